@@ -1,0 +1,94 @@
+#!/usr/bin/env python3
+"""Regenerates catalogs/ from a reference folder that holds cloud/ and measurements/."""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+from catalog.cpus import HostSpeeds
+from catalog.gpus import gpu_record
+from catalog.instances import InstanceBuilder, attach_gpus
+from catalog.prices import Origins, price_row, with_attached_gpus
+from catalog.sources import notice, source_records
+from catalog.storage import ROLES, storage_tiers
+from catalog.tables import Row, read_table
+from jsonfile import write_json
+
+DEFAULT_REGIONS = {"aws": "us-east-1", "gcp": "us-central1", "azure": "eastus", "lambda": "any"}
+
+PriceRows = dict[tuple[str, str], list[Row]]
+
+
+def add_attached_shapes(cloud_folder: Path, instances: list[Row], prices: PriceRows) -> None:
+    """GCP prices N1 hosts and their GPUs apart; the catalog lists each pair that it sells."""
+    parts = {
+        (row["component"], row["region"]): row
+        for row in read_table(cloud_folder / "gcp_components.csv")
+    }
+    rules = read_table(cloud_folder / "gcp_gpu_rules.csv")
+    for row in instances:
+        for rule in rules:
+            if (row["family"], row["vcpus"]) == (rule["series"], rule["max_vcpus"]):
+                row["max_local_ssd_gib"] = rule["max_local_ssd_gib"]
+    for host in [row for row in instances if row["role"] == "gpu_host"]:
+        for shape in filter(None, (attach_gpus(host, rule) for rule in rules)):
+            instances.append(shape)
+            prices["gcp", shape["name"]] = [
+                with_attached_gpus(row, gpu, float(shape["gpu_count"]))
+                for row in prices["gcp", host["name"]]
+                if (gpu := parts.get((f"gpu_{shape['gpu_model'].lower()}", row["region"])))
+            ]
+
+
+def build(reference: Path, output: Path) -> None:
+    cloud_folder, measurements = reference / "cloud", reference / "measurements"
+    speeds = HostSpeeds(
+        read_table(measurements / "cloud_hosts.csv"), read_table(measurements / "decode_rates.csv")
+    )
+    instances = read_table(cloud_folder / "instances.csv")
+    builder = InstanceBuilder(list(instances), speeds)
+    prices: PriceRows = defaultdict(list)
+    for row in read_table(cloud_folder / "prices.csv"):
+        prices[row["cloud"], row["instance"]].append(row)
+    add_attached_shapes(cloud_folder, instances, prices)
+    regions = {
+        cloud: sorted({r["region"] for key, rows in prices.items() if key[0] == cloud for r in rows})
+        for cloud in DEFAULT_REGIONS
+    }
+    tiers = storage_tiers(read_table(cloud_folder / "storage.csv"), regions)
+
+    for cloud, default_region in DEFAULT_REGIONS.items():
+        origins = Origins()
+        records = [builder.record(row) for row in instances if row["cloud"] == cloud]
+        for record in records:
+            rows = prices[cloud, record["name"]]
+            record["prices"] = [price_row(row, origins, "spot_only" in record) for row in rows]
+        content = {
+            "cloud": cloud,
+            "default_region": default_region,
+            **ROLES[cloud],
+            "price_origins": origins.records,
+            "storage": tiers[cloud],
+            "instances": records,
+        }
+        write_json(output / "clouds" / f"{cloud}.json", content)
+    gpus = [gpu_record(row) for row in read_table(measurements / "gpu_specs.csv")]
+    write_json(output / "gpus.json", {"gpus": gpus})
+    write_json(output / "cpus.json", speeds.records())
+    write_json(output / "sources.json", {"sources": source_records()})
+    (output / "NOTICE").write_text(notice(), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reference", type=Path, help="folder with cloud/ and measurements/")
+    parser.add_argument("-o", "--output", type=Path, default=Path(__file__).parents[1] / "catalogs")
+    args = parser.parse_args()
+    try:
+        build(args.reference, args.output)
+    except FileNotFoundError as error:
+        parser.error(f"{error.filename} is missing: name the folder that holds cloud/")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Builds catalogs/ from the reference tables."""
