@@ -1,0 +1,1 @@
+"""Turns PyTorch model definitions into per-operator descriptions."""

@@ -1,0 +1,71 @@
+"""CUDA autocast and CUDA's fused kernels, imitated on the meta device.
+
+Meta tensors get neither, yet both decide how many bytes a step moves and keeps.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
+
+NARROWED = {
+    *("conv1d", "conv2d", "conv3d", "conv_transpose2d", "linear", "matmul", "__matmul__"),
+    *("mm", "bmm", "addmm", "baddbmm", "einsum", "scaled_dot_product_attention"),
+}
+WIDENED = {
+    *("layer_norm", "group_norm", "rms_norm", "softmax", "log_softmax", "normalize"),
+    *("sum", "pow", "__pow__", "exp", "log", "rsqrt", "norm", "cumsum", "softplus"),
+}
+
+
+@torch.library.custom_op("advisor::attention", mutates_args=())
+def attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+    """Stands for flash attention, which never stores the score matrix."""
+    return torch.nn.functional.scaled_dot_product_attention(query, key, value)
+
+
+@attention.register_fake
+def _attention_shape(query: torch.Tensor, _key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+    return query.new_empty(*query.shape[:-1], value.shape[-1])
+
+
+def _keep_for_backward(ctx: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> None:
+    ctx.save_for_backward(*inputs, output)
+
+
+attention.register_autograd(
+    lambda ctx, _gradient: ctx.saved_tensors[:3], setup_context=_keep_for_backward
+)
+
+
+def _cast(values: Any, dtype: torch.dtype) -> Any:
+    return tree_map_only(
+        torch.Tensor, lambda t: t.to(dtype) if t.is_floating_point() else t, values
+    )
+
+
+class CudaLikeAutocast(TorchFunctionMode):
+    """Casts arguments as `torch.autocast("cuda")` would."""
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        name = getattr(func, "__name__", "")
+        if name in NARROWED:
+            args, kwargs = _cast((args, kwargs), torch.float16)
+        elif name in WIDENED:
+            args, kwargs = _cast((args, kwargs), torch.float32)
+        if name == "scaled_dot_product_attention":
+            named = [kwargs[key] for key in ("query", "key", "value") if key in kwargs]
+            return attention(*args[: 3 - len(named)], *named)
+        if name == "dropout":
+            share = args[1] if len(args) > 1 else kwargs.get("p", 0.5)
+            return torch.native_dropout(args[0], share, True)[0] if share > 0 else args[0]
+        return func(*args, **kwargs)

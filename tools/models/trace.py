@@ -1,0 +1,176 @@
+"""Records the operators of one training forward pass on PyTorch's meta device."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from .autocast import CudaLikeAutocast
+
+BATCH = 2  # batch normalization refuses a single sample
+
+KINDS = {
+    "matmul": ("mm", "addmm"),
+    "batched_matmul": ("bmm", "baddbmm"),
+    "attention": ("attention",),
+    "batch_norm": ("native_batch_norm", "_native_batch_norm_legit", "_batch_norm_with_update"),
+    "layer_norm": ("native_layer_norm", "native_group_norm", "_fused_rms_norm"),
+    "softmax": ("_softmax", "_log_softmax"),
+    "reduction": ("mean", "sum", "var", "var_mean", "std", "amax", "max", "linalg_vector_norm"),
+    "activation": ("relu", "hardtanh", "hardswish", "hardsigmoid", "leaky_relu", "native_dropout"),
+    "copy": (
+        *("cat", "stack", "clone", "copy", "index", "index_select", "gather", "roll", "repeat"),
+        *("constant_pad_nd", "reflection_pad2d", "embedding", "im2col", "col2im", "flip"),
+    ),
+    "cast": ("_to_copy",),
+}
+KIND_OF = {name: kind for kind, names in KINDS.items() for name in names}
+FREE = {"_unsafe_view", "as_strided", "squeeze", "unsqueeze", "unsafe_split", "transpose", "t"}
+ALLOCATIONS = ("empty", "new_", "zeros", "ones")
+
+
+@dataclass
+class Operator:
+    """One kernel of the forward pass. Work and bytes are per sample."""
+
+    kind: str
+    name: str
+    input_shape: list[int]
+    output_shape: list[int]
+    weight_shape: list[int] = field(default_factory=list)
+    groups: int = 1
+    parameters: int = 0
+    macs: float = 0
+    bytes_fp32: float = 0
+    bytes_mixed: float = 0
+    saved_bytes_fp32: float = 0
+    saved_bytes_mixed: float = 0
+
+
+def _storage(tensor: torch.Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def _tensors(values: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
+
+
+def _as_fp32(tensor: torch.Tensor, size_bytes: int) -> float:
+    return size_bytes * (4 / tensor.element_size() if tensor.is_floating_point() else 1)
+
+
+def _kind(func: Any, name: str, activations: list[torch.Tensor]) -> str:
+    if name in KIND_OF:
+        return KIND_OF[name]
+    if "pool" in name or "upsample" in name:
+        return "pool"
+    if torch.Tag.pointwise in func.tags:
+        return "activation" if len(activations) == 1 else "elementwise"
+    return "other"
+
+
+def _add_arithmetic(op: Operator, args: tuple[Any, ...], output: torch.Tensor) -> None:
+    if op.name == "convolution":
+        weight, transposed, op.groups = args[1], args[6], args[8]
+        op.weight_shape = list(weight.shape)
+        reduction = math.prod(weight.shape[1:])
+        op.macs = (args[0] if transposed else output).numel() * reduction / BATCH
+        if op.groups > 1:
+            op.kind = "depthwise_conv" if weight.shape[1] == 1 else "grouped_conv"
+        else:
+            op.kind = "pointwise_conv" if reduction == weight.shape[1] else "conv"
+    elif op.kind in ("matmul", "batched_matmul"):
+        right = args[2] if op.name in ("addmm", "baddbmm") else args[1]
+        op.weight_shape = [right.shape[-1], right.shape[-2]]
+        op.macs = output.numel() * right.shape[-2] / BATCH
+    elif op.kind == "attention":
+        query, key = args[0], args[1]
+        op.weight_shape = [key.shape[-2], key.shape[-1]]
+        op.macs = (query.numel() + output.numel()) * key.shape[-2] / BATCH
+
+
+class _Recorder(TorchDispatchMode):
+    """Keeps the operators that depend on the input; work on weights alone is left out."""
+
+    def __init__(self, model: torch.nn.Module, sample: torch.Tensor) -> None:
+        super().__init__()
+        self.operators: list[Operator] = []
+        self.producer: dict[int, Operator | None] = {_storage(sample): None}
+        self.cast_from: dict[int, int] = {}
+        self.weights = {_storage(p): {_storage(p): p.numel()} for p in model.parameters()}
+        self.counted: set[int] = set()
+        self.alive: list[Any] = []  # a freed storage's address would be used again
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        self.alive.append((args, result))
+        inputs, outputs = _tensors((args, kwargs)), _tensors(result)
+        name = func.overloadpacket.__name__.rstrip("_")
+        if func.is_view or name in FREE or name.startswith(ALLOCATIONS) or not outputs:
+            return result
+        weights = {k: n for t in inputs for k, n in self.weights.get(_storage(t), {}).items()}
+        activations = [t for t in inputs if _storage(t) in self.producer]
+        if not activations:
+            self.weights.update({_storage(t): weights for t in outputs})
+            return result
+
+        op = Operator(
+            kind=_kind(func, name, activations),
+            name=name,
+            input_shape=list(activations[0].shape),
+            output_shape=list(outputs[0].shape),
+            parameters=sum(n for key, n in weights.items() if key not in self.counted),
+        )
+        self.counted.update(weights)
+        _add_arithmetic(op, args, outputs[0])
+        moved = [*activations, outputs[0]]
+        op.bytes_mixed = sum(t.nbytes for t in moved) / BATCH
+        if op.kind == "cast":
+            self.cast_from[_storage(outputs[0])] = _storage(activations[0])
+        else:
+            op.bytes_fp32 = sum(_as_fp32(t, t.nbytes) for t in moved) / BATCH
+        self.operators.append(op)
+        # Normalization statistics are per channel, not per sample.
+        for output in outputs[:1] if op.kind == "batch_norm" else outputs:
+            self.producer[_storage(output)] = op
+        return result
+
+    def charge_saved(self, saved: list[torch.Tensor]) -> None:
+        """Charges each tensor that backward needs, once, to the operator that made it."""
+        originals: set[int] = set()
+        for key, tensor in {_storage(t): t for t in saved}.items():
+            op = self.producer.get(key)
+            if op is None:
+                continue
+            size_bytes = tensor.untyped_storage().nbytes()
+            op.saved_bytes_mixed += size_bytes / BATCH
+            original = key
+            while original in self.cast_from:  # in fp32, a cast is the tensor itself
+                original = self.cast_from[original]
+            if original not in originals:
+                originals.add(original)
+                op.saved_bytes_fp32 += _as_fp32(tensor, size_bytes) / BATCH
+
+
+def trace(build: Callable[[], torch.nn.Module], sample: torch.Tensor) -> tuple[int, list[Operator]]:
+    """The parameter count and operators of `build()` on `sample`, a meta batch of BATCH."""
+    with torch.device("meta"):
+        model = build()
+    model.to("meta").train()
+    saved: list[torch.Tensor] = []
+
+    def keep(tensor: torch.Tensor) -> torch.Tensor:
+        saved.append(tensor)
+        return tensor
+
+    recorder = _Recorder(model, sample)
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda t: t), CudaLikeAutocast(), recorder:
+        model(sample)
+    recorder.charge_saved(saved)
+    return sum(p.numel() for p in model.parameters()), recorder.operators
