@@ -52,7 +52,9 @@ def build(reference: Path, output: Path) -> None:
         prices[row["cloud"], row["instance"]].append(row)
     add_attached_shapes(cloud_folder, instances, prices)
     regions = {
-        cloud: sorted({r["region"] for key, rows in prices.items() if key[0] == cloud for r in rows})
+        cloud: sorted(
+            {r["region"] for key, rows in prices.items() if key[0] == cloud for r in rows}
+        )
         for cloud in DEFAULT_REGIONS
     }
     tiers = storage_tiers(read_table(cloud_folder / "storage.csv"), regions)

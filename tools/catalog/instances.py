@@ -107,7 +107,8 @@ class InstanceBuilder:
                 for hosts in (alike, self.gpu_hosts)
             ]
             copy_gb_s = min(rates[0] or rates[1])
-            assumed["host_to_gpu_gb_s"] = "not measured: the lowest seen with such a GPU"
+            which = "such a" if rates[0] else "any"
+            assumed["host_to_gpu_gb_s"] = f"not measured: the lowest seen with {which} GPU"
         return {
             "gpu": gpu_id,
             "gpus": number(row["gpu_count"]),

@@ -10,7 +10,7 @@ SOURCES: dict[str, tuple[str, str | None, str]] = {
     "aws-s3-faq": ("Amazon S3 FAQ", None, "figures only"),
     "aws-spot": ("github.com/ybastide/cloud-pricing", "2026-08-11", "MIT"),
     "aws-vantage": (
-        "instances.vantage.sh, through github.com/jawaadjariwala/AWS-EC2-Pricing-Landscape-Analysis",
+        "instances.vantage.sh, via github.com/jawaadjariwala/AWS-EC2-Pricing-Landscape-Analysis",
         "2026-07-05",
         "none stated",
     ),
@@ -43,7 +43,11 @@ SOURCES: dict[str, tuple[str, str | None, str]] = {
     "sky-gcp": ("github.com/anycloud-sh/catalog", "2026-05-20", "none stated"),
     "sky-lambda": ("github.com/anycloud-sh/catalog", "2026-05-07", "none stated"),
     "skypilot-src": ("github.com/skypilot-org/skypilot", None, "Apache-2.0; figures only"),
-    "sparecores": ("Spare Cores, github.com/SpareCores/sc-data-dumps", "2026-01-31", "CC BY-SA 4.0"),
+    "sparecores": (
+        "Spare Cores, github.com/SpareCores/sc-data-dumps",
+        "2026-01-31",
+        "CC BY-SA 4.0",
+    ),
     "sparecores-inspector": (
         "Spare Cores, github.com/SpareCores/sc-inspector-data at 804d3c71",
         None,

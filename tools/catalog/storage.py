@@ -183,7 +183,7 @@ def _bucket_for_lambda(s3: Record, rows: list[Row], regions: list[str]) -> Recor
     prices = {**s3["prices"][0], "usd_gib_read": float(egress["value"])}
     return {
         **s3,
-        "assumed": {"usd_gib_read": "no object store is listed: S3 with internet egress"},
+        "assumed": {"usd_gib_read": "none is listed: S3, with internet egress"},
         "prices": [{**prices, "borrowed": True, "regions": regions}],
     }
 

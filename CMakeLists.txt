@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.22)
+project(advisor VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ADVISOR_TESTS "Build the tests and the programs in tools/" OFF)
+option(ADVISOR_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+# Designated initializers leave fields at their defaults on purpose. Fused multiply-adds would make
+# a plan's last digits depend on the CPU.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    -ffp-contract=off $<$<BOOL:${ADVISOR_WERROR}>:-Werror>)
+# GCC 12 and 13 see overlaps and overruns in inlined std::string code that are not there.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TBB REQUIRED)
+
+add_subdirectory(src)
+
+# The program finds its data beside itself.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/advisor)
+foreach(folder catalogs profiles)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/advisor/${folder}
+       SYMBOLIC)
+endforeach()
+
+if(ADVISOR_TESTS)
+  enable_testing()
+  add_subdirectory(tools)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace advisor {
+
+// Owns a file descriptor, which may be -1.
+class Descriptor {
+public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  [[nodiscard]] bool is_open() const { return fd_ >= 0; }
+  int release();
+
+private:
+  int fd_;
+};
+
+// The text of `errno`.
+std::string last_system_error();
+
+// Throws an InputError if the file cannot be read or is larger than `max_bytes`.
+std::string read_file(const std::filesystem::path& path, std::size_t max_bytes);
+
+// For /proc and /sys, where a missing file is an answer.
+std::optional<std::string> read_small_file(const std::filesystem::path& path);
+
+// Writes whole or not at all: an existing file survives any failure. Throws a Failure.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+// The *.json files of a folder, sorted.
+std::vector<std::filesystem::path> json_files_in(const std::filesystem::path& folder);
+
+// The folder that holds catalogs/ and profiles/: $ADVISOR_DATA_DIR, else found from the program.
+std::filesystem::path data_directory();
+
+} // namespace advisor

@@ -1,0 +1,127 @@
+#pragma once
+
+// A thin layer over nlohmann/json. It names the file and field in every error, and keeps a header
+// that takes seconds to compile in one source file.
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/names.hpp"
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace advisor {
+
+inline constexpr int schema_version = 1;
+
+// A place in a parsed document. Every accessor throws an InputError on a mismatch.
+class JsonView {
+public:
+  static JsonView parse(std::string_view text, std::string origin);
+
+  // Reads one of our own files, and refuses a newer `schema_version`.
+  static JsonView load(const std::filesystem::path& path);
+
+  JsonView operator[](std::string_view key) const;
+  [[nodiscard]] std::optional<JsonView> find(std::string_view key) const; // null counts as absent
+  [[nodiscard]] std::vector<JsonView> items() const;
+  [[nodiscard]] std::vector<std::pair<std::string, JsonView>> members() const;
+  [[nodiscard]] bool is_null() const;
+
+  [[nodiscard]] double number(double least = 0, double most = 1e19) const;
+  [[nodiscard]] double positive() const { return number(1e-12); }
+  [[nodiscard]] int integer(int least = 0, int most = 1'000'000'000) const;
+  [[nodiscard]] std::int64_t count() const;
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool flag() const;
+
+  template <class Enum> [[nodiscard]] Enum name() const {
+    const std::string spelled = text();
+    try {
+      return parse_name<Enum>(spelled, "value");
+    } catch (const InputError& error) {
+      fail(error.what());
+    }
+  }
+
+  [[nodiscard]] std::optional<double> optional_number(std::string_view key) const;
+  [[nodiscard]] double number_or(std::string_view key, double fallback) const;
+  [[nodiscard]] std::string text_or_empty(std::string_view key) const;
+  [[nodiscard]] bool flag_or_false(std::string_view key) const;
+
+  // Maps the array at `key`, which may be absent.
+  template <class Read> [[nodiscard]] auto list(std::string_view key, Read read) const {
+    std::vector<std::invoke_result_t<Read, JsonView>> result;
+    if (const auto array = find(key)) {
+      for (const JsonView& item : array->items()) {
+        result.push_back(read(item));
+      }
+    }
+    return result;
+  }
+  [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
+
+  [[noreturn]] void fail(std::string_view problem) const;
+
+private:
+  struct Document;
+  JsonView(std::shared_ptr<const Document> document, const void* node)
+      : document_(std::move(document)), node_(node) {}
+
+  std::shared_ptr<const Document> document_;
+  const void* node_;
+};
+
+// A value to write. Keys keep their order, and a non-finite number becomes null.
+class Json {
+public:
+  using Member = std::pair<std::string, Json>;
+
+  Json();
+  Json(bool value);
+  Json(double value);
+  Json(std::int64_t value);
+  Json(int value) : Json(std::int64_t{value}) {}
+  Json(std::string_view value);
+  Json(const std::string& value) : Json(std::string_view(value)) {}
+  Json(const char* value) : Json(std::string_view(value)) {}
+  template <class Enum>
+    requires std::is_enum_v<Enum>
+  Json(Enum value) : Json(name_of(value)) {}
+  template <class T> Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
+  template <class T>
+  Json(const std::vector<T>& values) : Json(array(values, [](const T& v) { return Json(v); })) {}
+
+  static Json object(std::initializer_list<Member> members = {});
+  static Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+  template <class Items, class Write> static Json array(const Items& items, Write write) {
+    Json result = empty_array();
+    for (const auto& item : items) {
+      result.push(write(item));
+    }
+    return result;
+  }
+
+  Json& set(const std::string& key, const Json& value);
+  Json& merge(const Json& members);
+  [[nodiscard]] std::string dump() const; // indented, with a final line feed
+
+private:
+  struct Value;
+  static Json empty_array();
+  void push(const Json& value);
+  Value& own();
+
+  std::shared_ptr<Value> value_;
+};
+
+} // namespace advisor

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace advisor {
+
+std::string lower(std::string_view text);
+std::string_view trim(std::string_view text);
+
+// Trims each part and drops the empty ones.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// Lower case, letters and digits only, so that "A100 80GB" and "a100-80gb" compare equal.
+std::string fold(std::string_view text);
+
+// Replaces control codes, so that a file name cannot steer the terminal. Keeps line feeds.
+std::string printable(std::string_view text);
+
+// Up to four of `known` that look like `typed`, nearest first.
+std::vector<std::string> near_matches(std::string_view typed, std::vector<std::string> known);
+
+// Throws an InputError that suggests near matches. A long list is replaced by `remedy`.
+[[noreturn]] void throw_unknown(std::string_view what, std::string_view typed,
+                                const std::vector<std::string>& known,
+                                std::string_view remedy = {});
+
+} // namespace advisor

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "advisor/catalog/hardware.hpp"
+#include "advisor/catalog/storage.hpp"
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace advisor {
+
+struct PriceOrigin {
+  std::string source;
+  std::string as_of;
+};
+
+struct Cloud {
+  std::string name;
+  std::string default_region;
+  std::string object_store; // the tier in which a dataset starts out
+  std::string boot_disk;    // empty where the price includes it
+  std::vector<PriceOrigin> price_origins;
+  std::vector<StorageTier> storage;
+  std::vector<Instance> instances;
+};
+
+struct Catalog {
+  std::vector<Cloud> clouds;
+  std::vector<Gpu> gpus;
+  std::vector<HostCpu> cpus;
+  double cpu_scaling_error = 0; // log distance to the 90th percentile, between known CPUs
+  double unknown_cpu_error = 0; // the same, where the CPU is not known
+};
+
+Catalog load_catalog(const std::filesystem::path& folder);
+
+// Exact look-ups; null when absent.
+const Gpu* find_gpu(const Catalog& catalog, std::string_view id);
+const StorageTier* find_tier(const Cloud& cloud, std::string_view name);
+const Offer* find_offer(const Instance& instance, std::string_view region);
+
+// Wherever one of its machines is priced, sorted.
+std::vector<std::string> regions_of(const Cloud& cloud);
+
+// Why the performance model cannot take this machine; empty if it can.
+std::string why_not_modelled(const Catalog& catalog, const Instance& instance);
+
+// Why `recommend` never offers this machine; empty if it may.
+std::string why_excluded(const Catalog& catalog, const Instance& instance);
+
+} // namespace advisor

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "advisor/catalog/catalog.hpp"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace advisor {
+
+enum class Market : std::uint8_t { on_demand, spot };
+constexpr auto spellings(Market /*tag*/) {
+  return std::to_array<std::string_view>({"on-demand", "spot"});
+}
+
+enum class DataFormat : std::uint8_t { files, records };
+constexpr auto spellings(DataFormat /*tag*/) {
+  return std::to_array<std::string_view>({"files", "records"});
+}
+
+enum class Placement : std::uint8_t { cpu };
+constexpr auto spellings(Placement /*tag*/) { return std::to_array<std::string_view>({"cpu"}); }
+
+// One way to run the job. It points into a catalog, which must outlive it.
+struct Configuration {
+  const Cloud* cloud = nullptr; // null for a machine that is in no catalog
+  const Instance* instance = nullptr;
+  const Offer* offer = nullptr; // null where it has no price
+  Market market = Market::on_demand;
+  int nodes = 1;
+  int workers = 0; // per node
+  Volume storage;
+  DataFormat data_format = DataFormat::files;
+  Placement placement = Placement::cpu;
+};
+
+inline std::optional<double> usd_per_hour(const Offer& offer, Market market) {
+  return market == Market::spot ? offer.spot_usd_h : offer.on_demand_usd_h;
+}
+
+// The cloud's default region if that has a price in this market, else the cheapest that has.
+// Null for an instance that is sold nowhere.
+const Offer* usual_offer(const Cloud& cloud, const Instance& instance, Market market);
+
+// What a job consumes, beyond the configuration itself. Totals are over all nodes.
+struct Usage {
+  double hours = 0;
+  double dataset_gib = 0;
+  double staging_reads = 0; // from the object store, into the storage tier
+  double staged_gib = 0;
+  double training_reads = 0; // from the storage tier, past the page cache
+  double training_read_gib = 0;
+};
+
+} // namespace advisor

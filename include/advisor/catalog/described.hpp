@@ -1,0 +1,25 @@
+#pragma once
+
+#include "advisor/catalog/catalog.hpp"
+
+#include <optional>
+
+namespace advisor {
+
+// A machine that is in no catalog. Figures are per node.
+struct MachineDescription {
+  const Gpu* gpu = nullptr;
+  int gpus = 0;
+  std::optional<double> vcpus;
+  std::optional<HostCpu> cpu;
+  std::optional<double> ram_gib;
+  std::optional<double> network_gbps;
+};
+
+// Fills what is left out from the catalog's machines with the same GPU, and labels it.
+Instance to_instance(const MachineDescription& description, const Catalog& catalog);
+
+// What stands in for a CPU that nobody named: the slow tenth of GPU hosts.
+HostCpu slow_host_cpu(const Catalog& catalog);
+
+} // namespace advisor

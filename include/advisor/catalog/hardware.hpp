@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+struct Gpu {
+  std::string id;
+  std::vector<std::string> aliases;
+  std::string architecture;
+  double memory_gib = 0; // usable
+  double memory_gb_s = 0;
+  double fp32_tflops = 0;
+  std::optional<double> tf32_tflops; // on tensor cores; also marks support for bf16
+  std::optional<double> fp16_tflops; // on tensor cores
+  double sm_count = 0;
+  double clock_ghz = 0;
+  int pcie_generation = 0;
+  double nvlink_gb_s = 0;
+};
+
+struct HostCpu {
+  std::string name; // the generation; empty where it is not known
+  double speed = 1; // of one thread, against the reference CPU
+  int threads_per_core = 1;
+  double second_thread_gain = 0; // what a core's second hardware thread adds to it
+};
+
+// A blank in the sources, and the conservative value that stands in for it.
+struct Assumption {
+  std::string field;
+  std::string reason;
+};
+
+// A whole machine's prices in one region. An unset price is unknown, never free.
+struct Offer {
+  std::string region;
+  std::optional<double> on_demand_usd_h;
+  std::optional<double> spot_usd_h;
+  std::size_t on_demand_origin = 0; // into Cloud::price_origins
+  std::size_t spot_origin = 0;
+};
+
+struct Instance {
+  std::string name;
+  std::string machine_type; // differs from the name where GPUs are attached to a host type
+  std::string family;
+  bool arm = false;
+  double vcpus = 0; // a CPU quota can make it fractional
+  double ram_gib = 0;
+  HostCpu cpu;
+  std::string gpu; // empty without one
+  double gpus = 0; // below one for a slice
+  bool nvlink = false;
+  double host_to_gpu_gb_s = 0; // per GPU, with all of them copying
+  double network_gbps = 0;     // sustained, like the two disk caps
+  double block_mib_s = 0;
+  double block_iops = 0;
+  std::optional<double> rdma_gbps;
+  double local_nvme_gib = 0;
+  std::optional<double> max_added_ssd_gib; // where local disks are bought apart
+  std::string unavailable;                 // why it cannot be rented
+  bool spot_only = false;
+  std::vector<Assumption> assumed;
+  std::vector<Offer> offers;
+};
+
+} // namespace advisor

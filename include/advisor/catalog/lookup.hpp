@@ -1,0 +1,26 @@
+#pragma once
+
+// From what people type to the catalog's own names. A name that matches nothing throws an
+// InputError with suggestions.
+
+#include "advisor/catalog/catalog.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace advisor {
+
+// Every GPU id that the name can mean: "a100" means four. Includes GPUs that we cannot model.
+std::vector<std::string> resolve_gpus(const Catalog& catalog, std::string_view name);
+
+// Refuses a name that means several.
+const Gpu& resolve_gpu(const Catalog& catalog, std::string_view name);
+
+const HostCpu& resolve_cpu(const Catalog& catalog, std::string_view name);
+std::string resolve_cloud(const Catalog& catalog, std::string_view name);
+std::string resolve_region(const Catalog& catalog, std::string_view name);
+std::string resolve_tier(const Catalog& catalog, std::string_view name);
+std::string resolve_instance(const Catalog& catalog, std::string_view name);
+
+} // namespace advisor

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "advisor/base/json.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+struct SkippedFile {
+  std::string path;
+  std::string reason;
+};
+
+struct DatasetSummary {
+  std::string name;   // a shipped name, or the path as given
+  std::string format; // "image-folder", or "arrays" for pixels that need no decoding
+  std::string source; // of a shipped profile
+  std::int64_t samples = 0;
+  double bytes = 0;
+  bool exact = true;                         // false when the count is extrapolated
+  std::optional<std::int64_t> samples_found; // where the data at hand is a part of the whole
+  std::int64_t validation_samples = 0;
+  std::optional<double> mean_pixels;
+  std::optional<double> max_pixels;
+  std::int64_t headers_read = 0;    // what the two above rest on
+  std::vector<SkippedFile> skipped; // at most `max_listed_skips`
+  std::int64_t skipped_count = 0;
+};
+
+inline constexpr std::size_t max_listed_skips = 1000;
+
+double bytes_per_sample(const DatasetSummary& dataset);
+
+// True where a sample costs a request of its own; false where samples are read in sequence.
+bool is_loose_files(const DatasetSummary& dataset);
+
+// The whole dataset, of which `part` is a fair sample.
+DatasetSummary with_samples(DatasetSummary part, std::int64_t samples);
+
+void add_skipped(DatasetSummary& dataset, std::string path, std::string reason);
+
+DatasetSummary read_dataset_summary(const JsonView& json);
+Json to_json(const DatasetSummary& dataset);
+
+} // namespace advisor

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "advisor/workload/dataset_summary.hpp"
+#include "advisor/workload/measurements.hpp"
+#include "advisor/workload/model.hpp"
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+enum class Precision : std::uint8_t { fp32, tf32, amp, bf16 };
+constexpr auto spellings(Precision /*tag*/) {
+  return std::to_array<std::string_view>({"fp32", "tf32", "amp", "bf16"});
+}
+constexpr bool is_mixed(Precision precision) {
+  return precision == Precision::amp || precision == Precision::bf16;
+}
+
+enum class Layout : std::uint8_t { nchw, nhwc };
+constexpr auto spellings(Layout /*tag*/) {
+  return std::to_array<std::string_view>({"nchw", "nhwc"});
+}
+
+// Samples a second of one GPU with no input stall, as the user knows it.
+struct KnownGpuRate {
+  std::string gpu;
+  double samples_per_s = 0;
+};
+
+// CPU time a sample, as the user knows it. Without a CPU it holds for every vCPU.
+struct KnownCpuTime {
+  std::string cpu;
+  double ms = 0;
+};
+
+inline constexpr std::string_view synthetic_loader = "synthetic";
+inline constexpr int default_input_size = 224;
+inline constexpr int max_input_size = 1 << 20;
+inline constexpr int max_batch = 1 << 24;
+
+// The job, and all that was measured about it. An unset choice takes the model's customary value.
+struct Profile {
+  std::optional<ModelDescription> model;
+  std::optional<int> input_size;
+  std::optional<int> batch_per_gpu;
+  std::optional<int> global_batch;
+  Precision precision = Precision::amp;
+  Layout layout = Layout::nchw;
+  double epochs = 1;
+  std::optional<std::int64_t> samples; // of a job with no dataset
+  std::string loader = "pytorch";
+  std::optional<DatasetSummary> dataset;
+  std::optional<CpuProbe> cpu_probe;
+  std::optional<StorageProbe> storage_probe;
+  std::vector<KnownGpuRate> gpu_rates;
+  std::optional<KnownCpuTime> cpu_time;
+  std::vector<std::string> warnings; // from the probes
+};
+
+// Replaces the dataset, and forgets what was measured on the last one.
+void use_dataset(Profile& profile, DatasetSummary dataset);
+
+int input_size_of(const Profile& profile);
+std::optional<std::int64_t> samples_of(const Profile& profile);
+
+Profile read_profile(const JsonView& json);
+Profile load_profile(const std::filesystem::path& path);
+Json to_json(const Profile& profile);
+
+} // namespace advisor

@@ -1,0 +1,25 @@
+# One library a folder. USES lists the layers below it, PRIVATE what stays out of its headers.
+function(advisor_layer name)
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(advisor_${name} STATIC ${sources})
+  target_include_directories(advisor_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  list(TRANSFORM ARG_USES PREPEND advisor_)
+  target_link_libraries(advisor_${name} PUBLIC ${ARG_USES} PRIVATE fmt::fmt ${ARG_PRIVATE})
+endfunction()
+
+advisor_layer(base PRIVATE nlohmann_json::nlohmann_json Eigen3::Eigen)
+advisor_layer(workload USES base)
+advisor_layer(catalog USES base)
+advisor_layer(perf USES workload catalog)
+advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG TBB::tbb)
+advisor_layer(probe USES dataset PRIVATE TBB::tbb)
+advisor_layer(cost USES catalog)
+advisor_layer(search USES perf cost PRIVATE TBB::tbb)
+advisor_layer(output USES search)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(advisor ${cli_sources})
+target_link_libraries(advisor PRIVATE advisor_output advisor_probe CLI11::CLI11 fmt::fmt)
+set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                      ADVISOR_VERSION="${PROJECT_VERSION}")

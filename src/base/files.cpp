@@ -1,0 +1,140 @@
+#include "advisor/base/files.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/units.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+#include <utility>
+
+namespace advisor {
+namespace fs = std::filesystem;
+namespace {
+
+bool write_all(int fd, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(fd, content.data(), content.size());
+    if (written < 0 && errno != EINTR) {
+      return false;
+    }
+    content.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
+  }
+  return true;
+}
+
+[[noreturn]] void refuse_write(const fs::path& path, const std::string& reason) {
+  throw Failure(fmt::format("cannot write {}: {}. Nothing was changed; choose another path.",
+                            path.string(), reason));
+}
+
+} // namespace
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  const Descriptor old(std::exchange(fd_, other.release()));
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (is_open()) {
+    ::close(fd_);
+  }
+}
+
+int Descriptor::release() { return std::exchange(fd_, -1); }
+
+std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::string read_file(const fs::path& path, std::size_t max_bytes) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string content;
+  std::array<char, 65536> chunk{};
+  while (true) {
+    const ssize_t got = file.is_open() ? ::read(file.get(), chunk.data(), chunk.size()) : -1;
+    if (got == 0) {
+      return content;
+    }
+    if (got < 0 && errno != EINTR) {
+      throw InputError(
+          fmt::format("cannot read {}: {}. Check the path.", path.string(), last_system_error()));
+    }
+    content.append(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+    if (content.size() > max_bytes) {
+      throw InputError(fmt::format("{} is larger than {}, so it is not the kind of file expected.",
+                                   path.string(), format_bytes(static_cast<double>(max_bytes))));
+    }
+  }
+}
+
+std::optional<std::string> read_small_file(const fs::path& path) {
+  try {
+    return read_file(path, 16U << 20U);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void write_file(const fs::path& path, std::string_view content) {
+  struct stat existing{};
+  const bool exists = ::stat(path.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) { // a pipe or a device cannot be renamed over
+    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!stream.is_open() || !write_all(stream.get(), content)) {
+      refuse_write(path, last_system_error());
+    }
+    return;
+  }
+  std::error_code ignored;
+  const fs::path target = exists ? fs::canonical(path, ignored) : path; // keep a link a link
+  const fs::path partial = target.parent_path() / fmt::format(".advisor-{}.partial", ::getpid());
+  ::unlink(partial.c_str());
+  Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const bool done = file.is_open() &&
+                    (!exists || ::fchmod(file.get(), existing.st_mode & 0777U) == 0) &&
+                    write_all(file.get(), content) && ::fsync(file.get()) == 0 &&
+                    ::close(file.release()) == 0 && ::rename(partial.c_str(), target.c_str()) == 0;
+  if (!done) {
+    const std::string reason = last_system_error();
+    ::unlink(partial.c_str());
+    refuse_write(path, reason);
+  }
+}
+
+std::vector<fs::path> json_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    if (entry.path().extension() == ".json") {
+      files.push_back(entry.path());
+    }
+  }
+  if (error) {
+    throw Failure(fmt::format("cannot list {}: {}.", folder.string(), error.message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+fs::path data_directory() {
+  if (const char* chosen = std::getenv("ADVISOR_DATA_DIR"); chosen != nullptr && *chosen != '\0') {
+    return chosen;
+  }
+  std::error_code ignored;
+  const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const fs::path& prefix : {beside, beside.parent_path()}) {
+    if (fs::is_directory(prefix / "share/advisor/catalogs", ignored)) {
+      return prefix / "share/advisor";
+    }
+  }
+  throw Failure("cannot find the catalogs. Set ADVISOR_DATA_DIR to the folder that holds "
+                "catalogs/ and profiles/.");
+}
+
+} // namespace advisor

@@ -1,0 +1,263 @@
+#include "advisor/base/json.hpp"
+
+#include "advisor/base/files.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+using Node = nlohmann::ordered_json;
+
+constexpr std::size_t max_file_bytes = 64U << 20U;
+constexpr int max_depth = 32;
+
+const Node& node_at(const void* pointer) { return *static_cast<const Node*>(pointer); }
+
+// Only errors need a path, so it is searched for then rather than carried along.
+std::optional<std::string> path_to(const Node& from, const Node* wanted) {
+  if (&from == wanted) {
+    return "";
+  }
+  if (from.is_structured()) {
+    for (const auto& child : from.items()) {
+      if (const auto rest = path_to(child.value(), wanted)) {
+        return (from.is_array() ? "[" + child.key() + "]" : "." + child.key()) + *rest;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool nests_too_deep(std::string_view text) {
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size() && depth <= max_depth; ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      i += c == '\\' ? 1 : 0;
+    } else {
+      depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
+    }
+  }
+  return depth > max_depth;
+}
+
+// Windows PowerShell redirects output as UTF-16.
+std::string as_utf8(std::string bytes) {
+  const bool little = bytes.starts_with("\xFF\xFE");
+  if (!little && !bytes.starts_with("\xFE\xFF")) {
+    return bytes;
+  }
+  std::string text;
+  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
+    const auto low = static_cast<unsigned char>(bytes[little ? i : i + 1]);
+    const auto high = static_cast<unsigned char>(bytes[little ? i + 1 : i]);
+    // Valid JSON has other characters only inside strings, where an escape means the same.
+    text += high == 0 && low < 0x80 ? std::string(1, static_cast<char>(low))
+                                    : fmt::format("\\u{:02x}{:02x}", high, low);
+  }
+  return text;
+}
+
+} // namespace
+
+struct JsonView::Document {
+  Node root;
+  std::string origin;
+};
+
+JsonView JsonView::parse(std::string_view text, std::string origin) {
+  if (nests_too_deep(text)) {
+    throw InputError(fmt::format("{} nests more than {} levels deep.", origin, max_depth));
+  }
+  try {
+    Node root = Node::parse(text, nullptr, true, true);
+    auto document = std::make_shared<const Document>(Document{std::move(root), std::move(origin)});
+    return {document, &document->root};
+  } catch (const Node::exception& error) {
+    const std::string_view what = error.what();
+    throw InputError(fmt::format("{} is not valid JSON: {}. Was it cut short, or is it another "
+                                 "kind of file?",
+                                 origin, what.substr(what.find("] ") + 2, 160)));
+  }
+}
+
+JsonView JsonView::load(const std::filesystem::path& path) {
+  JsonView root = parse(as_utf8(read_file(path, max_file_bytes)), path.string());
+  const JsonView version = root["schema_version"];
+  if (version.integer(1) > schema_version) {
+    version.fail(fmt::format("is {}, but this advisor reads up to {}; upgrade advisor",
+                             version.integer(), schema_version));
+  }
+  return root;
+}
+
+void JsonView::fail(std::string_view problem) const {
+  const std::string path = path_to(document_->root, &node_at(node_)).value_or("");
+  throw InputError(fmt::format("{}: {}: {}", document_->origin,
+                               path.empty() ? "top level" : path.substr(path[0] == '.' ? 1 : 0),
+                               problem));
+}
+
+std::optional<JsonView> JsonView::find(std::string_view key) const {
+  const Node& node = node_at(node_);
+  if (!node.is_object()) {
+    fail("must be an object");
+  }
+  for (const auto& [name, value] : node.get_ref<const Node::object_t&>()) {
+    if (name == key && !value.is_null()) {
+      return JsonView(document_, &value);
+    }
+  }
+  return std::nullopt;
+}
+
+JsonView JsonView::operator[](std::string_view key) const {
+  if (auto found = find(key)) {
+    return *found;
+  }
+  fail(fmt::format("the field '{}' is missing", key));
+}
+
+std::vector<JsonView> JsonView::items() const {
+  if (!node_at(node_).is_array()) {
+    fail("must be a list");
+  }
+  std::vector<JsonView> result;
+  result.reserve(node_at(node_).size());
+  for (const Node& item : node_at(node_)) {
+    result.push_back({document_, &item});
+  }
+  return result;
+}
+
+std::vector<std::pair<std::string, JsonView>> JsonView::members() const {
+  if (!node_at(node_).is_object()) {
+    fail("must be an object");
+  }
+  std::vector<std::pair<std::string, JsonView>> result;
+  for (const auto& [name, value] : node_at(node_).get_ref<const Node::object_t&>()) {
+    result.emplace_back(name, JsonView(document_, &value));
+  }
+  return result;
+}
+
+bool JsonView::is_null() const { return node_at(node_).is_null(); }
+
+double JsonView::number(double least, double most) const {
+  const Node& node = node_at(node_);
+  if (!node.is_number() || node.get<double>() < least || node.get<double>() > most) {
+    fail(fmt::format("must be a number from {:g} to {:g}", least, most));
+  }
+  return node.get<double>();
+}
+
+int JsonView::integer(int least, int most) const {
+  const double value = number(least, most);
+  if (value != std::floor(value)) {
+    fail("must be a whole number");
+  }
+  return static_cast<int>(value);
+}
+
+std::int64_t JsonView::count() const { return std::llround(number(0, 1e18)); }
+
+std::string JsonView::text() const {
+  if (!node_at(node_).is_string()) {
+    fail("must be text");
+  }
+  return node_at(node_).get<std::string>();
+}
+
+bool JsonView::flag() const {
+  if (!node_at(node_).is_boolean()) {
+    fail("must be true or false");
+  }
+  return node_at(node_).get<bool>();
+}
+
+std::optional<double> JsonView::optional_number(std::string_view key) const {
+  const auto found = find(key);
+  return found ? std::optional(found->number()) : std::nullopt;
+}
+
+double JsonView::number_or(std::string_view key, double fallback) const {
+  return optional_number(key).value_or(fallback);
+}
+
+std::string JsonView::text_or_empty(std::string_view key) const {
+  const auto found = find(key);
+  return found ? found->text() : "";
+}
+
+bool JsonView::flag_or_false(std::string_view key) const {
+  const auto found = find(key);
+  return found && found->flag();
+}
+
+std::vector<std::string> JsonView::texts(std::string_view key) const {
+  return list(key, [](const JsonView& item) { return item.text(); });
+}
+
+struct Json::Value {
+  Node node;
+};
+
+Json::Json() : value_(std::make_shared<Value>()) {}
+Json::Json(bool value) : Json() { value_->node = value; }
+Json::Json(std::int64_t value) : Json() { value_->node = value; }
+Json::Json(std::string_view value) : Json() { value_->node = std::string(value); }
+
+Json::Json(double value) : Json() {
+  if (std::abs(value) < 1e15 && value == std::floor(value)) {
+    value_->node = static_cast<std::int64_t>(value);
+  } else if (std::isfinite(value)) {
+    value_->node = value;
+  }
+}
+
+Json Json::object(std::initializer_list<Member> members) {
+  Json result;
+  result.value_->node = Node::object();
+  for (const auto& [key, value] : members) {
+    result.set(key, value);
+  }
+  return result;
+}
+
+Json Json::empty_array() {
+  Json result;
+  result.value_->node = Node::array();
+  return result;
+}
+
+Json::Value& Json::own() {
+  if (value_.use_count() > 1) {
+    value_ = std::make_shared<Value>(*value_);
+  }
+  return *value_;
+}
+
+void Json::push(const Json& value) { own().node.push_back(value.value_->node); }
+
+Json& Json::set(const std::string& key, const Json& value) {
+  own().node[key] = value.value_->node;
+  return *this;
+}
+
+Json& Json::merge(const Json& members) {
+  own().node.update(members.value_->node);
+  return *this;
+}
+
+std::string Json::dump() const {
+  return value_->node.dump(2, ' ', false, Node::error_handler_t::replace) + "\n";
+}
+
+} // namespace advisor

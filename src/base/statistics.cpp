@@ -1,0 +1,19 @@
+#include "advisor/base/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace advisor {
+
+double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(values.at(below), values.at(std::min(below + 1, values.size() - 1)),
+                   place - static_cast<double>(below));
+}
+
+double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
+
+} // namespace advisor

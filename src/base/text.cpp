@@ -1,0 +1,126 @@
+#include "advisor/base/text.hpp"
+
+#include "advisor/base/error.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+namespace advisor {
+namespace {
+
+// Edit distance in which swapping two neighbours is one slip.
+std::size_t slips_between(const std::string& a, const std::string& b) {
+  std::vector<std::vector<std::size_t>> d(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        d[i][j] = i + j;
+        continue;
+      }
+      d[i][j] = std::min(
+          {d[i - 1][j] + 1, d[i][j - 1] + 1, d[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        d[i][j] = std::min(d[i][j], d[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return d[a.size()][b.size()];
+}
+
+} // namespace
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const auto first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) {
+    return {};
+  }
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const auto end = std::min(text.find(separator), text.size());
+    if (const auto part = trim(text.substr(0, end)); !part.empty()) {
+      parts.emplace_back(part);
+    }
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string result;
+  for (const std::string& part : parts) {
+    if (&part != &parts.front()) {
+      result += separator;
+    }
+    result += part;
+  }
+  return result;
+}
+
+std::string fold(std::string_view text) {
+  std::string result = lower(text);
+  std::erase_if(result, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return result;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = i + 1 < text.size() ? static_cast<unsigned char>(text[i + 1]) : 0;
+    const bool c1_control = byte == 0xC2 && next >= 0x80 && next <= 0x9F;
+    result += (byte < 0x20 && byte != '\n') || byte == 0x7F || c1_control ? '?' : text[i];
+    i += c1_control ? 1 : 0;
+  }
+  return result;
+}
+
+std::vector<std::string> near_matches(std::string_view typed, std::vector<std::string> known) {
+  const std::string wanted = fold(typed.substr(0, 100));
+  std::vector<std::pair<std::size_t, std::string>> ranked;
+  for (std::string& name : known) {
+    const std::string folded = fold(name);
+    const bool contains = wanted.size() >= 3 && folded.find(wanted) != std::string::npos;
+    const std::size_t slips = contains ? 1 : slips_between(wanted, folded);
+    if (slips <= 1 + wanted.size() / 4) {
+      ranked.emplace_back(slips, std::move(name));
+    }
+  }
+  std::ranges::sort(ranked);
+  ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());
+  std::vector<std::string> matches;
+  for (const auto& [slips, name] : ranked) {
+    if (matches.size() < 4 && slips == ranked.front().first) {
+      matches.push_back(name);
+    }
+  }
+  return matches;
+}
+
+void throw_unknown(std::string_view what, std::string_view typed,
+                   const std::vector<std::string>& known, std::string_view remedy) {
+  std::string message = fmt::format("unknown {} '{}'.", what, typed);
+  if (const auto matches = near_matches(typed, known); !matches.empty()) {
+    message += fmt::format(" Did you mean {}?", join(matches, " or "));
+  }
+  message += remedy.empty() ? fmt::format(" Choose from: {}.", join(known, ", "))
+                            : fmt::format(" {}", remedy);
+  throw InputError(message);
+}
+
+} // namespace advisor

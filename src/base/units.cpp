@@ -1,0 +1,177 @@
+#include "advisor/base/units.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+
+namespace advisor {
+namespace {
+
+constexpr double largest_amount = 1e16;
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Takes a number off the front. A comma counts only between groups of three digits, so that
+// "1,5" is refused rather than read as 15.
+std::optional<double> take_number(std::string_view& text) {
+  if (text.empty() || (!is_digit(text[0]) && text[0] != '.')) {
+    return std::nullopt;
+  }
+  auto whole = std::min(text.find_first_not_of("0123456789"), text.size());
+  std::string digits(text.substr(0, whole));
+  const bool may_group = whole >= 1 && whole <= 3 && text[0] != '0';
+  while (may_group && text.size() >= whole + 4 && (text[whole] == ',' || text[whole] == '_') &&
+         std::ranges::all_of(text.substr(whole + 1, 3), is_digit) &&
+         (text.size() == whole + 4 || !is_digit(text[whole + 4]))) {
+    digits += text.substr(whole + 1, 3);
+    whole += 4;
+  }
+  const std::size_t separators = whole - digits.size();
+  digits += text.substr(whole);
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc{}) {
+    return std::nullopt;
+  }
+  text = trim(text.substr(static_cast<std::size_t>(end - digits.data()) + separators));
+  return value;
+}
+
+std::optional<double> scaled_number(std::string_view text) {
+  static const std::map<std::string_view, double> scales = {{"", 1},    {"k", 1e3}, {"m", 1e6},
+                                                            {"b", 1e9}, {"g", 1e9}, {"t", 1e12}};
+  const auto value = take_number(text);
+  const auto scale = scales.find(text);
+  if (!value || scale == scales.end() || *value * scale->second > largest_amount) {
+    return std::nullopt;
+  }
+  return *value * scale->second;
+}
+
+double positive_or_throw(std::optional<double> value, std::string_view text, std::string_view flag,
+                         std::string_view examples) {
+  if (!value || *value < 1e-9) {
+    throw InputError(fmt::format("{}: '{}' is not a number above zero. Write it like {}.", flag,
+                                 text, examples));
+  }
+  return *value;
+}
+
+std::string without(std::string_view text, std::string_view prefix, std::string_view suffix) {
+  const std::string lowered = lower(trim(text));
+  std::string_view rest = lowered;
+  rest.remove_prefix(rest.starts_with(prefix) ? prefix.size() : 0);
+  rest.remove_suffix(rest.ends_with(suffix) ? suffix.size() : 0);
+  return std::string(trim(rest));
+}
+
+const std::map<std::string, double>& time_units() {
+  static const std::map<std::string, double> units = {
+      {"ms", 1e-3},    {"s", 1},         {"sec", 1},       {"secs", 1},     {"second", 1},
+      {"seconds", 1},  {"m", 60},        {"min", 60},      {"mins", 60},    {"minute", 60},
+      {"minutes", 60}, {"h", 3600},      {"hr", 3600},     {"hrs", 3600},   {"hour", 3600},
+      {"hours", 3600}, {"d", 86400},     {"day", 86400},   {"days", 86400}, {"w", 604800},
+      {"wk", 604800},  {"week", 604800}, {"weeks", 604800}};
+  return units;
+}
+
+[[noreturn]] void refuse_duration(std::string_view text, std::string_view flag,
+                                  std::optional<double> value, std::string_view unit) {
+  std::string hint;
+  if (value && unit.empty()) {
+    hint = fmt::format(" It needs a unit: {0:g}h, {0:g}m or {0:g}s?", *value);
+  } else if (value) {
+    const auto near = near_matches(unit, {"seconds", "minutes", "hours", "days", "weeks"});
+    hint = near.empty() ? "" : fmt::format(" Did you mean {:g}{}?", *value, near.front());
+  }
+  throw InputError(fmt::format("{}: '{}' is not a duration.{} Write it like 48h, 2d, 1h30m or 30s.",
+                               flag, text, hint));
+}
+
+} // namespace
+
+double parse_seconds(std::string_view text, std::string_view flag) {
+  const std::string lowered = lower(trim(text));
+  std::string_view rest = lowered;
+  double seconds = 0;
+  while (!rest.empty()) {
+    const auto value = take_number(rest);
+    const auto unit = rest.substr(0, rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+    const auto known = time_units().find(std::string(unit));
+    if (!value || known == time_units().end()) {
+      refuse_duration(text, flag, unit.size() == rest.size() ? value : std::nullopt, unit);
+    }
+    seconds += *value * known->second;
+    rest = trim(rest.substr(unit.size()));
+  }
+  constexpr double century_s = 3.2e9;
+  if (seconds <= 0 || seconds > century_s) {
+    refuse_duration(text, flag, std::nullopt, "");
+  }
+  return seconds;
+}
+
+double parse_amount(std::string_view text, std::string_view flag) {
+  return positive_or_throw(scaled_number(without(text, "", "")), text, flag, "90, 2.5 or 1.3M");
+}
+
+double parse_usd(std::string_view text, std::string_view flag) {
+  return positive_or_throw(scaled_number(without(text, "$", "usd")), text, flag, "300 or '$1.5k'");
+}
+
+double parse_rate(std::string_view text, std::string_view flag) {
+  return positive_or_throw(scaled_number(without(text, "", "/s")), text, flag, "5000 or 5k/s");
+}
+
+std::int64_t parse_count(std::string_view text, std::string_view flag, std::int64_t least,
+                         std::int64_t most) {
+  const auto value = scaled_number(without(text, "", ""));
+  if (!value || std::abs(*value - std::round(*value)) > 1e-6 + *value * 1e-15 ||
+      std::llround(*value) < least || std::llround(*value) > most) {
+    throw InputError(fmt::format("{}: '{}' is not a whole number from {} to {}.", flag, text, least,
+                                 format_number(static_cast<double>(most))));
+  }
+  return std::llround(*value);
+}
+
+std::string format_number(double value) {
+  if (std::abs(value) < 99.95) {
+    return fmt::format("{:.3g}", value);
+  }
+  std::string digits = fmt::format("{:.0f}", value);
+  for (auto end = digits.size(); end > 3 && is_digit(digits[end - 4]); end -= 3) {
+    digits.insert(end - 3, ",");
+  }
+  return digits;
+}
+
+std::string format_usd(double usd) {
+  return usd < 99.995 ? fmt::format("${:.2f}", usd) : "$" + format_number(usd);
+}
+
+std::string format_hours(double hours) {
+  if (hours < 1.0 / 60) {
+    return format_number(std::ceil(hours * seconds_per_hour)) + " s";
+  }
+  return hours < 1 ? fmt::format("{:.0f} min", hours * 60) : format_number(hours) + " h";
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) {
+    bytes /= 1024;
+  }
+  return fmt::format("{} {}", format_number(bytes), units.at(unit));
+}
+
+} // namespace advisor

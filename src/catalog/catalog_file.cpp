@@ -1,0 +1,164 @@
+// Reads the files under catalogs/.
+
+#include "advisor/base/files.hpp"
+#include "advisor/base/json.hpp"
+#include "advisor/catalog/catalog.hpp"
+
+namespace advisor {
+namespace {
+
+Gpu read_gpu(const JsonView& json) {
+  return {.id = json["id"].text(),
+          .aliases = json.texts("aliases"),
+          .architecture = json["architecture"].text(),
+          .memory_gib = json["memory_gib"].positive(),
+          .memory_gb_s = json["memory_gb_s"].positive(),
+          .fp32_tflops = json["fp32_tflops"].positive(),
+          .tf32_tflops = json.optional_number("tf32_tflops"),
+          .fp16_tflops = json.optional_number("fp16_tflops"),
+          .sm_count = json["sm_count"].positive(),
+          .clock_ghz = json["clock_ghz"].positive(),
+          .pcie_generation = json["pcie_generation"].integer(1, 10),
+          .nvlink_gb_s = json["nvlink_gb_s"].number()};
+}
+
+HostCpu read_cpu(const JsonView& json, std::string_view name_key, std::string_view speed_key) {
+  return {.name = json.text_or_empty(name_key),
+          .speed = json[speed_key].positive(),
+          .threads_per_core = json["threads_per_core"].integer(1, 2),
+          .second_thread_gain = json["second_thread_gain"].number(0, 1)};
+}
+
+Offer read_offer(const JsonView& json, std::size_t origins) {
+  const auto cells = json.items();
+  if (cells.size() < 5) {
+    json.fail("must be [region, on-demand, its origin, spot, its origin]");
+  }
+  Offer offer{.region = cells[0].text()};
+  const auto read_price = [&](std::size_t at, std::optional<double>& usd_h, std::size_t& origin) {
+    if (!cells[at].is_null() && cells[at].number() > 0) { // zero is unpriced, never free
+      usd_h = cells[at].number();
+      origin = static_cast<std::size_t>(cells[at + 1].integer(0, static_cast<int>(origins) - 1));
+    }
+  };
+  read_price(1, offer.on_demand_usd_h, offer.on_demand_origin);
+  read_price(3, offer.spot_usd_h, offer.spot_origin);
+  return offer;
+}
+
+std::vector<Assumption> read_assumed(const JsonView& json) {
+  std::vector<Assumption> assumptions;
+  if (const auto assumed = json.find("assumed")) {
+    for (const auto& [field, reason] : assumed->members()) {
+      assumptions.push_back({field, reason.text()});
+    }
+  }
+  return assumptions;
+}
+
+Instance read_instance(const JsonView& json, std::size_t origins) {
+  Instance instance{
+      .name = json["name"].text(),
+      .machine_type = json.find("machine_type").value_or(json["name"]).text(),
+      .family = json.text_or_empty("family"),
+      .arm = json.text_or_empty("architecture") == "arm64",
+      .vcpus = json["vcpus"].number(1),
+      .ram_gib = json["ram_gib"].positive(),
+      .cpu = read_cpu(json, "cpu", "cpu_speed"),
+      .gpu = json.text_or_empty("gpu"),
+      .nvlink = json.flag_or_false("nvlink"),
+      .network_gbps = json["network_gbps"].positive(),
+      .block_mib_s = json["block_mib_s"].positive(),
+      .block_iops = json["block_iops"].positive(),
+      .rdma_gbps = json.optional_number("rdma_gbps"),
+      .local_nvme_gib = json.number_or("local_nvme_gib", 0),
+      .max_added_ssd_gib = json.optional_number("max_added_ssd_gib"),
+      .unavailable = json.text_or_empty("unavailable"),
+      .spot_only = json.flag_or_false("spot_only"),
+      .assumed = read_assumed(json),
+      .offers = json.list("prices", [&](const JsonView& row) { return read_offer(row, origins); })};
+  if (!instance.gpu.empty()) {
+    instance.gpus = json["gpus"].number(1e-3, 1024);
+    instance.host_to_gpu_gb_s = json["host_to_gpu_gb_s"].positive();
+  }
+  return instance;
+}
+
+StoragePrice read_storage_price(const JsonView& json) {
+  return {.regions = json.texts("regions"),
+          .borrowed = json.flag_or_false("borrowed"),
+          .usd_month = json.number_or("usd_month", 0),
+          .usd_gib_month = json.number_or("usd_gib_month", 0),
+          .usd_iops_month = json.number_or("usd_iops_month", 0),
+          .usd_mib_s_month = json.number_or("usd_mib_s_month", 0),
+          .usd_gib_read = json.number_or("usd_gib_read", 0),
+          .usd_gib_write = json.number_or("usd_gib_write", 0),
+          .usd_per_1k_reads = json.number_or("usd_per_1k_reads", 0),
+          .usd_per_1k_writes = json.number_or("usd_per_1k_writes", 0)};
+}
+
+StorageTier read_tier(const JsonView& json) {
+  return {.name = json["name"].text(),
+          .kind = json["kind"].name<StorageKind>(),
+          .bundled = json.flag_or_false("bundled"),
+          .families = json.texts("families"),
+          .latency_ms = json["latency_ms"].number(),
+          .min_gib = json.number_or("min_gib", 0),
+          .max_gib = json.number_or("max_gib", unlimited),
+          .step_gib = json.number_or("step_gib", 1),
+          .base_iops = json.number_or("base_iops", 0),
+          .iops_per_gib = json.number_or("iops_per_gib", 0),
+          .max_iops = json.number_or("max_iops", unlimited),
+          .max_iops_per_gib = json.number_or("max_iops_per_gib", unlimited),
+          .base_mib_s = json.number_or("base_mib_s", 0),
+          .mib_s_per_gib = json.number_or("mib_s_per_gib", 0),
+          .min_mib_s = json.number_or("min_mib_s", 0),
+          .max_mib_s = json.number_or("max_mib_s", unlimited),
+          .max_mib_s_per_iops = json.number_or("max_mib_s_per_iops", unlimited),
+          .mib_s_per_reader = json.number_or("mib_s_per_reader", unlimited),
+          .sells_iops = json.flag_or_false("sells_iops"),
+          .sells_mib_s = json.flag_or_false("sells_mib_s"),
+          .basis = json.flag_or_false("limits_verified") ? Basis::estimated : Basis::assumed,
+          .as_of = json.text_or_empty("as_of"),
+          .assumed = read_assumed(json),
+          .prices = json.list("prices", read_storage_price)};
+}
+
+Cloud read_cloud(const JsonView& json) {
+  Cloud cloud{.name = json["cloud"].text(),
+              .default_region = json["default_region"].text(),
+              .object_store = json["object_store"].text(),
+              .boot_disk = json.text_or_empty("boot_disk"),
+              .price_origins = json.list("price_origins",
+                                         [](const JsonView& item) {
+                                           return PriceOrigin{item["source"].text(),
+                                                              item["as_of"].text()};
+                                         }),
+              .storage = json.list("storage", read_tier)};
+  for (const std::string& role : {cloud.object_store, cloud.boot_disk}) {
+    if (!role.empty() && find_tier(cloud, role) == nullptr) {
+      json["storage"].fail("lacks the tier " + role);
+    }
+  }
+  cloud.instances = json.list("instances", [&](const JsonView& item) {
+    return read_instance(item, cloud.price_origins.size());
+  });
+  return cloud;
+}
+
+} // namespace
+
+Catalog load_catalog(const std::filesystem::path& folder) {
+  const JsonView cpus = JsonView::load(folder / "cpus.json");
+  Catalog catalog{
+      .gpus = JsonView::load(folder / "gpus.json").list("gpus", read_gpu),
+      .cpus = cpus.list("cpus", [](const JsonView& cpu) { return read_cpu(cpu, "name", "speed"); }),
+      .cpu_scaling_error = cpus["scaling_log_error_p90"].number(),
+      .unknown_cpu_error = cpus["unknown_cpu_log_error_p90"].number()};
+  for (const auto& file : json_files_in(folder / "clouds")) {
+    catalog.clouds.push_back(read_cloud(JsonView::load(file)));
+  }
+  return catalog;
+}
+
+} // namespace advisor

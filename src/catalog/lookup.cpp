@@ -1,0 +1,133 @@
+#include "advisor/catalog/lookup.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace advisor {
+namespace {
+
+constexpr std::string_view browse = "`advisor catalog list` shows what there is.";
+
+// Only case is forgiven: Azure's eastus2 and AWS's us-east-2 or GCP's us-east2 are not one another.
+std::string resolve_among(const std::set<std::string>& known, std::string_view typed,
+                          std::string_view what, std::string_view remedy) {
+  const std::string wanted = lower(trim(typed));
+  for (const std::string& name : known) {
+    if (lower(name) == wanted || lower(name) == "standard_" + wanted) {
+      return name;
+    }
+  }
+  throw_unknown(what, typed, {known.begin(), known.end()}, remedy);
+}
+
+// Drivers say "NVIDIA A10G", "Tesla T4" and "NVIDIA GeForce RTX 3090".
+std::string without_brand(std::string_view name) {
+  std::string folded = fold(name);
+  for (const std::string_view brand : {"nvidia", "tesla", "geforce"}) {
+    folded.erase(0, folded.starts_with(brand) ? brand.size() : 0);
+  }
+  return folded;
+}
+
+} // namespace
+
+std::vector<std::string> resolve_gpus(const Catalog& catalog, std::string_view name) {
+  const std::string wanted = without_brand(name);
+  std::set<std::string> ids;
+  std::vector<std::string> known;
+  const auto consider = [&](const std::string& spelling, const std::string& id) {
+    known.push_back(spelling);
+    if (fold(spelling) == wanted) {
+      ids.insert(id);
+    }
+  };
+  for (const Gpu& gpu : catalog.gpus) {
+    consider(gpu.id, gpu.id);
+    for (const std::string& alias : gpu.aliases) {
+      consider(alias, gpu.id);
+    }
+  }
+  for (const Cloud& cloud : catalog.clouds) {
+    for (const Instance& instance : cloud.instances) {
+      if (!instance.gpu.empty()) {
+        consider(instance.gpu, instance.gpu);
+      }
+    }
+  }
+  if (ids.empty()) {
+    throw_unknown("GPU", name, known, "`advisor catalog list gpus` shows them all.");
+  }
+  return {ids.begin(), ids.end()};
+}
+
+const Gpu& resolve_gpu(const Catalog& catalog, std::string_view name) {
+  const auto ids = resolve_gpus(catalog, name);
+  if (ids.size() > 1) {
+    throw InputError(fmt::format("the GPU '{}' is ambiguous: these differ in speed or memory. "
+                                 "Choose from: {}.",
+                                 name, join(ids, ", ")));
+  }
+  const Gpu* gpu = find_gpu(catalog, ids.front());
+  if (gpu == nullptr) {
+    throw InputError(fmt::format("the GPU {} cannot be modelled: we have no specifications for it. "
+                                 "`advisor catalog list gpus` shows those that can.",
+                                 ids.front()));
+  }
+  return *gpu;
+}
+
+const HostCpu& resolve_cpu(const Catalog& catalog, std::string_view name) {
+  std::vector<std::string> known;
+  for (const HostCpu& cpu : catalog.cpus) {
+    if (fold(cpu.name) == fold(name)) {
+      return cpu;
+    }
+    known.push_back(cpu.name);
+  }
+  throw_unknown("CPU", name, known);
+}
+
+std::string resolve_cloud(const Catalog& catalog, std::string_view name) {
+  std::set<std::string> known;
+  for (const Cloud& cloud : catalog.clouds) {
+    known.insert(cloud.name);
+  }
+  return resolve_among(known, name, "cloud", {});
+}
+
+std::string resolve_region(const Catalog& catalog, std::string_view name) {
+  std::set<std::string> known;
+  for (const Cloud& cloud : catalog.clouds) {
+    const auto regions = regions_of(cloud);
+    known.insert(regions.begin(), regions.end());
+  }
+  return resolve_among(known, name, "region", "`advisor catalog list regions` shows them all.");
+}
+
+std::string resolve_tier(const Catalog& catalog, std::string_view name) {
+  std::set<std::string> known = {ram_tier().name};
+  for (const Cloud& cloud : catalog.clouds) {
+    for (const StorageTier& tier : cloud.storage) {
+      known.insert(tier.name);
+    }
+  }
+  return resolve_among(known, name, "storage tier",
+                       "`advisor catalog list storage` shows them all.");
+}
+
+std::string resolve_instance(const Catalog& catalog, std::string_view name) {
+  std::set<std::string> known;
+  for (const Cloud& cloud : catalog.clouds) {
+    for (const Instance& instance : cloud.instances) {
+      known.insert(instance.name);
+    }
+  }
+  return resolve_among(known, name, "instance", browse);
+}
+
+} // namespace advisor

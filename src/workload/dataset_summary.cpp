@@ -1,0 +1,80 @@
+#include "advisor/workload/dataset_summary.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace advisor {
+
+double bytes_per_sample(const DatasetSummary& dataset) {
+  return dataset.bytes / static_cast<double>(dataset.samples);
+}
+
+bool is_loose_files(const DatasetSummary& dataset) { return dataset.format == "image-folder"; }
+
+DatasetSummary with_samples(DatasetSummary part, std::int64_t samples) {
+  if (samples == part.samples) {
+    return part;
+  }
+  const double growth = static_cast<double>(samples) / static_cast<double>(part.samples);
+  part.samples_found = part.samples_found.value_or(part.samples);
+  part.samples = samples;
+  part.bytes = std::round(part.bytes * growth);
+  part.validation_samples = std::llround(static_cast<double>(part.validation_samples) * growth);
+  part.exact = false;
+  return part;
+}
+
+void add_skipped(DatasetSummary& dataset, std::string path, std::string reason) {
+  ++dataset.skipped_count;
+  if (dataset.skipped.size() < max_listed_skips) {
+    dataset.skipped.push_back({std::move(path), std::move(reason)});
+  }
+}
+
+DatasetSummary read_dataset_summary(const JsonView& json) {
+  const auto count_or_zero = [&](std::string_view key) {
+    const auto found = json.find(key);
+    return found ? found->count() : 0;
+  };
+  DatasetSummary dataset{.name = json["name"].text(),
+                         .format = json["format"].text(),
+                         .source = json.text_or_empty("source"),
+                         .samples = std::llround(json["samples"].number(1, 1e16)),
+                         .bytes = json["bytes"].positive(),
+                         .exact = json["exact"].flag(),
+                         .validation_samples = count_or_zero("validation_samples"),
+                         .mean_pixels = json.optional_number("mean_pixels"),
+                         .max_pixels = json.optional_number("max_pixels"),
+                         .headers_read = count_or_zero("headers_read"),
+                         .skipped = json.list("skipped",
+                                              [](const JsonView& item) {
+                                                return SkippedFile{item["path"].text(),
+                                                                   item["reason"].text()};
+                                              }),
+                         .skipped_count = count_or_zero("skipped_count")};
+  if (const auto found = json.find("samples_found")) {
+    dataset.samples_found = found->count();
+  }
+  return dataset;
+}
+
+Json to_json(const DatasetSummary& dataset) {
+  const auto skipped_json = [](const SkippedFile& file) {
+    return Json::object({{"path", file.path}, {"reason", file.reason}});
+  };
+  return Json::object({{"name", dataset.name},
+                       {"format", dataset.format},
+                       {"source", Json::text_or_null(dataset.source)},
+                       {"samples", dataset.samples},
+                       {"bytes", dataset.bytes},
+                       {"exact", dataset.exact},
+                       {"samples_found", dataset.samples_found},
+                       {"validation_samples", dataset.validation_samples},
+                       {"mean_pixels", dataset.mean_pixels},
+                       {"max_pixels", dataset.max_pixels},
+                       {"headers_read", dataset.headers_read},
+                       {"skipped_count", dataset.skipped_count},
+                       {"skipped", Json::array(dataset.skipped, skipped_json)}});
+}
+
+} // namespace advisor

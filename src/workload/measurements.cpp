@@ -1,0 +1,104 @@
+#include "advisor/workload/measurements.hpp"
+
+#include "advisor/workload/profile.hpp"
+
+#include <numeric>
+
+namespace advisor {
+
+double total_ms(const StageTimes& times) {
+  return std::accumulate(times.values.begin(), times.values.end(), 0.0);
+}
+
+StageTimes read_stage_times(const JsonView& json) {
+  StageTimes times;
+  for (const NativeStage stage : native_stages) {
+    times[stage] = json[name_of(stage)].number(0, 1e7);
+  }
+  return times;
+}
+
+Json to_json(const StageTimes& times) {
+  Json json = Json::object();
+  for (const NativeStage stage : native_stages) {
+    json.set(std::string(name_of(stage)), times[stage]);
+  }
+  return json;
+}
+
+CpuProbe read_cpu_probe(const JsonView& json) {
+  CpuProbe probe{.cpu_model = json["cpu_model"].text(),
+                 .output_size = json["output_size"].integer(1, max_input_size),
+                 .stage_ms = read_stage_times(json["stage_ms"]),
+                 .reference_ms = read_stage_times(json["reference_ms"]),
+                 .samples_timed = json["samples_timed"].integer(1),
+                 .fallback_decodes = json["fallback_decodes"].integer(),
+                 .relative_error = json["relative_error"].number(0, 100),
+                 .stopped_by = json["stopped_by"].text(),
+                 .scaling = json.list("scaling", [](const JsonView& item) {
+                   return ThreadRate{item["threads"].integer(1), item["samples_per_s"].positive(),
+                                     item["throttled"].flag()};
+                 })};
+  for (const NativeStage stage : native_stages) {
+    const JsonView line = json["fit"][name_of(stage)];
+    const auto term = [&](std::string_view key) { return line[key].number(-1e12, 1e12); };
+    probe.fit[stage] = {term("fixed_ms"), term("ms_per_mib"), term("ms_per_megapixel")};
+    if (stage != NativeStage::read && probe.reference_ms[stage] <= 0) {
+      json["reference_ms"][name_of(stage)].fail("must be above zero");
+    }
+  }
+  return probe;
+}
+
+Json to_json(const CpuProbe& probe) {
+  Json fit = Json::object();
+  for (const NativeStage stage : native_stages) {
+    const StageFit& line = probe.fit[stage];
+    fit.set(std::string(name_of(stage)),
+            Json::object({{"fixed_ms", line.fixed_ms},
+                          {"ms_per_mib", line.ms_per_mib},
+                          {"ms_per_megapixel", line.ms_per_megapixel}}));
+  }
+  const auto rate_json = [](const ThreadRate& rate) {
+    return Json::object({{"threads", rate.threads},
+                         {"samples_per_s", rate.samples_per_s},
+                         {"throttled", rate.throttled}});
+  };
+  return Json::object({{"cpu_model", probe.cpu_model},
+                       {"output_size", probe.output_size},
+                       {"stage_ms", to_json(probe.stage_ms)},
+                       {"fit", fit},
+                       {"reference_ms", to_json(probe.reference_ms)},
+                       {"samples_timed", probe.samples_timed},
+                       {"fallback_decodes", probe.fallback_decodes},
+                       {"relative_error", probe.relative_error},
+                       {"stopped_by", probe.stopped_by},
+                       {"scaling", Json::array(probe.scaling, rate_json)}});
+}
+
+StorageProbe read_storage_probe(const JsonView& json) {
+  StorageProbe probe{.method = json["method"].text(),
+                     .mean_read_bytes = json["mean_read_bytes"].number(),
+                     .small_reads = json.list("small_reads", [](const JsonView& item) {
+                       return ReaderRate{item["readers"].integer(1), item["reads_per_s"].positive(),
+                                         item["latency_ms"].number()};
+                     })};
+  if (const auto rate = json.find("sequential_mib_s")) {
+    probe.sequential_mib_s = rate->positive();
+  }
+  return probe;
+}
+
+Json to_json(const StorageProbe& probe) {
+  const auto rate_json = [](const ReaderRate& rate) {
+    return Json::object({{"readers", rate.readers},
+                         {"reads_per_s", rate.reads_per_s},
+                         {"latency_ms", rate.latency_ms}});
+  };
+  return Json::object({{"method", probe.method},
+                       {"mean_read_bytes", probe.mean_read_bytes},
+                       {"small_reads", Json::array(probe.small_reads, rate_json)},
+                       {"sequential_mib_s", probe.sequential_mib_s}});
+}
+
+} // namespace advisor

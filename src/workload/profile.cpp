@@ -1,0 +1,99 @@
+#include "advisor/workload/profile.hpp"
+
+namespace advisor {
+namespace {
+
+template <class Read> auto optional_part(const JsonView& json, std::string_view key, Read read) {
+  const auto found = json.find(key);
+  return found ? std::optional(read(*found)) : std::nullopt;
+}
+
+template <class T> Json part_json(const std::optional<T>& part) {
+  return part ? to_json(*part) : Json();
+}
+
+} // namespace
+
+void use_dataset(Profile& profile, DatasetSummary dataset) {
+  profile.dataset = std::move(dataset);
+  profile.samples.reset();
+  profile.cpu_probe.reset();
+  profile.storage_probe.reset();
+  profile.warnings.clear();
+}
+
+int input_size_of(const Profile& profile) {
+  return profile.input_size.value_or(profile.model ? profile.model->input_size
+                                                   : default_input_size);
+}
+
+std::optional<std::int64_t> samples_of(const Profile& profile) {
+  return profile.dataset ? profile.dataset->samples : profile.samples;
+}
+
+Profile read_profile(const JsonView& json) {
+  if (json.text_or_empty("kind") != "profile") {
+    json.fail(
+        "this is not a profile (its 'kind' differs). Make one with `advisor profile -o FILE`");
+  }
+  const auto up_to = [](int most) {
+    return [most](const JsonView& value) { return value.integer(1, most); };
+  };
+  const auto gpu_rate = [](const JsonView& item) {
+    return KnownGpuRate{item["gpu"].text(), item["samples_per_s"].positive()};
+  };
+  const auto cpu_time = [](const JsonView& item) {
+    return KnownCpuTime{item.text_or_empty("cpu"), item["ms"].positive()};
+  };
+  const auto samples = [](const JsonView& value) {
+    return static_cast<std::int64_t>(value.number(1, 1e16));
+  };
+  return {.model = optional_part(json, "model", read_model),
+          .input_size = optional_part(json, "input_size", up_to(max_input_size)),
+          .batch_per_gpu = optional_part(json, "batch_per_gpu", up_to(max_batch)),
+          .global_batch = optional_part(json, "global_batch", up_to(max_batch)),
+          .precision = json["precision"].name<Precision>(),
+          .layout = json["layout"].name<Layout>(),
+          .epochs = json["epochs"].number(1e-9, 1e6),
+          .samples = optional_part(json, "samples", samples),
+          .loader = json["loader"].text(),
+          .dataset = optional_part(json, "dataset", read_dataset_summary),
+          .cpu_probe = optional_part(json, "cpu_probe", read_cpu_probe),
+          .storage_probe = optional_part(json, "storage_probe", read_storage_probe),
+          .gpu_rates = json.list("gpu_rates", gpu_rate),
+          .cpu_time = optional_part(json, "cpu_time", cpu_time),
+          .warnings = json.texts("warnings")};
+}
+
+Profile load_profile(const std::filesystem::path& path) {
+  return read_profile(JsonView::load(path));
+}
+
+Json to_json(const Profile& profile) {
+  const auto gpu_rate = [](const KnownGpuRate& rate) {
+    return Json::object({{"gpu", rate.gpu}, {"samples_per_s", rate.samples_per_s}});
+  };
+  const Json cpu_time = profile.cpu_time
+                            ? Json::object({{"cpu", Json::text_or_null(profile.cpu_time->cpu)},
+                                            {"ms", profile.cpu_time->ms}})
+                            : Json();
+  return Json::object({{"schema_version", schema_version},
+                       {"kind", "profile"},
+                       {"input_size", profile.input_size},
+                       {"batch_per_gpu", profile.batch_per_gpu},
+                       {"global_batch", profile.global_batch},
+                       {"precision", profile.precision},
+                       {"layout", profile.layout},
+                       {"epochs", profile.epochs},
+                       {"samples", profile.samples},
+                       {"loader", profile.loader},
+                       {"dataset", part_json(profile.dataset)},
+                       {"cpu_probe", part_json(profile.cpu_probe)},
+                       {"storage_probe", part_json(profile.storage_probe)},
+                       {"gpu_rates", Json::array(profile.gpu_rates, gpu_rate)},
+                       {"cpu_time", cpu_time},
+                       {"warnings", profile.warnings},
+                       {"model", part_json(profile.model)}});
+}
+
+} // namespace advisor
