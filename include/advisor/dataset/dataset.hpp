@@ -1,0 +1,35 @@
+#pragma once
+
+#include "advisor/base/clock.hpp"
+#include "advisor/dataset/image.hpp"
+#include "advisor/workload/dataset_summary.hpp"
+
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+struct SampleRef {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
+struct Dataset {
+  DatasetSummary summary;
+  std::vector<SampleRef> sample; // drawn evenly from the whole, in random but repeatable order
+  std::vector<std::string> warnings;
+};
+
+struct ScanLimits {
+  TimeUp stop_counting = [] { return false; }; // what is left is then extrapolated
+  TimeUp stop_checking = [] { return false; }; // the unchecked are then taken to be like the rest
+  Progress progress = [](std::string_view) {};
+};
+
+// Finds, counts and samples what `--data` names. Throws an InputError if nothing there is usable.
+Dataset open_dataset(const std::vector<std::string>& paths, const ScanLimits& limits);
+
+// Throws BadSample.
+void read_sample(const SampleRef& sample, Bytes& bytes);
+
+} // namespace advisor

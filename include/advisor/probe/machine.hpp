@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+// What this process may really use.
+struct LocalMachine {
+  std::string cpu_model;
+  int hardware_threads = 1; // in its affinity mask
+  int cores = 1;            // that those threads lie on
+  std::optional<double> cpu_quota;
+  double ram_gib = 0;            // within any memory limit
+  std::vector<std::string> gpus; // as the driver names them
+};
+
+// `root` holds proc/ and sys/, and `allowed_cpus` is the affinity mask.
+LocalMachine describe_machine(const std::filesystem::path& root,
+                              const std::vector<int>& allowed_cpus);
+LocalMachine this_machine();
+
+// The tighter of affinity and quota.
+double usable_vcpus(const LocalMachine& machine);
+
+// Every count up to eight that runs without throttling, then doublings, then the largest.
+std::vector<int> thread_counts(const LocalMachine& machine);
+
+// How often the CPU quota has paused this process's group.
+double throttled_periods(const std::filesystem::path& root);
+
+} // namespace advisor

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "advisor/probe/pipeline.hpp"
+
+namespace advisor {
+
+// Times a fixed, generated photo. Its times relate any CPU to the one that the loaders' costs were
+// fitted on, so the picture and the crop must never change.
+class ReferenceTimer {
+public:
+  ReferenceTimer();
+
+  void run_once();
+  [[nodiscard]] StageTimes mean_ms() const; // after at least one run
+
+private:
+  Bytes jpeg_;
+  Pipeline pipeline_;
+  std::vector<StageTimes> runs_;
+};
+
+// Takes about a fifth of a second.
+StageTimes time_reference();
+
+} // namespace advisor

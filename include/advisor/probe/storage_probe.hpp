@@ -1,0 +1,15 @@
+#pragma once
+
+#include "advisor/dataset/dataset.hpp"
+#include "advisor/workload/measurements.hpp"
+
+#include <optional>
+
+namespace advisor {
+
+// Reads the dataset past the page cache, and writes nothing. Empty, with `why_not` filled, where
+// the kernel's own count does not confirm that the reads reached a device.
+std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_limit_s,
+                                          const Progress& progress, std::string& why_not);
+
+} // namespace advisor

@@ -1,0 +1,44 @@
+#include "input_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace advisor {
+
+// Opening a named pipe would otherwise wait for a writer.
+InputFile::InputFile(const std::string& path)
+    : file_(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+  struct stat status{};
+  if (!file_.is_open() || ::fstat(file_.get(), &status) != 0) {
+    throw BadSample("unreadable: " + last_system_error());
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw BadSample("not a regular file");
+  }
+  size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+void InputFile::read(std::uint64_t offset, std::uint64_t count, Bytes& bytes) const {
+  count = std::min(count, size_ - std::min(offset, size_));
+  if (count > max_sample_bytes) {
+    throw BadSample("over 1 GiB, which is too large to be an image");
+  }
+  bytes.resize(count);
+  for (std::size_t done = 0; done < count;) {
+    const ssize_t got =
+        ::pread(file_.get(), &bytes[done], count - done, static_cast<off_t>(offset + done));
+    if (got < 0) {
+      throw BadSample("unreadable: " + last_system_error());
+    }
+    if (got == 0) {
+      bytes.resize(done);
+      return;
+    }
+    done += static_cast<std::size_t>(got);
+  }
+}
+
+} // namespace advisor

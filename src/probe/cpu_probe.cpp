@@ -1,0 +1,155 @@
+#include "advisor/probe/cpu_probe.hpp"
+
+#include "advisor/base/regression.hpp"
+#include "advisor/base/units.hpp"
+#include "advisor/probe/reference.hpp"
+
+#include <fmt/core.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr std::size_t least_timings = 200; // fewer can look precise by luck
+constexpr std::size_t most_timings = 20'000;
+constexpr std::size_t timings_per_check = 50;
+constexpr std::size_t timings_per_reference = 3;
+constexpr double seconds_per_thread_count = 0.5;
+
+void drop_sample(Dataset& dataset, std::size_t index, const std::string& reason) {
+  DatasetSummary& summary = dataset.summary;
+  const SampleRef bad = dataset.sample[index];
+  dataset.sample.erase(dataset.sample.begin() + static_cast<std::ptrdiff_t>(index));
+  if (dataset.sample.empty()) {
+    throw InputError(fmt::format("no usable images in {}: none decodes, such as {} ({}).",
+                                 summary.name, bad.path, reason));
+  }
+  add_skipped(summary, bad.path, reason);
+  summary.samples -= 1;
+  summary.bytes = std::max(summary.bytes - static_cast<double>(bad.bytes), 1.0);
+}
+
+// One thread. Leaves in `dataset.sample` only what it decoded.
+void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp& time_up,
+                 CpuProbe& probe) {
+  Pipeline pipeline(options.output_size);
+  ReferenceTimer reference;
+  std::vector<Timing> timings;
+  Bytes warm;
+  probe.stopped_by = "samples";
+  while (timings.size() < most_timings) {
+    const std::size_t count = timings.size();
+    const std::size_t index = count % dataset.sample.size(); // a small dataset goes round again
+    try {
+      const SampleRef& sample = dataset.sample[index];
+      read_sample(sample, warm); // storage has a probe of its own
+      const StageTimes ms = pipeline.run(sample, static_cast<unsigned>(count));
+      timings.push_back(
+          {static_cast<double>(sample.bytes), pixels_of(pipeline.last_decoded().size), ms});
+      probe.fallback_decodes +=
+          static_cast<int>(index == count && pipeline.last_decoded().fallback);
+    } catch (const BadSample& bad) {
+      drop_sample(dataset, index, bad.what());
+      if (count == 0 && time_up()) {
+        throw Failure("the time limit ended before any image decoded. Raise --time-limit.");
+      }
+      continue;
+    }
+    if (count % timings_per_reference == 0) {
+      reference.run_once();
+    }
+    if (time_up()) {
+      probe.stopped_by = "time-limit";
+      break;
+    }
+    if (timings.size() % timings_per_check == 0) {
+      fit_timings(timings, dataset.summary, probe);
+      options.progress(fmt::format("timing: {} images, within {:.1f}%", timings.size(),
+                                   100 * probe.relative_error));
+      if (timings.size() >= least_timings && probe.relative_error <= options.wanted_error) {
+        probe.stopped_by = "precision";
+        break;
+      }
+    }
+  }
+  fit_timings(timings, dataset.summary, probe);
+  probe.reference_ms = reference.mean_ms();
+  dataset.sample.resize(std::min(dataset.sample.size(), timings.size()));
+}
+
+ThreadRate time_threads(const std::vector<SampleRef>& sample, int threads, int output_size,
+                        double seconds) {
+  const double throttled_before = throttled_periods("/");
+  std::atomic<unsigned> next = 0;
+  const double start = wall_seconds();
+  tbb::task_arena(threads).execute([&] {
+    tbb::parallel_for(0, threads, [&](int) {
+      Pipeline pipeline(output_size);
+      do {
+        const unsigned count = next++;
+        pipeline.run(sample[count % sample.size()], count);
+      } while (wall_seconds() < start + seconds);
+    });
+  });
+  return {threads, next / (wall_seconds() - start), throttled_periods("/") > throttled_before};
+}
+
+} // namespace
+
+void fit_timings(const std::vector<Timing>& timings, const DatasetSummary& dataset,
+                 CpuProbe& probe) {
+  std::vector<std::vector<double>> features;
+  std::vector<double> totals;
+  for (const Timing& timing : timings) {
+    features.push_back({timing.bytes / mib, timing.pixels / 1e6});
+    totals.push_back(total_ms(timing.ms));
+  }
+  const std::vector means = {bytes_per_sample(dataset) / mib,
+                             dataset.mean_pixels.value_or(0) / 1e6};
+  const auto count = static_cast<double>(timings.size());
+  for (const NativeStage stage : native_stages) {
+    std::vector<double> times;
+    times.reserve(timings.size());
+    for (const Timing& timing : timings) {
+      times.push_back(timing.ms[stage]);
+    }
+    const LinearFit fit = fit_linear(features, times);
+    probe.fit[stage] = {fit.intercept, fit.slopes[0], fit.slopes[1]};
+    // A line through very few points can fall below anything that was seen.
+    probe.stage_ms[stage] = std::max(value_at(fit, means), std::ranges::min(times));
+  }
+  probe.samples_timed = static_cast<int>(timings.size());
+  constexpr std::size_t enough_to_judge = 10;
+  probe.relative_error =
+      timings.size() < enough_to_judge
+          ? 1
+          : std::min(1.0, 1.96 * fit_linear(features, totals).residual_sd / std::sqrt(count) /
+                              std::max(total_ms(probe.stage_ms), 1e-9));
+}
+
+CpuProbe probe_cpu(Dataset& dataset, const LocalMachine& machine, const CpuProbeOptions& options) {
+  const std::vector<int> counts = thread_counts(machine);
+  const double seconds_each = std::min(
+      seconds_per_thread_count, options.time_limit_s / 3 / static_cast<double>(counts.size()));
+  const double end = wall_seconds() + options.time_limit_s;
+  CpuProbe probe{.cpu_model = machine.cpu_model, .output_size = options.output_size};
+  time_stages(
+      dataset, options,
+      after_seconds(options.time_limit_s - seconds_each * static_cast<double>(counts.size())),
+      probe);
+  for (const int threads : counts) {
+    if (wall_seconds() < end) {
+      options.progress(fmt::format("timing: {} thread(s)", threads));
+      probe.scaling.push_back(
+          time_threads(dataset.sample, threads, options.output_size, seconds_each));
+    }
+  }
+  return probe;
+}
+
+} // namespace advisor

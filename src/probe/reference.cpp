@@ -1,0 +1,58 @@
+#include "advisor/probe/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr unsigned crop_seed = 2; // even, so that it flips
+
+// Smooth shapes under grain, which compress to about the bytes a pixel of an ImageNet photo.
+Image reference_picture() {
+  Image image{.size = {500, 375}};
+  std::mt19937 random(1);
+  for (int y = 0; y < image.size.height; ++y) {
+    for (int x = 0; x < image.size.width; ++x) {
+      const double grain = static_cast<double>(random() % 49) - 24;
+      const double texture = 1 + std::sin(x / 37.0) * std::cos(y / 29.0);
+      for (int channel = 0; channel < 3; ++channel) {
+        const double shade = 128 + 70 * std::sin((x + 40 * channel) / 53.0 + y / 71.0);
+        image.rgb.push_back(
+            static_cast<std::uint8_t>(std::clamp(shade + grain * texture, 0.0, 255.0)));
+      }
+    }
+  }
+  return image;
+}
+
+} // namespace
+
+ReferenceTimer::ReferenceTimer() : jpeg_(encode_jpeg(reference_picture(), 92)), pipeline_(224) {
+  pipeline_.run(jpeg_, crop_seed); // the first run pays for its buffers
+}
+
+void ReferenceTimer::run_once() { runs_.push_back(pipeline_.run(jpeg_, crop_seed)); }
+
+// A mean, like the estimate that it is compared with, so that a slow spell weighs on both alike.
+StageTimes ReferenceTimer::mean_ms() const {
+  StageTimes mean;
+  for (const NativeStage stage : native_stages) {
+    for (const StageTimes& run : runs_) {
+      mean[stage] += run[stage] / static_cast<double>(runs_.size());
+    }
+    // Some sandboxes tick the thread clock in whole milliseconds, and a zero cannot be divided by.
+    mean[stage] = stage == NativeStage::read ? 0 : std::max(mean[stage], 1e-3);
+  }
+  return mean;
+}
+
+StageTimes time_reference() {
+  ReferenceTimer timer;
+  for (int run = 0; run < 100; ++run) {
+    timer.run_once();
+  }
+  return timer.mean_ms();
+}
+
+} // namespace advisor

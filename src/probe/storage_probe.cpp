@@ -1,0 +1,125 @@
+#include "advisor/probe/storage_probe.hpp"
+
+#include "advisor/base/files.hpp"
+#include "advisor/base/units.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <memory>
+#include <thread>
+
+namespace advisor {
+namespace {
+
+constexpr std::size_t chunk_bytes = 4U << 20U;
+constexpr std::size_t direct_alignment = 4096;
+constexpr double seconds_per_pass = 0.3;
+
+// Bytes that this process has made a device or a network file system deliver.
+double bytes_from_storage() {
+  constexpr std::string_view key = "\nread_bytes:";
+  const std::string io = read_small_file("/proc/self/io").value_or("");
+  const auto at = io.find(key);
+  return at == std::string::npos ? 0 : std::strtod(io.c_str() + at + key.size(), nullptr);
+}
+
+class ColdReader {
+public:
+  explicit ColdReader(bool direct)
+      : direct_(direct), buffer_(std::aligned_alloc(direct_alignment, chunk_bytes), std::free) {}
+
+  // The bytes read, to the end of the file or of the time; zero on any failure.
+  double read(const std::string& path, const TimeUp& time_up) {
+    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | (direct_ ? O_DIRECT : 0)));
+    if (!direct_) {
+      ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+    }
+    double bytes = 0;
+    ssize_t got = 0;
+    do {
+      got = ::read(file.get(), buffer_.get(), chunk_bytes);
+      bytes += static_cast<double>(std::max<ssize_t>(got, 0));
+    } while (got == static_cast<ssize_t>(chunk_bytes) && !time_up());
+    return bytes;
+  }
+
+private:
+  bool direct_;
+  std::unique_ptr<void, decltype(&std::free)> buffer_;
+};
+
+struct Pass {
+  double files = 0;
+  double bytes = 0;
+  double seconds = 0;
+  bool cold = false;
+};
+
+// Readers block rather than compute, so they are plain threads and may outnumber the cores.
+// `next` carries on from pass to pass, so that no cache below the kernel sees a file twice
+// before it must.
+Pass read_files(const std::vector<SampleRef>& files, std::atomic<std::size_t>& next, int readers,
+                bool direct, double seconds) {
+  const double delivered_before = bytes_from_storage();
+  const double start = wall_seconds();
+  const TimeUp time_up = after_seconds(seconds);
+  std::atomic<double> bytes = 0;
+  std::atomic<double> count = 0;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(static_cast<std::size_t>(readers));
+    for (int i = 0; i < readers; ++i) {
+      threads.emplace_back([&] {
+        ColdReader reader(direct);
+        do {
+          const double got = reader.read(files[next++ % files.size()].path, time_up);
+          bytes += got;
+          count += got > 0 ? 1 : 0;
+        } while (!time_up());
+      });
+    }
+  }
+  const double elapsed = wall_seconds() - start;
+  return {count, bytes, elapsed,
+          bytes > 0 && bytes_from_storage() - delivered_before >= 0.9 * bytes};
+}
+
+} // namespace
+
+std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_limit_s,
+                                          const Progress& progress, std::string& why_not) {
+  constexpr std::array reader_counts = {1, 4, 16, 64};
+  const double seconds = std::min(seconds_per_pass, time_limit_s / (reader_counts.size() + 1));
+  const TimeUp time_up = after_seconds(time_limit_s);
+  std::atomic<std::size_t> next = 0;
+  // Direct reads leave the user's page cache as it was, so they come first.
+  for (const bool direct : {true, false}) {
+    StorageProbe probe{.method = direct ? "O_DIRECT" : "dropped pages"};
+    for (const int readers : reader_counts) {
+      if (readers > 1 && time_up()) {
+        break;
+      }
+      progress(fmt::format("reading cold: {} reader(s)", readers));
+      const Pass pass = read_files(dataset.sample, next, readers, direct, seconds);
+      if (!pass.cold) {
+        break;
+      }
+      probe.mean_read_bytes = readers == 1 ? pass.bytes / pass.files : probe.mean_read_bytes;
+      const double reads_per_s = pass.bytes / probe.mean_read_bytes / pass.seconds;
+      probe.small_reads.push_back({readers, reads_per_s, 1e3 * readers / reads_per_s});
+    }
+    if (!probe.small_reads.empty()) {
+      return probe;
+    }
+  }
+  why_not =
+      "its reads never reach a device that the kernel counts, as on a RAM disk and some mounts";
+  return std::nullopt;
+}
+
+} // namespace advisor
