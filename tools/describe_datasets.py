@@ -14,7 +14,9 @@ ROOT = Path(__file__).parents[1]
 
 def imagenet(photos: Path) -> dict[str, Any]:
     command = [str(ROOT / "tools/run"), "profile", "--data", str(photos)]
-    sample = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["dataset"]
+    sample = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)[
+        "dataset"
+    ]
     images = 1_281_167
     tar_overhead = 768  # a header, and half a block of padding on average
     return {

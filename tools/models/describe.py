@@ -15,7 +15,9 @@ def _exponent(small: float, large: float) -> float:
 
 def operator_rows(ops: list[Operator], doubled: list[Operator] | None = None) -> list[Any]:
     """Merges equal operators. `doubled`, traced at twice the size, shows how each one grows."""
-    rows = [{k: round(v) if isinstance(v, float) else v for k, v in asdict(op).items()} for op in ops]
+    rows = [
+        {k: round(v) if isinstance(v, float) else v for k, v in asdict(op).items()} for op in ops
+    ]
     if doubled is not None:
         # A larger input can add a kernel (a window shift, say), so pair them in order by name.
         remaining = iter(doubled)

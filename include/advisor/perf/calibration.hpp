@@ -1,0 +1,126 @@
+#pragma once
+
+// The fitted constants under profiles/calibration, and the few that are assumed.
+
+#include "advisor/base/range.hpp"
+#include "advisor/workload/loader.hpp"
+#include "advisor/workload/model.hpp"
+
+#include <array>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+// Forward and backward together, per unit of the forward pass.
+struct KernelCost {
+  double traffic = 3;           // bytes moved per byte read and written
+  double cycles = 0.1;          // SM cycles per element
+  double nhwc_traffic = 1;      // what channels-last multiplies the traffic by
+  double nhwc_cycles = 1;       // and the cycles
+  double mixed_traffic = 1;     // what mixed precision multiplies the traffic by
+  double tensor_efficiency = 1; // share of the peak, on large shapes
+  double fp32_efficiency = 1;
+};
+
+// Multiply an architecture's times.
+struct ArchitectureFactors {
+  double tensor_conv = 1;
+  double tensor_matmul = 1;
+  double tf32 = 1;
+  double fp32 = 1;
+  double memory = 1;
+};
+
+struct GpuCalibration {
+  std::array<KernelCost, operator_kind_count> kernels;
+  std::map<std::string, ArchitectureFactors> architectures;
+  // What the architecture leaves over, such as power limits. Only for GPUs with published runs, in
+  // fp32 or tf32 for the first, and in mixed precision for the second.
+  std::map<std::string, double> fp32_gpu_factors;
+  std::map<std::string, double> mixed_gpu_factors;
+  double tensor_half_width = 32; // the output width at which tensor cores run at half
+  double tensor_half_depth = 32; // the same for the summed dimension
+  double fp32_half_width = 16;
+  double fp32_half_depth = 16;
+  double peak_exponent = 1; // below one, large tensor peaks are harder to reach
+  double kernel_floor_us = 15;
+  double optimizer_traffic = 1.5;
+  double launch_us = 40; // host time per operator, on the reference CPU
+  double conv_launch_us = 150;
+  double mixed_launch = 1.2;
+
+  Spread estimated_spread; // on a GPU with published runs in that precision
+  Spread assumed_spread;   // on any other
+  Spread launch_spread;    // where the host, not the GPU, sets the pace
+  Spread scaled_spread;    // from a rate on another GPU
+};
+
+// Empty for a GPU without published runs in that precision.
+std::optional<double> gpu_factor(const GpuCalibration& calibration, const std::string& gpu,
+                                 bool mixed);
+
+struct MemoryCalibration {
+  double context_gib = 0;
+  double saved_factor = 1;     // allocator overhead on saved activations
+  double transient_factor = 0; // copies of the largest operator's tensors
+  Spread spread;
+};
+
+struct SyncCalibration {
+  double nvlink_efficiency = 0.4;
+  double nvlink_latency_us = 50;
+  double rdma_efficiency = 0.6;
+  double rdma_latency_us = 200;
+  double pcie_efficiency = 0.5;
+  double tcp_gb_s = 1; // what NCCL gets over plain sockets, however fast the link
+  double tcp_latency_us_per_gpu = 1000;
+  double overlap = 0.7;    // share of the all-reduce that hides behind the backward pass
+  double straggler = 0.01; // share of a step lost to the slowest GPU, per doubling of GPUs
+  Spread one_node_spread;
+  Spread many_nodes_spread;
+};
+
+struct Assumptions {
+  double startup_minutes = 0;
+  Spread startup_spread;
+  double boot_disk_gib = 0;
+  double system_gib = 0;
+  double trainer_gib = 0; // host memory of one training process
+  double staging_readers = 1;
+  double local_write_share = 1; // of a local disk's read rate
+  double checkpoint_mib_s = 1;
+  Spread known_rate_spread;
+  Spread measured_storage_spread;
+  Spread documented_storage_spread;
+  Spread assumed_storage_spread;
+};
+
+// The native pipeline on the reference CPU.
+struct NativeCalibration {
+  StageTimes reference_ms;
+  PerStage<StageCost> stages; // from bytes and pixels alone, where there was no probe
+  Spread spread;
+};
+
+struct Calibration {
+  GpuCalibration gpu;
+  MemoryCalibration memory;
+  SyncCalibration sync;
+  NativeCalibration native;
+  std::vector<LoaderDescription> loaders;
+  Assumptions assumptions;
+};
+
+Calibration load_calibration(const std::filesystem::path& profiles);
+
+// Each fitted constant by name, so that the fit and the files share one list.
+using ConstantVisitor = std::function<void(const std::string& name, double& value)>;
+void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit);
+void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visit);
+void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit);
+
+} // namespace advisor

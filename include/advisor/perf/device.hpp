@@ -1,0 +1,40 @@
+#pragma once
+
+#include "advisor/perf/job.hpp"
+
+#include <optional>
+
+namespace advisor {
+
+struct Batching {
+  int per_gpu = 0;
+  int accumulation = 1; // steps to one optimizer update
+};
+
+// Empty if the job's fixed global batch does not divide over this many GPUs.
+std::optional<Batching> batching_for(const Job& job, int gpus);
+
+// The GPUs' side of a step. Storage, workers and region do not change it. Rates are over all nodes.
+struct DeviceEstimate {
+  const Gpu* gpu = nullptr;
+  Batching batching;
+  bool batch_divides = true;
+  double compute_per_s = 0;
+  double sync_per_s = 0;        // the all-reduce alone
+  double combined_per_s = 0;    // compute and the exposed part of sync
+  double busy_s_per_sample = 0; // of the average GPU
+  bool launch_bound = false;
+  double memory_gib = 0;
+  Basis basis = Basis::estimated;
+  const Gpu* anchor = nullptr; // whose known rate was used
+  Spread compute_spread;
+  Spread spread; // with sync
+};
+
+// Empty on a machine without a GPU.
+std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& instance, int nodes);
+
+// Zero if not even one sample fits.
+int largest_batch_that_fits(const Job& job, const Gpu& gpu);
+
+} // namespace advisor

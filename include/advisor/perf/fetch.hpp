@@ -1,0 +1,42 @@
+#pragma once
+
+#include "advisor/catalog/configuration.hpp"
+#include "advisor/perf/calibration.hpp"
+#include "advisor/workload/dataset_summary.hpp"
+
+namespace advisor {
+
+// Requests that one sample costs on this kind of storage.
+double reads_per_sample(double sample_bytes, DataFormat format, StorageKind kind);
+
+// One node reading past the page cache.
+struct ColdFetch {
+  double samples_per_s = unlimited; // the volume's and the instance's sustained limits
+  double wait_s = 0;                // of one reader, for one sample
+  double reads_per_sample = 0;
+};
+ColdFetch cold_fetch(const Configuration& config, double sample_bytes);
+
+// The share of reads that an LRU cache serves when every epoch is shuffled anew.
+double shuffled_hit_rate(double cache_gib, double data_gib);
+
+// How many epochs' worth of samples a node has yet to see, summed over the epochs. Each node gets
+// a different share every epoch, so several nodes stay cold for longer than one.
+double cold_epochs(double epochs, int nodes);
+
+// Copying the dataset from the object store to where it is read. All zero where it stays there.
+struct Staging {
+  double seconds = 0;
+  double reads = 0;
+  double copied_gib = 0;
+};
+Staging staging(const Configuration& config, const DatasetSummary& dataset,
+                const Assumptions& assumptions);
+
+Basis storage_basis(const Configuration& config);
+Spread storage_spread(Basis basis, const Assumptions& assumptions);
+
+// The storage that was probed, as a tier.
+StorageTier probed_tier(const StorageProbe& probe, const DatasetSummary& dataset);
+
+} // namespace advisor

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "advisor/catalog/catalog.hpp"
+#include "advisor/perf/calibration.hpp"
+#include "advisor/workload/profile.hpp"
+
+#include <string>
+
+namespace advisor {
+
+// What one sample costs the input pipeline, on one core of the reference CPU.
+struct PipelineCost {
+  double worker_ms = 0;
+  double handoff_ms = 0; // the part of it that a loader without workers saves
+  double main_ms = 0;    // in the training process
+  double tensor_bytes = 0;
+  double worker_gib = 0; // of one worker, besides its queued batches
+  double queued_batches_per_worker = 0;
+  bool same_on_every_vcpu = false; // the user's own figure, with no CPU named
+  std::string measured_on;         // the CPU generation on which it needs no scaling
+  Basis basis = Basis::estimated;
+  Spread spread;
+  std::string evidence;
+};
+
+// From the best evidence in the profile. Throws an InputError if there is none.
+PipelineCost pipeline_cost(const Profile& profile, const Catalog& catalog,
+                           const Calibration& calibration);
+
+// The speed, against the reference CPU, of the machine that timed the reference image.
+double speed_from_reference(const StageTimes& reference_ms, const Calibration& calibration);
+
+} // namespace advisor

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "advisor/catalog/configuration.hpp"
+#include "advisor/perf/device.hpp"
+#include "advisor/perf/job.hpp"
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+namespace advisor {
+
+enum class Stage : std::uint8_t { fetch, cpu, transfer, gpu, sync };
+constexpr auto spellings(Stage /*tag*/) {
+  return std::to_array<std::string_view>({"fetch", "cpu", "transfer", "gpu", "sync"});
+}
+
+// Each stage's own limit, in samples a second over all nodes.
+struct StageRates {
+  double fetch = unlimited;
+  double cpu = unlimited;
+  double transfer = unlimited;
+  double gpu = unlimited;
+  double sync = unlimited;
+};
+
+struct JobHours {
+  double startup = 0;
+  double staging = 0;
+  double training = 0;   // at the steady rate
+  double cold_start = 0; // what filling the page cache adds
+  double validation = 0;
+  double checkpoints = 0;
+};
+
+// One configuration in one scenario.
+struct Prediction {
+  StageRates stages; // in the last epoch
+  Stage bottleneck = Stage::gpu;
+  double samples_per_s = 0;
+  double first_epoch_samples_per_s = 0;
+  double cold_fetch_per_s = unlimited;
+  double cache_hit_rate = 0;
+  double gpu_utilization = 0;
+  JobHours hours; // zero, like the usage, where the job's length is not known
+  Usage usage;
+};
+
+// `z` picks the scenario: every uncertain rate is that many standard deviations better than its
+// middle estimate. `device` is `estimate_device` of the same instance and nodes.
+Prediction predict(const Job& job, const Configuration& config,
+                   const std::optional<DeviceEstimate>& device, double z);
+
+// Per node, a RAM disk included and the page cache not.
+double host_memory_gib(const Job& job, const Configuration& config, int batch_per_gpu);
+
+} // namespace advisor

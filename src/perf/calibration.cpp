@@ -1,0 +1,156 @@
+#include "advisor/perf/calibration.hpp"
+
+#include "advisor/workload/shipped.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor {
+namespace {
+
+template <class Part> void read_constants(const JsonView& json, Part& part) {
+  const JsonView constants = json["constants"];
+  visit_constants(
+      part, [&](const std::string& name, double& value) { value = constants[name].number(); });
+}
+
+GpuCalibration read_gpu(const JsonView& json) {
+  GpuCalibration gpu{.estimated_spread = read_spread(json["estimated_spread"]),
+                     .assumed_spread = read_spread(json["assumed_spread"]),
+                     .launch_spread = read_spread(json["launch_spread"]),
+                     .scaled_spread = read_spread(json["scaled_spread"])};
+  for (const std::string& name : json.texts("architectures")) {
+    gpu.architectures[name] = {};
+  }
+  for (const std::string& id : json.texts("measured_in_fp32")) {
+    gpu.fp32_gpu_factors[id] = 1;
+  }
+  for (const std::string& id : json.texts("measured_in_mixed")) {
+    gpu.mixed_gpu_factors[id] = 1;
+  }
+  read_constants(json, gpu);
+  return gpu;
+}
+
+MemoryCalibration read_memory(const JsonView& json) {
+  MemoryCalibration memory{.spread = read_spread(json["spread"])};
+  read_constants(json, memory);
+  return memory;
+}
+
+SyncCalibration read_sync(const JsonView& json) {
+  SyncCalibration sync{.one_node_spread = read_spread(json["one_node_spread"]),
+                       .many_nodes_spread = read_spread(json["many_nodes_spread"])};
+  read_constants(json, sync);
+  return sync;
+}
+
+NativeCalibration read_native(const JsonView& json) {
+  NativeCalibration native{.reference_ms = read_stage_times(json["reference_ms"]),
+                           .spread = read_spread(json["spread"])};
+  for (const JsonView& stage : json["stages"].items()) {
+    native.stages[stage["name"].name<NativeStage>()] = read_stage_cost(stage);
+  }
+  return native;
+}
+
+Assumptions read_assumptions(const JsonView& json) {
+  return {.startup_minutes = json["startup_minutes"].number(),
+          .startup_spread = read_spread(json["startup_spread"]),
+          .boot_disk_gib = json["boot_disk_gib"].number(),
+          .system_gib = json["system_gib"].number(),
+          .trainer_gib = json["trainer_gib"].number(),
+          .staging_readers = json["staging_readers"].positive(),
+          .local_write_share = json["local_write_share"].positive(),
+          .checkpoint_mib_s = json["checkpoint_mib_s"].positive(),
+          .known_rate_spread = read_spread(json["known_rate_spread"]),
+          .measured_storage_spread = read_spread(json["measured_storage_spread"]),
+          .documented_storage_spread = read_spread(json["documented_storage_spread"]),
+          .assumed_storage_spread = read_spread(json["assumed_storage_spread"])};
+}
+
+} // namespace
+
+Calibration load_calibration(const std::filesystem::path& profiles) {
+  const auto load = [&](const char* file) {
+    return JsonView::load(profiles / "calibration" / file);
+  };
+  return {.gpu = read_gpu(load("gpu.json")),
+          .memory = read_memory(load("memory.json")),
+          .sync = read_sync(load("sync.json")),
+          .native = read_native(load("native.json")),
+          .loaders = shipped_loaders(profiles),
+          .assumptions = read_assumptions(load("assumptions.json"))};
+}
+
+std::optional<double> gpu_factor(const GpuCalibration& calibration, const std::string& gpu,
+                                 bool mixed) {
+  const auto& factors = mixed ? calibration.mixed_gpu_factors : calibration.fp32_gpu_factors;
+  const auto found = factors.find(gpu);
+  return found == factors.end() ? std::nullopt : std::optional(found->second);
+}
+
+void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit) {
+  visit("tensor_half_width", calibration.tensor_half_width);
+  visit("tensor_half_depth", calibration.tensor_half_depth);
+  visit("fp32_half_width", calibration.fp32_half_width);
+  visit("fp32_half_depth", calibration.fp32_half_depth);
+  visit("peak_exponent", calibration.peak_exponent);
+  visit("kernel_floor_us", calibration.kernel_floor_us);
+  visit("optimizer_traffic", calibration.optimizer_traffic);
+  visit("launch_us", calibration.launch_us);
+  visit("conv_launch_us", calibration.conv_launch_us);
+  visit("mixed_launch", calibration.mixed_launch);
+  for (std::size_t i = 0; i < operator_kind_count; ++i) {
+    const auto kind = static_cast<OperatorKind>(i);
+    KernelCost& cost = calibration.kernels.at(i);
+    const auto named = [&](const char* field) {
+      return fmt::format("{}.{}", name_of(kind), field);
+    };
+    visit(named("traffic"), cost.traffic);
+    visit(named("cycles"), cost.cycles);
+    if (is_convolution(kind) || kind == OperatorKind::batch_norm || kind == OperatorKind::pool) {
+      visit(named("nhwc_traffic"), cost.nhwc_traffic);
+      visit(named("nhwc_cycles"), cost.nhwc_cycles);
+      visit(named("mixed_traffic"), cost.mixed_traffic);
+    }
+    if (multiplies_matrices(kind)) {
+      visit(named("tensor_efficiency"), cost.tensor_efficiency);
+    }
+    if (multiplies_matrices(kind) || is_convolution(kind)) {
+      visit(named("fp32_efficiency"), cost.fp32_efficiency);
+    }
+  }
+  for (auto& [name, factors] : calibration.architectures) {
+    visit("architecture." + name + ".tensor_conv", factors.tensor_conv);
+    visit("architecture." + name + ".tensor_matmul", factors.tensor_matmul);
+    visit("architecture." + name + ".tf32", factors.tf32);
+    visit("architecture." + name + ".fp32", factors.fp32);
+    visit("architecture." + name + ".memory", factors.memory);
+  }
+  for (auto& [id, factor] : calibration.fp32_gpu_factors) {
+    visit("gpu." + id + ".fp32", factor);
+  }
+  for (auto& [id, factor] : calibration.mixed_gpu_factors) {
+    visit("gpu." + id + ".mixed", factor);
+  }
+}
+
+void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visit) {
+  visit("context_gib", calibration.context_gib);
+  visit("saved_factor", calibration.saved_factor);
+  visit("transient_factor", calibration.transient_factor);
+}
+
+void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit) {
+  visit("nvlink_efficiency", calibration.nvlink_efficiency);
+  visit("nvlink_latency_us", calibration.nvlink_latency_us);
+  visit("rdma_efficiency", calibration.rdma_efficiency);
+  visit("rdma_latency_us", calibration.rdma_latency_us);
+  visit("pcie_efficiency", calibration.pcie_efficiency);
+  visit("tcp_gb_s", calibration.tcp_gb_s);
+  visit("tcp_latency_us_per_gpu", calibration.tcp_latency_us_per_gpu);
+  visit("overlap", calibration.overlap);
+  visit("straggler", calibration.straggler);
+}
+
+} // namespace advisor

@@ -1,0 +1,124 @@
+#include "advisor/perf/fetch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr double block_request_bytes = 256 * kib; // what one billed I/O carries at most
+constexpr double stream_request_bytes = 8 * mib;  // a typical ranged read
+constexpr double file_system_round_trips = 2;     // open, then read
+
+double network_mib_s(const Instance& instance) { return instance.network_gbps * 1e9 / 8 / mib; }
+
+struct Limits {
+  double iops = unlimited;
+  double mib_s = unlimited;
+};
+
+// What one of `users` nodes gets from the volume, through the instance's own link.
+Limits node_limits(const Volume& volume, const Instance& instance, int users) {
+  if (is_shared(*volume.tier)) {
+    return {volume.iops / users, std::min(volume.mib_s / users, network_mib_s(instance))};
+  }
+  if (volume.tier->kind == StorageKind::block) {
+    return {std::min(volume.iops, instance.block_iops),
+            std::min(volume.mib_s, instance.block_mib_s)};
+  }
+  return {volume.iops, volume.mib_s};
+}
+
+ColdFetch fetch_from(const Volume& volume, const Configuration& config, int users,
+                     double sample_bytes) {
+  const StorageTier& tier = *volume.tier;
+  const Limits limits = node_limits(volume, *config.instance, users);
+  const double reads = reads_per_sample(sample_bytes, config.data_format, tier.kind);
+  const double sample_mib = sample_bytes / mib;
+  return {.samples_per_s = std::min(limits.iops / reads, limits.mib_s / sample_mib),
+          .wait_s = reads * tier.latency_ms / 1e3 + sample_mib / tier.mib_s_per_reader,
+          .reads_per_sample = reads};
+}
+
+} // namespace
+
+double reads_per_sample(double sample_bytes, DataFormat format, StorageKind kind) {
+  const bool remote = kind == StorageKind::object || kind == StorageKind::file;
+  const double whole_requests =
+      sample_bytes / (remote ? stream_request_bytes : block_request_bytes);
+  if (format == DataFormat::records) {
+    return whole_requests;
+  }
+  // On average a file's last request is half empty.
+  return std::max(kind == StorageKind::file ? file_system_round_trips : 1, whole_requests + 0.5);
+}
+
+ColdFetch cold_fetch(const Configuration& config, double sample_bytes) {
+  return fetch_from(config.storage, config, config.nodes, sample_bytes);
+}
+
+double shuffled_hit_rate(double cache_gib, double data_gib) {
+  const double cached = std::max(cache_gib, 0.0) / data_gib;
+  // A sample is still there if few enough others were read since its turn in the last epoch.
+  return cached >= 1 ? 1 : cached + (1 - cached) * std::log1p(-cached);
+}
+
+double cold_epochs(double epochs, int nodes) {
+  return std::min(epochs, nodes * (1 - std::pow(1 - 1.0 / nodes, epochs)));
+}
+
+Staging staging(const Configuration& config, const DatasetSummary& dataset,
+                const Assumptions& assumptions) {
+  const StorageTier& tier = *config.storage.tier;
+  if (config.cloud == nullptr || tier.name == config.cloud->object_store) {
+    return {};
+  }
+  const StorageTier& store = *find_tier(*config.cloud, config.cloud->object_store);
+  const double sample_bytes = bytes_per_sample(dataset);
+  const Volume bucket{&store, 0, store.max_iops, store.max_mib_s};
+  const ColdFetch source = fetch_from(bucket, config, config.nodes, sample_bytes);
+  const ColdFetch sink = cold_fetch(config, sample_bytes);
+  const double write_share = tier.kind == StorageKind::local ? assumptions.local_write_share : 1;
+  const double per_node = std::min({source.samples_per_s, sink.samples_per_s * write_share,
+                                    assumptions.staging_readers / (source.wait_s + sink.wait_s)});
+  // Nodes fill a shared tier together; otherwise each takes a whole copy.
+  const double copies = is_shared(tier) ? 1 : config.nodes;
+  const double samples = static_cast<double>(dataset.samples) * copies;
+  return {.seconds = samples / (per_node * config.nodes),
+          .reads = samples * source.reads_per_sample,
+          .copied_gib = dataset.bytes / gib * copies};
+}
+
+Basis storage_basis(const Configuration& config) {
+  const StorageTier& tier = *config.storage.tier;
+  const std::string_view link = tier.kind == StorageKind::block ? "block_mib_s"
+                                : is_shared(tier)               ? "network_gbps"
+                                                                : "local_nvme_gib";
+  const auto& assumed = config.instance->assumed;
+  const bool link_assumed = std::ranges::find(assumed, link, &Assumption::field) != assumed.end();
+  return link_assumed && tier.kind != StorageKind::ram ? Basis::assumed : tier.basis;
+}
+
+Spread storage_spread(Basis basis, const Assumptions& assumptions) {
+  if (basis == Basis::measured) {
+    return assumptions.measured_storage_spread;
+  }
+  return basis == Basis::assumed ? assumptions.assumed_storage_spread
+                                 : assumptions.documented_storage_spread;
+}
+
+StorageTier probed_tier(const StorageProbe& probe, const DatasetSummary& dataset) {
+  StorageTier tier{
+      .name = "local", .kind = StorageKind::local, .bundled = true, .basis = Basis::measured};
+  if (is_loose_files(dataset) && !probe.small_reads.empty()) {
+    const auto best = std::ranges::max(probe.small_reads, {}, &ReaderRate::reads_per_s);
+    tier.max_mib_s = best.reads_per_s * std::max(probe.mean_read_bytes, 1.0) / mib;
+    tier.latency_ms = probe.small_reads.front().latency_ms /
+                      reads_per_sample(probe.mean_read_bytes, DataFormat::files, tier.kind);
+  } else {
+    tier.max_mib_s = probe.sequential_mib_s.value_or(unlimited);
+  }
+  return tier;
+}
+
+} // namespace advisor

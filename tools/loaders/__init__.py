@@ -1,0 +1,1 @@
+"""Runs real data loaders, to fit and to check the costs in profiles/loaders."""

@@ -1,0 +1,64 @@
+"""Times loaders inside their framework's interpreter, with none of advisor's own code.
+
+Reads one JSON request a line and answers each with one, so that the framework is imported once.
+"""
+
+import gc
+import json
+import multiprocessing
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from .pipelines import PIPELINES, Setup
+
+
+def _cpu_seconds() -> float:
+    # Linux names the CPU clock of another process by a formula on its pid.
+    workers = (
+        time.clock_gettime(~(p.pid or 0) << 3 | 2) for p in multiprocessing.active_children()
+    )
+    return time.process_time() + sum(workers)
+
+
+def _private_gib(pid: int | None) -> float:
+    lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("Private_Dirty")) / 2**20
+
+
+def time_loader(name: str, setup: Setup, samples: int) -> dict[str, Any]:
+    batches = iter(PIPELINES[name](setup))
+    for _ in range(2 * setup.workers):
+        next(batches)
+    # Workers finish in bursts, so count whole rounds of them.
+    count = max(samples // setup.batch_size // setup.workers, 1) * setup.workers
+    wall, cpu = time.perf_counter(), _cpu_seconds()
+    for _ in range(count):
+        next(batches)
+    wall, cpu = time.perf_counter() - wall, _cpu_seconds() - cpu
+    workers = [_private_gib(child.pid) for child in multiprocessing.active_children()]
+    per_sample = 1e3 / (count * setup.batch_size)
+    return {
+        "wall_ms": wall * per_sample,
+        "cpu_ms": cpu * per_sample,
+        "worker_gib": max(workers, default=0),
+    }
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # frameworks print
+    for line in sys.stdin:
+        request = json.loads(line)
+        setup = Setup(**{**request["setup"], "folder": Path(request["setup"]["folder"])})
+        result = time_loader(request["loader"], setup, request["samples"])
+        gc.collect()
+        for child in multiprocessing.active_children():
+            child.join(5)
+        print(json.dumps(result), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
