@@ -1,0 +1,16 @@
+#pragma once
+
+#include "advisor/base/json.hpp"
+#include "advisor/search/plan.hpp"
+
+namespace advisor {
+
+// As it stands inside a plan.
+Json to_json(const Candidate& candidate);
+
+// What `predict --format json` prints: the candidate, with `schema_version` beside its keys.
+Json prediction_json(const Candidate& candidate, const Profile& workload);
+
+Json to_json(const Plan& plan);
+
+} // namespace advisor

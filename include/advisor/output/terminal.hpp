@@ -1,0 +1,15 @@
+#pragma once
+
+// Plain text for a terminal, at most 100 columns wide.
+
+#include "advisor/search/plan.hpp"
+
+#include <string>
+
+namespace advisor {
+
+std::string plan_text(const Plan& plan);
+std::string prediction_text(const Candidate& candidate, const Profile& workload);
+std::string profile_text(const Profile& profile);
+
+} // namespace advisor

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "advisor/catalog/configuration.hpp"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace advisor {
+
+enum class Objective : std::uint8_t { cost, time };
+constexpr auto spellings(Objective /*tag*/) {
+  return std::to_array<std::string_view>({"cost", "time"});
+}
+
+struct Target {
+  std::optional<double> deadline_hours;
+  std::optional<double> samples_per_s;
+  std::optional<double> budget_usd;
+  Objective minimize = Objective::cost;
+  double confidence = 0.9; // with which each of the three must hold
+};
+
+// Names are the catalog's own, and an empty list allows everything.
+struct Filters {
+  std::vector<std::string> clouds;
+  std::vector<std::string> instances; // a host type also stands for its shapes with attached GPUs
+  std::vector<std::string> gpus;
+  std::vector<std::string> regions; // empty: each cloud's default, unless `any_region`
+  bool any_region = false;
+  std::vector<std::string> storage;
+  std::vector<Market> markets = {Market::on_demand};
+  int max_nodes = 4;
+  std::optional<int> max_global_batch; // default: the model's own limit
+};
+
+struct SearchRequest {
+  Target target;
+  Filters filters;
+  int top = 5; // rows, the recommendation included
+};
+
+// What can rule a configuration out, in the order in which each is applied.
+enum class Constraint : std::uint8_t {
+  cloud,
+  instance,
+  gpu,
+  availability,
+  region,
+  market,
+  storage,
+  precision,
+  global_batch,
+  gpu_memory,
+  disk_space,
+  host_memory,
+  throughput,
+  deadline,
+  budget,
+  none
+};
+constexpr auto spellings(Constraint /*tag*/) {
+  return std::to_array<std::string_view>({"cloud", "instance", "gpu", "availability", "region",
+                                          "market", "storage", "precision", "global-batch",
+                                          "gpu-memory", "disk-space", "host-memory", "throughput",
+                                          "deadline", "budget", "none"});
+}
+
+bool allows(const std::vector<std::string>& filter, const std::string& name);
+
+// Of the filters on cloud, instance and GPU.
+Constraint first_unmet(const Filters& filters, const Cloud& cloud, const Instance& instance);
+
+} // namespace advisor

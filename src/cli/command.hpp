@@ -1,0 +1,49 @@
+#pragma once
+
+// Subcommands describe their flags as plain data, so that only the parser includes CLI11.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace advisor::cli {
+
+enum class Exit : unsigned char { done = 0, failure = 1, bad_input = 2, unmet = 3 };
+
+using Text = std::optional<std::string>;
+using Texts = std::vector<std::string>;
+
+struct Flag {
+  std::string names; // "-o,--output"; a name without dashes is positional
+  std::string value; // what to call its value in the help
+  std::string help;
+  std::variant<Text*, Texts*, bool*> target;
+};
+
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+// `run` keeps alive what the flags point to.
+struct Command {
+  std::string name; // "catalog list" is nested
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<FlagGroup> groups;
+  std::function<Exit()> run;
+};
+
+Command recommend_command();
+Command predict_command();
+Command profile_command();
+Command models_command();
+Command catalog_list_command();
+
+// Parses, and runs the command that the arguments name. Throws an InputError for bad usage.
+Exit run_command_line(const std::vector<Command>& commands, int argc, char** argv);
+
+} // namespace advisor::cli

@@ -1,0 +1,99 @@
+#include "console.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/files.hpp"
+#include "advisor/base/text.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <ctime>
+
+namespace advisor::cli {
+namespace {
+
+constexpr double old_after_days = 90;
+constexpr const char* clear_line = "\r\x1b[K";
+
+void check_writable(const std::filesystem::path& path) {
+  const auto folder = path.has_parent_path() ? path.parent_path() : ".";
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(folder, ignored) ||
+      std::filesystem::is_directory(path, ignored) || path.empty()) {
+    throw Failure(
+        fmt::format("cannot write '{}': name a file in a folder that exists.", path.string()));
+  }
+}
+
+} // namespace
+
+FlagGroup describe(OutputFlags& flags) {
+  return {
+      "Output",
+      {{"--format", "table|json", "Default: table, or json for a file named *.json", &flags.format},
+       {"-o,--output", "FILE", "Write the result there, whole or not at all", &flags.path}}};
+}
+
+bool wants_json(const OutputFlags& flags) {
+  if (flags.path && flags.path != "-") {
+    check_writable(*flags.path);
+  }
+  if (!flags.format) {
+    return flags.path && lower(*flags.path).ends_with(".json");
+  }
+  const std::string format = lower(*flags.format);
+  if (format != "json" && format != "table") {
+    throw_unknown("--format", *flags.format, {"table", "json"});
+  }
+  return format == "json";
+}
+
+void print_result(const Text& path, std::string_view result) {
+  if (path && path != "-") {
+    write_file(*path, result);
+  } else if (std::fwrite(result.data(), 1, result.size(), stdout) != result.size() ||
+             std::fflush(stdout) != 0) {
+    throw Failure(fmt::format("cannot write to standard output: {}.", last_system_error()));
+  }
+}
+
+void print_status(std::string_view text) { std::fputs(printable(text).c_str(), stderr); }
+
+void print_error(std::string_view message) {
+  print_status(fmt::format("advisor: error: {}\n", message));
+}
+
+void print_warning(std::string_view message) {
+  print_status(fmt::format("advisor: warning: {}\n", message));
+}
+
+void warn_of_price_age(const std::string& as_of) {
+  std::tm date{};
+  if (::strptime(as_of.c_str(), "%Y-%m-%d", &date) == nullptr) {
+    return;
+  }
+  const double days = std::difftime(std::time(nullptr), ::timegm(&date)) / 86400;
+  if (days > old_after_days) {
+    print_warning(fmt::format("the prices are {} days old. Check them before you rent.",
+                              static_cast<int>(days)));
+  }
+}
+
+ProgressLine::~ProgressLine() {
+  if (shown_at_ > 0) {
+    std::fputs(clear_line, stderr);
+  }
+}
+
+Progress ProgressLine::callback() {
+  return [this, terminal = ::isatty(STDERR_FILENO) != 0](std::string_view text) {
+    if (terminal && wall_seconds() > shown_at_ + 0.1) {
+      shown_at_ = wall_seconds();
+      std::fputs(clear_line, stderr);
+      print_status(text);
+    }
+  };
+}
+
+} // namespace advisor::cli

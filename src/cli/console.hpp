@@ -1,0 +1,46 @@
+#pragma once
+
+// Results go to standard output or a file; everything else goes to standard error.
+
+#include "advisor/base/clock.hpp"
+#include "command.hpp"
+
+#include <string_view>
+
+namespace advisor::cli {
+
+struct OutputFlags {
+  Text format;
+  Text path;
+};
+
+FlagGroup describe(OutputFlags& flags);
+
+// Also refuses a path that cannot be written, before any time is spent on a result.
+bool wants_json(const OutputFlags& flags);
+
+void print_result(const Text& path, std::string_view result);
+void print_error(std::string_view message);
+void print_warning(std::string_view message);
+void print_status(std::string_view text);
+
+// Warns if the prices are old. It depends on today's date, so it is never part of a result.
+void warn_of_price_age(const std::string& as_of);
+
+// One line that rewrites itself on a terminal, and nothing elsewhere.
+class ProgressLine {
+public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ProgressLine(ProgressLine&&) = delete;
+  ProgressLine& operator=(ProgressLine&&) = delete;
+  ~ProgressLine();
+
+  Progress callback();
+
+private:
+  double shown_at_ = 0;
+};
+
+} // namespace advisor::cli

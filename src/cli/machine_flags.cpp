@@ -1,0 +1,233 @@
+#include "machine_flags.hpp"
+
+#include "advisor/catalog/described.hpp"
+#include "advisor/catalog/lookup.hpp"
+#include "advisor/perf/fetch.hpp"
+#include "advisor/probe/machine.hpp"
+#include "advisor/probe/reference.hpp"
+#include "console.hpp"
+#include "search_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace advisor::cli {
+namespace {
+
+int count_of(const std::string& text, std::string_view flag, int least, int most) {
+  return static_cast<int>(parse_count(text, flag, least, most));
+}
+
+void refuse(std::initializer_list<std::pair<const char*, const Text*>> flags,
+            std::string_view why) {
+  for (const auto& [name, text] : flags) {
+    if (*text) {
+      throw InputError(fmt::format("{} does not go with {}. Leave it out.", name, why));
+    }
+  }
+}
+
+// With --gpu, a host type means its shape with those GPUs attached.
+void find_instance(const std::string& typed, const MachineFlags& flags, const Catalog& catalog,
+                   MachineRequest& request) {
+  const std::string name = resolve_instance(catalog, typed);
+  Filters filters{.instances = {name}};
+  if (flags.cloud) {
+    filters.clouds = {resolve_cloud(catalog, *flags.cloud)};
+  }
+  if (flags.gpu) {
+    filters.gpus = resolve_gpus(catalog, *flags.gpu);
+  }
+  std::vector<std::string> shapes;
+  for (const Cloud& cloud : catalog.clouds) {
+    for (const Instance& instance : cloud.instances) {
+      const bool exact = instance.name == name;
+      if (!instance.gpu.empty() && (exact || instance.machine_type == name)) {
+        shapes.push_back(fmt::format("{} ({}, {:g} x {})", instance.name, cloud.name, instance.gpus,
+                                     instance.gpu));
+      }
+      const bool count_matches = flags.gpus
+                                     ? instance.gpus == count_of(*flags.gpus, "--gpus", 1, 64)
+                                     : exact || instance.gpus == 1;
+      if (first_unmet(filters, cloud, instance) == Constraint::none && count_matches &&
+          !instance.gpu.empty() && (exact || flags.gpu)) {
+        request.cloud = &cloud;
+        request.instance = &instance;
+      }
+    }
+  }
+  if (request.instance == nullptr) {
+    throw InputError(
+        shapes.empty()
+            ? fmt::format("{} has no GPU. `advisor catalog list` shows the machines that do.", name)
+            : fmt::format("{} is not sold that way. Choose from: {}.", name, join(shapes, "; ")));
+  }
+  if (const std::string reason = why_not_modelled(catalog, *request.instance); !reason.empty()) {
+    throw InputError(fmt::format("{} cannot be predicted: {} ({:.2g} x {}). `advisor catalog list` "
+                                 "shows the machines that can.",
+                                 name, reason, request.instance->gpus, request.instance->gpu));
+  }
+}
+
+void choose_instance(const std::string& name, const MachineFlags& flags, const Catalog& catalog,
+                     MachineRequest& request) {
+  refuse({{"--vcpus", &flags.vcpus},
+          {"--cpu", &flags.cpu},
+          {"--ram-gib", &flags.ram_gib},
+          {"--network-gbps", &flags.network_gbps}},
+         "--instance, whose shape is fixed");
+  find_instance(name, flags, catalog, request);
+  const Instance& instance = *request.instance;
+  if (flags.market) {
+    request.market = parse_name<Market>(*flags.market, "--market");
+  }
+  request.offer = usual_offer(*request.cloud, instance, request.market);
+  if (const std::string region = flags.region ? resolve_region(catalog, *flags.region) : "any";
+      region != "any") {
+    request.offer = find_offer(instance, region);
+    if (request.offer == nullptr) {
+      throw InputError(fmt::format("{0} is not sold in {1}. `advisor catalog list --instance {0} "
+                                   "--region any` shows where it is.",
+                                   instance.name, region));
+    }
+  }
+}
+
+Instance described_machine(const std::string& gpu, const MachineFlags& flags,
+                           const Catalog& catalog) {
+  MachineDescription description{.gpu = &resolve_gpu(catalog, gpu),
+                                 .gpus = count_of(flags.gpus.value_or("1"), "--gpus", 1, 64)};
+  if (flags.vcpus) {
+    description.vcpus = count_of(*flags.vcpus, "--vcpus", 1, 4096);
+  }
+  if (flags.cpu) {
+    description.cpu = resolve_cpu(catalog, *flags.cpu);
+  }
+  if (flags.ram_gib) {
+    description.ram_gib = parse_amount(*flags.ram_gib, "--ram-gib");
+  }
+  if (flags.network_gbps) {
+    description.network_gbps = parse_amount(*flags.network_gbps, "--network-gbps");
+  }
+  return to_instance(description, catalog);
+}
+
+Instance local_machine(const Catalog& catalog) {
+  const LocalMachine local = this_machine();
+  const double vcpus = usable_vcpus(local);
+  // Under a quota, threads spread over idle cores instead of sharing them.
+  HostCpu cpu = slow_host_cpu(catalog);
+  cpu.name = local.cpu_model;
+  cpu.threads_per_core = vcpus > local.cores ? 2 : 1;
+  MachineDescription description{.vcpus = vcpus, .cpu = cpu, .ram_gib = local.ram_gib};
+  if (!local.gpus.empty()) {
+    try {
+      description.gpu = &resolve_gpu(catalog, local.gpus.front());
+      description.gpus = static_cast<int>(local.gpus.size());
+    } catch (const InputError& error) {
+      print_warning(fmt::format("this machine's GPU is left out: {}", error.what()));
+    }
+  }
+  return to_instance(description, catalog);
+}
+
+const StorageTier* choose_tier(const std::string& typed, const Catalog& catalog,
+                               const Cloud* cloud) {
+  const std::string name = resolve_tier(catalog, typed);
+  for (const Cloud& owner : catalog.clouds) {
+    if (const StorageTier* tier = find_tier(owner, name);
+        tier != nullptr && (cloud == nullptr || cloud == &owner)) {
+      return tier;
+    }
+  }
+  throw InputError(
+      fmt::format("{0} has no {1}. `advisor catalog list storage --cloud {0}` shows what it has.",
+                  cloud != nullptr ? cloud->name : "the catalog", name));
+}
+
+} // namespace
+
+FlagGroup describe(MachineFlags& flags) {
+  return {
+      "Machine: --instance, --gpu or --local",
+      {{"--instance", "NAME", "A catalog machine", &flags.instance},
+       {"--cloud", "CLOUD", "Its cloud", &flags.cloud},
+       {"--region", "REGION", "Default: the cloud's usual one", &flags.region},
+       {"--market", "M", "on-demand (default) or spot", &flags.market},
+       {"--gpu", "ID", "An unpriced machine with this GPU", &flags.gpu},
+       {"--gpus", "N", "Per node; default: 1", &flags.gpus},
+       {"--vcpus", "N", "Per node; default: what clouds sell with that GPU", &flags.vcpus},
+       {"--cpu", "NAME", "A generation, such as skylake or zen3", &flags.cpu},
+       {"--ram-gib", "N", "Per node; default: what clouds sell with that GPU", &flags.ram_gib},
+       {"--network-gbps", "N", "Between nodes; above 50 is taken as RDMA", &flags.network_gbps},
+       {"--local", "", "This machine", &flags.local},
+       {"--nodes", "N", "Default: 1", &flags.nodes},
+       {"--workers", "N", "Loader workers per node; default: the cheapest choice", &flags.workers},
+       {"--storage", "TIER", "Default: the cheapest choice", &flags.storage},
+       {"--data-format", "F", "files or records; default: the data's own", &flags.data_format},
+       {"--placement", "P", "Where preprocessing runs: cpu", &flags.placement}}};
+}
+
+ChosenMachine choose_machine(const MachineFlags& flags, const Catalog& catalog) {
+  ChosenMachine machine;
+  MachineRequest& request = machine.request;
+  if (flags.local) {
+    refuse({{"--instance", &flags.instance},
+            {"--gpu", &flags.gpu},
+            {"--gpus", &flags.gpus},
+            {"--vcpus", &flags.vcpus},
+            {"--cpu", &flags.cpu},
+            {"--ram-gib", &flags.ram_gib},
+            {"--network-gbps", &flags.network_gbps}},
+           "--local");
+    machine.instance = std::make_unique<Instance>(local_machine(catalog));
+  } else if (flags.instance) {
+    choose_instance(*flags.instance, flags, catalog, request);
+  } else if (flags.gpu) {
+    machine.instance = std::make_unique<Instance>(described_machine(*flags.gpu, flags, catalog));
+  } else {
+    throw InputError("name a machine: --instance NAME, --gpu ID or --local.");
+  }
+  if (machine.instance) {
+    refuse({{"--cloud", &flags.cloud}, {"--region", &flags.region}, {"--market", &flags.market}},
+           "a machine that is in no catalog");
+    request.instance = machine.instance.get();
+  }
+  request.nodes = count_of(flags.nodes.value_or("1"), "--nodes", 1, max_nodes);
+  if (flags.workers) {
+    request.workers = count_of(*flags.workers, "--workers", 0, 65536);
+  }
+  if (flags.storage && !(flags.local && lower(*flags.storage) == "local")) {
+    request.storage = choose_tier(*flags.storage, catalog, request.cloud);
+  }
+  if (flags.data_format) {
+    request.data_format = parse_name<DataFormat>(*flags.data_format, "--data-format");
+  }
+  if (flags.placement) {
+    request.placement = parse_name<Placement>(*flags.placement, "--placement");
+  }
+  return machine;
+}
+
+void measure_local(ChosenMachine& machine, const Job& job, bool probed_here) {
+  const Profile& profile = job.profile;
+  Instance& instance = *machine.instance;
+  const bool fresh = probed_here && profile.cpu_probe;
+  instance.cpu.speed = speed_from_reference(
+      fresh ? profile.cpu_probe->reference_ms : time_reference(), *job.calibration);
+  if (machine.request.storage != nullptr || !profile.dataset) {
+    return;
+  }
+  // A saved storage probe counts only on the machine that made it.
+  if (profile.storage_probe && profile.cpu_probe &&
+      profile.cpu_probe->cpu_model == instance.cpu.name) {
+    machine.storage =
+        std::make_unique<StorageTier>(probed_tier(*profile.storage_probe, *profile.dataset));
+    machine.request.storage = machine.storage.get();
+  } else {
+    machine.request.storage = choose_tier("instance-nvme", *job.catalog, nullptr);
+  }
+}
+
+} // namespace advisor::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "advisor/search/machine.hpp"
+#include "command.hpp"
+
+namespace advisor::cli {
+
+struct MachineFlags {
+  Text instance;
+  Text cloud;
+  Text region;
+  Text market;
+  Text gpu;
+  Text gpus;
+  Text vcpus;
+  Text cpu;
+  Text ram_gib;
+  Text network_gbps;
+  bool local = false;
+  Text nodes;
+  Text workers;
+  Text storage;
+  Text data_format;
+  Text placement;
+};
+
+FlagGroup describe(MachineFlags& flags);
+
+// A request, and the machine that it points to where that is in no catalog.
+struct ChosenMachine {
+  MachineRequest request;
+  std::unique_ptr<Instance> instance;
+  std::unique_ptr<StorageTier> storage;
+};
+
+ChosenMachine choose_machine(const MachineFlags& flags, const Catalog& catalog);
+
+// Fills in what `--local` takes from the probes: this CPU's speed and this storage.
+void measure_local(ChosenMachine& machine, const Job& job, bool probed_here);
+
+} // namespace advisor::cli

@@ -1,0 +1,91 @@
+#include "advisor/base/error.hpp"
+#include "advisor/base/text.hpp"
+#include "command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace advisor::cli {
+namespace {
+
+void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
+  CLI::Option* option = nullptr;
+  if (Text* const* text = std::get_if<Text*>(&flag.target)) {
+    option = app.add_option_function<std::string>(
+        flag.names, [target = *text](const std::string& value) { *target = value; }, flag.help);
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  } else if (Texts* const* texts = std::get_if<Texts*>(&flag.target)) {
+    option = app.add_option(flag.names, **texts, flag.help);
+  } else {
+    option = app.add_flag(flag.names, *std::get<bool*>(flag.target), flag.help);
+  }
+  option->type_name(flag.value)->group(group);
+}
+
+CLI::App* add_command(CLI::App& root, const Command& command) {
+  CLI::App* app = &root;
+  for (const std::string& word : split(command.name, ' ')) {
+    const auto known = app->get_subcommands([&](CLI::App* sub) { return sub->get_name() == word; });
+    app = known.empty() ? app->add_subcommand(word, command.summary) : known.front();
+  }
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      add_flag(*app, flag, group.title);
+    }
+  }
+  app->footer("Examples:\n  advisor " + join(command.examples, "\n  advisor "));
+  return app;
+}
+
+void refuse_extras(const std::vector<std::string>& extras, const Command& command) {
+  if (extras.empty()) {
+    return;
+  }
+  std::vector<std::string> known;
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      known.push_back(split(flag.names, ',').back());
+    }
+  }
+  const std::string& extra = extras.front();
+  throw_unknown(extra.starts_with('-') ? "flag" : "argument", extra.substr(0, extra.find('=')),
+                known, fmt::format("See `advisor {} --help`.", command.name));
+}
+
+} // namespace
+
+Exit run_command_line(const std::vector<Command>& commands, int argc, char** argv) {
+  CLI::App root("Finds the cheapest cloud configuration on which a training job meets its target.",
+                "advisor");
+  root.set_version_flag("--version", "advisor " ADVISOR_VERSION);
+  root.allow_extras(); // so that we can suggest what was meant
+  root.require_subcommand(0, 1);
+  root.get_formatter()->column_width(32);
+  std::vector<CLI::App*> apps;
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    apps.push_back(add_command(root, command));
+    names.push_back(command.name);
+  }
+  try {
+    root.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    root.exit(request);
+    return Exit::done;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}. See --help.", error.what()));
+  }
+  const std::vector<std::string> extras = root.remaining(true);
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    if (apps[i]->parsed()) {
+      refuse_extras(extras, commands[i]);
+      return commands[i].run();
+    }
+  }
+  if (extras.empty()) {
+    throw InputError(fmt::format("name a command: {}. See --help.", join(names, ", ")));
+  }
+  throw_unknown("command", extras.front(), names);
+}
+
+} // namespace advisor::cli

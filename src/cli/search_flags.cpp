@@ -1,0 +1,144 @@
+#include "search_flags.hpp"
+
+#include "advisor/base/names.hpp"
+#include "advisor/catalog/lookup.hpp"
+#include "advisor/workload/profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace advisor::cli {
+namespace {
+
+// An empty shell variable must not quietly lift a filter.
+std::vector<std::string> items_of(const Texts& lists, std::string_view flag) {
+  std::vector<std::string> items = split(join(lists, ","), ',');
+  if (items.empty() && !lists.empty()) {
+    throw InputError(fmt::format("{} is empty. Name something, or leave the flag out.", flag));
+  }
+  return items;
+}
+
+template <class Resolve>
+std::vector<std::string> resolve_all(const Texts& lists, std::string_view flag,
+                                     const Catalog& catalog, Resolve resolve) {
+  std::vector<std::string> names = items_of(lists, flag);
+  for (std::string& name : names) {
+    name = resolve(catalog, name);
+  }
+  return names;
+}
+
+double parse_confidence(const std::string& text) {
+  const bool percent = text.ends_with('%');
+  const double confidence =
+      parse_amount(text.substr(0, text.size() - (percent ? 1 : 0)), "--confidence") /
+      (percent ? 100 : 1);
+  if (confidence < 0.01 || confidence > 0.999) {
+    throw InputError(fmt::format(
+        "--confidence: '{}' is not a probability from 0.01 to 0.999. Write it like 0.9 or 90%.",
+        text));
+  }
+  return confidence;
+}
+
+Target parse_target(const TargetFlags& flags) {
+  Target target;
+  if (flags.deadline) {
+    target.deadline_hours = parse_seconds(*flags.deadline, "--deadline") / seconds_per_hour;
+  }
+  if (flags.throughput) {
+    target.samples_per_s = parse_rate(*flags.throughput, "--throughput");
+  }
+  if (flags.budget) {
+    target.budget_usd = parse_usd(*flags.budget, "--budget");
+  }
+  if (flags.minimize) {
+    target.minimize = parse_name<Objective>(*flags.minimize, "--minimize");
+  }
+  if (flags.confidence) {
+    target.confidence = parse_confidence(*flags.confidence);
+  }
+  return target;
+}
+
+std::vector<Market> parse_markets(const std::string& text) {
+  if (fold(text) == "any") {
+    return {Market::on_demand, Market::spot};
+  }
+  if (fold(text) != "spot" && fold(text) != "ondemand") {
+    throw_unknown("--market", text, {"on-demand", "spot", "any"});
+  }
+  return {fold(text) == "spot" ? Market::spot : Market::on_demand};
+}
+
+} // namespace
+
+FlagGroup describe(TargetFlags& flags) {
+  return {"Target",
+          {{"--deadline", "TIME", "Such as 48h or 2d", &flags.deadline},
+           {"--throughput", "RATE", "Samples/s over all nodes", &flags.throughput},
+           {"--budget", "USD", "For the whole bill", &flags.budget},
+           {"--minimize", "cost|time", "Default: cost", &flags.minimize},
+           {"--confidence", "P", "That the target holds; default: 0.9", &flags.confidence}}};
+}
+
+FlagGroup describe(MachineFilterFlags& flags) {
+  return {"Filters",
+          {{"--cloud", "LIST", "aws, azure, gcp, lambda", &flags.clouds},
+           {"--region", "LIST", "Default: one region of each cloud; any for all", &flags.regions},
+           {"--gpu", "LIST", "GPU ids or aliases, such as l4,a100", &flags.gpus},
+           {"--instance", "LIST", "Instance types", &flags.instances}}};
+}
+
+FlagGroup describe(SearchFlags& flags) {
+  return {"Filters",
+          {{"--storage", "LIST", "Storage tiers, or ram", &flags.storage},
+           {"--market", "M", "on-demand (default), spot or any", &flags.market},
+           {"--max-nodes", "N", "Default: 4", &flags.max_nodes},
+           {"--max-global-batch", "N", "Default: the model's own limit", &flags.max_global_batch},
+           {"--top", "N", "Rows to show; default: 5", &flags.top},
+           {"--exhaustive", "", "Never prune (the search does not prune at present)",
+            &flags.exhaustive}}};
+}
+
+Filters parse_filters(const MachineFilterFlags& flags, const Catalog& catalog) {
+  Filters filters{.clouds = resolve_all(flags.clouds, "--cloud", catalog, resolve_cloud),
+                  .instances =
+                      resolve_all(flags.instances, "--instance", catalog, resolve_instance),
+                  .regions = resolve_all(flags.regions, "--region", catalog, resolve_region)};
+  for (const std::string& name : items_of(flags.gpus, "--gpu")) {
+    const auto ids = resolve_gpus(catalog, name);
+    filters.gpus.insert(filters.gpus.end(), ids.begin(), ids.end());
+  }
+  if (std::ranges::count(filters.regions, "any") > 0) {
+    filters.any_region = true;
+    filters.regions.clear();
+  }
+  return filters;
+}
+
+SearchRequest parse_request(const TargetFlags& target, const MachineFilterFlags& machines,
+                            const SearchFlags& search, const Catalog& catalog) {
+  SearchRequest request{parse_target(target), parse_filters(machines, catalog)};
+  Filters& filters = request.filters;
+  filters.storage = resolve_all(search.storage, "--storage", catalog, resolve_tier);
+  if (search.market) {
+    filters.markets = parse_markets(*search.market);
+  }
+  if (search.max_nodes) {
+    filters.max_nodes =
+        static_cast<int>(parse_count(*search.max_nodes, "--max-nodes", 1, max_nodes));
+  }
+  if (search.max_global_batch) {
+    filters.max_global_batch =
+        static_cast<int>(parse_count(*search.max_global_batch, "--max-global-batch", 1, max_batch));
+  }
+  if (search.top) {
+    request.top = static_cast<int>(parse_count(*search.top, "--top", 1, 100'000));
+  }
+  return request;
+}
+
+} // namespace advisor::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "advisor/search/request.hpp"
+#include "command.hpp"
+
+namespace advisor::cli {
+
+inline constexpr int max_nodes = 1024;
+
+struct TargetFlags {
+  Text deadline;
+  Text throughput;
+  Text budget;
+  Text minimize;
+  Text confidence;
+};
+
+// The filters that `catalog list` takes too.
+struct MachineFilterFlags {
+  Texts clouds;
+  Texts regions;
+  Texts gpus;
+  Texts instances;
+};
+
+struct SearchFlags {
+  Texts storage;
+  Text market;
+  Text max_nodes;
+  Text max_global_batch;
+  Text top;
+  bool exhaustive = false;
+};
+
+FlagGroup describe(TargetFlags& flags);
+FlagGroup describe(MachineFilterFlags& flags);
+FlagGroup describe(SearchFlags& flags);
+
+Filters parse_filters(const MachineFilterFlags& flags, const Catalog& catalog);
+SearchRequest parse_request(const TargetFlags& target, const MachineFilterFlags& machines,
+                            const SearchFlags& search, const Catalog& catalog);
+
+} // namespace advisor::cli

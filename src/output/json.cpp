@@ -1,0 +1,169 @@
+#include "advisor/output/json.hpp"
+
+namespace advisor {
+namespace {
+
+Json range_json(const std::optional<Range>& range) {
+  return range ? Json::object({{"low", range->low}, {"mid", range->mid}, {"high", range->high}})
+               : Json();
+}
+
+Json stage_json(const StageReport& stage) {
+  return Json::object(
+      {{"name", stage.stage},
+       {"samples_per_s", stage.samples_per_s ? Json(stage.samples_per_s->mid) : Json()},
+       {"basis", stage.basis},
+       {"range", range_json(stage.samples_per_s)},
+       {"evidence", stage.evidence}});
+}
+
+Json line_json(const CostLine& line) {
+  return Json::object({{"item", line.item},
+                       {"quantity", line.quantity},
+                       {"unit", line.unit},
+                       {"unit_usd", line.unit_usd},
+                       {"usd", line.usd}});
+}
+
+Json storage_json(const std::optional<StorageReport>& storage) {
+  if (!storage) {
+    return Json::object(
+        {{"tier", {}}, {"size_gib", {}}, {"iops", {}}, {"mib_s", {}}, {"cache_hit_rate", {}}});
+  }
+  return Json::object({{"tier", storage->tier},
+                       {"size_gib", storage->size_gib},
+                       {"iops", storage->iops},
+                       {"mib_s", storage->mib_s},
+                       {"cache_hit_rate", storage->cache_hit_rate}});
+}
+
+Json phases_json(const JobHours& hours) {
+  return Json::object({{"startup", hours.startup},
+                       {"staging", hours.staging},
+                       {"training", hours.training},
+                       {"cold_start", hours.cold_start},
+                       {"validation", hours.validation},
+                       {"checkpoints", hours.checkpoints}});
+}
+
+Json workload_json(const Profile& profile) {
+  return Json::object({{"model", profile.model ? Json(profile.model->name) : Json()},
+                       {"input_size", input_size_of(profile)},
+                       {"precision", profile.precision},
+                       {"layout", profile.layout},
+                       {"loader", profile.loader},
+                       {"samples", samples_of(profile)},
+                       {"epochs", profile.epochs},
+                       {"global_batch", profile.global_batch},
+                       {"dataset", profile.dataset ? to_json(*profile.dataset) : Json()}});
+}
+
+Json target_json(const Target& target) {
+  return Json::object({{"deadline_hours", target.deadline_hours},
+                       {"samples_per_s", target.samples_per_s},
+                       {"budget_usd", target.budget_usd},
+                       {"minimize", target.minimize},
+                       {"confidence", target.confidence}});
+}
+
+Json filters_json(const Filters& filters) {
+  return Json::object(
+      {{"clouds", filters.clouds},
+       {"regions", filters.any_region ? std::vector<std::string>{"any"} : filters.regions},
+       {"gpus", filters.gpus},
+       {"instances", filters.instances},
+       {"storage", filters.storage},
+       {"markets", filters.markets},
+       {"max_nodes", filters.max_nodes},
+       {"max_global_batch", filters.max_global_batch}});
+}
+
+Json candidate_or_null(const std::optional<Candidate>& candidate) {
+  return candidate ? to_json(*candidate) : Json();
+}
+
+} // namespace
+
+Json to_json(const Candidate& candidate) {
+  const bool has_gpu = candidate.gpus_per_node > 0;
+  return Json::object(
+      {{"cloud", Json::text_or_null(candidate.cloud)},
+       {"region", Json::text_or_null(candidate.region)},
+       {"instance", Json::text_or_null(candidate.instance)},
+       {"machine_type", Json::text_or_null(candidate.machine_type)},
+       {"market", candidate.market},
+       {"nodes", candidate.nodes},
+       {"gpu", Json::text_or_null(candidate.gpu)},
+       {"gpus_per_node", candidate.gpus_per_node},
+       {"vcpus_per_node", candidate.vcpus_per_node},
+       {"ram_gib_per_node", candidate.ram_gib_per_node},
+       {"cpu", Json::text_or_null(candidate.cpu)},
+       {"loader_workers", candidate.loader_workers},
+       {"batch_per_gpu", candidate.batching.per_gpu},
+       {"accumulation_steps", candidate.batching.accumulation},
+       {"global_batch", has_gpu ? Json(global_batch_of(candidate)) : Json()},
+       {"storage", storage_json(candidate.storage)},
+       {"data_format", candidate.data_format},
+       {"placement", candidate.placement},
+       {"samples_per_s", range_json(candidate.samples_per_s)},
+       {"first_epoch_samples_per_s", candidate.first_epoch_samples_per_s},
+       {"hours", range_json(candidate.hours)},
+       {"hours_by_phase", candidate.hours ? phases_json(candidate.hours_by_phase) : Json()},
+       {"cost_usd", range_json(candidate.cost_usd)},
+       {"cost_lines", Json::array(candidate.cost_lines, line_json)},
+       {"usd_per_hour", candidate.usd_per_hour},
+       {"price_source", Json::text_or_null(candidate.price_origin.source)},
+       {"price_as_of", Json::text_or_null(candidate.price_origin.as_of)},
+       {"stages", Json::array(candidate.stages, stage_json)},
+       {"bottleneck", candidate.bottleneck},
+       {"gpu_utilization", candidate.gpu_utilization},
+       {"gpu_memory_gib", candidate.gpu_memory_gib},
+       {"host_memory_gib", candidate.host_memory_gib},
+       {"fits", candidate.misfit.empty()},
+       {"reason", Json::text_or_null(candidate.misfit)},
+       {"assumptions", candidate.assumptions},
+       {"warnings", candidate.warnings}});
+}
+
+Json prediction_json(const Candidate& candidate, const Profile& workload) {
+  return Json::object({{"schema_version", schema_version}, {"kind", "candidate"}})
+      .merge(to_json(candidate))
+      .set("workload", workload_json(workload));
+}
+
+Json to_json(const Plan& plan) {
+  Json infeasible;
+  if (plan.infeasible) {
+    infeasible = Json::object({{"constraint", plan.infeasible->constraint},
+                               {"reason", plan.infeasible->reason},
+                               {"nearest", candidate_or_null(plan.infeasible->nearest)}});
+  }
+  Json lowest_hourly;
+  if (plan.lowest_hourly) {
+    lowest_hourly = Json::object({{"why_it_lost", plan.lowest_hourly->why_it_lost},
+                                  {"candidate", to_json(plan.lowest_hourly->candidate)}});
+  }
+  return Json::object(
+      {{"schema_version", schema_version},
+       {"kind", "plan"},
+       {"workload", workload_json(plan.workload)},
+       {"target", target_json(plan.request.target)},
+       {"filters", filters_json(plan.request.filters)},
+       {"recommendation", candidate_or_null(plan.recommendation)},
+       {"infeasible", infeasible},
+       {"alternatives",
+        Json::array(plan.alternatives, [](const Candidate& row) { return to_json(row); })},
+       {"lowest_hourly", lowest_hourly},
+       {"suggestions", Json::array(plan.suggestions,
+                                   [](const Suggestion& s) {
+                                     return Json::object({{"change", s.change},
+                                                          {"summary", s.summary},
+                                                          {"saving_usd", s.saving_usd}});
+                                   })},
+       {"search", Json::object({{"configurations", plan.configurations}})},
+       {"prices_as_of", Json::text_or_null(plan.prices_as_of)},
+       {"warnings", plan.warnings},
+       {"not_modelled", plan.not_modelled}});
+}
+
+} // namespace advisor

@@ -1,0 +1,127 @@
+#include "phrases.hpp"
+
+#include "advisor/output/layout.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor {
+namespace {
+
+std::string_view limit_phrase(Stage stage) {
+  constexpr auto phrases =
+      std::to_array<std::string_view>({"reading from storage", "preprocessing on the CPU",
+                                       "copying to the GPU", "the GPU", "exchanging gradients"});
+  return phrases.at(static_cast<std::size_t>(stage));
+}
+
+std::string storage_phrase(const Candidate& candidate, const StorageReport& storage) {
+  if (candidate.hours_by_phase.staging == 0) {
+    return "data read from " + storage.tier;
+  }
+  std::string size = format_number(storage.size_gib) + " GiB";
+  size += storage.iops ? fmt::format(", {} IOPS", format_number(*storage.iops)) : "";
+  size += storage.mib_s ? fmt::format(", {} MiB/s", format_number(*storage.mib_s)) : "";
+  return fmt::format("data staged to {} ({}) in {}", storage.tier, size,
+                     format_hours(candidate.hours_by_phase.staging));
+}
+
+} // namespace
+
+std::string range_phrase(Range range, std::string (*format)(double)) {
+  return fmt::format("{} ({} to {})", format(range.mid), format(range.low), format(range.high));
+}
+
+std::string machine_phrase(const Candidate& candidate) {
+  const std::string shape = fmt::format(
+      "{}{} with {:g} vCPUs", candidate.nodes > 1 ? "each " : "",
+      candidate.gpu.empty() ? "no GPU"
+                            : fmt::format("{} x {}", candidate.gpus_per_node, candidate.gpu),
+      candidate.vcpus_per_node);
+  if (candidate.cloud.empty()) {
+    return fmt::format("{} machine{} ({})", candidate.nodes, candidate.nodes > 1 ? "s" : "", shape);
+  }
+  const bool located = !candidate.region.empty() && candidate.region != "any";
+  return fmt::format("{} x {}{} on {}{} ({})", candidate.nodes,
+                     candidate.market == Market::spot ? "spot " : "", candidate.instance,
+                     candidate.cloud, located ? " in " + candidate.region : "", shape);
+}
+
+std::string outcome_phrase(const Candidate& candidate) {
+  std::string outcome = candidate.hours
+                            ? range_phrase(*candidate.hours, format_hours)
+                            : range_phrase(candidate.samples_per_s, format_number) + " samples/s";
+  if (candidate.cost_usd) {
+    outcome += " and " + range_phrase(*candidate.cost_usd, format_usd);
+  } else if (candidate.usd_per_hour) {
+    outcome += fmt::format(" for {} an hour", format_usd(*candidate.usd_per_hour));
+  }
+  return fmt::format("about {}, limited by {}", outcome, limit_phrase(candidate.bottleneck));
+}
+
+std::string job_phrase(const Profile& workload) {
+  std::vector<std::string> parts;
+  if (workload.model) {
+    parts.push_back(fmt::format("{} at {} px, {}, {}", workload.model->name,
+                                input_size_of(workload), name_of(workload.precision),
+                                name_of(workload.layout)));
+  }
+  if (const auto samples = samples_of(workload)) {
+    parts.push_back(fmt::format("{:g} epoch{} of {} samples", workload.epochs,
+                                workload.epochs == 1 ? "" : "s",
+                                format_number(static_cast<double>(*samples))));
+  }
+  if (workload.dataset) {
+    parts.push_back(
+        fmt::format("{} ({})", workload.dataset->name, format_bytes(workload.dataset->bytes)));
+  }
+  parts.push_back(workload.loader + " loader");
+  return join(parts, "; ");
+}
+
+std::string setup_phrase(const Candidate& candidate) {
+  std::vector<std::string> parts;
+  if (candidate.gpus_per_node > 0) {
+    const int steps = candidate.batching.accumulation;
+    parts.push_back(fmt::format("batch {} per GPU{}, {} global", candidate.batching.per_gpu,
+                                steps > 1 ? fmt::format(" x {} accumulated", steps) : "",
+                                format_number(global_batch_of(candidate))));
+  }
+  parts.push_back(fmt::format("{} loader worker{} per node", candidate.loader_workers,
+                              candidate.loader_workers == 1 ? "" : "s"));
+  if (candidate.storage) {
+    parts.push_back(storage_phrase(candidate, *candidate.storage));
+  }
+  return join(parts, "; ");
+}
+
+std::string speed_phrase(const Candidate& candidate) {
+  std::string speed = range_phrase(candidate.samples_per_s, format_number) + " samples/s";
+  if (candidate.first_epoch_samples_per_s < 0.98 * candidate.samples_per_s.mid) {
+    speed += fmt::format(", {} in the cold first epoch",
+                         format_number(candidate.first_epoch_samples_per_s));
+  }
+  if (candidate.gpu_utilization && candidate.gpu_memory_gib) {
+    speed += fmt::format("; GPU {:.0f}% busy, using {} GiB", 100 * *candidate.gpu_utilization,
+                         format_number(*candidate.gpu_memory_gib));
+  }
+  return speed;
+}
+
+std::string price_phrase(const Candidate& candidate) {
+  if (!candidate.usd_per_hour) {
+    return "";
+  }
+  return fmt::format("{} an hour per machine, as of {} ({})",
+                     format_usd(*candidate.usd_per_hour / candidate.nodes),
+                     candidate.price_origin.as_of, candidate.price_origin.source);
+}
+
+std::string warning_lines(const std::vector<std::string>& warnings) {
+  std::string lines;
+  for (const std::string& warning : warnings) {
+    lines += labelled("Note", warning);
+  }
+  return lines;
+}
+
+} // namespace advisor

@@ -1,0 +1,22 @@
+#pragma once
+
+// The wording that a plan and a prediction share.
+
+#include "advisor/search/candidate.hpp"
+
+namespace advisor {
+
+std::string machine_phrase(const Candidate& candidate); // 2 x g5.xlarge on aws in us-east-1 (...)
+std::string
+outcome_phrase(const Candidate& candidate); // about 12 h (10 to 15) and $30 (...), limited by ...
+std::string job_phrase(const Profile& workload);
+std::string setup_phrase(const Candidate& candidate);
+std::string speed_phrase(const Candidate& candidate);
+std::string price_phrase(const Candidate& candidate);
+
+// "mid (low to high)".
+std::string range_phrase(Range range, std::string (*format)(double));
+
+std::string warning_lines(const std::vector<std::string>& warnings);
+
+} // namespace advisor

@@ -1,0 +1,146 @@
+#include "advisor/output/layout.hpp"
+#include "advisor/output/terminal.hpp"
+#include "phrases.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+std::string target_phrase(const Target& target) {
+  std::vector<std::string> parts;
+  if (target.deadline_hours) {
+    parts.push_back("within " + format_hours(*target.deadline_hours));
+  }
+  if (target.samples_per_s) {
+    parts.push_back(fmt::format("at least {} samples/s", format_number(*target.samples_per_s)));
+  }
+  if (target.budget_usd) {
+    parts.push_back("under " + format_usd(*target.budget_usd));
+  }
+  const std::string goal =
+      target.minimize == Objective::cost ? "the lowest bill" : "the shortest time";
+  return parts.empty() ? goal
+                       : fmt::format("{} {}, with {:g}% confidence", goal, join(parts, " and "),
+                                     100 * target.confidence);
+}
+
+std::string bill_phrase(const Candidate& candidate) {
+  std::vector<std::string> parts;
+  for (const CostLine& line : candidate.cost_lines) {
+    if (line.usd >= 0.005) {
+      parts.push_back(fmt::format("{} {}", line.item, format_usd(line.usd)));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::string evidence_phrase(const Candidate& candidate) {
+  std::vector<std::string> parts;
+  for (const StageReport& stage : candidate.stages) {
+    if (stage.samples_per_s) {
+      parts.push_back(fmt::format("{} {} ({})", name_of(stage.stage),
+                                  format_number(stage.samples_per_s->mid), name_of(stage.basis)));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::vector<std::string> row_of(const Candidate& row, std::size_t rank) {
+  const auto whole_usd = [](double usd) {
+    return usd < 10 ? fmt::format("{:.2f}", usd) : format_number(std::round(usd));
+  };
+  const std::string cost =
+      row.cost_usd ? fmt::format("${} ({}-{})", whole_usd(row.cost_usd->mid),
+                                 whole_usd(row.cost_usd->low), whole_usd(row.cost_usd->high))
+                   : format_usd(row.usd_per_hour.value_or(0)) + "/h";
+  return {std::to_string(rank),
+          row.cloud + (row.market == Market::spot ? " spot" : ""),
+          row.region,
+          fmt::format("{} x {}", row.nodes, row.instance),
+          fmt::format("{} x {}", row.gpus_per_node,
+                      row.gpu.ends_with("gb") ? row.gpu.substr(0, row.gpu.find('-')) : row.gpu),
+          fmt::format("{:.3g}", row.vcpus_per_node / row.gpus_per_node),
+          row.storage ? row.storage->tier : "-",
+          row.hours ? format_hours(row.hours->mid) : format_number(row.samples_per_s.mid) + "/s",
+          cost,
+          std::string(name_of(row.bottleneck))};
+}
+
+std::string ranking(const Candidate& winner, const Plan& plan) {
+  std::vector<std::vector<std::string>> rows = {row_of(winner, 1)};
+  for (const Candidate& alternative : plan.alternatives) {
+    rows.push_back(row_of(alternative, rows.size() + 1));
+  }
+  // The default regions go without saying; any other does not.
+  const Filters& filters = plan.request.filters;
+  const int region_dispensable = filters.any_region || filters.regions.size() > 1 ? 1 : 6;
+  return table({{"#", true},
+                {"Cloud"},
+                {"Region", false, region_dispensable},
+                {"Machines"},
+                {"GPUs", false, 3},
+                {"vCPU/GPU", true, 2},
+                {"Storage", false, 5},
+                {winner.hours ? "Time" : "Rate", true},
+                {"Cost", true},
+                {"Limit", false, 4}},
+               rows);
+}
+
+std::string details(const Candidate& candidate) {
+  return labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
+         labelled("Stage limits", evidence_phrase(candidate)) +
+         labelled("Bill", bill_phrase(candidate));
+}
+
+} // namespace
+
+std::string plan_text(const Plan& plan) {
+  std::string text;
+  const Candidate* shown = nullptr;
+  if (plan.recommendation) {
+    shown = &*plan.recommendation;
+    text = paragraph(fmt::format("Rent {}: {}.", machine_phrase(*shown), outcome_phrase(*shown)));
+  } else if (plan.infeasible) {
+    text = paragraph(fmt::format(
+        "Nothing meets the target. The last candidate was removed by the {} constraint: {}.",
+        name_of(plan.infeasible->constraint), plan.infeasible->reason));
+    if (plan.infeasible->nearest) {
+      shown = &*plan.infeasible->nearest;
+      text += "\n" + paragraph(fmt::format("The nearest plan is {}: {}.", machine_phrase(*shown),
+                                           outcome_phrase(*shown)));
+    }
+  }
+  text += "\n" + labelled("Job", job_phrase(plan.workload)) +
+          labelled("Target", target_phrase(plan.request.target));
+  text += shown != nullptr ? details(*shown) : "";
+  text += "\n" + (plan.recommendation ? ranking(*plan.recommendation, plan) + "\n" : "");
+  if (plan.lowest_hourly) {
+    const Candidate& loser = plan.lowest_hourly->candidate;
+    text += labelled(
+        "Lowest hourly",
+        fmt::format("{} on {}, at {} an hour, lost. At its best ({} node{}) it {}.", loser.instance,
+                    loser.cloud, format_usd(loser.usd_per_hour.value_or(0) / loser.nodes),
+                    loser.nodes, loser.nodes == 1 ? "" : "s", plan.lowest_hourly->why_it_lost));
+  }
+  for (const Suggestion& suggestion : plan.suggestions) {
+    text += labelled("Worth trying", suggestion.summary);
+  }
+  if (shown != nullptr) {
+    const bool same_date = shown->price_origin.as_of == plan.prices_as_of;
+    text += labelled(
+        "Prices", price_phrase(*shown) +
+                      (same_date ? "" : "; the oldest in the table is from " + plan.prices_as_of));
+    text += labelled("Assumed", join(shown->assumptions, "; "));
+  }
+  return text + labelled("Not modelled", join(plan.not_modelled, "; ")) +
+         warning_lines(plan.warnings) +
+         labelled("Searched",
+                  format_number(static_cast<double>(plan.configurations)) +
+                      " configurations. Ranges run from the 10th to the 90th percentile.");
+}
+
+} // namespace advisor

@@ -1,0 +1,99 @@
+#include "advisor/output/layout.hpp"
+#include "advisor/output/terminal.hpp"
+#include "phrases.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+// A stage a hundred times faster than the limit would flatten the bars that matter, so the scale
+// ends at four times the slowest.
+std::string stage_bars(const Candidate& candidate) {
+  constexpr double columns = 40;
+  double slowest = unlimited;
+  double fastest = 0;
+  for (const StageReport& stage : candidate.stages) {
+    if (stage.samples_per_s) {
+      slowest = std::min(slowest, stage.samples_per_s->mid);
+      fastest = std::max(fastest, stage.samples_per_s->mid);
+    }
+  }
+  const double full_scale = std::min(fastest, 4 * slowest);
+  std::vector<std::vector<std::string>> rows;
+  for (const StageReport& stage : candidate.stages) {
+    const std::string name(name_of(stage.stage));
+    if (!stage.samples_per_s) {
+      rows.push_back({name, "no limit", "", "", ""});
+      continue;
+    }
+    const Range rate = *stage.samples_per_s;
+    std::string bar(
+        static_cast<std::size_t>(std::round(columns * std::min(rate.mid / full_scale, 1.0))), '#');
+    bar += rate.mid > full_scale ? ">" : "";
+    bar += stage.stage == candidate.bottleneck ? " <- limit" : "";
+    rows.push_back({name, format_number(rate.mid),
+                    rate.low < rate.high
+                        ? fmt::format("{} to {}", format_number(rate.low), format_number(rate.high))
+                        : "",
+                    std::string(name_of(stage.basis)), bar});
+  }
+  return table({{"Stage"}, {"Samples/s", true}, {"Range", true, 1}, {"Basis"}, {""}}, rows);
+}
+
+std::string time_phrase(const JobHours& hours) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : {std::pair{"training", hours.training},
+                                    {"start-up", hours.startup},
+                                    {"staging", hours.staging},
+                                    {"cold start", hours.cold_start},
+                                    {"validation", hours.validation},
+                                    {"checkpoints", hours.checkpoints}}) {
+    if (value * seconds_per_hour >= 0.5) {
+      parts.push_back(fmt::format("{} {}", name, format_hours(value)));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::string bill_table(const Candidate& candidate) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(candidate.cost_lines.size());
+  for (const CostLine& line : candidate.cost_lines) {
+    rows.push_back({line.item, format_number(line.quantity), line.unit,
+                    fmt::format("${:.4g}", line.unit_usd), format_usd(line.usd)});
+  }
+  return rows.empty() ? ""
+                      : "\n" + table({{"Item"},
+                                      {"Quantity", true},
+                                      {"Unit"},
+                                      {"Unit price", true},
+                                      {"Cost", true}},
+                                     rows);
+}
+
+} // namespace
+
+std::string prediction_text(const Candidate& candidate, const Profile& workload) {
+  std::string text = candidate.misfit.empty()
+                         ? paragraph(fmt::format("On {}: {}.", machine_phrase(candidate),
+                                                 outcome_phrase(candidate)))
+                         : paragraph(fmt::format("The job does not fit on {}: {}. If it did: {}.",
+                                                 machine_phrase(candidate), candidate.misfit,
+                                                 outcome_phrase(candidate)));
+  text += "\n" + stage_bars(candidate) + "\n";
+  for (const StageReport& stage : candidate.stages) {
+    text += labelled(name_of(stage.stage), stage.evidence);
+  }
+  text += "\n" + labelled("Job", job_phrase(workload)) +
+          labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
+          labelled("Time", time_phrase(candidate.hours_by_phase)) +
+          labelled("Price", price_phrase(candidate)) +
+          labelled("Assumed", join(candidate.assumptions, "; "));
+  return text + warning_lines(candidate.warnings) + bill_table(candidate);
+}
+
+} // namespace advisor

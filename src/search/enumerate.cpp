@@ -1,0 +1,100 @@
+#include "enumerate.hpp"
+
+#include <oneapi/tbb/parallel_for.h>
+
+#include <algorithm>
+
+namespace advisor {
+namespace {
+
+// Fills in the sales and tiers that the filters leave, or says which filter left none.
+Constraint apply_filters(const Job& job, const Filters& filters, Choices& choices) {
+  const Cloud& cloud = *choices.cloud;
+  const Instance& instance = *choices.instance;
+  if (const Constraint unmet = first_unmet(filters, cloud, instance); unmet != Constraint::none) {
+    return unmet;
+  }
+  if (!why_excluded(*job.catalog, instance).empty()) {
+    return Constraint::availability;
+  }
+  bool sold_there = false;
+  for (const Offer& offer : instance.offers) {
+    const bool wanted = filters.regions.empty() ? offer.region == cloud.default_region
+                                                : allows(filters.regions, offer.region);
+    if (filters.any_region || wanted) {
+      sold_there = true;
+      for (const Market market : filters.markets) {
+        if (usd_per_hour(offer, market)) {
+          choices.sales.push_back({&offer, market});
+        }
+      }
+    }
+  }
+  if (choices.sales.empty()) {
+    return sold_there ? Constraint::market : Constraint::region;
+  }
+  choices.tiers = tiers_for(job, &cloud);
+  std::erase_if(choices.tiers, [&](const StorageTier* tier) {
+    return tier != nullptr && !allows(filters.storage, tier->name);
+  });
+  return Constraint::none;
+}
+
+Entrant try_instance(const Job& job, const SearchRequest& request, Choices choices) {
+  Entrant entrant{choices.instance, apply_filters(job, request.filters, choices)};
+  if (entrant.stopped_by != Constraint::none) {
+    return entrant;
+  }
+  for (const Sale& sale : choices.sales) {
+    entrant.lowest_usd_h =
+        std::min(entrant.lowest_usd_h, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
+  }
+  const double batch_limit = max_global_batch(job, request.filters);
+  for (choices.nodes = 1; choices.nodes <= request.filters.max_nodes; ++choices.nodes) {
+    const double gpus = choices.instance->gpus * choices.nodes;
+    const double global_batch =
+        job.profile.global_batch ? *job.profile.global_batch : gpus * job.batch_per_gpu;
+    if (global_batch > batch_limit && choices.nodes > 1) {
+      break;
+    }
+    entrant.configurations += for_each_setup(job, choices, request.target, [&](Setup setup) {
+      if (global_batch > batch_limit && setup.violation.constraint > Constraint::global_batch) {
+        setup.violation = {Constraint::global_batch, global_batch / batch_limit};
+      }
+      if (!entrant.best || ranks_before(setup, *entrant.best, request.target)) {
+        entrant.best = setup;
+      }
+    });
+  }
+  entrant.stopped_by = entrant.best ? entrant.best->violation.constraint : Constraint::storage;
+  return entrant;
+}
+
+} // namespace
+
+int max_global_batch(const Job& job, const Filters& filters) {
+  const int models_own = job.profile.model ? job.profile.model->max_global_batch : max_batch;
+  return filters.max_global_batch.value_or(job.profile.global_batch.value_or(models_own));
+}
+
+std::vector<Entrant> rank_instances(const Job& job, const SearchRequest& request) {
+  std::vector<Choices> machines;
+  for (const Cloud& cloud : job.catalog->clouds) {
+    for (const Instance& instance : cloud.instances) {
+      machines.push_back({&cloud, &instance});
+    }
+  }
+  std::vector<Entrant> entrants(machines.size());
+  tbb::parallel_for(std::size_t{0}, machines.size(),
+                    [&](std::size_t i) { entrants[i] = try_instance(job, request, machines[i]); });
+  std::ranges::sort(entrants, [&](const Entrant& a, const Entrant& b) {
+    if (a.best && b.best) {
+      return ranks_before(*a.best, *b.best, request.target);
+    }
+    return a.stopped_by != b.stopped_by ? a.stopped_by > b.stopped_by
+                                        : a.instance->name < b.instance->name;
+  });
+  return entrants;
+}
+
+} // namespace advisor

@@ -1,0 +1,216 @@
+#include "evidence.hpp"
+
+#include "advisor/perf/cpu_stage.hpp"
+#include "advisor/perf/fetch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+struct Support {
+  Basis basis = Basis::estimated;
+  std::string evidence;
+};
+
+bool is_assumed(const Instance& instance, std::string_view field) {
+  return std::ranges::find(instance.assumed, field, &Assumption::field) != instance.assumed.end();
+}
+
+Support fetch_support(const Job& job, const Configuration& config, const Prediction& mid) {
+  if (config.storage.tier == nullptr) {
+    return {Basis::assumed,
+            job.pipeline ? "no storage or no dataset size is given" : "synthetic input"};
+  }
+  const Basis basis = storage_basis(config);
+  std::string evidence = basis == Basis::measured ? "a cold probe of this storage"
+                         : basis == Basis::estimated
+                             ? "the documented limits of " + config.storage.tier->name
+                             : "unconfirmed limits of " + config.storage.tier->name;
+  if (config.storage.tier->kind == StorageKind::ram) {
+    evidence = "the data is in RAM";
+  } else if (mid.cache_hit_rate >= 0.005) {
+    evidence +=
+        fmt::format("; once warm, {:.0f}% comes from the page cache", 100 * mid.cache_hit_rate);
+  }
+  return {basis, evidence};
+}
+
+Support cpu_support(const Job& job, const Instance& instance) {
+  if (!job.pipeline) {
+    return {Basis::assumed, "synthetic input"};
+  }
+  const Basis basis = cpu_evidence(*job.pipeline, instance, *job.catalog).basis;
+  if (basis == Basis::measured || job.pipeline->same_on_every_vcpu) {
+    return {basis, job.pipeline->evidence};
+  }
+  return {basis,
+          fmt::format("{}, scaled to {}", job.pipeline->evidence,
+                      instance.cpu.name.empty() ? "a CPU assumed to be slow" : instance.cpu.name)};
+}
+
+Support transfer_support(const Job& job, const Instance& instance) {
+  if (!job.pipeline || instance.gpus == 0) {
+    return {Basis::assumed, job.pipeline ? "no GPU" : "synthetic input"};
+  }
+  const bool assumed = is_assumed(instance, "host_to_gpu_gb_s");
+  return {assumed ? Basis::assumed : Basis::measured,
+          fmt::format("{:g} GB/s to each GPU, {}", instance.host_to_gpu_gb_s,
+                      assumed ? "the low end of like hosts" : "published for this machine")};
+}
+
+Support gpu_support(const Job& job, const std::optional<DeviceEstimate>& device) {
+  if (!device) {
+    return {Basis::assumed, "no GPU"};
+  }
+  std::string evidence = "a roofline fitted to published runs";
+  if (device->anchor != nullptr) {
+    evidence = fmt::format("your rate on {}{}", device->anchor->id,
+                           device->basis == Basis::scaled ? ", scaled by the roofline" : "");
+  } else if (device->basis == Basis::assumed) {
+    evidence += fmt::format(", none of them in {} on this GPU", name_of(job.profile.precision));
+  }
+  return {device->basis,
+          evidence +
+              (device->launch_bound ? "; launching kernels takes longer than running them" : "")};
+}
+
+Support sync_support(const Configuration& config) {
+  const Instance& instance = *config.instance;
+  if (instance.gpus * config.nodes <= 1) {
+    return {Basis::estimated, "nothing to exchange"};
+  }
+  if (config.nodes == 1) {
+    return {Basis::estimated, instance.nvlink ? "all-reduce over NVLink" : "all-reduce over PCIe"};
+  }
+  const bool assumed = is_assumed(instance, instance.rdma_gbps ? "rdma_gbps" : "network_gbps");
+  return {assumed ? Basis::assumed : Basis::estimated,
+          instance.rdma_gbps ? "all-reduce over RDMA" : "all-reduce over TCP"};
+}
+
+// What a blank is called, or nothing if this configuration does not rest on it.
+std::string_view subject_of(std::string_view field, const Job& job, const Configuration& config) {
+  const StorageTier* tier = config.storage.tier;
+  const auto uses = [&](StorageKind kind) { return tier != nullptr && tier->kind == kind; };
+  const bool over_network = tier != nullptr && (config.cloud != nullptr || is_shared(*tier));
+  if (field == "cpu" || field == "cpu_speed") {
+    return "CPU speed";
+  }
+  if ((field == "vcpus" || field == "ram_gib") && job.pipeline) {
+    return field == "vcpus" ? "vCPUs" : "GiB of RAM";
+  }
+  if (field == "host_to_gpu_gb_s" && job.pipeline && config.instance->gpus > 0) {
+    return "copy rate to the GPU";
+  }
+  if (field == "network_gbps" && (over_network || config.nodes > 1)) {
+    return "network rate";
+  }
+  if (field == "rdma_gbps" && config.nodes > 1) {
+    return "RDMA rate";
+  }
+  if (field == "block_mib_s" && uses(StorageKind::block)) {
+    return "disk link";
+  }
+  return field == "local_nvme_gib" && uses(StorageKind::local) ? "local disk size" : "";
+}
+
+} // namespace
+
+std::vector<StageReport> report_stages(const Job& job, const Configuration& config,
+                                       const std::optional<DeviceEstimate>& device,
+                                       const Scenarios& scenarios) {
+  const auto report = [&](Stage stage, double StageRates::* rate, const Support& support) {
+    const double mid = scenarios.mid.stages.*rate;
+    const Range range{std::min(mid, scenarios.slow.stages.*rate), mid,
+                      std::max(mid, scenarios.fast.stages.*rate)};
+    return StageReport{stage, std::isfinite(mid) ? std::optional(range) : std::nullopt,
+                       support.basis, support.evidence};
+  };
+  return {report(Stage::fetch, &StageRates::fetch, fetch_support(job, config, scenarios.mid)),
+          report(Stage::cpu, &StageRates::cpu, cpu_support(job, *config.instance)),
+          report(Stage::transfer, &StageRates::transfer, transfer_support(job, *config.instance)),
+          report(Stage::gpu, &StageRates::gpu, gpu_support(job, device)),
+          report(Stage::sync, &StageRates::sync, sync_support(config))};
+}
+
+std::vector<std::string> assumptions_of(const Job& job, const Configuration& config) {
+  std::vector<std::string> assumptions;
+  for (const Assumption& blank : config.instance->assumed) {
+    if (const auto subject = subject_of(blank.field, job, config); !subject.empty()) {
+      assumptions.push_back(fmt::format("{} ({})", subject, blank.reason));
+    }
+  }
+  const StorageTier* tier = config.storage.tier;
+  if (tier == nullptr || config.offer == nullptr) {
+    return assumptions;
+  }
+  const StorageTier* store = find_tier(*config.cloud, config.cloud->object_store);
+  for (const StorageTier* priced : store == tier ? std::vector{tier} : std::vector{tier, store}) {
+    const StoragePrice* price = price_in(*priced, config.offer->region);
+    if (priced == store && !store->assumed.empty() &&
+        store->assumed.front().field == "usd_gib_read") {
+      assumptions.push_back(fmt::format("object store ({})", store->assumed.front().reason));
+    } else if (price != nullptr && price->borrowed && !comes_with(*priced, *config.instance)) {
+      assumptions.push_back(
+          fmt::format("{} price (none listed here: borrowed from another region)", priced->name));
+    }
+  }
+  return assumptions;
+}
+
+std::vector<std::string> warnings_of(const Job& job, const Configuration& config,
+                                     const std::optional<DeviceEstimate>& device) {
+  const Instance& instance = *config.instance;
+  std::vector<std::string> warnings;
+  if (!instance.unavailable.empty()) {
+    warnings.push_back(
+        fmt::format("{} cannot be rented: {}.", instance.name, instance.unavailable));
+  }
+  if (config.cloud != nullptr &&
+      (config.offer == nullptr || !usd_per_hour(*config.offer, config.market))) {
+    warnings.push_back(fmt::format("{} has no {} price{}.", instance.name, name_of(config.market),
+                                   instance.spot_only && config.market != Market::spot
+                                       ? "; it is sold only as --market spot"
+                                       : ""));
+  } else if (config.market == Market::spot) {
+    warnings.emplace_back("spot hours and cost assume no interruption.");
+  }
+  if (instance.arm) {
+    warnings.push_back(
+        fmt::format("{} has an Arm CPU: your software needs aarch64 builds.", instance.name));
+  }
+  if (!device || !job.profile.model) {
+    return warnings;
+  }
+  const double most_gib = device->memory_gib * factor_at(job.calibration->memory.spread, z_90);
+  if (device->memory_gib <= device->gpu->memory_gib && most_gib > device->gpu->memory_gib) {
+    warnings.push_back(fmt::format("GPU memory is tight: about {} of {} GiB, and it could be {}.",
+                                   format_number(device->memory_gib),
+                                   format_number(device->gpu->memory_gib),
+                                   format_number(most_gib)));
+  }
+  const double global_batch =
+      instance.gpus * config.nodes * device->batching.per_gpu * device->batching.accumulation;
+  if (global_batch > job.profile.model->max_global_batch) {
+    warnings.push_back(
+        fmt::format("the global batch of {} is above the {} at which {} is known to train.",
+                    format_number(global_batch), format_number(job.profile.model->max_global_batch),
+                    job.profile.model->name));
+  }
+  const auto& dataset = job.profile.dataset;
+  const double side = job.profile.model->input_size;
+  if (dataset && dataset->mean_pixels && !job.profile.input_size &&
+      *dataset->mean_pixels * 4 < side * side) {
+    const double own_side = std::round(std::sqrt(*dataset->mean_pixels));
+    warnings.push_back(
+        fmt::format("the images are about {0} pixels a side and are taken to be enlarged to {1}. "
+                    "If you train at their own size, give --input-size {0}.",
+                    own_side, side));
+  }
+  return warnings;
+}
+
+} // namespace advisor

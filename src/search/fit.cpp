@@ -1,0 +1,82 @@
+#include "fit.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor {
+namespace {
+
+double space_wanted_gib(const Job& job, const Volume& volume) {
+  const DatasetSummary* dataset = data_read_by(job);
+  return dataset != nullptr && volume.tier != nullptr
+             ? space_needed_gib(*volume.tier, dataset->bytes / gib)
+             : 0;
+}
+
+int batch_on(const Job& job, const std::optional<DeviceEstimate>& device) {
+  return device ? device->batching.per_gpu : job.batch_per_gpu;
+}
+
+std::string explain_device_misfit(const Job& job, const Configuration& config,
+                                  const DeviceEstimate& device, Constraint constraint) {
+  if (constraint == Constraint::precision) {
+    return fmt::format("{} has no bf16; use --precision amp", device.gpu->id);
+  }
+  if (constraint == Constraint::global_batch) {
+    return fmt::format("a global batch of {} does not divide over {} GPU(s){}",
+                       job.profile.global_batch.value_or(0), config.instance->gpus * config.nodes,
+                       job.profile.batch_per_gpu ? fmt::format(" at {} each", job.batch_per_gpu)
+                                                 : "");
+  }
+  const int batch = largest_batch_that_fits(job, *device.gpu);
+  return fmt::format(
+      "a batch of {} needs {} GiB of GPU memory and {} has {}; {}", device.batching.per_gpu,
+      format_number(device.memory_gib), device.gpu->id, format_number(device.gpu->memory_gib),
+      batch > 0 ? fmt::format("--batch-size {} would fit", batch) : "not even one sample fits");
+}
+
+} // namespace
+
+Violation check_fit(const Job& job, const Configuration& config,
+                    const std::optional<DeviceEstimate>& device) {
+  if (device) {
+    if (job.profile.precision == Precision::bf16 && !device->gpu->tf32_tflops) {
+      return {Constraint::precision};
+    }
+    if (!device->batch_divides) {
+      return {Constraint::global_batch};
+    }
+    if (device->memory_gib > device->gpu->memory_gib) {
+      return {Constraint::gpu_memory, device->memory_gib / device->gpu->memory_gib};
+    }
+  }
+  if (const double wanted_gib = space_wanted_gib(job, config.storage);
+      wanted_gib > config.storage.size_gib + 1e-6) {
+    return {Constraint::disk_space, wanted_gib / config.storage.size_gib};
+  }
+  const double ram_used =
+      host_memory_gib(job, config, batch_on(job, device)) / config.instance->ram_gib;
+  return ram_used > 1 ? Violation{Constraint::host_memory, ram_used} : Violation{};
+}
+
+std::string explain_misfit(const Job& job, const Configuration& config,
+                           const std::optional<DeviceEstimate>& device) {
+  const Constraint constraint = check_fit(job, config, device).constraint;
+  if (constraint == Constraint::disk_space) {
+    return fmt::format("the data needs {} GiB and {} holds {}; choose another --storage",
+                       format_number(space_wanted_gib(job, config.storage)),
+                       config.storage.tier->name, format_number(config.storage.size_gib));
+  }
+  if (constraint == Constraint::host_memory) {
+    const bool ram_disk = config.storage.tier == &ram_tier();
+    return fmt::format(
+        "the job needs {} GiB of host memory with {} loader worker(s){} and the machine has {}; {}",
+        format_number(host_memory_gib(job, config, batch_on(job, device))), config.workers,
+        ram_disk ? " and the data in RAM," : "", format_number(config.instance->ram_gib),
+        ram_disk ? "choose another --storage" : "use fewer --workers or a smaller --batch-size");
+  }
+  return constraint != Constraint::none && device
+             ? explain_device_misfit(job, config, *device, constraint)
+             : "";
+}
+
+} // namespace advisor

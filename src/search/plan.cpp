@@ -1,0 +1,161 @@
+#include "advisor/search/plan.hpp"
+
+#include "explain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace advisor {
+namespace {
+
+// False if the constraint is not a filter that can be dropped.
+bool relax(Filters& filters, Constraint constraint) {
+  const auto drop = [](std::vector<std::string>& names) {
+    return !std::exchange(names, {}).empty();
+  };
+  switch (constraint) {
+  case Constraint::cloud:
+  case Constraint::instance:
+    return drop(filters.clouds);
+  case Constraint::gpu:
+  case Constraint::availability:
+    return drop(filters.instances) || drop(filters.clouds) || drop(filters.gpus);
+  case Constraint::region:
+    return !std::exchange(filters.any_region, true);
+  case Constraint::market:
+    return std::exchange(filters.markets, {Market::on_demand, Market::spot}).size() < 2;
+  case Constraint::storage:
+    return drop(filters.storage);
+  default:
+    return false;
+  }
+}
+
+Infeasible explain_failure(const Job& job, SearchRequest request, Entrant furthest) {
+  Infeasible failure{furthest.stopped_by};
+  if (furthest.best) {
+    const Candidate nearest = evaluate(job, furthest.best->config);
+    failure.reason = fmt::format("the nearest, {} x {}, {}", nearest.nodes, nearest.instance,
+                                 explain_violation(job, request, *furthest.best, nearest));
+    failure.nearest = nearest;
+    return failure;
+  }
+  failure.reason = explain_filter(job, request.filters, furthest);
+  while (!furthest.best && relax(request.filters, furthest.stopped_by)) {
+    furthest = rank_instances(job, request).front();
+  }
+  if (furthest.best) {
+    failure.nearest = evaluate(job, furthest.best->config);
+  }
+  return failure;
+}
+
+std::optional<LowestHourly> lowest_hourly(const Job& job, const SearchRequest& request,
+                                          const std::vector<Entrant>& entrants,
+                                          const Candidate& winner) {
+  const auto lowest = std::ranges::min_element(entrants, {}, &Entrant::lowest_usd_h);
+  const std::optional<Setup>& best = lowest->best;
+  if (lowest == entrants.begin() || !best) {
+    return std::nullopt;
+  }
+  const Candidate candidate = evaluate(job, best->config);
+  return LowestHourly{candidate, lowest->stopped_by == Constraint::none
+                                     ? explain_loss(candidate, winner, request.target.minimize)
+                                     : explain_violation(job, request, *best, candidate)};
+}
+
+// What channels-last would save on the winning machine. It is two lines of the user's code.
+std::vector<Suggestion> suggestions_for(const Job& job, const Configuration& config,
+                                        const Candidate& winner) {
+  if (job.profile.layout == Layout::nhwc || !is_mixed(job.profile.precision) ||
+      !job.anchors.empty()) {
+    return {};
+  }
+  Job changed = job;
+  changed.profile.layout = Layout::nhwc;
+  const auto cost = evaluate(changed, config).cost_usd;
+  constexpr double worth_saying = 0.9;
+  if (!cost || !winner.cost_usd || cost->mid > worth_saying * winner.cost_usd->mid) {
+    return {};
+  }
+  const double saving = winner.cost_usd->mid - cost->mid;
+  return {{"nhwc",
+           fmt::format("channels-last tensors (--layout nhwc) would save about {} on this machine.",
+                       format_usd(saving)),
+           saving}};
+}
+
+std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
+  std::vector<std::string> gaps = {
+      "quota and capacity", "discounts and tax", "moving your data into the region's object store",
+      "how the global batch changes convergence", "torch.compile and fused kernels"};
+  if (job.pipeline) {
+    gaps.emplace_back("preprocessing on the GPU or on other machines");
+  }
+  if (job.pipeline && !job.profile.cpu_time) {
+    gaps.emplace_back("augmentation beyond crop and flip");
+  }
+  if (const DatasetSummary* dataset = data_read_by(job);
+      dataset == nullptr || dataset->validation_samples == 0) {
+    gaps.emplace_back(dataset == nullptr ? "storage and validation" : "validation");
+  }
+  if (std::ranges::count(filters.markets, Market::spot) > 0) {
+    gaps.emplace_back("spot interruptions");
+  }
+  return gaps;
+}
+
+void check_answerable(const Job& job, const Target& target) {
+  if (!job.profile.model) {
+    throw InputError("the job has no model. Give --model NAME; `advisor models` lists what ships.");
+  }
+  if ((target.deadline_hours || target.budget_usd) && !samples_of(job.profile)) {
+    throw InputError(
+        "a deadline or a budget needs the job's length. Give --samples N, or a dataset.");
+  }
+}
+
+} // namespace
+
+Plan recommend(const Job& job, const SearchRequest& request) {
+  check_answerable(job, request.target);
+  const std::vector<Entrant> entrants = rank_instances(job, request);
+  if (entrants.empty()) {
+    throw InputError("the catalog has no machines.");
+  }
+  Plan plan{.workload = job.profile,
+            .request = request,
+            .warnings = job.profile.warnings,
+            .not_modelled = not_modelled(job, request.filters)};
+  std::vector<Candidate> rows;
+  for (const Entrant& entrant : entrants) {
+    plan.configurations += entrant.configurations;
+    if (entrant.best && entrant.stopped_by == Constraint::none && std::ssize(rows) < request.top) {
+      rows.push_back(evaluate(job, entrant.best->config));
+    }
+  }
+  if (const std::optional<Setup>& best = entrants.front().best; rows.empty() || !best) {
+    const Infeasible failure = explain_failure(job, request, entrants.front());
+    plan.infeasible = failure;
+    if (failure.nearest) {
+      rows.push_back(*failure.nearest);
+    }
+  } else {
+    plan.recommendation = rows.front();
+    plan.alternatives.assign(rows.begin() + 1, rows.end());
+    plan.lowest_hourly = lowest_hourly(job, request, entrants, rows.front());
+    plan.suggestions = suggestions_for(job, best->config, rows.front());
+  }
+  if (!rows.empty()) {
+    plan.warnings.insert(plan.warnings.end(), rows.front().warnings.begin(),
+                         rows.front().warnings.end());
+    plan.prices_as_of = std::ranges::min(rows, {}, [](const Candidate& row) {
+                          return row.price_origin.as_of;
+                        }).price_origin.as_of;
+  }
+  return plan;
+}
+
+} // namespace advisor

@@ -1,0 +1,215 @@
+#include "setups.hpp"
+
+#include "advisor/cost/bill.hpp"
+#include "advisor/perf/cpu_stage.hpp"
+#include "advisor/perf/fetch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+namespace advisor {
+namespace {
+
+// Per node. Workers that mostly wait for a remote store are worth having beyond the vCPUs.
+std::set<int> worker_counts(const Job& job, const Choices& choices, const StorageTier* tier) {
+  if (!job.pipeline || choices.workers) {
+    return {job.pipeline ? choices.workers.value_or(0) : 0};
+  }
+  const int processes = std::max(1, static_cast<int>(choices.instance->gpus));
+  const auto free_vcpus = (choices.instance->vcpus - choices.instance->gpus) / processes;
+  const int filling = std::max(1, static_cast<int>(std::ceil(free_vcpus)));
+  const bool waits = tier != nullptr && tier->latency_ms >= 0.5;
+  const int most = !waits ? filling : tier->kind == StorageKind::object ? 8 * filling : 2 * filling;
+  std::set<int> counts = {filling * processes};
+  for (const int each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128}) {
+    if (each <= most) {
+      counts.insert(each * processes);
+    }
+  }
+  return counts;
+}
+
+// From the least that holds the data to several times what the job consumes: staging and the cold
+// first epoch can make spare speed pay.
+std::vector<Volume> volumes_to_try(const Job& job, const Configuration& config,
+                                   const StorageTier* tier,
+                                   const std::optional<DeviceEstimate>& device) {
+  const DatasetSummary* dataset = data_read_by(job);
+  if (tier == nullptr || dataset == nullptr || !job.pipeline) {
+    return {Volume{}};
+  }
+  const Instance& instance = *config.instance;
+  const double all_vcpus =
+      worker_rate(*job.pipeline, instance, static_cast<int>(instance.vcpus) + 1, 0, 1)
+          .samples_per_s;
+  const double demand =
+      std::min(all_vcpus, device ? device->combined_per_s / config.nodes : unlimited) *
+      (is_shared(*tier) ? config.nodes : 1);
+  const double sample_bytes = bytes_per_sample(*dataset);
+  const bool block = tier->kind == StorageKind::block;
+  std::vector<Volume> volumes;
+  for (const double share : {0.0, 0.5, 1.0, 1.5, 3.0, 8.0}) {
+    const double iops =
+        share * demand * reads_per_sample(sample_bytes, config.data_format, tier->kind);
+    const double mib_s = share * demand * sample_bytes / mib;
+    const auto volume = provision(*tier, instance, dataset->bytes / gib,
+                                  block ? std::min(iops, instance.block_iops) : iops,
+                                  block ? std::min(mib_s, instance.block_mib_s) : mib_s);
+    const auto figures = [](const Volume& v) { return std::tie(v.size_gib, v.iops, v.mib_s); };
+    if (volume && (volumes.empty() || figures(volumes.back()) != figures(*volume))) {
+      volumes.push_back(*volume);
+    }
+  }
+  return volumes;
+}
+
+// Empty where the machine has a price but something else that it needs has none.
+std::optional<Outcome> outcome_of(const Job& job, const Configuration& config,
+                                  const Prediction& prediction) {
+  Outcome outcome{prediction.samples_per_s, prediction.usage.hours};
+  if (config.offer == nullptr || !usd_per_hour(*config.offer, config.market)) {
+    return outcome;
+  }
+  const auto usd = bill_usd(config, outcome.hours > 0 ? prediction.usage : Usage{.hours = 1},
+                            job.calibration->assumptions.boot_disk_gib);
+  outcome.usd = usd.value_or(0);
+  return usd ? std::optional(outcome) : std::nullopt;
+}
+
+Violation check_target(const Outcome& tested, const Target& target) {
+  if (target.samples_per_s && tested.samples_per_s < *target.samples_per_s) {
+    return {Constraint::throughput, *target.samples_per_s / tested.samples_per_s};
+  }
+  if (target.deadline_hours && tested.hours > *target.deadline_hours) {
+    return {Constraint::deadline, tested.hours / *target.deadline_hours};
+  }
+  if (target.budget_usd && tested.usd > *target.budget_usd) {
+    return {Constraint::budget, tested.usd / *target.budget_usd};
+  }
+  return {};
+}
+
+// One provisioning of a tier. Region and market do not change its speed, so it is predicted once.
+struct Provisioned {
+  Volume volume;
+  Prediction mid;
+  std::optional<Prediction> tested;
+};
+
+struct Cheapest {
+  Provisioned* option = nullptr;
+  Outcome outcome;
+};
+
+Cheapest cheapest_of(std::vector<Provisioned>& options, const Job& job, Configuration config) {
+  Cheapest best;
+  const auto key = [](const Outcome& o) { return std::tuple(o.usd, o.hours, -o.samples_per_s); };
+  for (Provisioned& option : options) {
+    config.storage = option.volume;
+    const auto outcome = outcome_of(job, config, option.mid);
+    if (outcome && (best.option == nullptr || key(*outcome) < key(best.outcome))) {
+      best = {&option, *outcome};
+    }
+  }
+  return best;
+}
+
+double cpu_headroom(const Job& job, const Instance& instance,
+                    const std::optional<DeviceEstimate>& device, const Prediction& mid) {
+  if (!job.pipeline || !device) {
+    return 1;
+  }
+  const double slow_cpu =
+      mid.stages.cpu * factor_at(cpu_evidence(*job.pipeline, instance, *job.catalog).spread, -z_90);
+  return std::min(1.0, slow_cpu / (device->combined_per_s * factor_at(device->spread, z_90)));
+}
+
+} // namespace
+
+std::int64_t for_each_setup(const Job& job, const Choices& choices, const Target& target,
+                            const std::function<void(const Setup&)>& visit) {
+  const auto device = estimate_device(job, *choices.instance, choices.nodes);
+  const double z = -normal_quantile(target.confidence);
+  const DatasetSummary* dataset = data_read_by(job);
+  const bool records = dataset != nullptr && !is_loose_files(*dataset);
+  Configuration config{.cloud = choices.cloud,
+                       .instance = choices.instance,
+                       .nodes = choices.nodes,
+                       .data_format = choices.data_format.value_or(records ? DataFormat::records
+                                                                           : DataFormat::files),
+                       .placement = choices.placement};
+  std::int64_t priced = 0;
+  for (const StorageTier* tier : choices.tiers) {
+    const std::vector<Volume> volumes = volumes_to_try(job, config, tier, device);
+    for (const int workers : worker_counts(job, choices, tier)) {
+      config.workers = workers;
+      std::vector<Provisioned> options;
+      for (const Volume& volume : volumes) {
+        config.storage = volume;
+        options.push_back({volume, predict(job, config, device, 0)});
+      }
+      for (const Sale& sale : choices.sales) {
+        config.offer = sale.offer;
+        config.market = sale.market;
+        const auto [option, mid] = cheapest_of(options, job, config);
+        if (option == nullptr) {
+          continue;
+        }
+        priced += std::ssize(options);
+        config.storage = option->volume;
+        const Prediction tested =
+            option->tested ? *option->tested : predict(job, config, device, z);
+        option->tested = tested;
+        Setup setup{config, check_fit(job, config, device), mid,
+                    outcome_of(job, config, tested).value_or(mid),
+                    cpu_headroom(job, *choices.instance, device, option->mid)};
+        if (setup.violation.constraint == Constraint::none) {
+          setup.violation = check_target(setup.tested, target);
+        }
+        visit(setup);
+      }
+    }
+  }
+  return priced;
+}
+
+std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud) {
+  if (cloud == nullptr || data_read_by(job) == nullptr) {
+    return {nullptr};
+  }
+  std::vector<const StorageTier*> tiers = {&ram_tier()};
+  for (const StorageTier& tier : cloud->storage) {
+    tiers.push_back(&tier);
+  }
+  return tiers;
+}
+
+bool ranks_before(const Setup& a, const Setup& b, const Target& target) {
+  const auto figures = [&](const Setup& setup) {
+    const Outcome& mid = setup.mid;
+    const bool open_ended = mid.hours == 0;
+    // With no length to the job, a rate to sustain is paid by the hour, and anything else by the
+    // sample.
+    const double cost = open_ended && !target.samples_per_s ? mid.usd / mid.samples_per_s : mid.usd;
+    const double time = open_ended ? 1 / mid.samples_per_s : mid.hours;
+    const bool by_cost = target.minimize == Objective::cost;
+    return std::tuple(-static_cast<int>(setup.violation.constraint), setup.violation.excess,
+                      by_cost ? cost : time, by_cost ? time : cost, -setup.cpu_headroom,
+                      setup.config.nodes, setup.config.workers);
+  };
+  if (figures(a) != figures(b)) {
+    return figures(a) < figures(b);
+  }
+  const auto names = [](const Configuration& config) {
+    using Name = std::string_view;
+    return std::tuple(Name(config.instance->name),
+                      config.cloud != nullptr ? Name(config.cloud->name) : Name(),
+                      config.offer != nullptr ? Name(config.offer->region) : Name(), config.market,
+                      config.storage.tier != nullptr ? Name(config.storage.tier->name) : Name());
+  };
+  return names(a.config) < names(b.config);
+}
+
+} // namespace advisor
