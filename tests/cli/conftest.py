@@ -1,0 +1,79 @@
+"""Runs the real program, on files that real libraries write."""
+
+import json
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageFilter
+
+ROOT = Path(__file__).parents[2]
+BINARY = os.environ.get("ADVISOR", str(ROOT / "build/advisor"))
+IMAGENET = ("--dataset", "imagenet-1k", "--epochs", "90")
+
+
+def run(*args, code=0, **options):
+    done = subprocess.run(
+        [BINARY, *map(str, args)], capture_output=True, text=True, timeout=300, **options
+    )
+    assert done.returncode == code, done.stderr + done.stdout
+    return done
+
+
+def run_json(*args, **options):
+    flags = () if args[0] == "profile" else ("--format", "json")
+    return json.loads(run(*args, *flags, **options).stdout)
+
+
+def stage(candidate, name):
+    return next(entry for entry in candidate["stages"] if entry["name"] == name)
+
+
+def picture(width, height, seed=0):
+    noise = Image.frombytes(
+        "RGB", (width, height), random.Random(seed).randbytes(3 * width * height)
+    )
+    return noise.filter(ImageFilter.BoxBlur(1))
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for index in range(24):
+        path = folder / f"class{index % 3}" / f"{index}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        picture(300 + 10 * index, 400 - 5 * index, index).save(path, quality=90)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def saved_profile(photos, tmp_path_factory):
+    path = tmp_path_factory.mktemp("profile") / "p.json"
+    run(
+        "profile",
+        "--model",
+        "resnet18",
+        "--data",
+        photos,
+        "--samples",
+        "1,281,167",
+        "--epochs",
+        90,
+        "--time-limit",
+        "5s",
+        "-o",
+        path,
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Other people's data, which a clone does not have."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        assert not os.environ.get("ADVISOR_REQUIRE_REFERENCE"), f"{folder} is required"
+        pytest.skip("no reference material beside the checkout")
+    return folder

@@ -1,0 +1,110 @@
+import pytest
+
+from conftest import IMAGENET, run, run_json, stage
+
+SYNTHETIC = ("--model", "resnet50", "--loader", "synthetic")
+
+
+def test_a_retired_machine_can_be_predicted_and_light_models_starve_on_it():
+    def on_p3(model, *flags):
+        return run_json("predict", "--model", model, *IMAGENET, "--instance", "p3.16xlarge", *flags)
+
+    light, heavy = on_p3("resnet18"), on_p3("resnet152", "--precision", "fp32")
+    assert light["bottleneck"] == "cpu" and light["gpu_utilization"] < 0.5
+    assert heavy["bottleneck"] == "gpu" and heavy["gpu_utilization"] > 0.85
+    assert "retired" in light["warnings"][0]
+
+
+def test_each_stage_gets_a_bar():
+    text = run(
+        "predict", "--model", "resnet18", "--dataset", "imagenet-1k", "--instance", "g5.12xlarge"
+    ).stdout
+    bars = [line for line in text.splitlines() if "###" in line]
+    assert [line.split()[0] for line in bars] == ["fetch", "cpu", "transfer", "gpu", "sync"]
+    assert sum("<- limit" in line for line in bars) == 1
+
+
+def test_a_described_machine_is_unpriced():
+    def cpu_rate(*flags):
+        candidate = run_json("predict", "--model", "resnet18", *IMAGENET, "--gpu", "a10g", *flags)
+        assert candidate["cost_usd"] is None and candidate["instance"] is None
+        return stage(candidate, "cpu")
+
+    named = cpu_rate("--vcpus", 8, "--cpu", "zen3")
+    assert named["basis"] == "estimated" and cpu_rate("--vcpus", 8)["basis"] == "assumed"
+    assert (
+        cpu_rate("--vcpus", 8, "--cpu", "broadwell")["samples_per_s"] < 0.7 * named["samples_per_s"]
+    )
+    assert cpu_rate("--vcpus", 16, "--cpu", "zen3")["samples_per_s"] > 2 * named["samples_per_s"]
+
+
+def test_a_batch_that_does_not_fit_still_gets_its_figures():
+    candidate = run_json("predict", *SYNTHETIC, "--gpu", "t4", "--batch-size", 512, code=3)
+    assert not candidate["fits"] and candidate["gpu_memory_gib"] > 16
+    assert candidate["samples_per_s"]["mid"] > 0
+    batch = int(candidate["reason"].split("--batch-size ")[1].split()[0])
+    run("predict", *SYNTHETIC, "--gpu", "t4", "--batch-size", batch)
+    run("predict", *SYNTHETIC, "--gpu", "t4", "--batch-size", batch + 1, code=3)
+
+
+def test_a_known_rate_is_kept_on_its_gpu_and_scaled_to_others():
+    def gpu_stage(gpu, *flags):
+        return stage(run_json("predict", *SYNTHETIC, "--gpu", gpu, *flags), "gpu")
+
+    same = gpu_stage("a10g", "--gpu-rate", "A10G=1000")
+    assert (same["samples_per_s"], same["basis"]) == (pytest.approx(1000), "measured")
+    other = gpu_stage("l40s", "--gpu-rate", "a10g=1000")
+    assert other["basis"] == "scaled"
+    assert gpu_stage("l40s", "--gpu-rate", "a10g=500")["samples_per_s"] == pytest.approx(
+        other["samples_per_s"] / 2
+    )
+    assert gpu_stage("l4")["basis"] == "assumed"  # nobody published mixed precision on it
+
+
+def test_this_machine_reports_fetch_and_cpu(photos):
+    candidate = run_json(
+        "predict", "--data", photos, "--local", "--model", "resnet18", "--time-limit", "5s"
+    )
+    assert stage(candidate, "fetch")["samples_per_s"] > 0
+    assert stage(candidate, "cpu")["samples_per_s"] > 0
+    assert candidate["cost_usd"] is None
+
+
+def test_a_host_type_takes_only_the_gpus_that_are_sold_with_it():
+    candidate = run_json(
+        "predict", *SYNTHETIC, "--instance", "n1-standard-8", "--gpu", "t4", "--gpus", 2
+    )
+    assert candidate["instance"] == "n1-standard-8+2xT4"
+    assert (
+        "not sold"
+        in run("predict", *SYNTHETIC, "--instance", "n1-standard-8", "--gpu", "a100", code=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ((), "name a machine"),
+        (("--gpu", "a100"), "ambiguous"),
+        (("--instance", "g6f.xlarge"), "fractional"),
+        (("--instance", "c5.xlarge"), "no GPU"),
+        (("--instance", "g5.xlarge", "--vcpus", 64), "--vcpus"),
+        (("--instance", "g5.xlarge", "--region", "us-central1"), "not sold in"),
+        (("--instance", "g5.xlarge", "--storage", "pd-ssd"), "aws has no"),
+        (("--instance", "p3.2xlarge", "--storage", "instance-nvme"), "cannot have"),
+        (("--instance", "g5.48xlarge", "--workers", 4), "at least 8"),
+    ],
+)
+def test_an_impossible_machine_is_refused(flags, cause):
+    assert cause in run("predict", "--model", "resnet50", *IMAGENET, *flags, code=2).stderr
+
+
+def test_the_catalog_shows_why_a_machine_is_left_out():
+    rows = {row["instance"]: row["excluded"] for row in run_json("catalog", "list")["instances"]}
+    assert (rows["g5.xlarge"], rows["p3.2xlarge"], rows["a3-highgpu-1g"]) == (
+        None,
+        "retired",
+        "spot only",
+    )
+    lines = run("catalog", "list").stdout.splitlines()
+    assert "fractional GPU" in next(line for line in lines if " g6f.large " in line)

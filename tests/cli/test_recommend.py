@@ -1,0 +1,191 @@
+import json
+
+import pytest
+
+from conftest import IMAGENET, run, run_json, stage
+
+RESNET50 = ("--model", "resnet50", *IMAGENET)
+
+
+def flags_of(candidate):
+    return [
+        *(
+            part
+            for key in ("cloud", "region", "instance", "market", "nodes")
+            for part in (f"--{key}", candidate[key])
+        ),
+        *("--workers", candidate["loader_workers"], "--storage", candidate["storage"]["tier"]),
+        *("--data-format", candidate["data_format"], "--placement", candidate["placement"]),
+    ]
+
+
+def test_a_plan_follows_the_interface():
+    plan = run_json("recommend", *RESNET50, "--deadline", "48h")
+    assert {
+        "schema_version",
+        "workload",
+        "target",
+        "suggestions",
+        "prices_as_of",
+        "warnings",
+    } <= plan.keys()
+    assert plan["search"]["configurations"] > 1000
+    rows = [plan["recommendation"], *plan["alternatives"]]
+    assert len({row["instance"] for row in rows}) == 5
+    assert rows == sorted(rows, key=lambda row: row["cost_usd"]["mid"])
+    for row in rows:
+        assert row["fits"] and row["hours"]["high"] <= 48
+        for key in ("samples_per_s", "hours", "cost_usd"):
+            assert 0 < row[key]["low"] < row[key]["mid"] < row[key]["high"]
+        assert [entry["name"] for entry in row["stages"]] == [
+            "fetch",
+            "cpu",
+            "transfer",
+            "gpu",
+            "sync",
+        ]
+        limits = [entry["samples_per_s"] for entry in row["stages"] if entry["samples_per_s"]]
+        assert row["samples_per_s"]["mid"] <= min(limits)
+        assert 0 < row["gpu_utilization"] <= 1
+        lines = row["cost_lines"]
+        assert sum(line["usd"] for line in lines) == pytest.approx(row["cost_usd"]["mid"])
+        assert all(
+            line["usd"] == pytest.approx(line["quantity"] * line["unit_usd"]) for line in lines
+        )
+        assert lines[0]["item"] == "compute"
+        assert lines[0]["quantity"] == pytest.approx(row["hours"]["mid"] * row["nodes"])
+        assert sum(row["hours_by_phase"].values()) == pytest.approx(row["hours"]["mid"])
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        ("--deadline", "48h"),
+        ("--throughput", "9000", "--cloud", "aws", "--storage", "ebs-gp3"),
+        ("--budget", "400", "--minimize", "time", "--market", "any", "--cloud", "gcp"),
+    ],
+)
+def test_a_saved_profile_repeats_and_predict_agrees(saved_profile, target):
+    args = ("recommend", "--profile", saved_profile, *target, "--format", "json")
+    text = run(*args).stdout
+    assert run(*args).stdout == text
+    plan = json.loads(text)
+    for row in [plan["recommendation"], *plan["alternatives"]]:
+        predicted = run_json("predict", "--profile", saved_profile, *flags_of(row))
+        assert {key: predicted[key] for key in row} == row
+
+
+@pytest.mark.parametrize("gpu", ["a10g", "l4", "t4"])
+def test_a_light_model_gets_more_vcpus_than_a_heavy_one(gpu):
+    def vcpus_per_gpu(model):
+        best = run_json("recommend", "--model", model, *IMAGENET, "--gpu", gpu)["recommendation"]
+        return best["vcpus_per_node"] / best["gpus_per_node"]
+
+    assert vcpus_per_gpu("shufflenet_v2_x1_0") > vcpus_per_gpu("resnet152")
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ("recommend", *RESNET50, "--deadline", "48h"),
+        (
+            "recommend",
+            *RESNET50,
+            "--region",
+            "any",
+            "--market",
+            "any",
+            "--cloud",
+            "azure",
+            "--top",
+            40,
+        ),
+        ("recommend", *RESNET50, "--region", "northamerica-northeast1,us-east-1", "--top", 200),
+        ("predict", *RESNET50, "--instance", "Standard_ND96amsr_A100_v4", "--nodes", 64),
+        ("catalog", "list", "--region", "any"),
+        ("catalog", "list", "storage"),
+        ("catalog", "list", "gpus"),
+        ("models",),
+    ],
+)
+def test_text_fits_a_hundred_columns(args):
+    assert max(map(len, run(*args).stdout.splitlines())) <= 100
+
+
+def test_the_table_opens_with_the_answer():
+    text = run("recommend", *RESNET50, "--deadline", "48h").stdout
+    plan = run_json("recommend", *RESNET50, "--deadline", "48h")
+    opening = " ".join(text.split("\n\n")[0].split())
+    assert opening.startswith(
+        f"Rent {plan['recommendation']['nodes']} x {plan['recommendation']['instance']}"
+    )
+    assert opening.count(" to ") == 2 and "limited by" in opening
+    assert plan["lowest_hourly"]["candidate"]["instance"] in text
+    assert plan["prices_as_of"] in text and "Not modelled" in text
+
+
+@pytest.mark.parametrize(
+    ("flags", "constraint"),
+    [
+        (("--deadline", "10min"), "deadline"),
+        (("--budget", "$1"), "budget"),
+        (("--throughput", "5M/s"), "throughput"),
+        (("--instance", "p3.16xlarge"), "availability"),
+        (("--instance", "a3-highgpu-1g"), "market"),
+        (("--instance", "p5.48xlarge", "--region", "af-south-1"), "region"),
+        (("--instance", "n1-standard-8", "--gpu", "a100"), "gpu"),
+        (("--cloud", "gcp", "--storage", "ebs-gp3"), "storage"),
+        (("--batch-size", "1024", "--gpu", "t4"), "gpu-memory"),
+        (("--precision", "bf16", "--gpu", "v100"), "precision"),
+        (("--instance", "p4d.24xlarge", "--max-global-batch", "512"), "global-batch"),
+    ],
+)
+def test_nothing_meets_the_target(flags, constraint):
+    plan = run_json("recommend", *RESNET50, *flags, code=3)
+    assert plan["recommendation"] is None and plan["alternatives"] == []
+    assert plan["infeasible"]["constraint"] == constraint
+    assert plan["infeasible"]["nearest"]["cost_usd"]["mid"] > 0
+    assert constraint in " ".join(run("recommend", *RESNET50, *flags, code=3).stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("flags", "hint"),
+    [
+        (("--model", "resent50"), "Did you mean resnet50"),
+        (("--gpu", "a1OO"), "a100"),
+        (("--region", "us-east-11"), "us-east-1"),
+        (("--deadline", "48huors"), "48hours"),
+        (("--deadline", "48"), "needs a unit"),
+        (("--dataset", "imagenet"), "imagenet-1k"),
+        (("--instance", "g5.xlarg"), "g5.xlarge"),
+        (("--storage", "gp3"), "ebs-gp3"),
+        (("--dedline", "48h"), "--deadline"),
+        (("--precision", "fp16"), "amp"),
+        (("--epochs", "0"), "--epochs"),
+        (("--budget", "nan"), "--budget"),
+        (("--confidence", "90"), "90%"),
+        (("--cloud", ""), "--cloud"),
+    ],
+)
+def test_a_mistake_gets_a_suggestion(flags, hint):
+    done = run("recommend", *RESNET50, *flags, code=2)
+    assert hint in done.stderr and done.stdout == ""
+
+
+def test_synthetic_input_needs_no_dataset_and_leaves_the_unknown_null():
+    synthetic = ("--model", "resnet50", "--loader", "synthetic")
+    best = run_json("recommend", *synthetic, "--throughput", 2000)["recommendation"]
+    assert best["samples_per_s"]["low"] >= 2000
+    assert best["hours"] is None and best["cost_usd"] is None
+    assert stage(best, "cpu")["samples_per_s"] is None
+    assert "--samples" in run("recommend", *synthetic, "--deadline", "1h", code=2).stderr
+
+
+def test_a_failure_leaves_an_existing_output_alone(tmp_path):
+    path = tmp_path / "plan.json"
+    run("recommend", *RESNET50, "-o", path)
+    before = path.read_text()
+    assert json.loads(before)["recommendation"]
+    run("recommend", *RESNET50, "--gpu", "nope", "-o", path, code=2)
+    assert path.read_text() == before
+    run("recommend", *RESNET50, "-o", tmp_path / "absent/plan.json", code=1)

@@ -1,0 +1,179 @@
+#include "advisor/perf/cpu_stage.hpp"
+#include "advisor/perf/fetch.hpp"
+#include "advisor/perf/gpu_step.hpp"
+#include "advisor/perf/sync.hpp"
+#include "advisor/search/machine.hpp"
+#include "catch.hpp"
+#include "paper.hpp"
+
+#include <algorithm>
+#include <list>
+#include <numeric>
+#include <random>
+
+using namespace advisor;
+
+namespace {
+
+Candidate on_first_machine(Paper& paper, MachineRequest request) {
+  request.cloud = &paper.cloud();
+  request.instance = &paper.cloud().instances.front();
+  request.offer = &request.instance->offers.front();
+  return predict_machine(paper.job(), request);
+}
+
+} // namespace
+
+TEST_CASE("a second hardware thread is a fraction of a core, and the trainer keeps a vCPU") {
+  const Instance host{.vcpus = 8,
+                      .cpu = {.speed = 0.5, .threads_per_core = 2, .second_thread_gain = 0.25},
+                      .gpus = 1};
+  const PipelineCost cost{.worker_ms = 5};
+  CHECK(worker_rate(cost, host, 3, 0, 1).samples_per_s == Approx(300));
+  CHECK(worker_rate(cost, host, 7, 0, 1).samples_per_s == Approx(500 * 7 / 8.0));
+  CHECK(worker_rate(cost, host, 30, 0, 1).samples_per_s == Approx(500 * 7 / 8.0));
+}
+
+TEST_CASE("the main process caps a rank however many workers it has") {
+  const PipelineCost cost{.worker_ms = 1, .main_ms = 0.5};
+  CHECK(worker_rate(cost, {.vcpus = 64, .gpus = 1}, 60, 0, 1).samples_per_s == Approx(2000));
+  CHECK(worker_rate(cost, {.vcpus = 64, .gpus = 2}, 60, 0, 1).samples_per_s == Approx(4000));
+}
+
+TEST_CASE("waiting for storage takes workers' time, and more workers win it back") {
+  const Instance host{.vcpus = 5, .gpus = 1};
+  const PipelineCost cost{.worker_ms = 10};
+  CHECK(worker_rate(cost, host, 4, 0.03, 1).samples_per_s == Approx(100));
+  CHECK(worker_rate(cost, host, 4, 0.03, 1).mostly_waiting);
+  CHECK(worker_rate(cost, host, 16, 0.03, 1).samples_per_s == Approx(400));
+}
+
+TEST_CASE("the page cache formula matches a simulated LRU cache") {
+  constexpr int samples = 3000;
+  std::mt19937 random(7);
+  for (const std::size_t room : {600, 1500, 2700}) {
+    std::vector<int> order(samples);
+    std::iota(order.begin(), order.end(), 0);
+    std::list<int> recent;
+    std::vector<std::list<int>::iterator> place(samples, recent.end());
+    double hits = 0;
+    for (int epoch = 0; epoch < 11; ++epoch) {
+      std::shuffle(order.begin(), order.end(), random);
+      for (const int sample : order) {
+        if (place[sample] != recent.end()) {
+          ++hits;
+          recent.erase(place[sample]);
+        } else if (recent.size() == room) {
+          place[recent.back()] = recent.end();
+          recent.pop_back();
+        }
+        place[sample] = recent.insert(recent.begin(), sample);
+      }
+    }
+    CHECK(hits / (10 * samples) == Approx(shuffled_hit_rate(room, samples)).margin(0.015));
+  }
+}
+
+TEST_CASE("the first epoch is cold, and later ones come from the page cache if the data fits") {
+  Paper paper;
+  Instance& host = paper.sell("host", 16, 1);
+  paper.use_files(36'000, mib); // 35 GiB
+  paper.profile.epochs = 11;
+  const StorageTier& disk = paper.offer_storage({.name = "disk", .max_mib_s = 100});
+
+  const Candidate cached = on_first_machine(paper, {.storage = &disk});
+  CHECK(cached.first_epoch_samples_per_s == Approx(100));
+  CHECK(cached.samples_per_s.mid == Approx(800));
+  CHECK_FALSE(cached.stages.front().samples_per_s);
+  CHECK(must(cached.hours).mid * 3600 == Approx(360 + 360 + 10 * 45)); // staging, cold, warm
+
+  host.ram_gib = 36'000 / 2048.0; // half of it
+  const Candidate thrashing = on_first_machine(paper, {.storage = &disk});
+  CHECK(thrashing.bottleneck == Stage::fetch);
+  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.1534)).epsilon(1e-3));
+
+  host.block_mib_s = 50; // the instance's link is the lower limit
+  CHECK(on_first_machine(paper, {.storage = &disk}).first_epoch_samples_per_s == Approx(50));
+}
+
+TEST_CASE("loose files in a bucket are capped by readers over latency; records are not") {
+  Paper paper;
+  paper.sell("host", 16, 1);
+  paper.use_files(100'000, 150'000);
+  paper.profile.cpu_time = {"", 0.01};
+  paper.bucket().latency_ms = 30;
+  paper.bucket().prices.front().usd_per_1k_reads = 0.0004;
+  const Candidate loose = on_first_machine(paper, {.workers = 8, .storage = &paper.bucket()});
+  CHECK(loose.samples_per_s.mid == Approx(267).epsilon(0.01));
+  CHECK(loose.bottleneck == Stage::fetch);
+  CHECK(loose.cost_lines.back().usd == Approx(0.04));
+  CHECK(on_first_machine(
+            paper, {.workers = 8, .storage = &paper.bucket(), .data_format = DataFormat::records})
+            .bottleneck == Stage::gpu);
+}
+
+TEST_CASE("floats over a slow link to the GPU set the limit") {
+  Paper paper;
+  paper.sell("host", 16, 1).host_to_gpu_gb_s = 0.301056; // 500 images of 224x224x3 floats
+  const Candidate candidate = on_first_machine(paper, {});
+  CHECK(candidate.bottleneck == Stage::transfer);
+  CHECK(candidate.samples_per_s.mid == Approx(500));
+  CHECK(must(candidate.gpu_utilization) == Approx(0.625));
+}
+
+TEST_CASE("without workers, loading and the step add up") {
+  Paper paper;
+  paper.sell("host", 16, 1);
+  CHECK(on_first_machine(paper, {.workers = 0}).samples_per_s.mid ==
+        Approx(1 / (0.01 + 1 / 800.0)));
+}
+
+TEST_CASE("an all-reduce runs at its slowest link, and hides behind the backward pass") {
+  const SyncCalibration sync{.nvlink_efficiency = 0.5,
+                             .nvlink_latency_us = 0,
+                             .tcp_gb_s = 1,
+                             .tcp_latency_us_per_gpu = 0,
+                             .overlap = 1,
+                             .straggler = 0};
+  const Instance host{.gpus = 4, .nvlink = true, .network_gbps = 4};
+  const Gpu gpu{.nvlink_gb_s = 300};
+  CHECK(allreduce_seconds(1e9, host, gpu, 1, sync) == Approx(1.5 / 150));
+  CHECK(allreduce_seconds(1e9, host, gpu, 2, sync) == Approx(1.75 / 0.5));
+  CHECK(exposed_sync_seconds(0.1, 0.3, 8, sync) == Approx(0).margin(1e-12));
+  CHECK(exposed_sync_seconds(0.5, 0.3, 8, sync) == Approx(0.3));
+}
+
+TEST_CASE("a kernel takes the longer of its arithmetic and its traffic") {
+  const GpuCalibration ideal{.tensor_half_width = 0,
+                             .tensor_half_depth = 0,
+                             .fp32_half_width = 0,
+                             .fp32_half_depth = 0,
+                             .kernel_floor_us = 0};
+  const Gpu gpu{
+      .memory_gb_s = 1000, .fp32_tflops = 10, .fp16_tflops = 100, .sm_count = 1e9, .clock_ghz = 1};
+  const auto seconds = [&](const Operator& op, Precision precision) {
+    return step_time({.operators = {op}}, gpu, {.batch = 10, .precision = precision}, ideal)
+        .device_s;
+  };
+  const Operator matmul{.kind = OperatorKind::matmul, .weight_shape = {4096, 4096}, .macs = 1e10};
+  CHECK(seconds(matmul, Precision::fp32) == Approx(0.06));
+  CHECK(seconds(matmul, Precision::tf32) == Approx(0.06)); // this GPU has no tf32
+  CHECK(seconds(matmul, Precision::amp) == Approx(0.006));
+  CHECK(seconds({.kind = OperatorKind::activation, .bytes_fp32 = 2e9, .bytes_mixed = 1e9},
+                Precision::amp) == Approx(0.03));
+}
+
+TEST_CASE("a fixed global batch is split and accumulated, never changed") {
+  Paper paper;
+  paper.profile.global_batch = 1200;
+  const auto split = [&](int gpus) {
+    const Batching batching = must(batching_for(paper.job(), gpus));
+    return std::pair(batching.per_gpu, batching.accumulation);
+  };
+  CHECK(split(1) == std::pair(100, 12));
+  CHECK(split(8) == std::pair(75, 2));
+  CHECK(split(24) == std::pair(50, 1));
+  CHECK_FALSE(batching_for(paper.job(), 7));
+  paper.profile.batch_per_gpu = 100;
+  CHECK_FALSE(batching_for(paper.job(), 8));
+}

@@ -1,0 +1,84 @@
+#pragma once
+
+// A cloud and a job simple enough to work out on paper: no start-up, no second hardware threads,
+// no uncertainty, and one GPU type whose rate is given.
+
+#include "advisor/search/plan.hpp"
+
+struct Paper {
+  advisor::Catalog catalog{.clouds = {{.name = "cloud",
+                                       .default_region = "home",
+                                       .object_store = "bucket",
+                                       .price_origins = {{"paper", "2026-01-01"}},
+                                       .storage = {{.name = "bucket",
+                                                    .kind = advisor::StorageKind::object,
+                                                    .prices = {{.regions = {"home", "away"}}}}}}},
+                           .gpus = {{.id = "card",
+                                     .memory_gib = 16,
+                                     .memory_gb_s = 900,
+                                     .fp32_tflops = 15,
+                                     .fp16_tflops = 120,
+                                     .sm_count = 80,
+                                     .clock_ghz = 1.5,
+                                     .nvlink_gb_s = 1e9}}};
+
+  advisor::Calibration calibration{
+      .sync = {.nvlink_latency_us = 0,
+               .tcp_gb_s = 1e9,
+               .tcp_latency_us_per_gpu = 0,
+               .straggler = 0},
+      .loaders = {{.name = "pytorch"}},
+      .assumptions = {.staging_readers = 1e9, .checkpoint_mib_s = 1e15}};
+
+  // 800 samples/s a GPU, 100 a vCPU, and a million samples. A sample keeps 64 MiB on the GPU.
+  advisor::Profile profile{
+      .model = advisor::ModelDescription{.name = "net",
+                                         .input_size = 224,
+                                         .parameters = 1,
+                                         .batch_per_gpu = 100,
+                                         .max_global_batch = 1600,
+                                         .operators = {{.macs = 1e10,
+                                                        .bytes_fp32 = 1e6,
+                                                        .bytes_mixed = 1e6,
+                                                        .saved_bytes_mixed = 64 * advisor::mib}}},
+      .samples = 1'000'000,
+      .gpu_rates = {{"card", 800}},
+      .cpu_time = advisor::KnownCpuTime{"", 10}};
+
+  advisor::SearchRequest request{.filters = {.max_nodes = 1}};
+
+  advisor::Cloud& cloud() { return catalog.clouds.front(); }
+  advisor::StorageTier& bucket() { return cloud().storage.front(); }
+
+  advisor::Instance& sell(const std::string& name, double vcpus, double usd_h) {
+    return cloud().instances.emplace_back(
+        advisor::Instance{.name = name,
+                          .machine_type = name,
+                          .vcpus = vcpus,
+                          .ram_gib = 64,
+                          .gpu = "card",
+                          .gpus = 1,
+                          .nvlink = true,
+                          .host_to_gpu_gb_s = 1e9,
+                          .network_gbps = 1e9,
+                          .block_mib_s = 1e9,
+                          .block_iops = 1e9,
+                          .offers = {{.region = "home", .on_demand_usd_h = usd_h}}});
+  }
+
+  advisor::StorageTier& offer_storage(advisor::StorageTier tier, advisor::StoragePrice price = {}) {
+    price.regions = {"home"};
+    tier.prices = {price};
+    return cloud().storage.emplace_back(tier);
+  }
+
+  void use_files(std::int64_t samples, double bytes_each) {
+    use_dataset(profile, {.name = "files",
+                          .format = "image-folder",
+                          .samples = samples,
+                          .bytes = static_cast<double>(samples) * bytes_each});
+  }
+
+  [[nodiscard]] advisor::Job job() const { return resolve_job(profile, catalog, calibration); }
+  [[nodiscard]] advisor::Plan plan() const { return recommend(job(), request); }
+};
