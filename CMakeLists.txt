@@ -25,9 +25,13 @@ find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(JPEG REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+# Debian 12 ships no CMake package for libwebp.
+find_library(WEBP_LIBRARY webp REQUIRED)
 
 add_subdirectory(src)
 

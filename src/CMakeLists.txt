@@ -12,11 +12,19 @@ advisor_layer(base PRIVATE nlohmann_json::nlohmann_json Eigen3::Eigen)
 advisor_layer(workload USES base)
 advisor_layer(catalog USES base)
 advisor_layer(perf USES workload catalog)
-advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG TBB::tbb)
+advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG ${WEBP_LIBRARY}
+              LibArchive::LibArchive ZLIB::ZLIB TBB::tbb)
 advisor_layer(probe USES dataset PRIVATE TBB::tbb)
 advisor_layer(cost USES catalog)
 advisor_layer(search USES perf cost PRIVATE TBB::tbb)
 advisor_layer(output USES search)
+
+# The Python helper travels inside the program, so that it needs no install.
+set(helper ${PROJECT_SOURCE_DIR}/tools/helpers/run_loader.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${helper})
+file(READ ${helper} loader_helper)
+configure_file(probe/loader_helper.hpp.in generated/loader_helper.hpp @ONLY)
+target_include_directories(advisor_probe SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(advisor ${cli_sources})

@@ -6,6 +6,7 @@ Needs torch, torchvision and timm, and transformers for --measured.
 """
 
 import argparse
+import contextlib
 import csv
 import sys
 import warnings
@@ -22,6 +23,15 @@ from models.zoo import SHIPPED, library_of, trace_named
 FUSED_SOURCES = ("aws-devos50", "llm-foundry")
 
 
+def smallest_size(name: str) -> int:
+    """The first of some usual image sides at which the model runs."""
+    for size in (16, 32, 64, 75, 96, 128):
+        with contextlib.suppress(RuntimeError, AssertionError, ValueError):
+            trace_named(name, size)
+            return size
+    return SHIPPED[name].input_size
+
+
 def describe_shipped(folder: Path) -> None:
     for name, recipe in SHIPPED.items():
         parameters, ops = trace_named(name, recipe.input_size)
@@ -32,6 +42,7 @@ def describe_shipped(folder: Path) -> None:
             "source": f"{library} {version(library)}, traced on torch {version('torch')}",
             "as_of": date.today().isoformat(),
             "input_size": recipe.input_size,
+            "min_input_size": smallest_size(name),
             "parameters": parameters,
             "optimizer": recipe.optimizer,
             "batch_per_gpu": recipe.batch_per_gpu,

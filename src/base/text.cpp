@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <utility>
 
 namespace advisor {
@@ -72,6 +73,19 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return result;
 }
 
+std::string text_after(std::string_view text, std::string_view key) {
+  for (const std::string& line : split(text, '\n')) {
+    if (line.starts_with(key)) {
+      return line.substr(std::min(line.find_first_not_of(": \t", key.size()), line.size()));
+    }
+  }
+  return "";
+}
+
+double number_after(std::string_view text, std::string_view key) {
+  return std::strtod(text_after(text, key).c_str(), nullptr);
+}
+
 std::string fold(std::string_view text) {
   std::string result = lower(text);
   std::erase_if(result, [](unsigned char c) { return std::isalnum(c) == 0; });
@@ -97,8 +111,11 @@ std::vector<std::string> near_matches(std::string_view typed, std::vector<std::s
     const std::string folded = fold(name);
     const bool contains = wanted.size() >= 3 && folded.find(wanted) != std::string::npos;
     const std::size_t slips = contains ? 1 : slips_between(wanted, folded);
-    if (slips <= 1 + wanted.size() / 4) {
-      ranked.emplace_back(slips, std::move(name));
+    const std::size_t most_slips = 1 + wanted.size() / 4;
+    // Another library's name for it, such as vit_b_16, shares little more than its start.
+    const bool starts_alike = wanted.size() >= 4 && folded.starts_with(wanted.substr(0, 4));
+    if (slips <= most_slips || starts_alike) {
+      ranked.emplace_back(std::min(slips, most_slips + 1), std::move(name));
     }
   }
   std::ranges::sort(ranked);

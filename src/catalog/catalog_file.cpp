@@ -4,6 +4,8 @@
 #include "advisor/base/json.hpp"
 #include "advisor/catalog/catalog.hpp"
 
+#include <algorithm>
+
 namespace advisor {
 namespace {
 
@@ -119,6 +121,9 @@ StorageTier read_tier(const JsonView& json) {
           .sells_iops = json.flag_or_false("sells_iops"),
           .sells_mib_s = json.flag_or_false("sells_mib_s"),
           .basis = json.flag_or_false("limits_verified") ? Basis::estimated : Basis::assumed,
+          .price_confirmed = std::ranges::none_of(
+              json.texts("unverified"),
+              [](const std::string& field) { return field.starts_with("usd_"); }),
           .as_of = json.text_or_empty("as_of"),
           .assumed = read_assumed(json),
           .prices = json.list("prices", read_storage_price)};

@@ -49,6 +49,14 @@ bool wants_json(const OutputFlags& flags) {
   return format == "json";
 }
 
+void protect_profile(const Text& profile, const OutputFlags& flags) {
+  if (std::error_code ignored;
+      profile && flags.path && std::filesystem::equivalent(*profile, *flags.path, ignored)) {
+    throw InputError(
+        fmt::format("-o {} would overwrite the profile. Name another file.", *flags.path));
+  }
+}
+
 void print_result(const Text& path, std::string_view result) {
   if (path && path != "-") {
     write_file(*path, result);

@@ -19,6 +19,9 @@ FlagGroup describe(OutputFlags& flags);
 // Also refuses a path that cannot be written, before any time is spent on a result.
 bool wants_json(const OutputFlags& flags);
 
+// Refuses to put a result in place of the profile that it is made from.
+void protect_profile(const Text& profile, const OutputFlags& flags);
+
 void print_result(const Text& path, std::string_view result);
 void print_error(std::string_view message);
 void print_warning(std::string_view message);

@@ -113,15 +113,14 @@ Instance described_machine(const std::string& gpu, const MachineFlags& flags,
   return to_instance(description, catalog);
 }
 
-Instance local_machine(const Catalog& catalog) {
+Instance local_machine(const Catalog& catalog, bool with_gpus) {
   const LocalMachine local = this_machine();
   const double vcpus = usable_vcpus(local);
-  // Under a quota, threads spread over idle cores instead of sharing them.
   HostCpu cpu = slow_host_cpu(catalog);
   cpu.name = local.cpu_model;
-  cpu.threads_per_core = vcpus > local.cores ? 2 : 1;
+  cpu.threads_per_core = threads_per_core(local);
   MachineDescription description{.vcpus = vcpus, .cpu = cpu, .ram_gib = local.ram_gib};
-  if (!local.gpus.empty()) {
+  if (with_gpus && !local.gpus.empty()) {
     try {
       description.gpu = &resolve_gpu(catalog, local.gpus.front());
       description.gpus = static_cast<int>(local.gpus.size());
@@ -162,6 +161,8 @@ FlagGroup describe(MachineFlags& flags) {
        {"--ram-gib", "N", "Per node; default: what clouds sell with that GPU", &flags.ram_gib},
        {"--network-gbps", "N", "Between nodes; above 50 is taken as RDMA", &flags.network_gbps},
        {"--local", "", "This machine", &flags.local},
+       {"--cpu-step-rate", "RATE", "With --local: train on one CPU thread, at this rate",
+        &flags.cpu_step_rate},
        {"--nodes", "N", "Default: 1", &flags.nodes},
        {"--workers", "N", "Loader workers per node; default: the cheapest choice", &flags.workers},
        {"--storage", "TIER", "Default: the cheapest choice", &flags.storage},
@@ -181,13 +182,16 @@ ChosenMachine choose_machine(const MachineFlags& flags, const Catalog& catalog) 
             {"--ram-gib", &flags.ram_gib},
             {"--network-gbps", &flags.network_gbps}},
            "--local");
-    machine.instance = std::make_unique<Instance>(local_machine(catalog));
+    machine.instance = std::make_unique<Instance>(local_machine(catalog, !flags.cpu_step_rate));
   } else if (flags.instance) {
     choose_instance(*flags.instance, flags, catalog, request);
   } else if (flags.gpu) {
     machine.instance = std::make_unique<Instance>(described_machine(*flags.gpu, flags, catalog));
   } else {
     throw InputError("name a machine: --instance NAME, --gpu ID or --local.");
+  }
+  if (!flags.local) {
+    refuse({{"--cpu-step-rate", &flags.cpu_step_rate}}, "any machine but --local");
   }
   if (machine.instance) {
     refuse({{"--cloud", &flags.cloud}, {"--region", &flags.region}, {"--market", &flags.market}},
@@ -210,20 +214,30 @@ ChosenMachine choose_machine(const MachineFlags& flags, const Catalog& catalog) 
   return machine;
 }
 
-void measure_local(ChosenMachine& machine, const Job& job, bool probed_here) {
+void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job) {
   const Profile& profile = job.profile;
   Instance& instance = *machine.instance;
-  const bool fresh = probed_here && profile.cpu_probe;
-  instance.cpu.speed = speed_from_reference(
-      fresh ? profile.cpu_probe->reference_ms : time_reference(), *job.calibration);
-  if (machine.request.storage != nullptr || !profile.dataset) {
+  // A saved probe counts as this machine's only if it was made on this CPU.
+  const bool data_probed_here =
+      profile.cpu_probe && profile.cpu_probe->cpu_model == instance.cpu.name;
+  const bool loader_probed_here =
+      profile.loader_probe && profile.loader_probe->cpu_model == instance.cpu.name;
+  instance.cpu.speed = speed_from_reference(loader_probed_here ? profile.loader_probe->reference_ms
+                                            : data_probed_here ? profile.cpu_probe->reference_ms
+                                                               : time_reference(),
+                                            *job.calibration);
+  if (flags.cpu_step_rate && job.pipeline) { // the step is then more work for the main process
+    job.pipeline->main_ms +=
+        1e3 / parse_rate(*flags.cpu_step_rate, "--cpu-step-rate") * instance.cpu.speed;
+  }
+  // The user's own loader was timed with this storage's waits in it.
+  if (machine.request.storage != nullptr || !profile.dataset ||
+      (loader_probed_here && !profile.storage_probe)) {
     return;
   }
-  // A saved storage probe counts only on the machine that made it.
-  if (profile.storage_probe && profile.cpu_probe &&
-      profile.cpu_probe->cpu_model == instance.cpu.name) {
-    machine.storage =
-        std::make_unique<StorageTier>(probed_tier(*profile.storage_probe, *profile.dataset));
+  if (profile.storage_probe && data_probed_here) {
+    machine.storage = std::make_unique<StorageTier>(probed_tier(
+        *profile.storage_probe, machine.request.data_format.value_or(format_of(*profile.dataset))));
     machine.request.storage = machine.storage.get();
   } else {
     machine.request.storage = choose_tier("instance-nvme", *job.catalog, nullptr);

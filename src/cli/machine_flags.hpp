@@ -17,6 +17,7 @@ struct MachineFlags {
   Text ram_gib;
   Text network_gbps;
   bool local = false;
+  Text cpu_step_rate;
   Text nodes;
   Text workers;
   Text storage;
@@ -36,6 +37,6 @@ struct ChosenMachine {
 ChosenMachine choose_machine(const MachineFlags& flags, const Catalog& catalog);
 
 // Fills in what `--local` takes from the probes: this CPU's speed and this storage.
-void measure_local(ChosenMachine& machine, const Job& job, bool probed_here);
+void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job);
 
 } // namespace advisor::cli

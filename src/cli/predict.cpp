@@ -16,14 +16,15 @@ struct Flags {
 
 Exit run(const Flags& flags) {
   const bool json = wants_json(flags.output);
+  protect_profile(flags.workload.profile, flags.output);
   const Catalog catalog = load_catalog(data_directory() / "catalogs");
   const Calibration calibration = load_calibration(data_directory() / "profiles");
   ChosenMachine machine = choose_machine(flags.machine, catalog);
   const ModelIs need =
       machine.request.instance->gpu.empty() ? ModelIs::optional : ModelIs::required;
-  const Job job = resolve_job(build_profile(flags.workload, catalog, need), catalog, calibration);
+  Job job = resolve_job(build_profile(flags.workload, catalog, need), catalog, calibration);
   if (flags.machine.local) {
-    measure_local(machine, job, !flags.workload.data.empty());
+    measure_local(flags.machine, machine, job);
   }
   const Candidate candidate = predict_machine(job, machine.request);
   warn_of_price_age(candidate.price_origin.as_of);

@@ -18,6 +18,7 @@ struct Flags {
 
 Exit run(const Flags& flags) {
   const bool json = wants_json(flags.output);
+  protect_profile(flags.workload.profile, flags.output);
   const Catalog catalog = load_catalog(data_directory() / "catalogs");
   const Calibration calibration = load_calibration(data_directory() / "profiles");
   const SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);

@@ -39,12 +39,6 @@ KnownCpuTime parse_cpu_time(const std::string& text, const Catalog& catalog) {
           parse_amount(ms, "--cpu-ms")};
 }
 
-std::string parse_loader(const std::string& text) {
-  const std::string name = lower(trim(text));
-  return name == synthetic_loader ? name
-                                  : find_loader(shipped_loaders(profiles_folder()), name).name;
-}
-
 void apply_job_flags(const WorkloadFlags& flags, Profile& profile) {
   if (flags.model) {
     profile.model = shipped_model(profiles_folder(), *flags.model);
@@ -64,9 +58,6 @@ void apply_job_flags(const WorkloadFlags& flags, Profile& profile) {
       throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs));
     }
   }
-  if (flags.loader) {
-    profile.loader = parse_loader(*flags.loader);
-  }
 }
 
 // A rate holds for the job that it was measured on, and would silently override any other.
@@ -85,7 +76,7 @@ void drop_stale_rates(const Profile& saved, Profile& profile) {
 } // namespace
 
 FlagGroup describe(WorkloadFlags& flags) {
-  return {
+  FlagGroup group{
       "Workload",
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
        {"--model", "NAME", "A shipped model; see `advisor models`", &flags.model},
@@ -94,17 +85,19 @@ FlagGroup describe(WorkloadFlags& flags) {
        {"--global-batch", "N", "Fixed overall, with accumulation as needed", &flags.global_batch},
        {"--precision", "P", "fp32, tf32, amp (default) or bf16", &flags.precision},
        {"--layout", "L", "nchw (default) or nhwc", &flags.layout},
-       {"--data", "PATH", "Folders of images, probed now", &flags.data},
+       {"--data", "PATH", "Image folders or shards, probed now; quote a glob or range",
+        &flags.data},
        {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
        {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
         &flags.samples},
        {"--epochs", "N", "Default: 1", &flags.epochs},
-       {"--loader", "L", "Default: pytorch; synthetic for none; see `advisor models`",
-        &flags.loader},
        {"--gpu-rate", "GPU=RATE", "Samples/s of one GPU with no input stall", &flags.gpu_rates},
        {"--cpu-ms", "[CPU=]MS", "CPU time a sample: on any vCPU, or on one core of CPU",
         &flags.cpu_ms},
        {"--time-limit", "TIME", "For all probes together; default: 30s", &flags.time_limit}}};
+  const std::vector<Flag> loader = describe(flags.loader);
+  group.flags.insert(group.flags.end(), loader.begin(), loader.end());
+  return group;
 }
 
 Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, ModelIs need) {
@@ -131,24 +124,25 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, ModelI
   const auto samples = flags.samples
                            ? std::optional(parse_count(*flags.samples, "--samples", 1, max_samples))
                            : std::nullopt;
-  ProbeRequest request{.data = flags.data};
+  ProbeRequest request{.data = flags.data, .loader = apply_loader_flags(flags.loader, profile)};
   if (flags.time_limit) {
     request.time_limit_s = parse_seconds(*flags.time_limit, "--time-limit");
   }
 
   if (flags.dataset) {
     use_dataset(profile, shipped_dataset(profiles_folder(), *flags.dataset));
-  } else if (!flags.data.empty()) {
+  }
+  if (!request.data.empty() || request.loader) {
     ProgressLine line;
     request.progress = line.callback();
-    profile_data(request, profile);
+    run_probes(request, profile);
   }
   if (samples && profile.dataset) {
     profile.dataset = with_samples(*profile.dataset, *samples);
   } else if (samples) {
     profile.samples = samples;
   }
-  for (const std::string& warning : profile.warnings) {
+  for (const std::string& warning : warnings_of(profile)) {
     print_warning(warning);
   }
   return profile;

@@ -3,6 +3,7 @@
 #include "advisor/catalog/catalog.hpp"
 #include "advisor/workload/profile.hpp"
 #include "command.hpp"
+#include "loader_flags.hpp"
 
 namespace advisor::cli {
 
@@ -18,7 +19,7 @@ struct WorkloadFlags {
   Text dataset;
   Text samples;
   Text epochs;
-  Text loader;
+  LoaderFlags loader;
   Texts gpu_rates;
   Text cpu_ms;
   Text time_limit;

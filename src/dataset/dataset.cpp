@@ -2,9 +2,10 @@
 
 #include "image_folder.hpp"
 #include "input_file.hpp"
+#include "paths.hpp"
+#include "shards.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -19,26 +20,23 @@ namespace {
   }
   std::string found = "It holds no files, hidden ones aside.";
   if (!summary.skipped.empty()) {
-    found = fmt::format("Skipped {} file(s), such as {} ({}).", summary.skipped_count,
+    found = fmt::format("Skipped {}, such as {} ({}).", summary.skipped_count,
                         summary.skipped.front().path, summary.skipped.front().reason);
   }
-  throw InputError(
-      fmt::format("no usable images in {}. {} Point --data at a folder of JPEG or PNG files.",
-                  summary.name, found));
+  throw InputError(fmt::format("no usable images in {}. {} --data reads JPEG, PNG and WebP images, "
+                               "loose or in WebDataset, TFRecord or RecordIO shards. "
+                               "For anything else, such as Parquet, audio, video or text, have "
+                               "your own loader timed: --loader FILE.py:FUNC.",
+                               summary.name, found));
 }
 
 } // namespace
 
-Dataset open_dataset(const std::vector<std::string>& paths, const ScanLimits& limits) {
-  for (const std::string& path : paths) {
-    if (struct stat status{}; ::stat(path.c_str(), &status) != 0) {
-      throw InputError(
-          fmt::format("--data {}: {}. Check the path; for a shipped dataset use --dataset.", path,
-                      last_system_error()));
-    }
-  }
+Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits& limits) {
+  const std::vector<std::string> paths = expand_paths(patterns);
   const Tree tree = walk_tree(paths, limits);
-  Dataset dataset = check_image_folder(tree, limits);
+  std::optional<Dataset> shards = read_shards(tree, limits);
+  Dataset dataset = shards ? std::move(*shards) : check_image_folder(tree, limits);
   dataset.summary.name = paths.size() == 1
                              ? paths.front()
                              : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
@@ -50,7 +48,11 @@ Dataset open_dataset(const std::vector<std::string>& paths, const ScanLimits& li
 }
 
 void read_sample(const SampleRef& sample, Bytes& bytes) {
-  InputFile(sample.path).read(0, sample.bytes, bytes);
+  if (sample.held.empty()) {
+    InputFile(sample.path).read(0, sample.bytes, bytes);
+  } else {
+    bytes = sample.held;
+  }
 }
 
 } // namespace advisor

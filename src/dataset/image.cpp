@@ -10,7 +10,7 @@ namespace advisor {
 namespace {
 
 const Codec* find_codec(ByteView head) {
-  for (const Codec* codec : {&jpeg_codec, &png_codec}) {
+  for (const Codec* codec : {&jpeg_codec, &png_codec, &webp_codec}) {
     if (codec->matches(head)) {
       return codec;
     }
@@ -21,7 +21,7 @@ const Codec* find_codec(ByteView head) {
 const Codec& codec_for(ByteView head) {
   const Codec* codec = find_codec(head);
   if (codec == nullptr) {
-    throw BadSample(head.empty() ? "empty file" : "not a JPEG or PNG image");
+    throw BadSample(head.empty() ? "empty file" : "not a JPEG, PNG or WebP image");
   }
   return *codec;
 }

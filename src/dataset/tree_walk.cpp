@@ -2,6 +2,7 @@
 
 #include "advisor/base/files.hpp"
 #include "advisor/base/units.hpp"
+#include "even_sample.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -12,9 +13,8 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
-#include <map>
 #include <memory>
-#include <mutex>
+#include <ranges>
 #include <set>
 
 namespace advisor {
@@ -25,50 +25,10 @@ using FolderId = std::pair<dev_t, ino_t>;
 constexpr std::size_t folders_at_once = 32;
 constexpr std::size_t names_at_once = 1024;
 
-std::uint64_t hash_of(std::uint64_t parent, std::string_view name) {
-  std::uint64_t hash = parent ^ 0xcbf29ce484222325U;
-  for (const char c : name) {
-    hash = (hash ^ static_cast<std::uint8_t>(c)) * 0x100000001b3U;
-  }
-  hash = (hash ^ (hash >> 30U)) * 0xbf58476d1ce4e5b9U;
-  hash = (hash ^ (hash >> 27U)) * 0x94d049bb133111ebU;
-  return hash ^ (hash >> 31U);
-}
-
 bool named_as_image(std::string_view name) {
   const std::string extension = lower(name.substr(name.rfind('.') + 1));
   return extension == "jpg" || extension == "jpeg" || extension == "png" || extension == "webp";
 }
-
-// Keeps the files whose paths hash lowest: an even sample, whatever order they arrive in.
-class LowestHashes {
-public:
-  template <class MakeSample> void offer(std::uint64_t hash, MakeSample make) {
-    if (hash > threshold_.load(std::memory_order_relaxed)) {
-      return;
-    }
-    const std::scoped_lock lock(mutex_);
-    kept_.emplace(hash, make());
-    if (kept_.size() > tree_sample_size) {
-      kept_.erase(std::prev(kept_.end()));
-      threshold_ = kept_.rbegin()->first;
-    }
-  }
-
-  [[nodiscard]] std::vector<SampleRef> in_order() const {
-    std::vector<SampleRef> sample;
-    sample.reserve(kept_.size());
-    for (const auto& [hash, file] : kept_) {
-      sample.push_back(file);
-    }
-    return sample;
-  }
-
-private:
-  std::mutex mutex_;
-  std::multimap<std::uint64_t, SampleRef> kept_;
-  std::atomic<std::uint64_t> threshold_ = UINT64_MAX;
-};
 
 struct Folder {
   std::string prefix; // its path and a slash
@@ -266,10 +226,7 @@ private:
     levels_[folder.depth + 1].pending += subfolders * (listing.weight - 1);
     tree_.complete = tree_.complete && listing.weight == 1;
     tree_.files_seen += listing.tally.files[0] + listing.tally.files[1];
-    tree_.skips.skipped_count += listing.skips.skipped_count - std::ssize(listing.skips.skipped);
-    for (SkippedFile& file : listing.skips.skipped) {
-      add_skipped(tree_.skips, std::move(file.path), std::move(file.reason));
-    }
+    add_skipped(tree_.skips, listing.skips);
   }
 
   // Each folder not reached is taken to hold what those listed at its depth held, on average.
@@ -279,24 +236,24 @@ private:
     }
     Tally total;
     Tally below; // all that lies under an average folder of the next depth
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+    for (const Level& level : levels_ | std::views::reverse) {
       Tally here;
-      if (level->listed > 0) {
-        here.add(level->tally, 1 / level->listed);
-        here.add(below, level->subfolders / level->listed);
+      if (level.listed > 0) {
+        here.add(level.tally, 1 / level.listed);
+        here.add(below, level.subfolders / level.listed);
       }
-      total.add(level->tally, 1);
-      total.add(here, level->pending);
+      total.add(level.tally, 1);
+      total.add(here, level.pending);
       below = here;
     }
     tree_.complete = tree_.complete && pending_.empty();
-    tree_.named_as_images = {total.files[0], total.bytes[0], samples_[0].in_order()};
-    tree_.others = {total.files[1], total.bytes[1], samples_[1].in_order()};
+    tree_.named_as_images = {total.files[0], total.bytes[0], samples_[0].take_in_order()};
+    tree_.others = {total.files[1], total.bytes[1], samples_[1].take_in_order()};
     return std::move(tree_);
   }
 
   const ScanLimits& limits_;
-  std::array<LowestHashes, 2> samples_;
+  std::array<EvenSample, 2> samples_;
   std::atomic<bool> found_a_file_ = false;
   std::vector<Folder> pending_;
   std::set<FolderId> entered_;

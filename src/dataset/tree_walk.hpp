@@ -23,8 +23,6 @@ struct Tree {
   double files_seen = 0;
 };
 
-inline constexpr std::size_t tree_sample_size = 10'000;
-
 // Lists and sizes every file under `roots` without opening any. Follows links, enters each folder
 // once, and ignores hidden names.
 Tree walk_tree(const std::vector<std::string>& roots, const ScanLimits& limits);

@@ -47,9 +47,9 @@ std::string machine_phrase(const Candidate& candidate) {
 }
 
 std::string outcome_phrase(const Candidate& candidate) {
-  std::string outcome = candidate.hours
-                            ? range_phrase(*candidate.hours, format_hours)
-                            : range_phrase(candidate.samples_per_s, format_number) + " samples/s";
+  std::string outcome = candidate.hours ? range_phrase(*candidate.hours, format_hours)
+                                        : range_phrase(candidate.samples_per_s, format_number) +
+                                              " " + candidate.unit + "/s";
   if (candidate.cost_usd) {
     outcome += " and " + range_phrase(*candidate.cost_usd, format_usd);
   } else if (candidate.usd_per_hour) {
@@ -66,9 +66,9 @@ std::string job_phrase(const Profile& workload) {
                                 name_of(workload.layout)));
   }
   if (const auto samples = samples_of(workload)) {
-    parts.push_back(fmt::format("{:g} epoch{} of {} samples", workload.epochs,
+    parts.push_back(fmt::format("{:g} epoch{} of {} {}", workload.epochs,
                                 workload.epochs == 1 ? "" : "s",
-                                format_number(static_cast<double>(*samples))));
+                                format_number(static_cast<double>(*samples)), unit_of(workload)));
   }
   if (workload.dataset) {
     parts.push_back(
@@ -95,7 +95,8 @@ std::string setup_phrase(const Candidate& candidate) {
 }
 
 std::string speed_phrase(const Candidate& candidate) {
-  std::string speed = range_phrase(candidate.samples_per_s, format_number) + " samples/s";
+  std::string speed =
+      range_phrase(candidate.samples_per_s, format_number) + " " + candidate.unit + "/s";
   if (candidate.first_epoch_samples_per_s < 0.98 * candidate.samples_per_s.mid) {
     speed += fmt::format(", {} in the cold first epoch",
                          format_number(candidate.first_epoch_samples_per_s));
@@ -111,9 +112,12 @@ std::string price_phrase(const Candidate& candidate) {
   if (!candidate.usd_per_hour) {
     return "";
   }
-  return fmt::format("{} an hour per machine, as of {} ({})",
+  return fmt::format("{} an hour per machine, as of {} ({}){}",
                      format_usd(*candidate.usd_per_hour / candidate.nodes),
-                     candidate.price_origin.as_of, candidate.price_origin.source);
+                     candidate.price_origin.as_of, candidate.price_origin.source,
+                     candidate.storage_prices_as_of.empty()
+                         ? ""
+                         : "; storage as of " + candidate.storage_prices_as_of);
 }
 
 std::string warning_lines(const std::vector<std::string>& warnings) {

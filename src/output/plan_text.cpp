@@ -9,13 +9,13 @@
 namespace advisor {
 namespace {
 
-std::string target_phrase(const Target& target) {
+std::string target_phrase(const Target& target, const std::string& unit) {
   std::vector<std::string> parts;
   if (target.deadline_hours) {
     parts.push_back("within " + format_hours(*target.deadline_hours));
   }
   if (target.samples_per_s) {
-    parts.push_back(fmt::format("at least {} samples/s", format_number(*target.samples_per_s)));
+    parts.push_back(fmt::format("at least {} {}/s", format_number(*target.samples_per_s), unit));
   }
   if (target.budget_usd) {
     parts.push_back("under " + format_usd(*target.budget_usd));
@@ -49,8 +49,8 @@ std::string evidence_phrase(const Candidate& candidate) {
 }
 
 std::vector<std::string> row_of(const Candidate& row, std::size_t rank) {
-  const auto whole_usd = [](double usd) {
-    return usd < 10 ? fmt::format("{:.2f}", usd) : format_number(std::round(usd));
+  const auto whole_usd = [cents = row.cost_usd && row.cost_usd->mid < 10](double usd) {
+    return cents ? fmt::format("{:.2f}", usd) : format_number(std::round(usd));
   };
   const std::string cost =
       row.cost_usd ? fmt::format("${} ({}-{})", whole_usd(row.cost_usd->mid),
@@ -60,8 +60,7 @@ std::vector<std::string> row_of(const Candidate& row, std::size_t rank) {
           row.cloud + (row.market == Market::spot ? " spot" : ""),
           row.region,
           fmt::format("{} x {}", row.nodes, row.instance),
-          fmt::format("{} x {}", row.gpus_per_node,
-                      row.gpu.ends_with("gb") ? row.gpu.substr(0, row.gpu.find('-')) : row.gpu),
+          fmt::format("{} x {}", row.gpus_per_node, row.gpu),
           fmt::format("{:.3g}", row.vcpus_per_node / row.gpus_per_node),
           row.storage ? row.storage->tier : "-",
           row.hours ? format_hours(row.hours->mid) : format_number(row.samples_per_s.mid) + "/s",
@@ -115,7 +114,7 @@ std::string plan_text(const Plan& plan) {
     }
   }
   text += "\n" + labelled("Job", job_phrase(plan.workload)) +
-          labelled("Target", target_phrase(plan.request.target));
+          labelled("Target", target_phrase(plan.request.target, unit_of(plan.workload)));
   text += shown != nullptr ? details(*shown) : "";
   text += "\n" + (plan.recommendation ? ranking(*plan.recommendation, plan) + "\n" : "");
   if (plan.lowest_hourly) {
@@ -131,9 +130,10 @@ std::string plan_text(const Plan& plan) {
   }
   if (shown != nullptr) {
     const bool same_date = shown->price_origin.as_of == plan.prices_as_of;
-    text += labelled(
-        "Prices", price_phrase(*shown) +
-                      (same_date ? "" : "; the oldest in the table is from " + plan.prices_as_of));
+    text += labelled("Prices", price_phrase(*shown) +
+                                   (same_date ? ""
+                                              : "; the oldest machine price in the table is from " +
+                                                    plan.prices_as_of));
     text += labelled("Assumed", join(shown->assumptions, "; "));
   }
   return text + labelled("Not modelled", join(plan.not_modelled, "; ")) +

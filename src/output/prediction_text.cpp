@@ -41,7 +41,8 @@ std::string stage_bars(const Candidate& candidate) {
                         : "",
                     std::string(name_of(stage.basis)), bar});
   }
-  return table({{"Stage"}, {"Samples/s", true}, {"Range", true, 1}, {"Basis"}, {""}}, rows);
+  return table({{"Stage"}, {candidate.unit + "/s", true}, {"Range", true, 1}, {"Basis"}, {""}},
+               rows);
 }
 
 std::string time_phrase(const JobHours& hours) {

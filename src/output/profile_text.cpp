@@ -14,6 +14,9 @@ std::string dataset_lines(const DatasetSummary& dataset) {
   if (dataset.mean_pixels) {
     found += fmt::format(", {:.3g} megapixels on average", *dataset.mean_pixels / 1e6);
   }
+  if (dataset.shards) {
+    found += fmt::format(", {} shard(s)", *dataset.shards);
+  }
   if (dataset.samples_found) {
     found += fmt::format("; {} samples are at hand",
                          format_number(static_cast<double>(*dataset.samples_found)));
@@ -24,10 +27,42 @@ std::string dataset_lines(const DatasetSummary& dataset) {
                       dataset.skipped[i].path + ": " + dataset.skipped[i].reason);
   }
   if (dataset.skipped.size() > skips_shown) {
-    lines += labelled("", fmt::format("and {} more; see the profile",
-                                      dataset.skipped_count - std::int64_t{skips_shown}));
+    lines +=
+        labelled("", fmt::format("and {} more", dataset.skipped_count - std::int64_t{skips_shown}));
   }
   return lines;
+}
+
+std::string resize_phrase(const CpuProbe& probe, const ResizeProbe& resized) {
+  double ms = 0;
+  for (const NativeStage stage : native_stages) {
+    ms += probe.stage_ms[stage] * resized.stage_ratios[stage];
+  }
+  return fmt::format("at a short side of {}: {:.2f} ms a sample and {:.0f}% of the bytes, for "
+                     "{:.2f} ms an image once",
+                     resized.short_side, ms, 100 * resized.bytes_ratio, resized.convert_ms);
+}
+
+std::string loader_table(const LoaderProbe& probe, const std::string& unit) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(probe.runs.size());
+  for (const LoaderRun& run : probe.runs) {
+    rows.push_back({std::to_string(run.workers), format_number(run.samples_per_s),
+                    format_number(run.cpu_ms), format_number(run.main_ms),
+                    format_bytes(run.read_bytes),
+                    run.batch_bytes > 0 ? format_bytes(run.batch_bytes) : "-",
+                    run.worker_gib ? format_bytes(*run.worker_gib * gib) : "-",
+                    run.throttled ? "throttled" : ""});
+  }
+  return "\n" + table({{"Workers", true},
+                       {unit + "/s", true},
+                       {"CPU ms", true},
+                       {"Main ms", true},
+                       {"Read", true},
+                       {"Batch", true, 1},
+                       {"RAM a worker", true},
+                       {""}},
+                      rows);
 }
 
 std::string cpu_lines(const CpuProbe& probe) {
@@ -46,14 +81,15 @@ std::string cpu_lines(const CpuProbe& probe) {
                   fmt::format("{:.2f} ms a sample, within {:.1f}% after {} timings on {}: {}",
                               total_ms(probe.stage_ms), 100 * probe.relative_error,
                               probe.samples_timed, probe.cpu_model, join(stages, ", "))) +
-         labelled("Threads", join(rates, ", "));
+         labelled("Threads", join(rates, ", ")) +
+         labelled("If resized", probe.resized ? resize_phrase(probe, *probe.resized) : "");
 }
 
 std::string storage_lines(const StorageProbe& probe) {
   std::vector<std::string> rates;
   rates.reserve(probe.small_reads.size() + 1);
   for (const ReaderRate& rate : probe.small_reads) {
-    rates.push_back(fmt::format("{} files/s with {} reader{}", format_number(rate.reads_per_s),
+    rates.push_back(fmt::format("{} reads/s with {} reader{}", format_number(rate.reads_per_s),
                                 rate.readers, rate.readers == 1 ? "" : "s"));
   }
   if (probe.sequential_mib_s) {
@@ -68,7 +104,8 @@ std::string profile_text(const Profile& profile) {
   return labelled("Job", job_phrase(profile)) +
          (profile.dataset ? dataset_lines(*profile.dataset) : "") +
          (profile.cpu_probe ? cpu_lines(*profile.cpu_probe) : "") +
-         (profile.storage_probe ? storage_lines(*profile.storage_probe) : "");
+         (profile.storage_probe ? storage_lines(*profile.storage_probe) : "") +
+         (profile.loader_probe ? loader_table(*profile.loader_probe, unit_of(profile)) : "");
 }
 
 } // namespace advisor

@@ -63,6 +63,7 @@ Assumptions read_assumptions(const JsonView& json) {
           .local_write_share = json["local_write_share"].positive(),
           .checkpoint_mib_s = json["checkpoint_mib_s"].positive(),
           .known_rate_spread = read_spread(json["known_rate_spread"]),
+          .spread_per_doubling_of_workers = read_spread(json["spread_per_doubling_of_workers"]),
           .measured_storage_spread = read_spread(json["measured_storage_spread"]),
           .documented_storage_spread = read_spread(json["documented_storage_spread"]),
           .assumed_storage_spread = read_spread(json["assumed_storage_spread"])};

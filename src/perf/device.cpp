@@ -38,7 +38,8 @@ StepTime compute_time(const Job& job, const ModelDescription& model, const Insta
   // The host of a known rate is not known, so both sides of the ratio keep the reference CPU.
   const StepTime here = step_time(model, gpu, setup, calibration);
   setup.batch = job.batch_per_gpu;
-  const double correction = job.batch_per_gpu / anchor->samples_per_s /
+  const double correction = job.batch_per_gpu * units_per_sample(job.profile) /
+                            anchor->samples_per_s /
                             step_seconds(step_time(model, *anchor->gpu, setup, calibration));
   const bool same = anchor->gpu == &gpu && device.batching.per_gpu == job.batch_per_gpu;
   device.anchor = anchor->gpu;
@@ -53,17 +54,14 @@ StepTime compute_time(const Job& job, const ModelDescription& model, const Insta
 std::optional<Batching> batching_for(const Job& job, int gpus) {
   const auto& global = job.profile.global_batch;
   if (!global) {
-    return Batching{job.batch_per_gpu, 1};
+    return Batching{job.batch_per_gpu, 1, job.batch_per_gpu};
   }
   const int share = *global / gpus;
   if (*global % gpus != 0 || (job.profile.batch_per_gpu && share % job.batch_per_gpu != 0)) {
     return std::nullopt;
   }
-  int per_gpu = std::min(share, job.batch_per_gpu);
-  while (share % per_gpu != 0) {
-    --per_gpu;
-  }
-  return Batching{per_gpu, share / per_gpu};
+  const int steps = (share + job.batch_per_gpu - 1) / job.batch_per_gpu;
+  return Batching{(share + steps - 1) / steps, steps, share};
 }
 
 std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& instance, int nodes) {
@@ -79,7 +77,8 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   const double gpus = instance.gpus * nodes;
   const auto batching = batching_for(job, static_cast<int>(gpus));
   DeviceEstimate device{.gpu = gpu,
-                        .batching = batching.value_or(Batching{job.batch_per_gpu, 1}),
+                        .batching =
+                            batching.value_or(Batching{job.batch_per_gpu, 1, job.batch_per_gpu}),
                         .batch_divides = batching.has_value()};
 
   const StepTime time = compute_time(job, model, instance, device);
@@ -87,7 +86,7 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   const double allreduce_s = allreduce_seconds(model.parameters * 4, instance, *gpu, nodes, sync);
   // With accumulation, gradients are exchanged once an update.
   const double steps = device.batching.accumulation;
-  const double samples = gpus * device.batching.per_gpu * steps;
+  const double samples = gpus * device.batching.per_update * units_per_sample(job.profile);
   device.compute_per_s = samples / (steps * step_s);
   device.sync_per_s = gpus > 1 ? samples / allreduce_s : unlimited;
   device.combined_per_s =

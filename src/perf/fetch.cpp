@@ -107,12 +107,15 @@ Spread storage_spread(Basis basis, const Assumptions& assumptions) {
                                  : assumptions.documented_storage_spread;
 }
 
-StorageTier probed_tier(const StorageProbe& probe, const DatasetSummary& dataset) {
+DataFormat format_of(const DatasetSummary& dataset) {
+  return is_loose_files(dataset) ? DataFormat::files : DataFormat::records;
+}
+
+StorageTier probed_tier(const StorageProbe& probe, DataFormat format) {
   StorageTier tier{
       .name = "local", .kind = StorageKind::local, .bundled = true, .basis = Basis::measured};
-  if (is_loose_files(dataset) && !probe.small_reads.empty()) {
-    const auto best = std::ranges::max(probe.small_reads, {}, &ReaderRate::reads_per_s);
-    tier.max_mib_s = best.reads_per_s * std::max(probe.mean_read_bytes, 1.0) / mib;
+  if (format == DataFormat::files && !probe.small_reads.empty()) {
+    tier.max_mib_s = sustained_reads_per_s(probe) * std::max(probe.mean_read_bytes, 1.0) / mib;
     tier.latency_ms = probe.small_reads.front().latency_ms /
                       reads_per_sample(probe.mean_read_bytes, DataFormat::files, tier.kind);
   } else {

@@ -54,13 +54,13 @@ double flops_reached(const Operator& op, const KernelCost& cost, const Peaks& pe
   const auto filled = [&](double half_width, double half_depth) {
     return 1 / (1 + half_width / std::max(width, 1.0) + half_depth / std::max(depth, 1.0));
   };
-  if (!peaks.tensor_flops) {
-    return peaks.fp32_flops * cost.fp32_efficiency *
-           filled(calibration.fp32_half_width, calibration.fp32_half_depth);
-  }
-  return *peaks.tensor_flops * cost.tensor_efficiency *
-         filled(calibration.tensor_half_width, calibration.tensor_half_depth) /
-         (is_convolution(op.kind) ? peaks.factors.tensor_conv : peaks.factors.tensor_matmul);
+  const double plain = peaks.fp32_flops * cost.fp32_efficiency *
+                       filled(calibration.fp32_half_width, calibration.fp32_half_depth);
+  // The libraries pick the faster kernel, so allowing tensor cores never slows one down.
+  return std::max(plain, peaks.tensor_flops.value_or(0) * cost.tensor_efficiency *
+                             filled(calibration.tensor_half_width, calibration.tensor_half_depth) /
+                             (is_convolution(op.kind) ? peaks.factors.tensor_conv
+                                                      : peaks.factors.tensor_matmul));
 }
 
 double kernel_seconds(const Operator& op, const StepSetup& setup, const Peaks& peaks,

@@ -2,18 +2,52 @@
 
 #include "advisor/catalog/lookup.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 
 namespace advisor {
 
+namespace {
+
+// All that is known of data that only the user's loader can read is how much of it was read.
+void infer_dataset(Profile& profile) {
+  if (profile.dataset || !profile.loader_probe || !profile.samples) {
+    return;
+  }
+  const double bytes = profile.loader_probe->runs.front().read_bytes;
+  constexpr double least_file_bytes = 16 * kib; // larger samples are taken to cost a request each
+  if (bytes >= 1) {
+    profile.dataset = {.name = "data that the loader reads",
+                       .format = bytes >= least_file_bytes && profile.unit.empty()
+                                     ? "loader-files"
+                                     : "loader-stream",
+                       .samples = *profile.samples,
+                       .bytes = bytes * static_cast<double>(*profile.samples),
+                       .exact = false};
+  }
+}
+
+} // namespace
+
 Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& calibration) {
-  constexpr int batch_without_model = 64;
-  Job job{.catalog = &catalog,
-          .calibration = &calibration,
-          .batch_per_gpu = profile.batch_per_gpu.value_or(
-              profile.model ? profile.model->batch_per_gpu : batch_without_model)};
+  Job job{
+      .catalog = &catalog, .calibration = &calibration, .batch_per_gpu = batch_per_gpu_of(profile)};
+  if (profile.global_batch && profile.batch_per_gpu &&
+      *profile.global_batch % *profile.batch_per_gpu != 0) {
+    throw InputError(fmt::format("--global-batch {} is no multiple of --batch-size {}. Change one, "
+                                 "or leave out --batch-size.",
+                                 *profile.global_batch, *profile.batch_per_gpu));
+  }
+  infer_dataset(profile);
   if (profile.model) {
     const int input_size = input_size_of(profile);
+    if (input_size < profile.model->min_input_size) {
+      throw InputError(
+          fmt::format("{} cannot take an input size of {}. Give --input-size {} or more.",
+                      profile.model->name, input_size, profile.model->min_input_size));
+    }
     profile.model = rescaled(std::move(*profile.model), input_size);
   }
   if (profile.loader != synthetic_loader) {
@@ -24,6 +58,19 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
   }
   job.profile = std::move(profile);
   return job;
+}
+
+std::optional<std::int64_t> max_worker_processes(const Job& job) {
+  const DatasetSummary* dataset = data_read_by(job);
+  return dataset != nullptr && job.pipeline && job.pipeline->queued_batches_per_worker > 0
+             ? max_readers(*dataset)
+             : std::nullopt;
+}
+
+int max_useful_workers(const Job& job, int nodes) {
+  constexpr std::int64_t most = std::numeric_limits<int>::max();
+  return static_cast<int>(
+      std::clamp<std::int64_t>(max_worker_processes(job).value_or(most) / nodes, 1, most));
 }
 
 const DatasetSummary* data_read_by(const Job& job) {

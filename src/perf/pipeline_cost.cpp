@@ -1,6 +1,8 @@
 #include "advisor/perf/pipeline_cost.hpp"
 
+#include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
+#include "advisor/perf/loader_curve.hpp"
 
 #include <fmt/core.h>
 
@@ -29,7 +31,10 @@ StageTimes native_times(const SampleFeatures& sample, const std::optional<CpuPro
 void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog& catalog,
                     const Assumptions& assumptions) {
   cost.worker_ms = known.ms;
-  cost.handoff_ms = cost.main_ms = 0;
+  cost.handoff_ms = cost.main_ms = cost.wait_ms = cost.contention_ms = 0;
+  cost.ceiling_per_s = unlimited;
+  cost.measured_on.clear();
+  cost.spread_per_doubling = {};
   cost.basis = Basis::scaled;
   cost.spread = assumptions.known_rate_spread;
   cost.evidence = fmt::format("your {:g} ms a sample, taken to hold on any vCPU", known.ms);
@@ -44,7 +49,7 @@ void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog
 
 void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary& dataset,
                 const LoaderDescription& loader, const NativeCalibration& native) {
-  SampleFeatures sample{.bytes = bytes_per_sample(dataset),
+  SampleFeatures sample{.bytes = image_bytes_per_sample(dataset),
                         .source_pixels = dataset.mean_pixels.value_or(0),
                         .output_pixels = std::pow(input_size_of(profile), 2)};
   sample.native_ms = native_times(sample, profile.cpu_probe, native);
@@ -57,7 +62,10 @@ void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary
   cost.main_ms = cost_ms(loader.main_process, sample);
   if (const auto& probe = profile.cpu_probe) {
     const double sampling = probe->relative_error * z_90 / 1.96;
-    cost.basis = Basis::scaled;
+    cost.worker_ms += probe->unpack_ms * native.reference_ms[NativeStage::decode] /
+                      probe->reference_ms[NativeStage::decode];
+    cost.measured_on = probe->cpu_model;
+    cost.basis = cost.basis_there = Basis::scaled;
     cost.spread = combine(loader.spread, {sampling, sampling});
     cost.evidence = fmt::format("{} timings of your images, through {}'s fitted costs",
                                 probe->samples_timed, loader.name);
@@ -67,21 +75,36 @@ void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary
   }
 }
 
+PipelineCost shipped_loader_cost(const Profile& profile, const Calibration& calibration) {
+  const LoaderDescription& loader = find_loader(calibration.loaders, profile.loader);
+  PipelineCost cost{.worker_gib = loader.worker_gib,
+                    .queued_batches_per_worker = loader.queued_batches_per_worker};
+  if (profile.dataset && !profile.cpu_time) {
+    add_stages(cost, profile, *profile.dataset, loader, calibration.native);
+  } else if (!profile.cpu_time) {
+    throw InputError("the job has no data. Give --data PATH to probe yours, --dataset NAME for a "
+                     "shipped one, --loader FILE.py:FUNC "
+                     "to time your own loader, or --loader synthetic for no input pipeline.");
+  }
+  return cost;
+}
+
 } // namespace
 
 PipelineCost pipeline_cost(const Profile& profile, const Catalog& catalog,
                            const Calibration& calibration) {
-  const LoaderDescription& loader = find_loader(calibration.loaders, profile.loader);
-  PipelineCost cost{.tensor_bytes = 3 * sizeof(float) * std::pow(input_size_of(profile), 2),
-                    .worker_gib = loader.worker_gib,
-                    .queued_batches_per_worker = loader.queued_batches_per_worker};
+  const auto& probe = profile.loader_probe;
+  PipelineCost cost = probe
+                          ? fit_loader_curve(*probe, slow_host_cpu(catalog).second_thread_gain,
+                                             speed_from_reference(probe->reference_ms, calibration))
+                          : shipped_loader_cost(profile, calibration);
+  if (cost.tensor_bytes == 0) { // the model's own input, as floats
+    cost.tensor_bytes =
+        3 * sizeof(float) * std::pow(input_size_of(profile), 2) / units_per_sample(profile);
+  }
+  cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
   if (profile.cpu_time) {
     use_known_time(cost, *profile.cpu_time, catalog, calibration.assumptions);
-  } else if (profile.dataset) {
-    add_stages(cost, profile, *profile.dataset, loader, calibration.native);
-  } else {
-    throw InputError("the job has no data. Give --data FOLDER to probe yours, --dataset NAME for a "
-                     "shipped one, or --loader synthetic for no input pipeline.");
   }
   return cost;
 }

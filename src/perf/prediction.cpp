@@ -41,7 +41,8 @@ Scenario scenario_at(const Job& job, const Configuration& config,
         factor_at(storage_spread(storage_basis(config), job.calibration->assumptions), z);
   }
   if (job.pipeline) {
-    scenario.cpu_factor = factor_at(cpu_evidence(*job.pipeline, instance, *job.catalog).spread, z);
+    scenario.cpu_factor =
+        factor_at(cpu_evidence(*job.pipeline, instance, config.workers, *job.catalog).spread, z);
   }
   if (device) {
     scenario.fixed.gpu = device->compute_per_s * factor_at(device->compute_spread, z);
@@ -62,9 +63,10 @@ Epoch epoch_at(const Scenario& scenario, double miss_rate) {
   StageRates& stages = epoch.stages;
   if (const auto& pipeline = scenario.job.pipeline) {
     const double wait_s = scenario.cold.wait_s * miss_rate / scenario.storage_factor;
+    const int useful = std::min(config.workers, max_useful_workers(scenario.job, config.nodes));
     const WorkerRate workers =
-        worker_rate(*pipeline, *config.instance, config.workers, wait_s, scenario.cpu_factor);
-    const double readers = std::max<double>({1.0 * config.workers, config.instance->gpus, 1});
+        worker_rate(*pipeline, *config.instance, useful, wait_s, scenario.cpu_factor);
+    const double readers = std::max<double>({1.0 * useful, config.instance->gpus, 1});
     if (miss_rate > 0) {
       stages.fetch =
           config.nodes * std::min(scenario.cold.samples_per_s * scenario.storage_factor / miss_rate,
@@ -152,10 +154,12 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
 
 double host_memory_gib(const Job& job, const Configuration& config, int batch_per_gpu) {
   const Assumptions& assumptions = job.calibration->assumptions;
-  double used_gib = assumptions.system_gib + config.instance->gpus * assumptions.trainer_gib;
+  const double process_gib =
+      std::max(assumptions.trainer_gib, job.pipeline ? job.pipeline->main_gib : 0);
+  double used_gib = assumptions.system_gib + config.instance->gpus * process_gib;
   if (const auto& pipeline = job.pipeline) {
-    const double queued =
-        pipeline->queued_batches_per_worker * batch_per_gpu * pipeline->tensor_bytes;
+    const double queued = pipeline->queued_batches_per_worker * batch_per_gpu *
+                          units_per_sample(job.profile) * pipeline->tensor_bytes;
     used_gib += config.workers * (pipeline->worker_gib + queued / gib);
   }
   const Volume& volume = config.storage;

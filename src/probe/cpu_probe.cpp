@@ -61,7 +61,7 @@ void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp&
       continue;
     }
     if (count % timings_per_reference == 0) {
-      reference.run_once();
+      reference.run(1);
     }
     if (time_up()) {
       probe.stopped_by = "time-limit";
@@ -86,17 +86,22 @@ ThreadRate time_threads(const std::vector<SampleRef>& sample, int threads, int o
                         double seconds) {
   const double throttled_before = throttled_periods("/");
   std::atomic<unsigned> next = 0;
+  std::atomic<double> decode_ms = 0;
+  std::atomic<double> all_ms = 0;
   const double start = wall_seconds();
   tbb::task_arena(threads).execute([&] {
     tbb::parallel_for(0, threads, [&](int) {
       Pipeline pipeline(output_size);
       do {
         const unsigned count = next++;
-        pipeline.run(sample[count % sample.size()], count);
+        const StageTimes ms = pipeline.run(sample[count % sample.size()], count);
+        decode_ms += ms[NativeStage::decode];
+        all_ms += total_ms(ms);
       } while (wall_seconds() < start + seconds);
     });
   });
-  return {threads, next / (wall_seconds() - start), throttled_periods("/") > throttled_before};
+  return {threads, next / (wall_seconds() - start), decode_ms / std::max(all_ms.load(), 1e-9),
+          throttled_periods("/") > throttled_before};
 }
 
 } // namespace
@@ -109,7 +114,7 @@ void fit_timings(const std::vector<Timing>& timings, const DatasetSummary& datas
     features.push_back({timing.bytes / mib, timing.pixels / 1e6});
     totals.push_back(total_ms(timing.ms));
   }
-  const std::vector means = {bytes_per_sample(dataset) / mib,
+  const std::vector means = {image_bytes_per_sample(dataset) / mib,
                              dataset.mean_pixels.value_or(0) / 1e6};
   const auto count = static_cast<double>(timings.size());
   for (const NativeStage stage : native_stages) {
@@ -137,7 +142,9 @@ CpuProbe probe_cpu(Dataset& dataset, const LocalMachine& machine, const CpuProbe
   const double seconds_each = std::min(
       seconds_per_thread_count, options.time_limit_s / 3 / static_cast<double>(counts.size()));
   const double end = wall_seconds() + options.time_limit_s;
-  CpuProbe probe{.cpu_model = machine.cpu_model, .output_size = options.output_size};
+  CpuProbe probe{.cpu_model = machine.cpu_model,
+                 .output_size = options.output_size,
+                 .unpack_ms = dataset.unpack_ms};
   time_stages(
       dataset, options,
       after_seconds(options.time_limit_s - seconds_each * static_cast<double>(counts.size())),

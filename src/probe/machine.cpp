@@ -20,16 +20,6 @@ std::string text_of(const fs::path& path) { return read_small_file(path).value_o
 // Zero for "max" and for anything else that is not a number.
 double number_in(const std::string& text) { return std::strtod(text.c_str(), nullptr); }
 
-// What follows `key` on the first line that starts with it.
-std::string field(const std::string& text, std::string_view key) {
-  for (const std::string& line : split(text, '\n')) {
-    if (line.starts_with(key)) {
-      return line.substr(std::min(line.find_first_not_of(": \t", key.size()), line.size()));
-    }
-  }
-  return "";
-}
-
 // The process's own group and each one above it, under cgroup v2 and v1: any can hold the limit.
 std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
@@ -66,7 +56,7 @@ std::optional<double> cpu_quota(const fs::path& root) {
 }
 
 double ram_bytes(const fs::path& root) {
-  double bytes = number_in(field(text_of(root / "proc/meminfo"), "MemTotal")) * kib;
+  double bytes = number_after(text_of(root / "proc/meminfo"), "MemTotal") * kib;
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
     for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
       const double limit = number_in(text_of(folder / file));
@@ -80,7 +70,7 @@ std::vector<std::string> gpu_names(const fs::path& root) {
   std::vector<std::string> names;
   std::error_code no_driver;
   for (const auto& gpu : fs::directory_iterator(root / "proc/driver/nvidia/gpus", no_driver)) {
-    names.push_back(field(text_of(gpu.path() / "information"), "Model"));
+    names.push_back(text_after(text_of(gpu.path() / "information"), "Model"));
   }
   std::ranges::sort(names);
   return names;
@@ -96,8 +86,8 @@ LocalMachine describe_machine(const fs::path& root, const std::vector<int>& allo
     cores.insert(siblings.value_or(std::to_string(cpu)));
   }
   const std::string cpuinfo = text_of(root / "proc/cpuinfo");
-  const std::string model = field(cpuinfo, "model name");
-  return {.cpu_model = model.empty() ? "Arm part " + field(cpuinfo, "CPU part") : model,
+  const std::string model = text_after(cpuinfo, "model name");
+  return {.cpu_model = model.empty() ? "Arm part " + text_after(cpuinfo, "CPU part") : model,
           .hardware_threads = static_cast<int>(allowed_cpus.size()),
           .cores = static_cast<int>(cores.size()),
           .cpu_quota = cpu_quota(root),
@@ -122,6 +112,10 @@ double usable_vcpus(const LocalMachine& machine) {
   return std::min<double>(machine.hardware_threads, machine.cpu_quota.value_or(unlimited));
 }
 
+int threads_per_core(const LocalMachine& machine) {
+  return usable_vcpus(machine) > machine.cores ? 2 : 1;
+}
+
 std::vector<int> thread_counts(const LocalMachine& machine) {
   const int most = std::max(1, static_cast<int>(usable_vcpus(machine)));
   std::vector<int> counts;
@@ -135,7 +129,7 @@ std::vector<int> thread_counts(const LocalMachine& machine) {
 double throttled_periods(const fs::path& root) {
   double periods = 0;
   for (const fs::path& folder : cgroup_folders(root, "cpu")) {
-    periods += number_in(field(text_of(folder / "cpu.stat"), "nr_throttled"));
+    periods += number_after(text_of(folder / "cpu.stat"), "nr_throttled");
   }
   return periods;
 }

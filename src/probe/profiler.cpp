@@ -1,5 +1,6 @@
 #include "advisor/probe/profiler.hpp"
 
+#include "advisor/probe/conversion.hpp"
 #include "advisor/probe/cpu_probe.hpp"
 #include "advisor/probe/storage_probe.hpp"
 
@@ -7,6 +8,7 @@
 #include <oneapi/tbb/global_control.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
@@ -16,7 +18,9 @@ namespace {
 constexpr double counting_ends = 0.5;
 constexpr double checking_ends = 0.6;
 constexpr double storage_share = 0.1;
+constexpr double timing_ends = 0.88;
 constexpr double probing_ends = 0.95;
+constexpr double data_share_beside_a_loader = 0.25;
 
 constexpr int max_probed_size = 8192;
 
@@ -24,8 +28,9 @@ void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
                   std::vector<std::string>& warnings) {
   if (!dataset.skipped.empty()) {
     warnings.push_back(fmt::format(
-        "skipped {} file(s), such as {} ({}). `advisor profile` lists them.", dataset.skipped_count,
-        dataset.skipped.front().path, dataset.skipped.front().reason));
+        "skipped {} file(s) or record(s), such as {} ({}). The JSON output lists up to {}.",
+        dataset.skipped_count, dataset.skipped.front().path, dataset.skipped.front().reason,
+        max_listed_skips));
   }
   if (probe.stopped_by == "time-limit") {
     warnings.push_back(
@@ -35,16 +40,17 @@ void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
   }
 }
 
-} // namespace
-
-void profile_data(const ProbeRequest& request, Profile& profile) {
-  const double limit_s = request.time_limit_s;
-  const double end = wall_seconds() + probing_ends * limit_s;
+void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine& machine,
+                Profile& profile) {
+  const double start = wall_seconds();
+  const auto seconds_until = [&](double share) {
+    return std::max(start + share * limit_s - wall_seconds(), 0.0);
+  };
   if (input_size_of(profile) > max_probed_size) {
     throw InputError(fmt::format("--input-size {} is too large for an image; the most is {}.",
                                  input_size_of(profile), max_probed_size));
   }
-  const LocalMachine machine = this_machine();
+
   // oneTBB sees the affinity mask but not a CPU quota.
   const tbb::global_control threads(tbb::global_control::max_allowed_parallelism,
                                     static_cast<std::size_t>(thread_counts(machine).back()));
@@ -53,6 +59,9 @@ void profile_data(const ProbeRequest& request, Profile& profile) {
                                   after_seconds(checking_ends * limit_s), request.progress});
   use_dataset(profile, dataset.summary);
   profile.warnings = dataset.warnings;
+  if (profile.loader == synthetic_loader) { // only the count matters
+    return;
+  }
 
   std::string why_not;
   profile.storage_probe =
@@ -61,13 +70,44 @@ void profile_data(const ProbeRequest& request, Profile& profile) {
     profile.warnings.push_back(fmt::format(
         "this storage was not measured: {}. Only `predict --local` needs it.", why_not));
   }
-  const CpuProbe probe = probe_cpu(dataset, machine,
-                                   {.output_size = input_size_of(profile),
-                                    .time_limit_s = std::max(end - wall_seconds(), 0.0),
-                                    .progress = request.progress});
+  CpuProbe probe = probe_cpu(dataset, machine,
+                             {.output_size = input_size_of(profile),
+                              .time_limit_s = seconds_until(timing_ends),
+                              .progress = request.progress});
+  probe.resized =
+      probe_resizing(dataset, probe.output_size, after_seconds(seconds_until(probing_ends)));
   add_warnings(probe, dataset.summary, profile.warnings);
   profile.cpu_probe = probe;
   profile.dataset = dataset.summary; // less what did not decode
+}
+
+} // namespace
+
+void run_probes(const ProbeRequest& request, Profile& profile) {
+  const double end = wall_seconds() + probing_ends * request.time_limit_s;
+  const LocalMachine machine = this_machine();
+  if (!request.data.empty()) {
+    probe_data(request, request.time_limit_s * (request.loader ? data_share_beside_a_loader : 1),
+               machine, profile);
+  }
+  if (!request.loader) {
+    return;
+  }
+  const LoaderSweep sweep = sweep_loader(*request.loader, batch_per_gpu_of(profile), machine,
+                                         end - wall_seconds(), request.progress);
+  profile.loader_probe = sweep.probe;
+  if (!profile.dataset && sweep.probe.runs.front().read_bytes < 1) {
+    profile.loader_probe->warnings.emplace_back(
+        "the loader was not seen to read anything (cached files that it maps, as DALI does, do not "
+        "show), "
+        "so storage is left out. Give --data as well to have it planned.");
+  }
+  if (sweep.total_samples && !samples_of(profile)) {
+    // A Python dataset counts the model's samples; a command is asked for its own units.
+    profile.samples = std::max(
+        1LL, std::llround(*sweep.total_samples *
+                          (request.loader->command.empty() ? units_per_sample(profile) : 1)));
+  }
 }
 
 } // namespace advisor

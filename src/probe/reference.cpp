@@ -32,7 +32,11 @@ ReferenceTimer::ReferenceTimer() : jpeg_(encode_jpeg(reference_picture(), 92)), 
   pipeline_.run(jpeg_, crop_seed); // the first run pays for its buffers
 }
 
-void ReferenceTimer::run_once() { runs_.push_back(pipeline_.run(jpeg_, crop_seed)); }
+void ReferenceTimer::run(int times) {
+  for (int i = 0; i < times; ++i) {
+    runs_.push_back(pipeline_.run(jpeg_, crop_seed));
+  }
+}
 
 // A mean, like the estimate that it is compared with, so that a slow spell weighs on both alike.
 StageTimes ReferenceTimer::mean_ms() const {
@@ -49,9 +53,7 @@ StageTimes ReferenceTimer::mean_ms() const {
 
 StageTimes time_reference() {
   ReferenceTimer timer;
-  for (int run = 0; run < 100; ++run) {
-    timer.run_once();
-  }
+  timer.run(100);
   return timer.mean_ms();
 }
 

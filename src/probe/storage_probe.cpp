@@ -1,6 +1,7 @@
 #include "advisor/probe/storage_probe.hpp"
 
 #include "advisor/base/files.hpp"
+#include "advisor/base/text.hpp"
 #include "advisor/base/units.hpp"
 
 #include <fcntl.h>
@@ -22,10 +23,43 @@ constexpr double seconds_per_pass = 0.3;
 
 // Bytes that this process has made a device or a network file system deliver.
 double bytes_from_storage() {
-  constexpr std::string_view key = "\nread_bytes:";
-  const std::string io = read_small_file("/proc/self/io").value_or("");
-  const auto at = io.find(key);
-  return at == std::string::npos ? 0 : std::strtod(io.c_str() + at + key.size(), nullptr);
+  return number_after(read_small_file("/proc/self/io").value_or(""), "read_bytes");
+}
+
+// A file, or one sample's worth of a shard.
+struct Piece {
+  const std::string* path = nullptr;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = UINT64_MAX;
+};
+
+std::vector<Piece> small_pieces(const Dataset& dataset) {
+  std::vector<Piece> pieces;
+  for (std::size_t i = 0; i < dataset.sample.size(); ++i) {
+    if (dataset.shards.empty()) {
+      pieces.push_back({&dataset.sample[i].path});
+      continue;
+    }
+    const SampleRef& shard = dataset.shards[i % dataset.shards.size()];
+    const std::uint64_t blocks = (shard.bytes + direct_alignment - 1) / direct_alignment;
+    constexpr std::uint64_t scatter = 2654435761; // a prime, so that the offsets cover the shard
+    pieces.push_back({&shard.path, i * scatter % blocks * direct_alignment,
+                      (dataset.sample[i].bytes / direct_alignment + 1) * direct_alignment});
+  }
+  return pieces;
+}
+
+std::vector<Piece> largest_files(const Dataset& dataset) {
+  std::vector<const SampleRef*> files;
+  for (const SampleRef& file : dataset.shards.empty() ? dataset.sample : dataset.shards) {
+    files.push_back(&file);
+  }
+  std::ranges::sort(files, std::greater{}, &SampleRef::bytes);
+  std::vector<Piece> pieces;
+  for (std::size_t i = 0; i < files.size() && 2 * files[i]->bytes >= files.front()->bytes; ++i) {
+    pieces.push_back({&files[i]->path});
+  }
+  return pieces;
 }
 
 class ColdReader {
@@ -33,19 +67,22 @@ public:
   explicit ColdReader(bool direct)
       : direct_(direct), buffer_(std::aligned_alloc(direct_alignment, chunk_bytes), std::free) {}
 
-  // The bytes read, to the end of the file or of the time; zero on any failure.
-  double read(const std::string& path, const TimeUp& time_up) {
-    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | (direct_ ? O_DIRECT : 0)));
+  // The bytes read, to the end of the piece or of the time; zero on any failure.
+  double read(const Piece& piece, const TimeUp& time_up) {
+    const Descriptor file(
+        ::open(piece.path->c_str(), O_RDONLY | O_CLOEXEC | (direct_ ? O_DIRECT : 0)));
     if (!direct_) {
       ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
     }
-    double bytes = 0;
+    std::uint64_t done = 0;
     ssize_t got = 0;
     do {
-      got = ::read(file.get(), buffer_.get(), chunk_bytes);
-      bytes += static_cast<double>(std::max<ssize_t>(got, 0));
+      got = ::pread(file.get(), buffer_.get(),
+                    std::min<std::uint64_t>(chunk_bytes, piece.bytes - done),
+                    static_cast<off_t>(piece.offset + done));
+      done += static_cast<std::uint64_t>(std::max<ssize_t>(got, 0));
     } while (got == static_cast<ssize_t>(chunk_bytes) && !time_up());
-    return bytes;
+    return static_cast<double>(done);
   }
 
 private:
@@ -63,7 +100,7 @@ struct Pass {
 // Readers block rather than compute, so they are plain threads and may outnumber the cores.
 // `next` carries on from pass to pass, so that no cache below the kernel sees a file twice
 // before it must.
-Pass read_files(const std::vector<SampleRef>& files, std::atomic<std::size_t>& next, int readers,
+Pass read_files(const std::vector<Piece>& files, std::atomic<std::size_t>& next, int readers,
                 bool direct, double seconds) {
   const double delivered_before = bytes_from_storage();
   const double start = wall_seconds();
@@ -77,7 +114,7 @@ Pass read_files(const std::vector<SampleRef>& files, std::atomic<std::size_t>& n
       threads.emplace_back([&] {
         ColdReader reader(direct);
         do {
-          const double got = reader.read(files[next++ % files.size()].path, time_up);
+          const double got = reader.read(files[next++ % files.size()], time_up);
           bytes += got;
           count += got > 0 ? 1 : 0;
         } while (!time_up());
@@ -94,9 +131,10 @@ Pass read_files(const std::vector<SampleRef>& files, std::atomic<std::size_t>& n
 std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_limit_s,
                                           const Progress& progress, std::string& why_not) {
   constexpr std::array reader_counts = {1, 4, 16, 64};
-  const double seconds = std::min(seconds_per_pass, time_limit_s / (reader_counts.size() + 1));
+  const double seconds = std::min(seconds_per_pass, time_limit_s / (reader_counts.size() + 2));
   const TimeUp time_up = after_seconds(time_limit_s);
   std::atomic<std::size_t> next = 0;
+  const std::vector<Piece> pieces = small_pieces(dataset);
   // Direct reads leave the user's page cache as it was, so they come first.
   for (const bool direct : {true, false}) {
     StorageProbe probe{.method = direct ? "O_DIRECT" : "dropped pages"};
@@ -105,7 +143,7 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
         break;
       }
       progress(fmt::format("reading cold: {} reader(s)", readers));
-      const Pass pass = read_files(dataset.sample, next, readers, direct, seconds);
+      const Pass pass = read_files(pieces, next, readers, direct, seconds);
       if (!pass.cold) {
         break;
       }
@@ -113,9 +151,18 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
       const double reads_per_s = pass.bytes / probe.mean_read_bytes / pass.seconds;
       probe.small_reads.push_back({readers, reads_per_s, 1e3 * readers / reads_per_s});
     }
-    if (!probe.small_reads.empty()) {
-      return probe;
+    if (probe.small_reads.empty()) {
+      continue;
     }
+    next = 0;
+    if (const Pass pass = read_files(largest_files(dataset), next, 1, direct, seconds); pass.cold) {
+      // Where every file is small, one reader shows only latency, and many show more of the
+      // bandwidth.
+      probe.sequential_mib_s = std::max(pass.bytes / pass.seconds,
+                                        sustained_reads_per_s(probe) * probe.mean_read_bytes) /
+                               mib;
+    }
+    return probe;
   }
   why_not =
       "its reads never reach a device that the kernel counts, as on a RAM disk and some mounts";

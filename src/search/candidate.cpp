@@ -3,6 +3,8 @@
 #include "evidence.hpp"
 #include "fit.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 namespace advisor {
@@ -10,6 +12,25 @@ namespace {
 
 std::optional<double> if_limited(double rate) {
   return std::isfinite(rate) ? std::optional(rate) : std::nullopt;
+}
+
+// A range moves every stage together. Two limits that are about as low can each fall short alone.
+void warn_of_a_tie(Candidate& candidate) {
+  constexpr double about_as_low = 1.1;
+  std::vector<std::string> tied;
+  for (const StageReport& stage : candidate.stages) {
+    const auto& rate = stage.samples_per_s;
+    if (rate && rate->low < about_as_low * candidate.samples_per_s.low &&
+        rate->low * about_as_low < rate->mid) {
+      tied.emplace_back(name_of(stage.stage));
+    }
+  }
+  if (tied.size() > 1) {
+    candidate.warnings.push_back(
+        fmt::format("{} are nearly tied and either could fall short, so the slow end of the range "
+                    "holds about 80% of the time, not 90%.",
+                    join(tied, " and ")));
+  }
 }
 
 void add_prices(Candidate& candidate, const Job& job, const Configuration& config,
@@ -29,6 +50,14 @@ void add_prices(Candidate& candidate, const Job& job, const Configuration& confi
   candidate.usd_per_hour = *usd_h * config.nodes;
   candidate.price_origin = config.cloud->price_origins.at(
       config.market == Market::spot ? config.offer->spot_origin : config.offer->on_demand_origin);
+  if (config.storage.tier != nullptr) {
+    std::string& oldest = candidate.storage_prices_as_of;
+    for (const StorageTier* tier :
+         {config.storage.tier, find_tier(*config.cloud, config.cloud->object_store)}) {
+      oldest =
+          oldest.empty() || (!tier->as_of.empty() && tier->as_of < oldest) ? tier->as_of : oldest;
+    }
+  }
   const double boot_gib = job.calibration->assumptions.boot_disk_gib;
   const auto usd = [&](const Prediction& at) {
     return bill_usd(config, at.usage, boot_gib).value_or(0);
@@ -58,9 +87,11 @@ Candidate evaluate(const Job& job, const Configuration& config) {
                       .ram_gib_per_node = instance.ram_gib,
                       .cpu = instance.cpu.name,
                       .loader_workers = config.workers,
-                      .batching = device ? device->batching : Batching{job.batch_per_gpu, 1},
+                      .batching = device ? device->batching
+                                         : Batching{job.batch_per_gpu, 1, job.batch_per_gpu},
                       .data_format = config.data_format,
                       .placement = config.placement,
+                      .unit = unit_of(job.profile),
                       .samples_per_s = {slow.samples_per_s, mid.samples_per_s, fast.samples_per_s},
                       .first_epoch_samples_per_s = mid.first_epoch_samples_per_s,
                       .hours_by_phase = mid.hours,
@@ -81,6 +112,7 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   if (mid.usage.hours > 0) {
     candidate.hours = {fast.usage.hours, mid.usage.hours, slow.usage.hours};
   }
+  warn_of_a_tie(candidate);
   if (config.cloud != nullptr) {
     add_prices(candidate, job, config, scenarios);
   }

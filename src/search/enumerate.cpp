@@ -61,7 +61,7 @@ Entrant try_instance(const Job& job, const SearchRequest& request, Choices choic
       if (global_batch > batch_limit && setup.violation.constraint > Constraint::global_batch) {
         setup.violation = {Constraint::global_batch, global_batch / batch_limit};
       }
-      if (!entrant.best || ranks_before(setup, *entrant.best, request.target)) {
+      if (!entrant.best || is_better_setup(setup, *entrant.best, request.target)) {
         entrant.best = setup;
       }
     });

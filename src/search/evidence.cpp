@@ -43,8 +43,9 @@ Support cpu_support(const Job& job, const Instance& instance) {
   if (!job.pipeline) {
     return {Basis::assumed, "synthetic input"};
   }
-  const Basis basis = cpu_evidence(*job.pipeline, instance, *job.catalog).basis;
-  if (basis == Basis::measured || job.pipeline->same_on_every_vcpu) {
+  const Basis basis = cpu_evidence(*job.pipeline, instance, 1, *job.catalog).basis;
+  if ((!instance.cpu.name.empty() && instance.cpu.name == job.pipeline->measured_on) ||
+      job.pipeline->same_on_every_vcpu) {
     return {basis, job.pipeline->evidence};
   }
   return {basis,
@@ -144,6 +145,9 @@ std::vector<std::string> assumptions_of(const Job& job, const Configuration& con
     }
   }
   const StorageTier* tier = config.storage.tier;
+  if (tier != nullptr && !tier->assumed.empty() && tier->assumed.front().field != "usd_gib_read") {
+    assumptions.push_back(fmt::format("{} limits ({})", tier->name, tier->assumed.front().reason));
+  }
   if (tier == nullptr || config.offer == nullptr) {
     return assumptions;
   }
@@ -156,6 +160,8 @@ std::vector<std::string> assumptions_of(const Job& job, const Configuration& con
     } else if (price != nullptr && price->borrowed && !comes_with(*priced, *config.instance)) {
       assumptions.push_back(
           fmt::format("{} price (none listed here: borrowed from another region)", priced->name));
+    } else if (!priced->price_confirmed && !comes_with(*priced, *config.instance)) {
+      assumptions.push_back(fmt::format("{} price (no source confirms all of it)", priced->name));
     }
   }
   return assumptions;
@@ -178,6 +184,12 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
   } else if (config.market == Market::spot) {
     warnings.emplace_back("spot hours and cost assume no interruption.");
   }
+  if (const int useful = max_useful_workers(job, config.nodes);
+      useful <= config.workers && useful < instance.vcpus - instance.gpus) {
+    warnings.push_back(fmt::format("the data's {} shard(s) can keep only {} worker(s) a node busy. "
+                                   "More shards would lift that.",
+                                   max_worker_processes(job).value_or(0), useful));
+  }
   if (instance.arm) {
     warnings.push_back(
         fmt::format("{} has an Arm CPU: your software needs aarch64 builds.", instance.name));
@@ -192,8 +204,7 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
                                    format_number(device->gpu->memory_gib),
                                    format_number(most_gib)));
   }
-  const double global_batch =
-      instance.gpus * config.nodes * device->batching.per_gpu * device->batching.accumulation;
+  const double global_batch = instance.gpus * config.nodes * device->batching.per_update;
   if (global_batch > job.profile.model->max_global_batch) {
     warnings.push_back(
         fmt::format("the global batch of {} is above the {} at which {} is known to train.",
@@ -205,10 +216,12 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
   if (dataset && dataset->mean_pixels && !job.profile.input_size &&
       *dataset->mean_pixels * 4 < side * side) {
     const double own_side = std::round(std::sqrt(*dataset->mean_pixels));
-    warnings.push_back(
-        fmt::format("the images are about {0} pixels a side and are taken to be enlarged to {1}. "
-                    "If you train at their own size, give --input-size {0}.",
-                    own_side, side));
+    const bool possible = own_side >= job.profile.model->min_input_size;
+    warnings.push_back(fmt::format(
+        "the images are about {} pixels a side and are taken to be enlarged to {}.{}", own_side,
+        side,
+        possible ? fmt::format(" If you train at their own size, give --input-size {}.", own_side)
+                 : ""));
   }
   return warnings;
 }

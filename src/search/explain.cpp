@@ -61,8 +61,8 @@ std::string explain_violation(const Job& job, const SearchRequest& request, cons
   const std::string surely = fmt::format("at {:g}% confidence", 100 * target.confidence);
   switch (setup.violation.constraint) {
   case Constraint::throughput:
-    return fmt::format("reaches {} samples/s {}, short of the {} asked for",
-                       format_number(setup.tested.samples_per_s), surely,
+    return fmt::format("reaches {} {}/s {}, short of the {} asked for",
+                       format_number(setup.tested.samples_per_s), candidate.unit, surely,
                        format_number(target.samples_per_s.value_or(0)));
   case Constraint::deadline:
     return fmt::format("needs {} {}, past the deadline of {}", format_hours(setup.tested.hours),
@@ -82,10 +82,9 @@ std::string explain_violation(const Job& job, const SearchRequest& request, cons
 }
 
 std::string explain_loss(const Candidate& loser, const Candidate& winner, Objective objective) {
-  const std::string pace =
-      fmt::format("runs {} samples/s against {}, limited by its {} stage",
-                  format_number(loser.samples_per_s.mid), format_number(winner.samples_per_s.mid),
-                  name_of(loser.bottleneck));
+  std::string pace = fmt::format(
+      "runs {} {}/s against {}, limited by its {} stage", format_number(loser.samples_per_s.mid),
+      loser.unit, format_number(winner.samples_per_s.mid), name_of(loser.bottleneck));
   if (!loser.hours || !loser.cost_usd || !winner.cost_usd) {
     return pace;
   }

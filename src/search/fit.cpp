@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace advisor {
 namespace {
 
@@ -27,6 +29,11 @@ std::string explain_device_misfit(const Job& job, const Configuration& config,
                        job.profile.batch_per_gpu ? fmt::format(" at {} each", job.batch_per_gpu)
                                                  : "");
   }
+  if (constraint == Constraint::shards) {
+    return fmt::format(
+        "{} shard(s) cannot feed {} GPUs, which need one each; write the data as more shards",
+        max_worker_processes(job).value_or(0), config.instance->gpus * config.nodes);
+  }
   const int batch = largest_batch_that_fits(job, *device.gpu);
   return fmt::format(
       "a batch of {} needs {} GiB of GPU memory and {} has {}; {}", device.batching.per_gpu,
@@ -44,6 +51,11 @@ Violation check_fit(const Job& job, const Configuration& config,
     }
     if (!device->batch_divides) {
       return {Constraint::global_batch};
+    }
+    const double gpus = config.instance->gpus * config.nodes;
+    if (const auto shards = max_worker_processes(job);
+        shards && static_cast<double>(*shards) < gpus) {
+      return {Constraint::shards, gpus / static_cast<double>(*shards)};
     }
     if (device->memory_gib > device->gpu->memory_gib) {
       return {Constraint::gpu_memory, device->memory_gib / device->gpu->memory_gib};
@@ -69,10 +81,12 @@ std::string explain_misfit(const Job& job, const Configuration& config,
   if (constraint == Constraint::host_memory) {
     const bool ram_disk = config.storage.tier == &ram_tier();
     return fmt::format(
-        "the job needs {} GiB of host memory with {} loader worker(s){} and the machine has {}; {}",
+        "it needs {} GiB of host memory with {} loader worker(s){} and the machine has {}; {}",
         format_number(host_memory_gib(job, config, batch_on(job, device))), config.workers,
         ram_disk ? " and the data in RAM," : "", format_number(config.instance->ram_gib),
-        ram_disk ? "choose another --storage" : "use fewer --workers or a smaller --batch-size");
+        ram_disk                                                ? "choose another --storage"
+        : config.workers > std::max(config.instance->gpus, 1.0) ? "use fewer workers"
+                                                                : "use a smaller --batch-size");
   }
   return constraint != Constraint::none && device
              ? explain_device_misfit(job, config, *device, constraint)

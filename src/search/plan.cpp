@@ -1,6 +1,7 @@
 #include "advisor/search/plan.hpp"
 
 #include "explain.hpp"
+#include "suggestions.hpp"
 
 #include <fmt/core.h>
 
@@ -66,27 +67,6 @@ std::optional<LowestHourly> lowest_hourly(const Job& job, const SearchRequest& r
                                      : explain_violation(job, request, *best, candidate)};
 }
 
-// What channels-last would save on the winning machine. It is two lines of the user's code.
-std::vector<Suggestion> suggestions_for(const Job& job, const Configuration& config,
-                                        const Candidate& winner) {
-  if (job.profile.layout == Layout::nhwc || !is_mixed(job.profile.precision) ||
-      !job.anchors.empty()) {
-    return {};
-  }
-  Job changed = job;
-  changed.profile.layout = Layout::nhwc;
-  const auto cost = evaluate(changed, config).cost_usd;
-  constexpr double worth_saying = 0.9;
-  if (!cost || !winner.cost_usd || cost->mid > worth_saying * winner.cost_usd->mid) {
-    return {};
-  }
-  const double saving = winner.cost_usd->mid - cost->mid;
-  return {{"nhwc",
-           fmt::format("channels-last tensors (--layout nhwc) would save about {} on this machine.",
-                       format_usd(saving)),
-           saving}};
-}
-
 std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
   std::vector<std::string> gaps = {
       "quota and capacity", "discounts and tax", "moving your data into the region's object store",
@@ -94,7 +74,7 @@ std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
   if (job.pipeline) {
     gaps.emplace_back("preprocessing on the GPU or on other machines");
   }
-  if (job.pipeline && !job.profile.cpu_time) {
+  if (job.pipeline && !job.profile.cpu_time && !job.profile.loader_probe) {
     gaps.emplace_back("augmentation beyond crop and flip");
   }
   if (const DatasetSummary* dataset = data_read_by(job);
@@ -127,7 +107,7 @@ Plan recommend(const Job& job, const SearchRequest& request) {
   }
   Plan plan{.workload = job.profile,
             .request = request,
-            .warnings = job.profile.warnings,
+            .warnings = warnings_of(job.profile),
             .not_modelled = not_modelled(job, request.filters)};
   std::vector<Candidate> rows;
   for (const Entrant& entrant : entrants) {
@@ -136,7 +116,7 @@ Plan recommend(const Job& job, const SearchRequest& request) {
       rows.push_back(evaluate(job, entrant.best->config));
     }
   }
-  if (const std::optional<Setup>& best = entrants.front().best; rows.empty() || !best) {
+  if (rows.empty()) {
     const Infeasible failure = explain_failure(job, request, entrants.front());
     plan.infeasible = failure;
     if (failure.nearest) {
@@ -146,7 +126,7 @@ Plan recommend(const Job& job, const SearchRequest& request) {
     plan.recommendation = rows.front();
     plan.alternatives.assign(rows.begin() + 1, rows.end());
     plan.lowest_hourly = lowest_hourly(job, request, entrants, rows.front());
-    plan.suggestions = suggestions_for(job, best->config, rows.front());
+    plan.suggestions = suggest_changes(job, request, rows.front());
   }
   if (!rows.empty()) {
     plan.warnings.insert(plan.warnings.end(), rows.front().warnings.begin(),

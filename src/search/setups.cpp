@@ -12,18 +12,32 @@
 namespace advisor {
 namespace {
 
+int workers_that_fit_in_ram(const Job& job, Configuration config, int batch_per_gpu) {
+  config.workers = 0;
+  const double without_gib = host_memory_gib(job, config, batch_per_gpu);
+  config.workers = 1;
+  const double each_gib = std::max(host_memory_gib(job, config, batch_per_gpu) - without_gib, 1e-3);
+  return static_cast<int>(
+      std::clamp((config.instance->ram_gib - without_gib) / each_gib, 0.0, 1e6));
+}
+
 // Per node. Workers that mostly wait for a remote store are worth having beyond the vCPUs.
-std::set<int> worker_counts(const Job& job, const Choices& choices, const StorageTier* tier) {
+std::set<int> worker_counts(const Job& job, const Choices& choices, const StorageTier* tier,
+                            int ram_holds) {
   if (!job.pipeline || choices.workers) {
     return {job.pipeline ? choices.workers.value_or(0) : 0};
   }
   const int processes = std::max(1, static_cast<int>(choices.instance->gpus));
   const auto free_vcpus = (choices.instance->vcpus - choices.instance->gpus) / processes;
   const int filling = std::max(1, static_cast<int>(std::ceil(free_vcpus)));
+  const bool remote = tier != nullptr && tier->kind == StorageKind::object;
   const bool waits = tier != nullptr && tier->latency_ms >= 0.5;
-  const int most = !waits ? filling : tier->kind == StorageKind::object ? 8 * filling : 2 * filling;
-  std::set<int> counts = {filling * processes};
-  for (const int each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128}) {
+  const bool idles = job.pipeline->wait_ms > job.pipeline->worker_ms / 2;
+  const int useful = std::max(1, max_useful_workers(job, choices.nodes) / processes);
+  const int most = std::min(useful, remote || idles ? 8 * filling : waits ? 2 * filling : filling);
+  std::set<int> counts = {std::min(filling, most) * processes};
+  for (const int each : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, useful,
+                         std::max(1, ram_holds / processes)}) {
     if (each <= most) {
       counts.insert(each * processes);
     }
@@ -42,7 +56,7 @@ std::vector<Volume> volumes_to_try(const Job& job, const Configuration& config,
   }
   const Instance& instance = *config.instance;
   const double all_vcpus =
-      worker_rate(*job.pipeline, instance, static_cast<int>(instance.vcpus) + 1, 0, 1)
+      worker_rate(*job.pipeline, instance, 8 * static_cast<int>(std::ceil(instance.vcpus)), 0, 1)
           .samples_per_s;
   const double demand =
       std::min(all_vcpus, device ? device->combined_per_s / config.nodes : unlimited) *
@@ -122,7 +136,8 @@ double cpu_headroom(const Job& job, const Instance& instance,
     return 1;
   }
   const double slow_cpu =
-      mid.stages.cpu * factor_at(cpu_evidence(*job.pipeline, instance, *job.catalog).spread, -z_90);
+      mid.stages.cpu *
+      factor_at(cpu_evidence(*job.pipeline, instance, 1, *job.catalog).spread, -z_90);
   return std::min(1.0, slow_cpu / (device->combined_per_s * factor_at(device->spread, z_90)));
 }
 
@@ -133,17 +148,20 @@ std::int64_t for_each_setup(const Job& job, const Choices& choices, const Target
   const auto device = estimate_device(job, *choices.instance, choices.nodes);
   const double z = -normal_quantile(target.confidence);
   const DatasetSummary* dataset = data_read_by(job);
-  const bool records = dataset != nullptr && !is_loose_files(*dataset);
+
   Configuration config{.cloud = choices.cloud,
                        .instance = choices.instance,
                        .nodes = choices.nodes,
-                       .data_format = choices.data_format.value_or(records ? DataFormat::records
-                                                                           : DataFormat::files),
+                       .data_format = choices.data_format.value_or(
+                           dataset != nullptr ? format_of(*dataset) : DataFormat::files),
                        .placement = choices.placement};
   std::int64_t priced = 0;
   for (const StorageTier* tier : choices.tiers) {
     const std::vector<Volume> volumes = volumes_to_try(job, config, tier, device);
-    for (const int workers : worker_counts(job, choices, tier)) {
+    config.storage = volumes.empty() ? Volume{} : volumes.front();
+    const int ram_holds =
+        workers_that_fit_in_ram(job, config, device ? device->batching.per_gpu : job.batch_per_gpu);
+    for (const int workers : worker_counts(job, choices, tier, ram_holds)) {
       config.workers = workers;
       std::vector<Provisioned> options;
       for (const Volume& volume : volumes) {
@@ -210,6 +228,22 @@ bool ranks_before(const Setup& a, const Setup& b, const Target& target) {
                       config.storage.tier != nullptr ? Name(config.storage.tier->name) : Name());
   };
   return names(a.config) < names(b.config);
+}
+
+bool is_better_setup(const Setup& a, const Setup& b, const Target& target) {
+  const auto weighed = [&](Setup setup) {
+    const double penalty = std::pow(std::max(setup.mid.usd, 1e-9), 0.05);
+    const Constraint missed = setup.violation.constraint;
+    setup.violation.excess *=
+        missed == Constraint::deadline || missed == Constraint::throughput ? penalty : 1;
+    setup.mid.hours *= target.minimize == Objective::time ? penalty : 1;
+    return setup;
+  };
+  const bool by_time =
+      target.minimize == Objective::time || a.violation.constraint != Constraint::none;
+  return by_time && a.violation.constraint == b.violation.constraint
+             ? ranks_before(weighed(a), weighed(b), target)
+             : ranks_before(a, b, target);
 }
 
 } // namespace advisor

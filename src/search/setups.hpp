@@ -51,4 +51,8 @@ std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud);
 // A strict order: the one that gets past more constraints, then the better, then by name.
 bool ranks_before(const Setup& a, const Setup& b, const Target& target);
 
+// The same among the set-ups of one instance type, except that a trace of speed is not worth any
+// price: a bill twice as high must save 3.5% of the time.
+bool is_better_setup(const Setup& a, const Setup& b, const Target& target);
+
 } // namespace advisor

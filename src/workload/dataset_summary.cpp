@@ -1,5 +1,6 @@
 #include "advisor/workload/dataset_summary.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -9,7 +10,17 @@ double bytes_per_sample(const DatasetSummary& dataset) {
   return dataset.bytes / static_cast<double>(dataset.samples);
 }
 
-bool is_loose_files(const DatasetSummary& dataset) { return dataset.format == "image-folder"; }
+double image_bytes_per_sample(const DatasetSummary& dataset) {
+  return dataset.mean_image_bytes.value_or(bytes_per_sample(dataset));
+}
+
+std::optional<std::int64_t> max_readers(const DatasetSummary& dataset) {
+  return dataset.format == "recordio" ? std::nullopt : dataset.shards;
+}
+
+bool is_loose_files(const DatasetSummary& dataset) {
+  return dataset.format == "image-folder" || dataset.format == "loader-files";
+}
 
 DatasetSummary with_samples(DatasetSummary part, std::int64_t samples) {
   if (samples == part.samples) {
@@ -20,6 +31,10 @@ DatasetSummary with_samples(DatasetSummary part, std::int64_t samples) {
   part.samples = samples;
   part.bytes = std::round(part.bytes * growth);
   part.validation_samples = std::llround(static_cast<double>(part.validation_samples) * growth);
+  if (part.shards) {
+    part.shards =
+        std::max<std::int64_t>(1, std::llround(static_cast<double>(*part.shards) * growth));
+  }
   part.exact = false;
   return part;
 }
@@ -28,6 +43,13 @@ void add_skipped(DatasetSummary& dataset, std::string path, std::string reason) 
   ++dataset.skipped_count;
   if (dataset.skipped.size() < max_listed_skips) {
     dataset.skipped.push_back({std::move(path), std::move(reason)});
+  }
+}
+
+void add_skipped(DatasetSummary& dataset, const DatasetSummary& part) {
+  dataset.skipped_count += part.skipped_count - std::ssize(part.skipped);
+  for (const SkippedFile& file : part.skipped) {
+    add_skipped(dataset, file.path, file.reason);
   }
 }
 
@@ -43,6 +65,7 @@ DatasetSummary read_dataset_summary(const JsonView& json) {
                          .bytes = json["bytes"].positive(),
                          .exact = json["exact"].flag(),
                          .validation_samples = count_or_zero("validation_samples"),
+                         .mean_image_bytes = json.optional_number("mean_image_bytes"),
                          .mean_pixels = json.optional_number("mean_pixels"),
                          .max_pixels = json.optional_number("max_pixels"),
                          .headers_read = count_or_zero("headers_read"),
@@ -54,6 +77,9 @@ DatasetSummary read_dataset_summary(const JsonView& json) {
                          .skipped_count = count_or_zero("skipped_count")};
   if (const auto found = json.find("samples_found")) {
     dataset.samples_found = found->count();
+  }
+  if (const auto shards = json.find("shards")) {
+    dataset.shards = std::llround(shards->number(1, 1e16));
   }
   return dataset;
 }
@@ -70,6 +96,8 @@ Json to_json(const DatasetSummary& dataset) {
                        {"exact", dataset.exact},
                        {"samples_found", dataset.samples_found},
                        {"validation_samples", dataset.validation_samples},
+                       {"shards", dataset.shards},
+                       {"mean_image_bytes", dataset.mean_image_bytes},
                        {"mean_pixels", dataset.mean_pixels},
                        {"max_pixels", dataset.max_pixels},
                        {"headers_read", dataset.headers_read},

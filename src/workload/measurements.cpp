@@ -1,13 +1,46 @@
 #include "advisor/workload/measurements.hpp"
 
+#include "advisor/base/statistics.hpp"
+#include "advisor/base/units.hpp"
 #include "advisor/workload/profile.hpp"
 
 #include <numeric>
 
 namespace advisor {
+namespace {
+
+ResizeProbe read_resize_probe(const JsonView& json) {
+  return {.short_side = json["short_side"].integer(1),
+          .images = json["images"].integer(1),
+          .bytes_ratio = json["bytes_ratio"].positive(),
+          .pixels_ratio = json["pixels_ratio"].positive(),
+          .stage_ratios = read_stage_times(json["stage_ratios"]),
+          .convert_ms = json["convert_ms"].number()};
+}
+
+Json resize_json(const ResizeProbe& probe) {
+  return Json::object({{"short_side", probe.short_side},
+                       {"images", probe.images},
+                       {"bytes_ratio", probe.bytes_ratio},
+                       {"pixels_ratio", probe.pixels_ratio},
+                       {"stage_ratios", to_json(probe.stage_ratios)},
+                       {"convert_ms", probe.convert_ms}});
+}
+
+} // namespace
 
 double total_ms(const StageTimes& times) {
   return std::accumulate(times.values.begin(), times.values.end(), 0.0);
+}
+
+double sustained_reads_per_s(const StorageProbe& probe) {
+  std::vector<double> rates;
+  for (const ReaderRate& rate : probe.small_reads) {
+    if (rate.readers > 1 || probe.small_reads.size() == 1) {
+      rates.push_back(rate.reads_per_s);
+    }
+  }
+  return rates.empty() ? unlimited : median(rates);
 }
 
 StageTimes read_stage_times(const JsonView& json) {
@@ -16,6 +49,15 @@ StageTimes read_stage_times(const JsonView& json) {
     times[stage] = json[name_of(stage)].number(0, 1e7);
   }
   return times;
+}
+
+StageTimes read_reference_times(const JsonView& json) {
+  for (const NativeStage stage : native_stages) {
+    if (stage != NativeStage::read && json[name_of(stage)].number() < 1e-6) {
+      json[name_of(stage)].fail("must be above zero");
+    }
+  }
+  return read_stage_times(json);
 }
 
 Json to_json(const StageTimes& times) {
@@ -30,22 +72,23 @@ CpuProbe read_cpu_probe(const JsonView& json) {
   CpuProbe probe{.cpu_model = json["cpu_model"].text(),
                  .output_size = json["output_size"].integer(1, max_input_size),
                  .stage_ms = read_stage_times(json["stage_ms"]),
-                 .reference_ms = read_stage_times(json["reference_ms"]),
+                 .reference_ms = read_reference_times(json["reference_ms"]),
                  .samples_timed = json["samples_timed"].integer(1),
                  .fallback_decodes = json["fallback_decodes"].integer(),
                  .relative_error = json["relative_error"].number(0, 100),
                  .stopped_by = json["stopped_by"].text(),
                  .scaling = json.list("scaling", [](const JsonView& item) {
                    return ThreadRate{item["threads"].integer(1), item["samples_per_s"].positive(),
-                                     item["throttled"].flag()};
+                                     item.number_or("decode_share", 0), item["throttled"].flag()};
                  })};
   for (const NativeStage stage : native_stages) {
     const JsonView line = json["fit"][name_of(stage)];
     const auto term = [&](std::string_view key) { return line[key].number(-1e12, 1e12); };
     probe.fit[stage] = {term("fixed_ms"), term("ms_per_mib"), term("ms_per_megapixel")};
-    if (stage != NativeStage::read && probe.reference_ms[stage] <= 0) {
-      json["reference_ms"][name_of(stage)].fail("must be above zero");
-    }
+  }
+  probe.unpack_ms = json.number_or("unpack_ms", 0);
+  if (const auto resized = json.find("resized")) {
+    probe.resized = read_resize_probe(*resized);
   }
   return probe;
 }
@@ -62,6 +105,7 @@ Json to_json(const CpuProbe& probe) {
   const auto rate_json = [](const ThreadRate& rate) {
     return Json::object({{"threads", rate.threads},
                          {"samples_per_s", rate.samples_per_s},
+                         {"decode_share", rate.decode_share},
                          {"throttled", rate.throttled}});
   };
   return Json::object({{"cpu_model", probe.cpu_model},
@@ -73,7 +117,9 @@ Json to_json(const CpuProbe& probe) {
                        {"fallback_decodes", probe.fallback_decodes},
                        {"relative_error", probe.relative_error},
                        {"stopped_by", probe.stopped_by},
-                       {"scaling", Json::array(probe.scaling, rate_json)}});
+                       {"scaling", Json::array(probe.scaling, rate_json)},
+                       {"unpack_ms", probe.unpack_ms},
+                       {"resized", probe.resized ? resize_json(*probe.resized) : Json()}});
 }
 
 StorageProbe read_storage_probe(const JsonView& json) {

@@ -2,6 +2,7 @@
 
 #include "advisor/workload/profile.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace advisor {
@@ -74,6 +75,8 @@ ModelDescription read_model(const JsonView& json) {
   ModelDescription model{.name = json["name"].text(),
                          .source = json.text_or_empty("source"),
                          .input_size = json["input_size"].integer(1, max_input_size),
+                         .min_input_size = static_cast<int>(
+                             std::min<double>(json.number_or("min_input_size", 1), max_input_size)),
                          .parameters = json["parameters"].positive(),
                          .optimizer = json["optimizer"].name<Optimizer>(),
                          .batch_per_gpu = json["batch_per_gpu"].integer(1, max_batch),
@@ -89,6 +92,7 @@ Json to_json(const ModelDescription& model) {
   return Json::object({{"name", model.name},
                        {"source", model.source},
                        {"input_size", model.input_size},
+                       {"min_input_size", model.min_input_size},
                        {"parameters", model.parameters},
                        {"optimizer", model.optimizer},
                        {"batch_per_gpu", model.batch_per_gpu},

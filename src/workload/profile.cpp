@@ -22,6 +22,60 @@ void use_dataset(Profile& profile, DatasetSummary dataset) {
   profile.warnings.clear();
 }
 
+std::optional<Profile> with_resized_images(Profile profile) {
+  if (!profile.dataset || !profile.cpu_probe || !profile.cpu_probe->resized ||
+      profile.loader_probe || profile.cpu_probe->output_size != input_size_of(profile)) {
+    return std::nullopt;
+  }
+  const ResizeProbe resized = *profile.cpu_probe->resized;
+  DatasetSummary& dataset = *profile.dataset;
+  dataset.mean_image_bytes = image_bytes_per_sample(dataset) * resized.bytes_ratio;
+  dataset.bytes *= resized.bytes_ratio;
+  dataset.mean_pixels = dataset.mean_pixels.value_or(0) * resized.pixels_ratio;
+  for (const NativeStage stage : native_stages) {
+    profile.cpu_probe->stage_ms[stage] *= resized.stage_ratios[stage];
+  }
+  profile.cpu_probe->unpack_ms *= resized.bytes_ratio;
+  profile.cpu_probe->resized.reset();
+  return profile;
+}
+
+std::optional<Profile> with_records(Profile profile) {
+  if (!profile.dataset || profile.dataset->format != "image-folder") {
+    return std::nullopt;
+  }
+  constexpr double tar_bytes_per_sample =
+      1792; // two headers, a label's block and half a block of padding
+  DatasetSummary& dataset = *profile.dataset;
+  dataset.format = "webdataset";
+  dataset.mean_image_bytes = image_bytes_per_sample(dataset);
+  dataset.bytes += tar_bytes_per_sample * static_cast<double>(dataset.samples);
+  return profile;
+}
+
+std::vector<std::string> warnings_of(const Profile& profile) {
+  std::vector<std::string> warnings = profile.warnings;
+  if (const auto& probe = profile.loader_probe) {
+    warnings.insert(warnings.end(), probe->warnings.begin(), probe->warnings.end());
+  }
+  return warnings;
+}
+
+int batch_per_gpu_of(const Profile& profile) {
+  constexpr int without_model = 64;
+  return profile.batch_per_gpu.value_or(profile.model ? profile.model->batch_per_gpu
+                                                      : without_model);
+}
+
+std::string unit_of(const Profile& profile) {
+  return profile.unit.empty() ? "samples" : profile.unit;
+}
+
+double units_per_sample(const Profile& profile) {
+  const auto& probe = profile.loader_probe;
+  return probe && !profile.unit.empty() ? probe->runs.back().batch_samples / probe->batch_size : 1;
+}
+
 int input_size_of(const Profile& profile) {
   return profile.input_size.value_or(profile.model ? profile.model->input_size
                                                    : default_input_size);
@@ -57,9 +111,11 @@ Profile read_profile(const JsonView& json) {
           .epochs = json["epochs"].number(1e-9, 1e6),
           .samples = optional_part(json, "samples", samples),
           .loader = json["loader"].text(),
+          .unit = json.text_or_empty("unit"),
           .dataset = optional_part(json, "dataset", read_dataset_summary),
           .cpu_probe = optional_part(json, "cpu_probe", read_cpu_probe),
           .storage_probe = optional_part(json, "storage_probe", read_storage_probe),
+          .loader_probe = optional_part(json, "loader_probe", read_loader_probe),
           .gpu_rates = json.list("gpu_rates", gpu_rate),
           .cpu_time = optional_part(json, "cpu_time", cpu_time),
           .warnings = json.texts("warnings")};
@@ -87,9 +143,11 @@ Json to_json(const Profile& profile) {
                        {"epochs", profile.epochs},
                        {"samples", profile.samples},
                        {"loader", profile.loader},
+                       {"unit", Json::text_or_null(profile.unit)},
                        {"dataset", part_json(profile.dataset)},
                        {"cpu_probe", part_json(profile.cpu_probe)},
                        {"storage_probe", part_json(profile.storage_probe)},
+                       {"loader_probe", part_json(profile.loader_probe)},
                        {"gpu_rates", Json::array(profile.gpu_rates, gpu_rate)},
                        {"cpu_time", cpu_time},
                        {"warnings", profile.warnings},

@@ -1,5 +1,6 @@
 """Runs the real program, on files that real libraries write."""
 
+import functools
 import json
 import os
 import random
@@ -67,6 +68,17 @@ def saved_profile(photos, tmp_path_factory):
         path,
     )
     return path
+
+
+@functools.cache
+def python_with(framework):
+    """The frameworks take gigabytes, so only those named in $ADVISOR_FRAMEWORKS are installed."""
+    if framework not in os.environ.get("ADVISOR_FRAMEWORKS", "").split():
+        pytest.skip(f"{framework} is not in $ADVISOR_FRAMEWORKS")
+    return (
+        subprocess.check_output([ROOT / "tools/python-env", framework], text=True).strip()
+        + "/bin/python"
+    )
 
 
 @pytest.fixture(scope="session")

@@ -108,3 +108,21 @@ def test_the_catalog_shows_why_a_machine_is_left_out():
     )
     lines = run("catalog", "list").stdout.splitlines()
     assert "fractional GPU" in next(line for line in lines if " g6f.large " in line)
+
+
+@pytest.mark.parametrize(
+    ("tier", "label"),
+    [("instance-nvme", "instance-nvme limits"), ("fsx-lustre-scratch-2", "no source confirms")],
+)
+def test_a_filled_blank_or_a_doubtful_price_is_labelled(tier, label):
+    candidate = run_json(
+        "predict", "--model", "resnet50", *IMAGENET, "--instance", "g5.xlarge", "--storage", tier
+    )
+    assert label in " ".join(candidate["assumptions"])
+
+
+def test_tensor_cores_never_slow_a_job_down():
+    fp32, tf32 = (
+        run_json("predict", *SYNTHETIC, "--gpu", "a10g", "--precision", p) for p in ("fp32", "tf32")
+    )
+    assert tf32["samples_per_s"]["mid"] >= fp32["samples_per_s"]["mid"]

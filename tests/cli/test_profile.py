@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,19 +20,23 @@ def test_odd_images_decode_and_bad_files_are_named(tmp_path):
     image.save(tmp_path / "png.JPEG", format="PNG")
     for mode in ("RGBA", "P", "1", "I"):
         image.convert("L").convert(mode).save(tmp_path / f"{mode}.png")
+    image.save(tmp_path / "lossy.webp")
+    image.save(tmp_path / "lossless.webp", lossless=True)
     good_bytes = sum(path.stat().st_size for path in tmp_path.iterdir())
     (tmp_path / "half.jpg").write_bytes((tmp_path / "0.jpg").read_bytes()[:2000])
     png = (tmp_path / "png.JPEG").read_bytes()
     (tmp_path / "half.png").write_bytes(png[:2000])
     (tmp_path / "hollow.png").write_bytes(png[:2000] + png[-12:])
+    (tmp_path / "half.webp").write_bytes((tmp_path / "lossy.webp").read_bytes()[:500])
     (tmp_path / "empty.jpg").touch()
 
     profile = run_json("profile", "--data", tmp_path, "--time-limit", "10s")
     dataset = profile["dataset"]
-    assert (dataset["samples"], dataset["bytes"], dataset["exact"]) == (28, good_bytes, True)
+    assert (dataset["samples"], dataset["bytes"], dataset["exact"]) == (30, good_bytes, True)
     assert {Path(entry["path"]).name for entry in dataset["skipped"]} == {
         "half.jpg",
         "half.png",
+        "half.webp",
         "hollow.png",
         "empty.jpg",
     }
@@ -135,3 +140,51 @@ def test_a_damaged_profile_names_the_field(saved_profile, tmp_path, damage, name
     damage(profile)
     (tmp_path / "p.json").write_text(json.dumps(profile))
     assert named in run("recommend", "--profile", tmp_path / "p.json", code=2).stderr
+
+
+def test_storage_is_read_cold_or_not_at_all_and_never_written(photos, tmp_path):
+    def state():
+        return {path: path.stat().st_mtime_ns for path in [photos, *photos.rglob("*")]}
+
+    before = state()
+    profile = run_json("profile", "--data", photos, "--time-limit", "3s")
+    assert state() == before
+    if probe := profile["storage_probe"]:
+        assert [rate["readers"] for rate in probe["small_reads"]][:2] == [1, 4]
+        assert probe["sequential_mib_s"] > 0
+    else:
+        assert any("not measured" in warning for warning in profile["warnings"])
+
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as in_ram:
+        picture(64, 64).save(Path(in_ram) / "a.jpg")
+        done = run("profile", "--data", in_ram, "--time-limit", "2s")
+    assert json.loads(done.stdout)["storage_probe"] is None and "not measured" in done.stderr
+
+
+def test_resizing_once_is_measured_and_suggested_where_it_pays(tmp_path):
+    for index in range(4):
+        picture(1200, 1024, index).save(tmp_path / f"{index}.jpg")
+    path = tmp_path / ".p.json"
+    run(
+        "profile",
+        "--model",
+        "resnet18",
+        "--data",
+        tmp_path,
+        "--samples",
+        "1M",
+        "--epochs",
+        50,
+        "--time-limit",
+        "8s",
+        "-o",
+        path,
+    )
+    resized = json.loads(path.read_text())["cpu_probe"]["resized"]
+    assert (resized["short_side"], resized["pixels_ratio"]) == (256, pytest.approx(1 / 16))
+    assert resized["bytes_ratio"] < 0.2
+    plan = run_json("recommend", "--profile", path, "--cloud", "aws")
+    saving = next(entry for entry in plan["suggestions"] if entry["change"] == "resize")[
+        "saving_usd"
+    ]
+    assert 0 < saving < plan["recommendation"]["cost_usd"]["mid"]

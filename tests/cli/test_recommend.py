@@ -162,6 +162,9 @@ def test_nothing_meets_the_target(flags, constraint):
         (("--dedline", "48h"), "--deadline"),
         (("--precision", "fp16"), "amp"),
         (("--epochs", "0"), "--epochs"),
+        (("--model", "vit_b_16"), "vit_base_patch16_224"),
+        (("--model", "alexnet", "--input-size", "32"), "--input-size 64"),
+        (("--global-batch", "100", "--batch-size", "64"), "no multiple"),
         (("--budget", "nan"), "--budget"),
         (("--confidence", "90"), "90%"),
         (("--cloud", ""), "--cloud"),
@@ -189,3 +192,18 @@ def test_a_failure_leaves_an_existing_output_alone(tmp_path):
     run("recommend", *RESNET50, "--gpu", "nope", "-o", path, code=2)
     assert path.read_text() == before
     run("recommend", *RESNET50, "-o", tmp_path / "absent/plan.json", code=1)
+
+
+def test_a_trace_of_speed_is_not_bought_at_any_price():
+    machine = (*RESNET50, "--instance", "g5.xlarge", "--max-nodes", 1)
+    cheapest = run_json("recommend", *machine)["recommendation"]["cost_usd"]["mid"]
+    fastest = run_json("recommend", *machine, "--minimize", "time")["recommendation"]
+    nearest = run_json("recommend", *machine, "--deadline", "1h", code=3)["infeasible"]["nearest"]
+    assert max(fastest["cost_usd"]["mid"], nearest["cost_usd"]["mid"]) < 1.1 * cheapest
+
+
+def test_a_plan_never_overwrites_its_profile(saved_profile):
+    assert (
+        "overwrite"
+        in run("recommend", "--profile", saved_profile, "-o", saved_profile, code=2).stderr
+    )

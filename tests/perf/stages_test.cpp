@@ -174,6 +174,9 @@ TEST_CASE("a fixed global batch is split and accumulated, never changed") {
   CHECK(split(8) == std::pair(75, 2));
   CHECK(split(24) == std::pair(50, 1));
   CHECK_FALSE(batching_for(paper.job(), 7));
+  paper.profile.global_batch = 1048; // 131 a GPU, a prime
+  CHECK(split(8) == std::pair(66, 2));
+  paper.profile.global_batch = 1200;
   paper.profile.batch_per_gpu = 100;
   CHECK_FALSE(batching_for(paper.job(), 8));
 }

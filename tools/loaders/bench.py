@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ def photos_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
 
 
+@cache
 def python_for(loader: str) -> str:
     command = [str(ROOT / "tools/python-env"), ENVIRONMENTS[loader]]
     folder = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
@@ -61,6 +63,15 @@ def advisor(*args: object, env: dict[str, str] | None = None) -> Any:
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(command)}: {done.stderr}")
     return json.loads(done.stdout)
+
+
+def save_profile(path: Path, *flags: object, env: dict[str, str] | None = None) -> None:
+    path.write_text(json.dumps(advisor("profile", *flags, env=env)))
+
+
+def local_rate(profile: Path, workers: int, *flags: object) -> float:
+    machine = ("--local", "--workers", workers, "--format", "json")
+    return float(advisor("predict", "--profile", profile, *machine, *flags)["samples_per_s"]["mid"])
 
 
 class Stopwatch:

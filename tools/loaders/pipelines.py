@@ -22,6 +22,7 @@ class Setup:
     workers: int
     batch_size: int
     last_stage: str = "handoff"
+    model_width: int = 0  # above zero, a model of that many channels trains on the batches
 
     def files(self) -> list[str]:
         return sorted(str(path) for path in self.folder.glob("*/*"))

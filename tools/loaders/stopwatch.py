@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .pipelines import PIPELINES, Setup
+from .training import training_steps
 
 
 def _cpu_seconds() -> float:
@@ -29,11 +30,13 @@ def _private_gib(pid: int | None) -> float:
 
 
 def time_loader(name: str, setup: Setup, samples: int) -> dict[str, Any]:
-    batches = iter(PIPELINES[name](setup))
-    for _ in range(2 * setup.workers):
+    batches = training_steps(setup) if setup.model_width else iter(PIPELINES[name](setup))
+    cycle = max(setup.workers, 1)
+    # Behind a slow step the queues must fill before the workers settle to its pace.
+    for _ in range((3 if setup.model_width else 2) * cycle):
         next(batches)
-    # Workers finish in bursts, so count whole rounds of them.
-    count = max(samples // setup.batch_size // setup.workers, 1) * setup.workers
+    # Workers finish in bursts, so count whole cycles of them.
+    count = max(samples // setup.batch_size // cycle, 1) * cycle
     wall, cpu = time.perf_counter(), _cpu_seconds()
     for _ in range(count):
         next(batches)

@@ -13,6 +13,10 @@ std::string_view trim(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+// What follows `key` on the first line that starts with it, as /proc lays out its files.
+std::string text_after(std::string_view text, std::string_view key);
+double number_after(std::string_view text, std::string_view key); // zero if there is none
+
 // Lower case, letters and digits only, so that "A100 80GB" and "a100-80gb" compare equal.
 std::string fold(std::string_view text);
 

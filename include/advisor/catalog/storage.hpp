@@ -55,7 +55,8 @@ struct StorageTier {
   bool sells_iops = false;
   bool sells_mib_s = false;
   Basis basis = Basis::assumed; // of the limits
-  std::string as_of;
+  bool price_confirmed = true;
+  std::string as_of; // of the prices; empty where the source gives no date
   std::vector<Assumption> assumed;
   std::vector<StoragePrice> prices;
 };

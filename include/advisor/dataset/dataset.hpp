@@ -10,13 +10,16 @@
 namespace advisor {
 
 struct SampleRef {
-  std::string path;
+  std::string path; // of a record: its shard, "@" and its offset
   std::uint64_t bytes = 0;
+  Bytes held; // a record's image, since a compressed shard cannot be read at will
 };
 
 struct Dataset {
   DatasetSummary summary;
   std::vector<SampleRef> sample; // drawn evenly from the whole, in random but repeatable order
+  std::vector<SampleRef> shards;
+  double unpack_ms = 0; // CPU time a sample, where shards are compressed
   std::vector<std::string> warnings;
 };
 
@@ -26,8 +29,9 @@ struct ScanLimits {
   Progress progress = [](std::string_view) {};
 };
 
-// Finds, counts and samples what `--data` names. Throws an InputError if nothing there is usable.
-Dataset open_dataset(const std::vector<std::string>& paths, const ScanLimits& limits);
+// Finds, counts and samples what `--data` names: folders, files, globs and brace ranges. Throws an
+// InputError if nothing there is usable.
+Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits& limits);
 
 // Throws BadSample.
 void read_sample(const SampleRef& sample, Bytes& bytes);

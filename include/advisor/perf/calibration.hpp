@@ -94,6 +94,7 @@ struct Assumptions {
   double local_write_share = 1; // of a local disk's read rate
   double checkpoint_mib_s = 1;
   Spread known_rate_spread;
+  Spread spread_per_doubling_of_workers;
   Spread measured_storage_spread;
   Spread documented_storage_spread;
   Spread assumed_storage_spread;

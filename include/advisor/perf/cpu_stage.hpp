@@ -24,7 +24,9 @@ struct Evidence {
   Spread spread;
 };
 
-// The pipeline's own evidence, weakened by scaling it to this host.
-Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, const Catalog& catalog);
+// The pipeline's own evidence, weakened by scaling it to this host and to more workers than were
+// timed.
+Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int workers,
+                      const Catalog& catalog);
 
 } // namespace advisor

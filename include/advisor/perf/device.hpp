@@ -9,6 +9,7 @@ namespace advisor {
 struct Batching {
   int per_gpu = 0;
   int accumulation = 1; // steps to one optimizer update
+  int per_update = 0;   // samples of one GPU; the last steps may be a sample short
 };
 
 // Empty if the job's fixed global batch does not divide over this many GPUs.

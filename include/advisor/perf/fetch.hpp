@@ -37,6 +37,8 @@ Basis storage_basis(const Configuration& config);
 Spread storage_spread(Basis basis, const Assumptions& assumptions);
 
 // The storage that was probed, as a tier.
-StorageTier probed_tier(const StorageProbe& probe, const DatasetSummary& dataset);
+StorageTier probed_tier(const StorageProbe& probe, DataFormat format);
+
+DataFormat format_of(const DatasetSummary& dataset);
 
 } // namespace advisor

@@ -29,6 +29,10 @@ struct Job {
 // Throws an InputError if the profile lacks what a prediction needs.
 Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& calibration);
 
+// Worker processes each need a shard of their own; threads share what is read. Empty for no limit.
+std::optional<std::int64_t> max_worker_processes(const Job& job);
+int max_useful_workers(const Job& job, int nodes); // on each node, and at least one
+
 // The dataset, if the job reads one.
 const DatasetSummary* data_read_by(const Job& job);
 

@@ -11,15 +11,22 @@ namespace advisor {
 // What one sample costs the input pipeline, on one core of the reference CPU.
 struct PipelineCost {
   double worker_ms = 0;
-  double handoff_ms = 0; // the part of it that a loader without workers saves
-  double main_ms = 0;    // in the training process
+  double handoff_ms = 0;            // the part of it that a loader without workers saves
+  double main_ms = 0;               // in the training process
+  double wait_ms = 0;               // a worker's own idle time, which no CPU shortens
+  double contention_ms = 0;         // more of it for each other worker of the same loader
+  double ceiling_per_s = unlimited; // of one loader, where more workers stopped helping
   double tensor_bytes = 0;
+  double main_gib = 0;
   double worker_gib = 0; // of one worker, besides its queued batches
   double queued_batches_per_worker = 0;
   bool same_on_every_vcpu = false; // the user's own figure, with no CPU named
-  std::string measured_on;         // the CPU generation on which it needs no scaling
-  Basis basis = Basis::estimated;
+  std::string measured_on;         // the CPU on which it needs no scaling
+  Basis basis_there = Basis::measured;
+  Basis basis = Basis::estimated; // on any other
   Spread spread;
+  int workers_measured = 1;
+  Spread spread_per_doubling; // of the workers, beyond those
   std::string evidence;
 };
 

@@ -25,6 +25,9 @@ LocalMachine this_machine();
 // The tighter of affinity and quota.
 double usable_vcpus(const LocalMachine& machine);
 
+// One under a quota that leaves cores idle, since threads then spread out rather than share them.
+int threads_per_core(const LocalMachine& machine);
+
 // Every count up to eight that runs without throttling, then doublings, then the largest.
 std::vector<int> thread_counts(const LocalMachine& machine);
 

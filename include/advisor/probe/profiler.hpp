@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/base/clock.hpp"
+#include "advisor/probe/loader_sweep.hpp"
 #include "advisor/workload/profile.hpp"
 
 #include <string>
@@ -10,11 +11,13 @@ namespace advisor {
 
 struct ProbeRequest {
   std::vector<std::string> data;
+  std::optional<UserLoader> loader;
   double time_limit_s = 30; // for all probes together
   Progress progress = [](std::string_view) {};
 };
 
-// Scans and probes the data, and replaces whatever the profile held about a dataset.
-void profile_data(const ProbeRequest& request, Profile& profile);
+// Probes the data and the loader, whichever are given, and replaces what the profile held about
+// them.
+void run_probes(const ProbeRequest& request, Profile& profile);
 
 } // namespace advisor

@@ -10,7 +10,7 @@ class ReferenceTimer {
 public:
   ReferenceTimer();
 
-  void run_once();
+  void run(int times);
   [[nodiscard]] StageTimes mean_ms() const; // after at least one run
 
 private:

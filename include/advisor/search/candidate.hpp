@@ -44,6 +44,7 @@ struct Candidate {
   DataFormat data_format = DataFormat::files;
   Placement placement = Placement::cpu;
 
+  std::string unit; // what a sample is
   Range samples_per_s;
   double first_epoch_samples_per_s = 0;
   std::optional<Range> hours;
@@ -58,15 +59,15 @@ struct Candidate {
   std::optional<double> usd_per_hour; // the machines alone
   std::optional<Range> cost_usd;
   std::vector<CostLine> cost_lines;
-  PriceOrigin price_origin;
+  PriceOrigin price_origin;         // of the machine
+  std::string storage_prices_as_of; // the oldest that has a date
 
   std::vector<std::string> assumptions; // blanks in the catalog that this candidate rests on
   std::vector<std::string> warnings;
 };
 
 inline int global_batch_of(const Candidate& candidate) {
-  return candidate.batching.per_gpu * candidate.batching.accumulation * candidate.gpus_per_node *
-         candidate.nodes;
+  return candidate.batching.per_update * candidate.gpus_per_node * candidate.nodes;
 }
 
 // The one way from a configuration to its figures, for `predict` and `recommend` alike.

@@ -53,6 +53,7 @@ enum class Constraint : std::uint8_t {
   storage,
   precision,
   global_batch,
+  shards,
   gpu_memory,
   disk_space,
   host_memory,
@@ -64,8 +65,8 @@ enum class Constraint : std::uint8_t {
 constexpr auto spellings(Constraint /*tag*/) {
   return std::to_array<std::string_view>({"cloud", "instance", "gpu", "availability", "region",
                                           "market", "storage", "precision", "global-batch",
-                                          "gpu-memory", "disk-space", "host-memory", "throughput",
-                                          "deadline", "budget", "none"});
+                                          "shards", "gpu-memory", "disk-space", "host-memory",
+                                          "throughput", "deadline", "budget", "none"});
 }
 
 bool allows(const std::vector<std::string>& filter, const std::string& name);

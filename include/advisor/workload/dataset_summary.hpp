@@ -15,14 +15,19 @@ struct SkippedFile {
 };
 
 struct DatasetSummary {
-  std::string name;   // a shipped name, or the path as given
-  std::string format; // "image-folder", or "arrays" for pixels that need no decoding
+  std::string name; // a shipped name, or the path as given
+  // "image-folder"; "webdataset", "tfrecord" or "recordio"; "arrays" for pixels that need no
+  // decoding; "loader-files" or "loader-stream" for what only the user's loader can read.
+  std::string format;
   std::string source; // of a shipped profile
   std::int64_t samples = 0;
   double bytes = 0;
   bool exact = true;                         // false when the count is extrapolated
   std::optional<std::int64_t> samples_found; // where the data at hand is a part of the whole
   std::int64_t validation_samples = 0;
+  std::optional<std::int64_t> shards;
+  std::optional<double>
+      mean_image_bytes; // where a sample holds more than its image, or is compressed
   std::optional<double> mean_pixels;
   std::optional<double> max_pixels;
   std::int64_t headers_read = 0;    // what the two above rest on
@@ -34,6 +39,11 @@ inline constexpr std::size_t max_listed_skips = 1000;
 
 double bytes_per_sample(const DatasetSummary& dataset);
 
+double image_bytes_per_sample(const DatasetSummary& dataset);
+
+// How many processes can share the reading: a shard without an index has one reader.
+std::optional<std::int64_t> max_readers(const DatasetSummary& dataset);
+
 // True where a sample costs a request of its own; false where samples are read in sequence.
 bool is_loose_files(const DatasetSummary& dataset);
 
@@ -41,6 +51,7 @@ bool is_loose_files(const DatasetSummary& dataset);
 DatasetSummary with_samples(DatasetSummary part, std::int64_t samples);
 
 void add_skipped(DatasetSummary& dataset, std::string path, std::string reason);
+void add_skipped(DatasetSummary& dataset, const DatasetSummary& part);
 
 DatasetSummary read_dataset_summary(const JsonView& json);
 Json to_json(const DatasetSummary& dataset);

@@ -34,9 +34,9 @@ struct LoaderDescription {
   std::string source;
   std::vector<StageCost> stages; // in the workers; "handoff" is passing a batch on
   StageCost main_process;
-  double worker_gib = 0; // besides queued batches
-  double queued_batches_per_worker = 0;
-  Spread spread; // of the rate, from held-out runs
+  double worker_gib = 0;                // besides queued batches
+  double queued_batches_per_worker = 0; // zero where the workers are threads
+  Spread spread;                        // of the rate, from held-out runs
 };
 
 double cost_ms(const StageCost& stage, const SampleFeatures& sample);

@@ -46,7 +46,18 @@ struct StageFit {
 struct ThreadRate {
   int threads = 0;
   double samples_per_s = 0;
-  bool throttled = false; // by a CPU quota, so it says nothing about the workload
+  double decode_share = 0; // of the threads' time
+  bool throttled = false;  // by a CPU quota, so it says nothing about the workload
+};
+
+// What shrinking every image once would change, as ratios of after to before.
+struct ResizeProbe {
+  int short_side = 0;
+  int images = 0;
+  double bytes_ratio = 1;
+  double pixels_ratio = 1;
+  StageTimes stage_ratios;
+  double convert_ms = 0; // an image, once
 };
 
 struct CpuProbe {
@@ -60,6 +71,8 @@ struct CpuProbe {
   double relative_error = 0; // half the 95% interval of the total
   std::string stopped_by;    // "precision", "samples" or "time-limit"
   std::vector<ThreadRate> scaling;
+  double unpack_ms = 0; // a sample, where shards are compressed
+  std::optional<ResizeProbe> resized;
 };
 
 struct ReaderRate {
@@ -73,10 +86,14 @@ struct StorageProbe {
   std::string method; // how the page cache was kept out
   double mean_read_bytes = 0;
   std::vector<ReaderRate> small_reads;
-  std::optional<double> sequential_mib_s;
+  std::optional<double> sequential_mib_s; // what packing into records would read at
 };
 
+// With enough readers. A median, since a fresh volume can burst through the first of the passes.
+double sustained_reads_per_s(const StorageProbe& probe);
+
 StageTimes read_stage_times(const JsonView& json);
+StageTimes read_reference_times(const JsonView& json);
 Json to_json(const StageTimes& times);
 CpuProbe read_cpu_probe(const JsonView& json);
 Json to_json(const CpuProbe& probe);

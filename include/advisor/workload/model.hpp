@@ -72,6 +72,7 @@ struct ModelDescription {
   std::string name;
   std::string source;
   int input_size = 0;
+  int min_input_size = 1;
   double parameters = 0;
   Optimizer optimizer = Optimizer::sgd;
   int batch_per_gpu = 0;    // customary

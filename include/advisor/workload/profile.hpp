@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/workload/dataset_summary.hpp"
+#include "advisor/workload/loader_probe.hpp"
 #include "advisor/workload/measurements.hpp"
 #include "advisor/workload/model.hpp"
 
@@ -51,17 +52,32 @@ struct Profile {
   Layout layout = Layout::nchw;
   double epochs = 1;
   std::optional<std::int64_t> samples; // of a job with no dataset
-  std::string loader = "pytorch";
+  std::string loader =
+      "pytorch";    // a shipped name; or how the user named theirs, which is never run again
+  std::string unit; // what the loader counts, if not the model's own samples
   std::optional<DatasetSummary> dataset;
   std::optional<CpuProbe> cpu_probe;
   std::optional<StorageProbe> storage_probe;
+  std::optional<LoaderProbe> loader_probe;
   std::vector<KnownGpuRate> gpu_rates;
   std::optional<KnownCpuTime> cpu_time;
-  std::vector<std::string> warnings; // from the probes
+  std::vector<std::string> warnings; // from probing the data
 };
 
 // Replaces the dataset, and forgets what was measured on the last one.
 void use_dataset(Profile& profile, DatasetSummary dataset);
+
+// The job as it would be once its images were shrunk, or packed into records. Empty where that
+// does not apply or was not measured.
+std::optional<Profile> with_resized_images(Profile profile);
+std::optional<Profile> with_records(Profile profile);
+
+std::vector<std::string> warnings_of(const Profile& profile);
+int batch_per_gpu_of(const Profile& profile);
+std::string unit_of(const Profile& profile);
+
+// The loader's units in one of the model's samples: tokens in a sequence, say.
+double units_per_sample(const Profile& profile);
 
 int input_size_of(const Profile& profile);
 std::optional<std::int64_t> samples_of(const Profile& profile);

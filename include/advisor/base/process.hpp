@@ -1,0 +1,61 @@
+#pragma once
+
+#include "advisor/base/files.hpp"
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+struct ProcessStatus {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  double started_ticks = 0;
+  double own_cpu_s = 0;    // of all its threads
+  double reaped_cpu_s = 0; // of the children that it has waited for
+};
+
+// From a /proc stat file, of a process or a thread.
+std::optional<ProcessStatus> read_status(const std::filesystem::path& stat_file);
+
+// A program and everything that it starts, none of which outlives this object: not on an
+// exception, and not on Ctrl-C, which takes effect once they are gone. One at a time.
+class ChildProcess {
+public:
+  // Throws an InputError if the program cannot be started.
+  explicit ChildProcess(const std::vector<std::string>& arguments);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ChildProcess(ChildProcess&&) = delete;
+  ChildProcess& operator=(ChildProcess&&) = delete;
+  ~ChildProcess();
+
+  // The whole lines of standard output that arrive within the time; it returns at the first.
+  std::vector<std::string> read_lines(double timeout_s);
+
+  // Set once the program has ended and all that it wrote was read; 128 plus the signal, if one did
+  // it.
+  [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] const std::string& error_tail() const { return error_tail_; }
+
+  // The program first, then its descendants, those that left its session or lost their parent too.
+  [[nodiscard]] std::vector<ProcessStatus> tree() const;
+
+private:
+  void stop();
+
+  pid_t pid_ = -1;
+  Descriptor output_;
+  Descriptor errors_;
+  std::string partial_line_;
+  std::string error_tail_;
+  std::optional<int> exit_code_;
+};
+
+} // namespace advisor

@@ -1,0 +1,218 @@
+#include "advisor/base/process.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/text.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+namespace advisor {
+namespace {
+
+constexpr std::size_t max_line_bytes = 4096;
+constexpr std::size_t error_tail_bytes = 16U << 10U;
+constexpr std::array stop_signals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+// A signal handler can reach nothing else.
+volatile std::sig_atomic_t pending_signal = 0;
+std::array<struct sigaction, stop_signals.size()> earlier_actions{};
+
+void defer_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { pending_signal = signal; };
+  for (std::size_t i = 0; i < stop_signals.size(); ++i) {
+    ::sigaction(stop_signals.at(i), nullptr, &earlier_actions.at(i));
+    if (stop_signals.at(i) != SIGHUP || earlier_actions.at(i).sa_handler != SIG_IGN) { // nohup
+      ::sigaction(stop_signals.at(i), &action, nullptr);
+    }
+  }
+}
+
+void deliver_signals() {
+  for (std::size_t i = 0; i < stop_signals.size(); ++i) {
+    ::sigaction(stop_signals.at(i), &earlier_actions.at(i), nullptr);
+  }
+  if (const int signal = pending_signal; signal != 0) {
+    pending_signal = 0;
+    std::raise(signal);
+  }
+}
+
+struct Pipe {
+  Descriptor read;
+  Descriptor write;
+};
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+    throw Failure("cannot make a pipe: " + last_system_error());
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// Between fork and exec, in a process that had threads: system calls only.
+[[noreturn]] void become(char* const* argv, const Pipe& output, const Pipe& errors,
+                         const Pipe& report) {
+  ::setsid();
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  ::dup2(output.write.get(), STDOUT_FILENO);
+  ::dup2(errors.write.get(), STDERR_FILENO);
+  ::execvp(argv[0], argv);
+  const int error = errno;
+  ::_exit(::write(report.write.get(), &error, sizeof error) > 0 ? 127 : 126);
+}
+
+// Closes the pipe at its end. False if nothing was there.
+bool drain(Descriptor& pipe, const pollfd& state, std::string& text) {
+  if (state.revents == 0) {
+    return false;
+  }
+  std::array<char, 65536> chunk{};
+  const ssize_t got = ::read(pipe.get(), chunk.data(), chunk.size());
+  if (got == 0) {
+    pipe = Descriptor();
+  }
+  text.append(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+  return got > 0;
+}
+
+} // namespace
+
+std::optional<ProcessStatus> read_status(const std::filesystem::path& stat_file) {
+  const std::string text = read_small_file(stat_file).value_or("");
+  // The name, in brackets, may hold anything. Fields are counted from the third.
+  const auto fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  if (fields.size() < 20) {
+    return std::nullopt;
+  }
+  const auto field = [&](std::size_t number) {
+    return std::strtod(fields[number - 3].c_str(), nullptr);
+  };
+  const auto ticks_per_s = static_cast<double>(::sysconf(_SC_CLK_TCK));
+  return ProcessStatus{.pid = std::atoi(text.c_str()),
+                       .parent = static_cast<pid_t>(field(4)),
+                       .session = static_cast<pid_t>(field(6)),
+                       .started_ticks = field(22),
+                       .own_cpu_s = (field(14) + field(15)) / ticks_per_s,
+                       .reaped_cpu_s = (field(16) + field(17)) / ticks_per_s};
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
+  std::vector<char*> argv;
+  argv.reserve(arguments.size() + 1);
+  for (const std::string& argument : arguments) {
+    argv.push_back(const_cast<char*>(argument.c_str()));
+  }
+  argv.push_back(nullptr);
+  Pipe output = make_pipe();
+  Pipe errors = make_pipe();
+  Pipe report = make_pipe();
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1); // orphans come to us rather than escaping to init
+  defer_signals();
+  pid_ = ::fork();
+  if (pid_ == 0) {
+    become(argv.data(), output, errors, report);
+  }
+  int error = errno;
+  report.write = Descriptor();
+  if (pid_ < 0 || ::read(report.read.get(), &error, sizeof error) > 0) {
+    stop();
+    throw InputError(fmt::format("cannot run '{}': {}.", arguments.front(),
+                                 std::generic_category().message(error)));
+  }
+  output_ = std::move(output.read);
+  errors_ = std::move(errors.read);
+}
+
+ChildProcess::~ChildProcess() { stop(); }
+
+void ChildProcess::stop() {
+  // One that forks as it dies leaves a child for the next round.
+  for (int round = 0; pid_ > 0 && round < 100; ++round) {
+    const std::vector<ProcessStatus> processes = tree();
+    const auto others = std::ranges::count_if(
+        processes, [&](const ProcessStatus& process) { return process.pid != pid_; });
+    for (const ProcessStatus& process : processes) {
+      ::kill(process.pid, SIGKILL);
+    }
+    if (others == 0 && round > 0) {
+      break;
+    }
+    // The program itself is reaped last: until then its pid cannot pass to a stranger.
+    siginfo_t ignored{};
+    ::waitid(P_PID, static_cast<id_t>(pid_), &ignored, WEXITED | WNOWAIT);
+    for (const ProcessStatus& process : processes) {
+      if (process.pid != pid_) {
+        ::waitpid(process.pid, nullptr, 0);
+      }
+    }
+  }
+  if (pid_ > 0) {
+    ::waitpid(pid_, nullptr, 0);
+  }
+  ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+  deliver_signals();
+}
+
+std::vector<std::string> ChildProcess::read_lines(double timeout_s) {
+  siginfo_t ended{};
+  ::waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOWAIT | WNOHANG);
+  std::array<pollfd, 2> pipes = {{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+  constexpr double longest_wait_s = 0.05; // neither an exit nor a signal need wake the poll
+  ::poll(pipes.data(), pipes.size(),
+         ended.si_pid != 0 ? 0
+                           : static_cast<int>(1e3 * std::clamp(timeout_s, 0.0, longest_wait_s)));
+  if (pending_signal != 0) {
+    throw Failure("interrupted.");
+  }
+  const bool wrote = drain(output_, pipes[0], partial_line_);
+  const bool complained = drain(errors_, pipes[1], error_tail_);
+  error_tail_.erase(0, error_tail_.size() - std::min(error_tail_.size(), error_tail_bytes));
+  if (ended.si_pid != 0 && !wrote && !complained) {
+    exit_code_ = ended.si_status + (ended.si_code == CLD_EXITED ? 0 : 128);
+  }
+  const std::size_t whole = partial_line_.rfind('\n') + 1;
+  std::vector<std::string> lines = split(std::string_view(partial_line_).substr(0, whole), '\n');
+  partial_line_ = partial_line_.substr(whole, max_line_bytes);
+  return lines;
+}
+
+std::vector<ProcessStatus> ChildProcess::tree() const {
+  const auto root = read_status(fmt::format("/proc/{}/stat", pid_));
+  if (!root) {
+    return {};
+  }
+  std::vector<ProcessStatus> younger;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    const pid_t pid = std::atoi(entry.path().filename().c_str());
+    const auto status = pid > 0 && pid != pid_ ? read_status(entry.path() / "stat") : std::nullopt;
+    if (status && status->started_ticks >= root->started_ticks) {
+      younger.push_back(*status);
+    }
+  }
+  std::vector<ProcessStatus> tree = {*root};
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    for (const ProcessStatus& process : younger) {
+      const bool adopted =
+          next == 0 && process.parent == ::getpid() && process.session != ::getsid(0);
+      if (process.parent == tree[next].pid || adopted) {
+        tree.push_back(process);
+      }
+    }
+  }
+  return tree;
+}
+
+} // namespace advisor

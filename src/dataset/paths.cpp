@@ -1,0 +1,100 @@
+#include "paths.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/files.hpp"
+#include "advisor/base/text.hpp"
+
+#include <fmt/core.h>
+#include <glob.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+namespace advisor {
+namespace {
+
+bool exists(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0;
+}
+
+std::optional<long> whole_number(std::string_view text) {
+  long value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc{} && end == text.data() + text.size() && value >= 0
+             ? std::optional(value)
+             : std::nullopt;
+}
+
+void add_matches(const std::string& path, const std::string& pattern,
+                 std::set<std::string>& paths) {
+  if (exists(path)) {
+    paths.insert(path);
+    return;
+  }
+  if (path.find_first_of("*?[") == std::string::npos) {
+    throw InputError(
+        path == pattern
+            ? fmt::format("--data {}: {}. Check the path; for a shipped dataset use --dataset.",
+                          path, last_system_error())
+            : fmt::format(
+                  "--data {} includes {}, which is missing. Restore it, or narrow the range.",
+                  pattern, path));
+  }
+  glob_t matches{};
+  const int result = ::glob(path.c_str(), 0, nullptr, &matches);
+  if (result == 0) {
+    paths.insert(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  }
+  ::globfree(&matches);
+  if (result != 0) {
+    throw InputError(fmt::format("--data {} matches no file. Check the pattern.", path));
+  }
+}
+
+// Each member is checked as it is made, so an absurd range ends at its first missing file.
+void expand(const std::string& path, const std::string& pattern, std::set<std::string>& paths) {
+  const auto close = path.find('}');
+  const auto open = path.rfind('{', close);
+  if (close == std::string::npos || open == std::string::npos || exists(path)) {
+    add_matches(path, pattern, paths);
+    return;
+  }
+  const std::string inside = path.substr(open + 1, close - open - 1);
+  const auto with = [&](const std::string& member) {
+    expand(path.substr(0, open) + member + path.substr(close + 1), pattern, paths);
+  };
+  const auto dots = inside.find("..");
+  if (inside.find(',') != std::string::npos) {
+    std::ranges::for_each(split(inside, ','), with);
+    return;
+  }
+  const auto first = whole_number(inside.substr(0, dots));
+  const auto last =
+      dots == std::string::npos ? std::nullopt : whole_number(inside.substr(dots + 2));
+  if (!first || !last) {
+    throw InputError(fmt::format("--data {}: '{{{}}}' is not a range. Write it like {{000..127}}.",
+                                 pattern, inside));
+  }
+  const std::size_t width = inside[0] == '0' ? dots : 1;
+  for (long member = std::min(*first, *last); member <= std::max(*first, *last); ++member) {
+    with(fmt::format("{:0{}}", member, width));
+  }
+}
+
+} // namespace
+
+std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) {
+  std::set<std::string> paths;
+  for (const std::string& pattern : patterns) {
+    expand(pattern, pattern, paths);
+  }
+  if (paths.empty()) {
+    throw InputError("--data names nothing. Give a folder, files or a pattern.");
+  }
+  return {paths.begin(), paths.end()};
+}
+
+} // namespace advisor

@@ -1,0 +1,233 @@
+#include "shards.hpp"
+
+#include "advisor/base/units.hpp"
+#include "container.hpp"
+#include "even_sample.hpp"
+
+#include <fmt/core.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr std::size_t files_to_decide = 64;
+constexpr std::size_t shards_at_once = 64;
+
+struct Kind {
+  const Container* container = nullptr;
+  bool image = false;
+};
+
+Kind kind_of(const std::string& path) {
+  Bytes head;
+  try {
+    ShardStream(path).append(512, head);
+  } catch (const BadSample&) {
+    return {};
+  }
+  for (const Container* container :
+       {&webdataset_container, &tfrecord_container, &recordio_container}) {
+    if (container->matches(head)) {
+      return {container};
+    }
+  }
+  return {nullptr, looks_like_image(head)};
+}
+
+// A shard whose first bytes are damaged can be told only by its name.
+const Container* container_named_by(const std::string& path) {
+  const std::string name = lower(path.substr(path.rfind('/') + 1));
+  if (name.ends_with(".tar") || name.ends_with(".tgz") || name.ends_with(".tar.gz")) {
+    return &webdataset_container;
+  }
+  if (name.find(".tfrec") != std::string::npos && !name.ends_with(".idx") &&
+      !name.ends_with(".index")) {
+    return &tfrecord_container;
+  }
+  return name.ends_with(".rec") ? &recordio_container : nullptr;
+}
+
+const Container* container_of(const std::string& path, const Kind& kind) {
+  return kind.container != nullptr || kind.image ? kind.container : container_named_by(path);
+}
+
+// An archive left beside its own images does not make a dataset of shards.
+bool is_mostly_shards(const Tree& tree) {
+  const std::size_t count = std::min(tree.others.sample.size(), files_to_decide);
+  double shards = 0;
+  double images = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string& path = tree.others.sample[i].path;
+    const Kind kind = kind_of(path);
+    shards += container_of(path, kind) != nullptr ? 1 : 0;
+    images += kind.image ? 1 : 0;
+  }
+  return shards > 0 && (shards - images) * tree.others.files / static_cast<double>(count) >=
+                           tree.named_as_images.files;
+}
+
+struct ShardTally {
+  const Container* container = nullptr;
+  std::string problem;
+  bool finished = false;
+  double bytes_read = 0;
+  double samples = 0;
+  double image_bytes = 0;
+  double pixels = 0;
+  double max_pixels = 0;
+  double unpack_s = 0;
+  DatasetSummary skips;
+};
+
+std::string record_name(const std::string& path, std::uint64_t offset) {
+  return fmt::format("{}@{}", path, offset);
+}
+
+void read_records(const SampleRef& shard, const TimeUp& time_up, EvenSample& sample,
+                  ShardTally& tally) {
+  const double cpu_start = thread_cpu_seconds();
+  const std::uint64_t shard_hash =
+      hash_of(shard.bytes, shard.path.substr(shard.path.rfind('/') + 1));
+  ShardStream stream(shard.path);
+  tally.finished = true;
+  tally.container->read(stream, [&](std::uint64_t offset, ByteView image) {
+    try {
+      if (image.empty()) {
+        throw BadSample("a record with no JPEG, PNG or WebP image");
+      }
+      const double pixels = pixels_of(read_image_size(image));
+      tally.samples += 1;
+      tally.image_bytes += static_cast<double>(image.size());
+      tally.pixels += pixels;
+      tally.max_pixels = std::max(tally.max_pixels, pixels);
+      sample.offer(hash_of(shard_hash, std::to_string(offset)), [&] {
+        return SampleRef{record_name(shard.path, offset), image.size(),
+                         Bytes(image.begin(), image.end())};
+      });
+    } catch (const BadSample& bad) {
+      add_skipped(tally.skips, record_name(shard.path, offset), bad.what());
+    }
+    // The stream reads ahead, so a few records say little about the bytes that each takes.
+    constexpr double enough_bytes = 4 * mib;
+    tally.finished = stream.file_bytes_used() < enough_bytes || !time_up();
+    return tally.finished;
+  });
+  tally.bytes_read = tally.finished ? static_cast<double>(shard.bytes) : stream.file_bytes_used();
+  tally.unpack_s = stream.compressed() ? thread_cpu_seconds() - cpu_start : 0;
+}
+
+// In the sample's random order, so that the shards read before time runs out stand for the rest.
+std::vector<ShardTally> read_in_order(const std::vector<SampleRef>& files, const ScanLimits& limits,
+                                      EvenSample& sample) {
+  std::vector<ShardTally> tallies;
+  std::atomic<bool> read_one = false;
+  while (tallies.size() < files.size() && !(read_one && limits.stop_checking())) {
+    const std::size_t first = tallies.size();
+    tallies.resize(std::min(first + shards_at_once, files.size()));
+    tbb::parallel_for(first, tallies.size(), [&](std::size_t i) {
+      ShardTally& tally = tallies[i];
+      tally.container = container_of(files[i].path, kind_of(files[i].path));
+      try {
+        if (tally.container != nullptr && !(read_one && limits.stop_counting())) {
+          read_records(files[i], limits.stop_counting, sample, tally);
+          read_one = true;
+        }
+      } catch (const BadSample& bad) {
+        tally.problem = bad.what();
+      }
+    });
+    limits.progress(fmt::format("reading: {} of {} shards", tallies.size(), files.size()));
+  }
+  return tallies;
+}
+
+void leave_out(Dataset& dataset, const std::string& path, const std::string& problem) {
+  add_skipped(dataset.summary, path, problem);
+  std::erase_if(dataset.sample,
+                [&](const SampleRef& record) { return record.path.starts_with(path + "@"); });
+  dataset.summary.exact = false;
+  if (constexpr std::size_t most_warnings = 10; dataset.warnings.size() < most_warnings) {
+    dataset.warnings.push_back(
+        fmt::format("the shard {} is damaged and is left out: {}.", path, problem));
+  }
+}
+
+void add_up(ShardTally& total, const ShardTally& shard) {
+  total.finished = total.finished && shard.finished;
+  total.bytes_read += shard.bytes_read;
+  total.samples += shard.samples;
+  total.image_bytes += shard.image_bytes;
+  total.pixels += shard.pixels;
+  total.max_pixels = std::max(total.max_pixels, shard.max_pixels);
+  total.unpack_s += shard.unpack_s;
+}
+
+} // namespace
+
+std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
+  if (!is_mostly_shards(tree)) {
+    return std::nullopt;
+  }
+  const std::vector<SampleRef>& files = tree.others.sample;
+  EvenSample sample;
+  const std::vector<ShardTally> tallies = read_in_order(files, limits, sample);
+  Dataset dataset{.summary = tree.skips, .sample = sample.take_in_order()};
+  DatasetSummary& summary = dataset.summary;
+  ShardTally total{.finished =
+                       tree.complete && static_cast<double>(tallies.size()) == tree.others.files};
+  std::string damage;
+  double bytes_opened = 0;
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
+    const ShardTally& tally = tallies[i];
+    bytes_opened += static_cast<double>(files[i].bytes);
+    if (tally.container == nullptr) {
+      continue; // an index or a list of labels
+    }
+    if (!tally.problem.empty()) {
+      damage = fmt::format("{}: {}", files[i].path, tally.problem);
+      leave_out(dataset, files[i].path, tally.problem);
+      continue;
+    }
+    if (!summary.format.empty() && summary.format != tally.container->name) {
+      throw InputError(
+          fmt::format("--data mixes {} and {} shards, such as {}. Name those of one dataset.",
+                      summary.format, tally.container->name, files[i].path));
+    }
+    summary.format = tally.container->name;
+    summary.bytes += static_cast<double>(files[i].bytes);
+    dataset.shards.push_back(files[i]);
+    add_up(total, tally);
+    add_skipped(summary, tally.skips);
+  }
+  if (dataset.shards.empty()) {
+    throw InputError(fmt::format("{}. No shard is whole: copy or write the data again.", damage));
+  }
+  if (total.samples == 0) {
+    return dataset;
+  }
+
+  const auto opened = static_cast<double>(tallies.size());
+  summary.bytes = std::round(summary.bytes * tree.others.bytes / bytes_opened);
+  summary.shards =
+      std::llround(static_cast<double>(dataset.shards.size()) * tree.others.files / opened);
+  summary.samples = std::llround(total.samples * summary.bytes / total.bytes_read);
+  summary.headers_read = std::llround(total.samples);
+  summary.mean_image_bytes = total.image_bytes / total.samples;
+  summary.mean_pixels = total.pixels / total.samples;
+  summary.max_pixels = total.max_pixels;
+  dataset.unpack_ms = 1e3 * total.unpack_s / total.samples;
+  if (!total.finished) {
+    summary.exact = false;
+    dataset.warnings.push_back(fmt::format("only {} of {} was read, so the count of {} samples is "
+                                           "extrapolated. Give --samples, or raise --time-limit.",
+                                           format_bytes(total.bytes_read),
+                                           format_bytes(summary.bytes),
+                                           format_number(static_cast<double>(summary.samples))));
+  }
+  return dataset;
+}
+
+} // namespace advisor

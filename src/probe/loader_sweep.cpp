@@ -1,0 +1,104 @@
+#include "advisor/probe/loader_sweep.hpp"
+
+#include "advisor/probe/reference.hpp"
+#include "loader_run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+namespace advisor {
+namespace {
+
+constexpr int max_workers = 64;
+constexpr int reference_runs = 40;
+constexpr double least_run_s = 1.2; // beyond start-up
+
+// The two ends first: if time runs out, they say the most.
+std::deque<int> counts_to_try(const UserLoader& loader, const LocalMachine& machine) {
+  if (!loader.command.empty() && loader.command.find("{workers}") == std::string::npos) {
+    return {1};
+  }
+  const int most = std::max(2, thread_counts(machine).back());
+  std::deque<int> counts = {1, most};
+  for (int count = most / 2; count > 1; count /= 2) {
+    counts.push_back(count);
+  }
+  return counts;
+}
+
+// Workers that leave the CPUs idle are waiting for something, and more of them may still help.
+bool wants_more_workers(const std::vector<LoaderRun>& runs, double vcpus) {
+  const LoaderRun& most = runs.back();
+  const bool idle_cpus = most.cpu_ms * most.samples_per_s / 1e3 < 0.7 * vcpus;
+  return runs.size() > 1 && idle_cpus && most.workers < max_workers &&
+         most.samples_per_s > 1.1 * runs[runs.size() - 2].samples_per_s;
+}
+
+void add_warnings(LoaderSweep& sweep, bool includes_restarts) {
+  const std::vector<LoaderRun>& runs = sweep.probe.runs;
+  if (runs.size() == 1) {
+    sweep.probe.warnings.emplace_back("the loader was timed at one worker count only, so how it "
+                                      "scales is a guess. A command needs "
+                                      "{workers} in it; otherwise raise --time-limit.");
+  }
+  if (std::ranges::any_of(runs, &LoaderRun::memory_growing)) {
+    sweep.probe.warnings.emplace_back("the loader's memory was still growing when the probe ended, "
+                                      "so a full epoch may need more RAM "
+                                      "than is planned for.");
+  }
+  if (includes_restarts) {
+    sweep.probe.warnings.emplace_back("the loader's data ends after a few batches, so its rate "
+                                      "includes restarting. Give it more data.");
+  }
+}
+
+} // namespace
+
+LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMachine& machine,
+                         double time_limit_s, const Progress& progress) {
+  const double end = wall_seconds() + time_limit_s;
+  LoaderSweep sweep{{.cpu_model = machine.cpu_model,
+                     .vcpus = usable_vcpus(machine),
+                     .threads_per_core = threads_per_core(machine),
+                     .batch_size = batch_size}};
+  std::vector<LoaderRun>& runs = sweep.probe.runs;
+  ReferenceTimer reference;
+  reference.run(reference_runs);
+  double startup_s = 0;
+  bool includes_restarts = false;
+  for (std::deque<int> counts = counts_to_try(loader, machine); !counts.empty();) {
+    const int workers = counts.front();
+    const double left_s = end - wall_seconds();
+    if (!runs.empty() && left_s < startup_s + least_run_s) {
+      sweep.probe.warnings.push_back(fmt::format(
+          "the time limit ended the sweep before {} workers; the ranges allow for it.", workers));
+      break;
+    }
+    progress(fmt::format("running the loader: {} worker(s)", workers));
+    const RunResult result = run_loader(loader, workers, batch_size,
+                                        {0.85 * left_s / static_cast<double>(counts.size()), end});
+    counts.pop_front();
+    if (!result.run && runs.empty()) {
+      throw Failure(result.why_not);
+    }
+    if (!result.run) {
+      sweep.probe.warnings.push_back(result.why_not.substr(0, result.why_not.find('\n')));
+      break;
+    }
+    reference.run(reference_runs);
+    startup_s = result.startup_s;
+    includes_restarts = includes_restarts || result.includes_restarts;
+    sweep.total_samples = result.total_samples;
+    runs.insert(std::ranges::upper_bound(runs, workers, {}, &LoaderRun::workers), *result.run);
+    if (counts.empty() && wants_more_workers(runs, sweep.probe.vcpus)) {
+      counts.push_back(2 * runs.back().workers);
+    }
+  }
+  sweep.probe.reference_ms = reference.mean_ms();
+  add_warnings(sweep, includes_restarts);
+  return sweep;
+}
+
+} // namespace advisor

@@ -1,0 +1,68 @@
+#include "tree_usage.hpp"
+
+#include "advisor/base/text.hpp"
+#include "advisor/base/units.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace advisor {
+namespace {
+
+std::string proc_file(pid_t pid, std::string_view name) {
+  return read_small_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+// Looks through a shell that only waits for the real program.
+const ProcessStatus& main_of(const std::vector<ProcessStatus>& tree) {
+  const ProcessStatus* main = &tree.front();
+  while (std::ranges::count(tree, main->pid, &ProcessStatus::parent) == 1 &&
+         trim(proc_file(main->pid, "comm")).ends_with("sh")) {
+    main = &*std::ranges::find(tree, main->pid, &ProcessStatus::parent);
+  }
+  return *main;
+}
+
+} // namespace
+
+TreeUsage usage_of(const ChildProcess& child) {
+  const std::vector<ProcessStatus> tree = child.tree();
+  TreeUsage usage;
+  if (tree.empty()) {
+    return usage;
+  }
+  const ProcessStatus& main = main_of(tree);
+  for (const ProcessStatus& process : tree) {
+    // Bytes asked for, since the page cache hides them from the count of bytes fetched. A mapped
+    // file shows only in the second.
+    const std::string io = proc_file(process.pid, "io");
+    const double bytes = std::max(number_after(io, "rchar"), number_after(io, "read_bytes"));
+    usage.cpu_s += process.own_cpu_s + process.reaped_cpu_s;
+    usage.read_bytes += bytes;
+  }
+  usage.main_process_cpu_s = main.own_cpu_s;
+  const std::string thread = fmt::format("task/{}/", main.pid);
+  usage.main_thread_cpu_s =
+      read_status(fmt::format("/proc/{}/{}stat", main.pid, thread)).value_or(main).own_cpu_s;
+  usage.main_read_bytes = number_after(proc_file(main.pid, thread + "io"), "rchar");
+  return usage;
+}
+
+TreeMemory memory_of(const ChildProcess& child) {
+  const std::vector<ProcessStatus> tree = child.tree();
+  const pid_t main = tree.empty() ? 0 : main_of(tree).pid;
+  TreeMemory memory;
+  for (const ProcessStatus& process : tree) {
+    const std::string rollup = proc_file(process.pid, "smaps_rollup");
+    const auto gib_of = [&](std::string_view key) { return number_after(rollup, key) * kib / gib; };
+    // Batches on their way through shared memory come and go, and the model counts them apart.
+    const double own_gib = std::max(0.0, gib_of("Private_Dirty:") - gib_of("Pss_Shmem:"));
+    memory.total_gib += gib_of("Pss:");
+    memory.private_gib += own_gib;
+    memory.workers_private_gib += process.pid != main ? own_gib : 0;
+  }
+  return memory;
+}
+
+} // namespace advisor

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "advisor/base/process.hpp"
+
+namespace advisor {
+
+// What a loader's processes have used since they started.
+struct TreeUsage {
+  double cpu_s = 0;
+  double main_process_cpu_s = 0;
+  double main_thread_cpu_s = 0;
+  double read_bytes = 0;
+  double main_read_bytes = 0;
+};
+
+struct TreeMemory {
+  double total_gib = 0;           // shared pages once
+  double workers_private_gib = 0; // of every process but the main one
+  double private_gib = 0;         // of all
+};
+
+TreeUsage usage_of(const ChildProcess& child);
+
+// Walks every page table, so it costs milliseconds a process.
+TreeMemory memory_of(const ChildProcess& child);
+
+} // namespace advisor

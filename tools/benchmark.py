@@ -1,0 +1,38 @@
+#!/usr/bin/env python3
+"""Checks the profiler against real programs, and prints Markdown tables. Use an idle machine.
+
+Needs Pillow; each framework is installed into an environment of its own. `loaders` takes half an
+hour, `scan` writes 6 GB under build/, and `throttled` needs root.
+"""
+
+import argparse
+import subprocess
+from pathlib import Path
+
+from benchmarks import decode, loaders, scan, training
+from loaders.bench import ROOT, photos_in
+
+BENCHMARKS = {
+    "loaders": loaders.run,
+    "training": training.run,
+    "throttled": training.run_throttled,
+    "decode": decode.run,
+    "scan": scan.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, help="a folder of at least 300 real JPEG photos")
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    parser.add_argument("--rounds", type=int, default=9)
+    args = parser.parse_args()
+    subprocess.run([ROOT / "tools/build", "all", "-DADVISOR_TESTS=ON"], check=True)
+    work = ROOT / "build/benchmark"
+    work.mkdir(exist_ok=True)
+    for name in args.only:
+        BENCHMARKS[name](photos_in(args.photos), args.rounds, work)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Checks advisor against real programs. Every figure is a median over interleaved rounds."""
