@@ -49,8 +49,13 @@ void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog
 
 void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary& dataset,
                 const LoaderDescription& loader, const NativeCalibration& native) {
+  if (!dataset.mean_pixels) {
+    throw InputError(fmt::format("the profile lacks dataset.mean_pixels, which the {} loader's "
+                                 "cost depends on. Probe the data again.",
+                                 loader.name));
+  }
   SampleFeatures sample{.bytes = image_bytes_per_sample(dataset),
-                        .source_pixels = dataset.mean_pixels.value_or(0),
+                        .source_pixels = *dataset.mean_pixels,
                         .output_pixels = std::pow(input_size_of(profile), 2)};
   sample.native_ms = native_times(sample, profile.cpu_probe, native);
   for (const StageCost& stage : loader.stages) {

@@ -113,7 +113,8 @@ import mxnet as mx
 writer = mx.recordio.MXIndexedRecordIO("train.idx", "train.rec", "w")
 for index, file in enumerate(files):
     # An id that equals the format's magic number makes the writer split the record.
-    header = mx.recordio.IRHeader(0, [1.0, 2.0] if index % 2 else 1.0, 0xCED7230A if index == 5 else index, 0)
+    label = [1.0, 2.0] if index % 2 else 1.0
+    header = mx.recordio.IRHeader(0, label, 0xCED7230A if index == 5 else index, 0)
     writer.write_idx(index, mx.recordio.pack(header, file.read_bytes()))
 writer.close()
 """

@@ -80,7 +80,8 @@ def test_each_real_loader_runs_through_the_helper(
 
 def test_a_small_torch_dataset_is_counted_and_repeated_without_restarts(loader, photos):
     body = f"""
-images = datasets.ImageFolder({str(photos)!r}, transforms.Compose([transforms.Resize((32, 32)), transforms.ToTensor()]))
+shrink = transforms.Compose([transforms.Resize((32, 32)), transforms.ToTensor()])
+images = datasets.ImageFolder({str(photos)!r}, shrink)
 print("batch 999999")
 return torch.utils.data.DataLoader(images, batch_size, shuffle=True, num_workers=workers)
 """
@@ -213,7 +214,8 @@ def test_a_misnamed_loader_is_bad_input(loader, tmp_path):
 
 
 def test_any_program_can_be_the_loader(tmp_path):
-    command = "echo total 5000; while :; do echo chatter; sleep 0.1; echo batch $(({workers} * {batch_size})) 4096; done"
+    batch = "sleep 0.1; echo batch $(({workers} * {batch_size})) 4096"
+    command = f"echo total 5000; while :; do echo chatter; {batch}; done"
     run(
         "profile",
         "--loader-cmd",

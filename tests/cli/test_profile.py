@@ -128,6 +128,7 @@ def test_a_profile_opens_as_windows_saves_it(saved_profile, tmp_path, encoding):
     ("damage", "named"),
     [
         (lambda p: p["dataset"].update(samples=-1), "dataset.samples"),
+        (lambda p: p["dataset"].update(mean_pixels=None), "dataset.mean_pixels"),
         (lambda p: p.update(schema_version=99), "schema_version"),
         (lambda p: p.update(kind="plan"), "not a profile"),
         (lambda p: p.update(precision="fp4"), "precision"),

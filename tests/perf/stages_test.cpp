@@ -112,6 +112,21 @@ TEST_CASE("loose files in a bucket are capped by readers over latency; records a
             .bottleneck == Stage::gpu);
 }
 
+TEST_CASE("a burst in a storage probe is not the rate, and never a cloud tier's") {
+  const StorageProbe probe{
+      .mean_read_bytes = mib,
+      .small_reads = {{1, 100, 10}, {4, 250, 16}, {16, 125, 128}, {64, 125, 512}},
+      .sequential_mib_s = 900};
+  CHECK(probed_tier(probe, DataFormat::files).max_mib_s == 125);
+  CHECK(probed_tier(probe, DataFormat::records).max_mib_s == 900);
+  Paper paper;
+  paper.sell("host", 16, 1);
+  paper.use_files(1'000'000, mib);
+  paper.profile.storage_probe = probe;
+  const StorageTier& disk = paper.offer_storage({.name = "disk", .max_mib_s = 60});
+  CHECK(on_first_machine(paper, {.storage = &disk}).samples_per_s.mid == Approx(60));
+}
+
 TEST_CASE("floats over a slow link to the GPU set the limit") {
   Paper paper;
   paper.sell("host", 16, 1).host_to_gpu_gb_s = 0.301056; // 500 images of 224x224x3 floats

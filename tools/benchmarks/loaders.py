@@ -39,7 +39,8 @@ def _own_profile(loader: str, folder: Path, limit_s: float, path: Path) -> None:
 
 def run(photos: list[Path], rounds: int, work: Path) -> None:
     folders = {side: ImageSet(side).make(photos[PHOTOS], work) for side in SHORT_SIDES}
-    watches, limits_s = {}, {}
+    watches: dict[str, Stopwatch] = {}
+    limits_s = {}
     for loader in ENVIRONMENTS:
         for _ in range(2):  # the first start reads the framework from disk
             start = time.perf_counter()
@@ -78,7 +79,7 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
     print_row("Loader", "Own loader: median, worst", "Native probe: median, worst", "Noise")
     print_row(*["---"] * 4)
     for loader in (*ENVIRONMENTS, "all"):
-        keys = [key for key in own.real if loader in (key[0], "all")]
-        errors = [[abs(pairs.error(key)) for key in keys] for pairs in (own, native)]
+        cases = [case for case in own.real if loader in (case[0], "all")]
+        errors = [[abs(pairs.error(case)) for case in cases] for pairs in (own, native)]
         cells = [f"{median(route):.1%}, {max(route):.1%}" for route in errors]
-        print_row(loader, *cells, f"{median(noise(own.real[key]) for key in keys):.1%}")
+        print_row(loader, *cells, f"{median(noise(own.real[case]) for case in cases):.1%}")

@@ -64,7 +64,7 @@ def length_of(value: Any) -> int | None:
         return None
 
 
-def batches_of(loader: Any) -> Iterator[Any]:
+def batches_of(loader: Any) -> Any:
     frameworks = framework_of(loader)
     if "tensorflow" in frameworks and hasattr(loader, "repeat"):
         return iter(loader.repeat())
