@@ -3,7 +3,6 @@
 #include "input_file.hpp"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 

@@ -2,10 +2,10 @@
 
 #include "advisor/dataset/image.hpp"
 
+#include <zlib.h>
+
 #include <memory>
 #include <string>
-
-struct gzFile_s;
 
 namespace advisor {
 

@@ -56,7 +56,8 @@ void fit_waiting(const LoaderProbe& probe, PipelineCost& cost) {
     // One worker has nobody to compete with, so its idle time counts even on a one-CPU machine.
     const bool alone =
         run.workers == 1 && !run.throttled && run.main_ms * run.samples_per_s / 1e3 < saturated;
-    if (alone || (ran_freely(run, probe) && !(near_best(run) && cost.ceiling_per_s < unlimited))) {
+    const bool on_plateau = near_best(run) && cost.ceiling_per_s < unlimited;
+    if (alone || (ran_freely(run, probe) && !on_plateau)) {
       const double sharing_ms = probe.vcpus < 2 ? run.main_ms : 0;
       others.push_back({run.workers - 1.0});
       idle_ms.push_back(std::max(0.0, 1e3 * run.workers / run.samples_per_s -
