@@ -116,7 +116,8 @@ StorageTier probed_tier(const StorageProbe& probe, DataFormat format) {
       .name = "local", .kind = StorageKind::local, .bundled = true, .basis = Basis::measured};
   if (format == DataFormat::files && !probe.small_reads.empty()) {
     tier.max_mib_s = sustained_reads_per_s(probe) * std::max(probe.mean_read_bytes, 1.0) / mib;
-    tier.latency_ms = probe.small_reads.front().latency_ms /
+    tier.latency_ms = std::min(probe.small_reads.front().latency_ms,
+                               probe.unloaded_latency_ms.value_or(unlimited)) /
                       reads_per_sample(probe.mean_read_bytes, DataFormat::files, tier.kind);
   } else {
     tier.max_mib_s = probe.sequential_mib_s.value_or(unlimited);

@@ -1,6 +1,7 @@
 #include "advisor/probe/storage_probe.hpp"
 
 #include "advisor/base/files.hpp"
+#include "advisor/base/statistics.hpp"
 #include "advisor/base/text.hpp"
 #include "advisor/base/units.hpp"
 
@@ -10,6 +11,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <memory>
 #include <thread>
@@ -126,12 +128,28 @@ Pass read_files(const std::vector<Piece>& files, std::atomic<std::size_t>& next,
           bytes > 0 && bytes_from_storage() - delivered_before >= 0.9 * bytes};
 }
 
+// Back to back, reads on a rate-limited volume wait for their allowance. A worker earns that while
+// it decodes, so only the latency at a gentle pace holds it up.
+double paced_latency_ms(const std::vector<Piece>& files, std::atomic<std::size_t>& next,
+                        bool direct, double reads_per_s, double seconds) {
+  const TimeUp time_up = after_seconds(seconds);
+  ColdReader reader(direct);
+  std::vector<double> latencies_ms;
+  do {
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::min(2 / reads_per_s, seconds)));
+    const double start = wall_seconds();
+    reader.read(files[next++ % files.size()], time_up);
+    latencies_ms.push_back(1e3 * (wall_seconds() - start));
+  } while (!time_up());
+  return median(latencies_ms);
+}
+
 } // namespace
 
 std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_limit_s,
                                           const Progress& progress, std::string& why_not) {
   constexpr std::array reader_counts = {1, 4, 16, 64};
-  const double seconds = std::min(seconds_per_pass, time_limit_s / (reader_counts.size() + 2));
+  const double seconds = std::min(seconds_per_pass, time_limit_s / (reader_counts.size() + 3));
   const TimeUp time_up = after_seconds(time_limit_s);
   std::atomic<std::size_t> next = 0;
   const std::vector<Piece> pieces = small_pieces(dataset);
@@ -154,6 +172,8 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
     if (probe.small_reads.empty()) {
       continue;
     }
+    probe.unloaded_latency_ms =
+        paced_latency_ms(pieces, next, direct, sustained_reads_per_s(probe), seconds);
     next = 0;
     if (const Pass pass = read_files(largest_files(dataset), next, 1, direct, seconds); pass.cold) {
       // Where every file is small, one reader shows only latency, and many show more of the

@@ -118,6 +118,10 @@ TEST_CASE("a burst in a storage probe is not the rate, and never a cloud tier's"
       .small_reads = {{1, 100, 10}, {4, 250, 16}, {16, 125, 128}, {64, 125, 512}},
       .sequential_mib_s = 900};
   CHECK(probed_tier(probe, DataFormat::files).max_mib_s == 125);
+  StorageProbe rate_limited = probe;
+  rate_limited.unloaded_latency_ms = 0.9;
+  CHECK(probed_tier(rate_limited, DataFormat::files).latency_ms ==
+        Approx(0.2)); // a MiB is 4.5 reads
   CHECK(probed_tier(probe, DataFormat::records).max_mib_s == 900);
   Paper paper;
   paper.sell("host", 16, 1);

@@ -86,7 +86,8 @@ struct StorageProbe {
   std::string method; // how the page cache was kept out
   double mean_read_bytes = 0;
   std::vector<ReaderRate> small_reads;
-  std::optional<double> sequential_mib_s; // what packing into records would read at
+  std::optional<double> unloaded_latency_ms; // of one read, well below any rate limit
+  std::optional<double> sequential_mib_s;    // what packing into records would read at
 };
 
 // With enough readers. A median, since a fresh volume can burst through the first of the passes.
