@@ -34,10 +34,8 @@ TreeUsage usage_of(const ChildProcess& child) {
   }
   const ProcessStatus& main = main_of(tree);
   for (const ProcessStatus& process : tree) {
-    // Bytes asked for, since the page cache hides them from the count of bytes fetched. A mapped
-    // file shows only in the second.
-    const std::string io = proc_file(process.pid, "io");
-    const double bytes = std::max(number_after(io, "rchar"), number_after(io, "read_bytes"));
+    // Bytes asked for, since the page cache hides them from the count of bytes fetched.
+    const double bytes = number_after(proc_file(process.pid, "io"), "rchar");
     usage.cpu_s += process.own_cpu_s + process.reaped_cpu_s;
     usage.read_bytes += bytes;
   }
