@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Checks the profiler against real programs, and prints Markdown tables. Use an idle machine.
 
-Needs Pillow; each framework is installed into an environment of its own. `loaders` takes half an
-hour, `scan` writes 6 GB under build/, and `throttled` needs root.
+Needs Pillow; each framework is installed into an environment of its own. `loaders` takes 45
+minutes, `scan` writes 6 GB under build/, and `throttled` needs root.
 """
 
 import argparse

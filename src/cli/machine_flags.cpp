@@ -3,6 +3,7 @@
 #include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/perf/fetch.hpp"
+#include "advisor/perf/loader_curve.hpp"
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/reference.hpp"
 #include "console.hpp"
@@ -226,6 +227,12 @@ void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job) 
                                             : data_probed_here ? profile.cpu_probe->reference_ms
                                                                : time_reference(),
                                             *job.calibration);
+  if (loader_probed_here) {
+    instance.cpu = with_measured_sharing(instance.cpu, *profile.loader_probe);
+  } else if (data_probed_here && !profile.cpu_probe->scaling.empty() &&
+             profile.cpu_probe->scaling.back().threads == static_cast<int>(instance.vcpus)) {
+    instance.cpu = with_measured_sharing(instance.cpu, *profile.cpu_probe);
+  }
   if (flags.cpu_step_rate && job.pipeline) { // the step is then more work for the main process
     job.pipeline->main_ms +=
         1e3 / parse_rate(*flags.cpu_step_rate, "--cpu-step-rate") * instance.cpu.speed;

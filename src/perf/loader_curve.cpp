@@ -90,7 +90,30 @@ void fit_memory(const LoaderProbe& probe, PipelineCost& cost) {
   cost.queued_batches_per_worker = most.worker_gib ? 2 : 0;
 }
 
+// `crowded_speed` is a thread's speed with every vCPU busy, against its speed alone.
+HostCpu shared_in_pairs(HostCpu cpu, double crowded_speed) {
+  cpu.threads_per_core = 2;
+  cpu.second_thread_gain = std::clamp(2 * crowded_speed - 1, 0.0, 1.0);
+  return cpu;
+}
+
 } // namespace
+
+HostCpu with_measured_sharing(HostCpu cpu, const LoaderProbe& probe) {
+  const LoaderRun& alone = probe.runs.front();
+  const LoaderRun& crowded = probe.runs.back();
+  const bool seen = !crowded.throttled && busy_threads(crowded) > saturated * probe.vcpus &&
+                    busy_threads(alone) < saturated * probe.vcpus;
+  return seen ? shared_in_pairs(std::move(cpu), alone.cpu_ms / crowded.cpu_ms) : cpu;
+}
+
+HostCpu with_measured_sharing(HostCpu cpu, const CpuProbe& probe) {
+  if (probe.scaling.size() < 2 || probe.scaling.back().throttled) {
+    return cpu;
+  }
+  const auto each = [](const ThreadRate& rate) { return rate.samples_per_s / rate.threads; };
+  return shared_in_pairs(std::move(cpu), each(probe.scaling.back()) / each(probe.scaling.front()));
+}
 
 PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gain, double speed) {
   const LoaderRun& most = probe.runs.back();
@@ -98,10 +121,10 @@ PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gai
                     .measured_on = probe.cpu_model,
                     .basis = Basis::scaled,
                     .workers_measured = most.workers};
-  const Instance machine{.vcpus = probe.vcpus,
-                         .cpu = {.speed = speed,
-                                 .threads_per_core = probe.threads_per_core,
-                                 .second_thread_gain = second_thread_gain}};
+  const HostCpu reported{.speed = speed,
+                         .threads_per_core = probe.threads_per_core,
+                         .second_thread_gain = second_thread_gain};
+  const Instance machine{.vcpus = probe.vcpus, .cpu = with_measured_sharing(reported, probe)};
   fit_cpu_time(probe, machine.cpu, cost);
   fit_waiting(probe, cost);
   fit_memory(probe, cost);

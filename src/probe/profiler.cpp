@@ -98,8 +98,7 @@ void run_probes(const ProbeRequest& request, Profile& profile) {
   profile.loader_probe = sweep.probe;
   if (!profile.dataset && sweep.probe.runs.front().read_bytes < 1) {
     profile.loader_probe->warnings.emplace_back(
-        "the loader was not seen to read anything (cached files that it maps, as DALI does, do not "
-        "show), "
+        "the loader was not seen to read anything (files that it maps, as DALI does, do not show), "
         "so storage is left out. Give --data as well to have it planned.");
   }
   if (sweep.total_samples && !samples_of(profile)) {

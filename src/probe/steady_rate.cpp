@@ -10,6 +10,10 @@ namespace {
 // Batches that were queued up arrive at once, however many they are, so part of the warm-up is
 // time.
 constexpr double warm_up_share = 0.15;
+// A fresh loader runs slowly while its buffers grow. That takes as long in a short run as in a
+// long.
+constexpr double least_warm_up_s = 0.6;
+constexpr double most_warm_up_share = 0.35;
 
 struct Cycle {
   double seconds = 0;
@@ -18,7 +22,9 @@ struct Cycle {
 
 void add_cycles(std::span<const BatchArrival> pass, std::size_t workers,
                 std::vector<Cycle>& cycles) {
-  const double warm_at = std::lerp(pass.front().seconds, pass.back().seconds, warm_up_share);
+  const double span_s = pass.back().seconds - pass.front().seconds;
+  const double warm_at = pass.front().seconds + std::clamp(least_warm_up_s, warm_up_share * span_s,
+                                                           most_warm_up_share * span_s);
   std::size_t start = workers - 1;
   while (start < pass.size() && pass[start].seconds <= warm_at) {
     start += workers;

@@ -46,6 +46,18 @@ TEST_CASE("hardware threads on the measured machine are not taken for the loader
   CHECK(fit_loader_curve(probe, 0.25, 2).worker_ms == Approx(20)); // on a CPU twice the reference
 }
 
+TEST_CASE("vCPUs that secretly share a core are not taken for the loader's cost") {
+  const LoaderProbe probe{.vcpus = 2, .runs = {run_of(1, 100, 10), run_of(2, 160, 12.5)}};
+  const PipelineCost cost = fit_loader_curve(probe, 0.25, 1);
+  CHECK(cost.worker_ms == Approx(10));
+  const Instance same{.vcpus = 2, .cpu = with_measured_sharing({}, probe)};
+  CHECK(worker_rate(cost, same, 1, 0, 1).samples_per_s == Approx(100));
+  CHECK(worker_rate(cost, same, 2, 0, 1).samples_per_s == Approx(160));
+
+  const CpuProbe native{.scaling = {{1, 100}, {2, 190}, {4, 300}}};
+  CHECK(core_equivalents(4, 4, with_measured_sharing({}, native)) == Approx(3));
+}
+
 TEST_CASE("throttling is not fitted as a limit of the workload") {
   LoaderRun held_back = run_of(4, 200, 10);
   const std::vector runs = {run_of(1, 100, 10), run_of(2, 200, 10), held_back};

@@ -47,3 +47,11 @@ TEST_CASE("restarts are left out, unless the passes are too short for that") {
   CHECK(passes_of(4).samples_per_s == Approx(20));
   CHECK(passes_of(4).includes_restarts);
 }
+
+TEST_CASE("a short run leaves out the half second in which buffers grow") {
+  std::vector<BatchArrival> arrivals;
+  for (int batch = 0; batch <= 35; ++batch) {
+    arrivals.push_back({batch <= 5 ? 0.1 * batch : 0.25 + 0.05 * batch, 100});
+  }
+  CHECK(must(steady_rate(arrivals, 1)).samples_per_s == Approx(2000));
+}

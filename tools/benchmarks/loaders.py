@@ -23,7 +23,8 @@ PHOTOS = slice(150, 246)
 OUTPUT_SIZE = 224
 BATCH = 32
 WORKERS = (1, 2)
-REAL_RUN_S = 1.0
+REAL_RUN_S = 1.5
+WINDOW_S = 2.0  # of a probe, where the default limit gives five seconds
 
 
 def _own_profile(loader: str, folder: Path, limit_s: float, path: Path) -> None:
@@ -37,6 +38,11 @@ def _own_profile(loader: str, folder: Path, limit_s: float, path: Path) -> None:
     save_profile(path, *flags, "--batch-size", BATCH, "--time-limit", f"{limit_s:.1f}s", env=env)
 
 
+def _real_rate(watch: Stopwatch, folder: Path, workers: int, earlier: list[float] | None) -> float:
+    samples = max(int(REAL_RUN_S * median(earlier or [128])), 96 * workers)
+    return 1e3 / watch.time(Setup(folder, OUTPUT_SIZE, workers, BATCH), samples)["wall_ms"]
+
+
 def run(photos: list[Path], rounds: int, work: Path) -> None:
     folders = {side: ImageSet(side).make(photos[PHOTOS], work) for side in SHORT_SIDES}
     watches: dict[str, Stopwatch] = {}
@@ -46,8 +52,7 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
             start = time.perf_counter()
             watch = Stopwatch(loader)
             watch.time(Setup(folders[SHORT_SIDES[0]], OUTPUT_SIZE, 1, BATCH), BATCH)
-            # Two starts and two short windows, where the default limit gives each five seconds.
-            limits_s[loader] = 2.2 * (time.perf_counter() - start + 0.9)
+            limits_s[loader] = 2.2 * (time.perf_counter() - start + WINDOW_S)
             if watches.setdefault(loader, watch) is not watch:
                 watch.close()
 
@@ -56,15 +61,11 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
         for side, folder in folders.items():
             print(f"round {round_number + 1} of {rounds}: {side}", file=sys.stderr, flush=True)
             for loader, watch in watches.items():
-                _own_profile(loader, folder, limits_s[loader] + side / 400, work / "own.json")
                 keys = [(loader, str(side), str(workers)) for workers in WORKERS]
-                real = []
-                for key, workers in zip(keys, WORKERS, strict=True):
-                    samples = int(REAL_RUN_S * median(own.real.get(key, [128])))
-                    timing = watch.time(
-                        Setup(folder, OUTPUT_SIZE, workers, BATCH), max(samples, 96 * workers)
-                    )
-                    real.append(1e3 / timing["wall_ms"])
+                # The machine's speed drifts, so each real run borders on the probe of its count.
+                real = [_real_rate(watch, folder, WORKERS[0], own.real.get(keys[0]))]
+                _own_profile(loader, folder, limits_s[loader], work / "own.json")
+                real.append(_real_rate(watch, folder, WORKERS[1], own.real.get(keys[1])))
                 save_profile(work / "native.json", "--data", folder, "--time-limit", "1.2s")
                 for key, workers, rate in zip(keys, WORKERS, real, strict=True):
                     own.add(key, local_rate(work / "own.json", workers), rate)

@@ -1,9 +1,11 @@
 """A real PyTorch training loop with a small model on one CPU thread, against `predict --local`."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 from loaders.bench import ImageSet, Stopwatch, local_rate, save_profile
 from loaders.pipelines import Setup
@@ -11,24 +13,38 @@ from loaders.pipelines import Setup
 from .ratios import Pairs
 
 BATCH = 32
-WIDTHS = {"loader-bound": 8, "balanced": 56, "step-bound": 128}  # channels of the model
+WIDTHS = (4, 8, 16, 24, 32, 40, 48, 64, 80, 96)  # channels of the model
+STEP_SHARES = {"loader-bound": 0.15, "balanced": 1.0, "step-bound": 2.0}  # of a worker's time
 THROTTLE_BYTES_S = 10 << 20
+
+
+def _step_rate(watch: Stopwatch, folder: Path, width: int) -> float:
+    return 1e3 / watch.time(Setup(folder, 224, 0, BATCH, model_width=width), 192)["wall_ms"]
+
+
+def _widths_for_cases(watch: Stopwatch, folder: Path) -> dict[str, int]:
+    """Which model is balanced depends on the machine."""
+    loader_ms = median(watch.time(Setup(folder, 224, 1, BATCH), 192)["wall_ms"] for _ in range(3))
+    shares = {width: 1e3 / _step_rate(watch, folder, width) / loader_ms for width in WIDTHS}
+
+    def nearest(share: float) -> int:
+        return min(WIDTHS, key=lambda width: abs(math.log(shares[width] / share)))
+
+    return {case: nearest(share) for case, share in STEP_SHARES.items()}
 
 
 def run(photos: list[Path], rounds: int, work: Path) -> None:
     folder = ImageSet(384).make(photos[150:246], work)
     watch, pairs = Stopwatch("pytorch"), Pairs()
+    widths = _widths_for_cases(watch, folder)
     for _ in range(rounds):
-        for case, width in WIDTHS.items():
-            save_profile(work / "native.json", "--data", folder, "--time-limit", "1.5s")
-            step_rate = (
-                1e3 / watch.time(Setup(folder, 224, 0, BATCH, model_width=width), 96)["wall_ms"]
-            )
+        for case, width in widths.items():
+            save_profile(work / "native.json", "--data", folder, "--time-limit", "2s")
+            flags = ("--storage", "ram", "--cpu-step-rate", _step_rate(watch, folder, width))
             for workers in (1, 2):
-                setup = Setup(folder, 224, workers, BATCH, model_width=width)
-                flags = ("--storage", "ram", "--cpu-step-rate", step_rate)
                 predicted = local_rate(work / "native.json", workers, *flags)
-                pairs.add((case, str(workers)), predicted, 1e3 / watch.time(setup, 192)["wall_ms"])
+                real = watch.time(Setup(folder, 224, workers, BATCH, model_width=width), 256)
+                pairs.add((case, str(workers)), predicted, 1e3 / real["wall_ms"])
     watch.close()
     pairs.print("Training loop", "Workers")
 
@@ -66,11 +82,11 @@ def _drop_from_page_cache(folder: Path) -> None:
 
 def run_throttled(photos: list[Path], rounds: int, work: Path) -> None:
     folder = ImageSet(None).make(photos, work)
-    width = WIDTHS["loader-bound"]
+    width = 8
     pairs = Pairs()
     with _throttled_reads(folder):
         watch = Stopwatch("pytorch")
-        step_rate = 1e3 / watch.time(Setup(folder, 224, 0, BATCH, model_width=width), 96)["wall_ms"]
+        step_rate = _step_rate(watch, folder, width)
         for _ in range(rounds):
             save_profile(work / "native.json", "--data", folder)
             predicted = local_rate(work / "native.json", 1, "--cpu-step-rate", step_rate)
