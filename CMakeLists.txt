@@ -4,6 +4,8 @@ project(advisor VERSION 0.1.0 LANGUAGES C CXX)
 option(ADVISOR_TESTS "Build the tests and the programs in tools/" OFF)
 option(ADVISOR_WERROR "Treat compiler warnings as errors" OFF)
 
+set(ADVISOR_CUDA AUTO CACHE STRING "The CUDA module: AUTO, OFF, or ON to require every part of it")
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -16,10 +18,11 @@ endif()
 
 # Designated initializers leave fields at their defaults on purpose. Fused multiply-adds would make
 # a plan's last digits depend on the CPU.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
-                    -ffp-contract=off $<$<BOOL:${ADVISOR_WERROR}>:-Werror>)
+set(checks -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+           $<$<BOOL:${ADVISOR_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${checks}>")
 # GCC 12 and 13 see overlaps and overruns in inlined std::string code that are not there.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
@@ -28,7 +31,10 @@ find_package(JPEG REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PNG REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
 find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 # Debian 12 ships no CMake package for libwebp.
 find_library(WEBP_LIBRARY webp REQUIRED)
@@ -37,8 +43,9 @@ add_subdirectory(src)
 
 # The program finds its data beside itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/advisor)
-foreach(folder catalogs profiles)
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/advisor/${folder}
+foreach(folder catalogs profiles tools/helpers)
+  cmake_path(GET folder FILENAME name)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/advisor/${name}
        SYMBOLIC)
 endforeach()
 

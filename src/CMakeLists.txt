@@ -14,20 +14,21 @@ advisor_layer(catalog USES base)
 advisor_layer(perf USES workload catalog)
 advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG ${WEBP_LIBRARY}
               LibArchive::LibArchive ZLIB::ZLIB TBB::tbb)
-advisor_layer(probe USES dataset PRIVATE TBB::tbb)
+advisor_layer(importer USES workload PRIVATE onnx onnx_proto)
+advisor_layer(probe USES dataset PRIVATE TBB::tbb ZLIB::ZLIB nlohmann_json::nlohmann_json
+              ${CMAKE_DL_LIBS})
 advisor_layer(cost USES catalog)
 advisor_layer(search USES perf cost PRIVATE TBB::tbb)
 advisor_layer(output USES search)
 
-# The Python helper travels inside the program, so that it needs no install.
-set(helper ${PROJECT_SOURCE_DIR}/tools/helpers/run_loader.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${helper})
-file(READ ${helper} loader_helper)
-configure_file(probe/loader_helper.hpp.in generated/loader_helper.hpp @ONLY)
-target_include_directories(advisor_probe SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(advisor ${cli_sources})
-target_link_libraries(advisor PRIVATE advisor_output advisor_probe CLI11::CLI11 fmt::fmt)
+target_link_libraries(advisor PRIVATE advisor_output advisor_probe advisor_importer CLI11::CLI11
+                                      fmt::fmt)
+# For the libraries that tools/gpu-check packs beside it. Unlike RUNPATH, RPATH reaches theirs too.
+set_target_properties(advisor PROPERTIES BUILD_RPATH "$ORIGIN/../lib/advisor")
+target_link_options(advisor PRIVATE LINKER:--disable-new-dtags)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS
                                                       ADVISOR_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(probe/cuda)

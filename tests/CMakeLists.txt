@@ -1,12 +1,14 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX /tests/cuda/)
 add_executable(advisor-tests ${test_sources})
 target_include_directories(advisor-tests PRIVATE support)
 target_link_libraries(advisor-tests PRIVATE advisor_output advisor_probe fmt::fmt TBB::tbb
                                             Catch2::Catch2)
 # The tests do little work, and unoptimized they compile several times faster.
 target_compile_options(advisor-tests PRIVATE -O0)
+target_compile_definitions(advisor-tests PRIVATE ADVISOR_REFERENCE="${PROJECT_SOURCE_DIR}/../shared")
 add_test(NAME unit COMMAND advisor-tests)
 
 # The distribution's interpreter, since that is the one its pytest and Pillow are installed for.
@@ -14,3 +16,14 @@ find_program(ADVISOR_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_test(NAME cli COMMAND ${ADVISOR_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
                           ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT ADVISOR=$<TARGET_FILE:advisor>)
+
+if(TARGET advisor_cupti)
+  add_subdirectory(cuda)
+  # The tests load NVIDIA's libraries from beside the headers that they were built with.
+  set(folders)
+  foreach(header cupti cudnn nvjpeg)
+    list(APPEND folders ${ADVISOR_${header}_INCLUDE}/../lib ${ADVISOR_${header}_INCLUDE}/../lib64)
+  endforeach()
+  list(JOIN folders : folders)
+  set_property(TEST unit cli APPEND PROPERTY ENVIRONMENT ADVISOR_CUDA_LIBRARY_PATH=${folders})
+endif()

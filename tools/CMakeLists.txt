@@ -2,6 +2,6 @@ file(GLOB fit_sources CONFIGURE_DEPENDS fit/*.cpp)
 add_executable(advisor-fit ${fit_sources})
 target_link_libraries(advisor-fit PRIVATE advisor_perf Eigen3::Eigen TBB::tbb fmt::fmt)
 
-find_package(Threads REQUIRED)
+
 add_executable(advisor-bare-decode benchmarks/bare_decode.cpp)
 target_link_libraries(advisor-bare-decode PRIVATE JPEG::JPEG Threads::Threads)

@@ -1,23 +1,26 @@
 #!/usr/bin/env python3
 """Checks the profiler against real programs, and prints Markdown tables. Use an idle machine.
 
-Needs Pillow; each framework is installed into an environment of its own. `loaders` takes 45
-minutes, `scan` writes 6 GB under build/, and `throttled` needs root.
+Needs Pillow; each framework is installed into an environment of its own. `own-loader` takes 30
+minutes and `native` 15, `scan` writes 6 GB under build/, and `throttled` needs root.
 """
 
 import argparse
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import decode, loaders, scan, training
+from benchmarks import decode, loaders, profiler, scan, training
 from loaders.bench import ROOT, photos_in
 
-BENCHMARKS = {
-    "loaders": loaders.run,
+BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
+    "own-loader": loaders.run_own,
+    "native": loaders.run_native,
     "training": training.run,
     "throttled": training.run_throttled,
     "decode": decode.run,
     "scan": scan.run,
+    "profiler": profiler.run,
 }
 
 

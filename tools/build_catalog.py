@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from catalog.cpus import HostSpeeds
+from catalog.gpu_sheets import more_gpus
 from catalog.gpus import gpu_record
 from catalog.instances import InstanceBuilder, attach_gpus
 from catalog.prices import Origins, price_row, with_attached_gpus
@@ -74,7 +75,7 @@ def build(reference: Path, output: Path) -> None:
             "instances": records,
         }
         write_json(output / "clouds" / f"{cloud}.json", content)
-    gpus = [gpu_record(row) for row in read_table(measurements / "gpu_specs.csv")]
+    gpus = [gpu_record(row) for row in [*read_table(measurements / "gpu_specs.csv"), *more_gpus()]]
     write_json(output / "gpus.json", {"gpus": gpus})
     write_json(output / "cpus.json", speeds.records())
     write_json(output / "sources.json", {"sources": source_records()})

@@ -122,16 +122,23 @@ std::vector<fs::path> json_files_in(const fs::path& folder) {
   return files;
 }
 
+std::optional<fs::path> installed_path(const fs::path& relative) {
+  std::error_code ignored;
+  const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const fs::path& prefix : {beside, beside.parent_path()}) {
+    if (fs::exists(prefix / relative, ignored)) {
+      return prefix / relative;
+    }
+  }
+  return std::nullopt;
+}
+
 fs::path data_directory() {
   if (const char* chosen = std::getenv("ADVISOR_DATA_DIR"); chosen != nullptr && *chosen != '\0') {
     return chosen;
   }
-  std::error_code ignored;
-  const fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path();
-  for (const fs::path& prefix : {beside, beside.parent_path()}) {
-    if (fs::is_directory(prefix / "share/advisor/catalogs", ignored)) {
-      return prefix / "share/advisor";
-    }
+  if (const auto catalogs = installed_path("share/advisor/catalogs")) {
+    return catalogs->parent_path();
   }
   throw Failure("cannot find the catalogs. Set ADVISOR_DATA_DIR to the folder that holds "
                 "catalogs/ and profiles/.");

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 
 namespace advisor {
@@ -60,17 +61,26 @@ Pipe make_pipe() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-// Between fork and exec, in a process that had threads: system calls only.
-[[noreturn]] void become(char* const* argv, const Pipe& output, const Pipe& errors,
-                         const Pipe& report) {
+void detach_onto(const Pipe& output, const Pipe& errors) {
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   ::dup2(output.write.get(), STDOUT_FILENO);
   ::dup2(errors.write.get(), STDERR_FILENO);
-  ::execvp(argv[0], argv);
-  const int error = errno;
-  ::_exit(::write(report.write.get(), &error, sizeof error) > 0 ? 127 : 126);
+}
+
+// Under PyTorch's file_system sharing, batches are files in RAM, and the process that would remove
+// them is killed with the rest.
+void remove_shared_batches(const std::vector<ProcessStatus>& killed) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/dev/shm", ignored)) {
+    const auto made_it = [&](const ProcessStatus& process) {
+      return entry.path().filename().string().starts_with(fmt::format("torch_{}_", process.pid));
+    };
+    if (std::ranges::any_of(killed, made_it)) {
+      std::filesystem::remove(entry.path(), ignored);
+    }
+  }
 }
 
 // Closes the pipe at its end. False if nothing was there.
@@ -115,6 +125,31 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
     argv.push_back(const_cast<char*>(argument.c_str()));
   }
   argv.push_back(nullptr);
+  if (const int error = start([&](Descriptor&) { ::execvp(argv[0], argv.data()); }); error != 0) {
+    throw InputError(fmt::format("cannot run '{}': {}.", arguments.front(),
+                                 std::generic_category().message(error)));
+  }
+}
+
+ChildProcess::ChildProcess(const std::function<void()>& work) {
+  std::fflush(nullptr); // or the copy would write what is buffered again
+  const int error = start([&](Descriptor& report) {
+    report = Descriptor();
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      std::fputs(failure.what(), stderr);
+      ::_exit(1);
+    }
+    std::fflush(nullptr);
+    ::_exit(0);
+  });
+  if (error != 0) {
+    throw Failure("cannot start a process: " + std::generic_category().message(error));
+  }
+}
+
+int ChildProcess::start(const std::function<void(Descriptor& report)>& become) {
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
   Pipe report = make_pipe();
@@ -122,17 +157,20 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
   defer_signals();
   pid_ = ::fork();
   if (pid_ == 0) {
-    become(argv.data(), output, errors, report);
+    detach_onto(output, errors);
+    become(report.write);
+    const int error = errno;
+    ::_exit(::write(report.write.get(), &error, sizeof error) > 0 ? 127 : 126);
   }
   int error = errno;
   report.write = Descriptor();
   if (pid_ < 0 || ::read(report.read.get(), &error, sizeof error) > 0) {
     stop();
-    throw InputError(fmt::format("cannot run '{}': {}.", arguments.front(),
-                                 std::generic_category().message(error)));
+    return error;
   }
   output_ = std::move(output.read);
   errors_ = std::move(errors.read);
+  return 0;
 }
 
 ChildProcess::~ChildProcess() { stop(); }
@@ -157,6 +195,7 @@ void ChildProcess::stop() {
         ::waitpid(process.pid, nullptr, 0);
       }
     }
+    remove_shared_batches(processes);
   }
   if (pid_ > 0) {
     ::waitpid(pid_, nullptr, 0);
@@ -186,6 +225,11 @@ std::vector<std::string> ChildProcess::read_lines(double timeout_s) {
   std::vector<std::string> lines = split(std::string_view(partial_line_).substr(0, whole), '\n');
   partial_line_ = partial_line_.substr(whole, max_line_bytes);
   return lines;
+}
+
+std::string last_words(const ChildProcess& child) {
+  const std::string_view tail = trim(child.error_tail());
+  return tail.empty() ? "" : fmt::format("\n{}", tail);
 }
 
 std::vector<ProcessStatus> ChildProcess::tree() const {

@@ -21,7 +21,10 @@ Gpu read_gpu(const JsonView& json) {
           .sm_count = json["sm_count"].positive(),
           .clock_ghz = json["clock_ghz"].positive(),
           .pcie_generation = json["pcie_generation"].integer(1, 10),
-          .nvlink_gb_s = json["nvlink_gb_s"].number()};
+          .nvlink_gb_s = json["nvlink_gb_s"].number(),
+          .watts = json.number_or("watts", 0),
+          .l2_mib = json.number_or("l2_mib", 0),
+          .built_like = json.text_or_empty("built_like")};
 }
 
 HostCpu read_cpu(const JsonView& json, std::string_view name_key, std::string_view speed_key) {

@@ -43,13 +43,25 @@ HostCpu slow_host_cpu(const Catalog& catalog) {
           })};
 }
 
+double usual_host_speed(const Catalog& catalog, const Gpu& gpu) {
+  std::vector<double> speeds;
+  for (const Cloud& cloud : catalog.clouds) {
+    for (const Instance& instance : cloud.instances) {
+      if (instance.gpu == gpu.id && !instance.cpu.name.empty()) {
+        speeds.push_back(instance.cpu.speed);
+      }
+    }
+  }
+  return speeds.empty() ? 1 : median(speeds);
+}
+
 Instance to_instance(const MachineDescription& description, const Catalog& catalog) {
   const Gpu* gpu = description.gpu;
   Instance instance{.name = "this machine",
                     .cpu = description.cpu.value_or(slow_host_cpu(catalog)),
                     .gpu = gpu != nullptr ? gpu->id : "",
                     .gpus = static_cast<double>(description.gpus),
-                    .nvlink = gpu != nullptr && gpu->id.find("sxm") != std::string::npos,
+                    .nvlink = gpu != nullptr && has_nvlink_board(*gpu),
                     .block_mib_s = unlimited,
                     .block_iops = unlimited,
                     .local_nvme_gib = local_disk_gib};

@@ -6,7 +6,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
+#include <tuple>
 
 namespace advisor {
 namespace {
@@ -79,6 +81,35 @@ const Gpu& resolve_gpu(const Catalog& catalog, std::string_view name) {
                                  ids.front()));
   }
   return *gpu;
+}
+
+const Gpu* match_device(const Catalog& catalog, std::string_view name, double memory_gib) {
+  const std::string whole = without_brand(name);
+  std::string spaced = lower(name);
+  std::ranges::replace(spaced, '-', ' ');
+  const std::vector<std::string> words = split(spaced, ' ');
+  if (std::ranges::count(words, "mig") > 0) { // a slice has its card's name, and not its speed
+    return nullptr;
+  }
+  const bool pcie = whole.find("pcie") != std::string::npos;
+  const Gpu* best = nullptr;
+  std::tuple<bool, double, bool> best_rank;
+  for (const Gpu& gpu : catalog.gpus) {
+    const auto is_whole = [&](const std::string& spelling) { return fold(spelling) == whole; };
+    const bool exact = is_whole(gpu.id) || std::ranges::any_of(gpu.aliases, is_whole);
+    // Boards of one chip have many names. Cards whose ids start alike share no chip.
+    const bool same_chip =
+        gpu.id.ends_with("gb") && std::ranges::count(words, gpu.id.substr(0, gpu.id.find('-'))) > 0;
+    const bool size_named = whole.find(gpu.id.substr(gpu.id.rfind('-') + 1)) != std::string::npos;
+    const double size_gap =
+        memory_gib > 0 ? std::abs(std::log(gpu.memory_gib / memory_gib)) : (size_named ? 0 : 1);
+    const std::tuple rank(!exact, size_gap, pcie != (gpu.id.find("pcie") != std::string::npos));
+    if ((exact || same_chip) && (best == nullptr || rank < best_rank)) {
+      best = &gpu;
+      best_rank = rank;
+    }
+  }
+  return best;
 }
 
 const HostCpu& resolve_cpu(const Catalog& catalog, std::string_view name) {

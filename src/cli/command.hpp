@@ -41,6 +41,7 @@ Command recommend_command();
 Command predict_command();
 Command profile_command();
 Command models_command();
+Command doctor_command();
 Command catalog_list_command();
 
 // Parses, and runs the command that the arguments name. Throws an InputError for bad usage.

@@ -34,7 +34,7 @@ std::vector<Flag> describe(LoaderFlags& flags) {
            &flags.loader},
           {"--loader-cmd", "CMD", "Any program that prints 'batch N'; {workers} is filled in",
            &flags.command},
-          {"--python", "PATH", "The interpreter for FILE.py:FUNC; default: python3", &flags.python},
+          {"--python", "PATH", "For FILE.py:FUNC and timm:NAME; default: python3", &flags.python},
           {"--unit", "NAME", "What your loader counts, such as tokens", &flags.unit}};
 }
 
@@ -69,6 +69,9 @@ std::optional<UserLoader> apply_loader_flags(const LoaderFlags& flags, Profile& 
                                    max_unit_length));
     }
     profile.unit = *flags.unit;
+  }
+  if (own) {
+    own->counts_units = !profile.unit.empty();
   }
   return own;
 }

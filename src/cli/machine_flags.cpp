@@ -122,11 +122,11 @@ Instance local_machine(const Catalog& catalog, bool with_gpus) {
   cpu.threads_per_core = threads_per_core(local);
   MachineDescription description{.vcpus = vcpus, .cpu = cpu, .ram_gib = local.ram_gib};
   if (with_gpus && !local.gpus.empty()) {
-    try {
-      description.gpu = &resolve_gpu(catalog, local.gpus.front());
-      description.gpus = static_cast<int>(local.gpus.size());
-    } catch (const InputError& error) {
-      print_warning(fmt::format("this machine's GPU is left out: {}", error.what()));
+    description.gpu = match_device(catalog, local.gpus.front(), 0);
+    description.gpus = description.gpu != nullptr ? static_cast<int>(local.gpus.size()) : 0;
+    if (description.gpu == nullptr) {
+      print_warning(fmt::format("this machine's {} is not in the catalog, so it is left out.",
+                                local.gpus.front()));
     }
   }
   return to_instance(description, catalog);
@@ -229,9 +229,6 @@ void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job) 
                                             *job.calibration);
   if (loader_probed_here) {
     instance.cpu = with_measured_sharing(instance.cpu, *profile.loader_probe);
-  } else if (data_probed_here && !profile.cpu_probe->scaling.empty() &&
-             profile.cpu_probe->scaling.back().threads == static_cast<int>(instance.vcpus)) {
-    instance.cpu = with_measured_sharing(instance.cpu, *profile.cpu_probe);
   }
   if (flags.cpu_step_rate && job.pipeline) { // the step is then more work for the main process
     job.pipeline->main_ms +=

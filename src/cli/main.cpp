@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
   try {
     return static_cast<int>(
         run_command_line({recommend_command(), predict_command(), profile_command(),
-                          models_command(), catalog_list_command()},
+                          models_command(), catalog_list_command(), doctor_command()},
                          argc, argv));
   } catch (const advisor::InputError& error) {
     print_error(error.what());

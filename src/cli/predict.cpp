@@ -1,4 +1,4 @@
-#include "advisor/base/files.hpp"
+
 #include "advisor/output/json.hpp"
 #include "advisor/output/terminal.hpp"
 #include "console.hpp"
@@ -15,14 +15,11 @@ struct Flags {
 };
 
 Exit run(const Flags& flags) {
-  const bool json = wants_json(flags.output);
-  protect_profile(flags.workload.profile, flags.output);
-  const Catalog catalog = load_catalog(data_directory() / "catalogs");
-  const Calibration calibration = load_calibration(data_directory() / "profiles");
+  const auto [json, catalog, calibration] = Basics(flags.workload, flags.output);
   ChosenMachine machine = choose_machine(flags.machine, catalog);
-  const ModelIs need =
-      machine.request.instance->gpu.empty() ? ModelIs::optional : ModelIs::required;
-  Job job = resolve_job(build_profile(flags.workload, catalog, need), catalog, calibration);
+  const Purpose purpose =
+      machine.request.instance->gpu.empty() ? Purpose::cpu_prediction : Purpose::gpu_prediction;
+  Job job = resolve_job(build_profile(flags.workload, catalog, purpose), catalog, calibration);
   if (flags.machine.local) {
     measure_local(flags.machine, machine, job);
   }
@@ -45,7 +42,7 @@ Command predict_command() {
           {"predict --model resnet18 --dataset imagenet-1k --epochs 90 --instance g5.xlarge",
            "predict --model resnet50 --loader synthetic --gpu a100-sxm4-80gb --gpus 8",
            "predict --data photos/ --local"},
-          {describe(flags->workload), describe(flags->machine), describe(flags->output)},
+          describe(flags->workload, {describe(flags->machine), describe(flags->output)}),
           [flags] { return run(*flags); }};
 }
 

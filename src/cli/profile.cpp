@@ -8,16 +8,23 @@ namespace {
 
 struct Flags {
   WorkloadFlags workload;
+  bool no_gpu_probe = false;
   Text path;
 };
 
 Exit run(const Flags& flags) {
   wants_json({.path = flags.path});
-  const Profile profile =
-      build_profile(flags.workload, load_catalog(data_directory() / "catalogs"), ModelIs::optional);
-  if (!profile.model && !profile.dataset && !profile.cpu_time && !profile.loader_probe) {
-    throw InputError("there is nothing to profile. Give --data PATH or --loader FILE.py:FUNC, and "
-                     "--model NAME if you know it.");
+  Profile profile =
+      build_profile(flags.workload, load_catalog(data_directory() / "catalogs"),
+                    flags.no_gpu_probe ? Purpose::saving : Purpose::saving_with_gpu_probe);
+  if (!profile.model && !profile.dataset && !profile.cpu_time && !profile.loader_probe &&
+      !profile.trace && profile.gpu_rates.empty()) {
+    throw InputError("there is nothing to profile. Give --data PATH, --loader FILE.py:FUNC or "
+                     "--trace FILE, and --model NAME if you know it.");
+  }
+  if (profile.model) {
+    const int input_size = input_size_of(profile);
+    profile.model = rescaled(std::move(*profile.model), input_size);
   }
   print_result(flags.path, to_json(profile).dump());
   print_status(profile_text(profile));
@@ -28,13 +35,18 @@ Exit run(const Flags& flags) {
 
 Command profile_command() {
   const auto flags = std::make_shared<Flags>();
-  return {"profile",
-          "Run the probes and save a profile",
-          {"profile --model resnet50 --data photos/ --epochs 90 -o job.json",
-           "profile --loader train.py:make_loader --python .venv/bin/python -o job.json"},
-          {describe(flags->workload),
-           {"Output", {{"-o,--output", "FILE", "Default: standard output", &flags->path}}}},
-          [flags] { return run(*flags); }};
+  return {
+      "profile",
+      "Run the probes and save a profile",
+      {"profile --model resnet50 --data photos/ --epochs 90 -o job.json",
+       "profile --loader train.py:make_loader --python .venv/bin/python -o job.json",
+       "profile --model resnet50 --trace worker0.pt.trace.json.gz -o job.json"},
+      describe(flags->workload,
+               {{"GPU",
+                 {{"--no-gpu-probe", "", "Leave this machine's GPU alone", &flags->no_gpu_probe},
+                  {"--gpu", "ID", "The same as --trace-gpu", &flags->workload.evidence.trace_gpu}}},
+                {"Output", {{"-o,--output", "FILE", "Default: standard output", &flags->path}}}}),
+      [flags] { return run(*flags); }};
 }
 
 } // namespace advisor::cli

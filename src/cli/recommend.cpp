@@ -1,4 +1,4 @@
-#include "advisor/base/files.hpp"
+
 #include "advisor/output/json.hpp"
 #include "advisor/output/terminal.hpp"
 #include "console.hpp"
@@ -17,13 +17,10 @@ struct Flags {
 };
 
 Exit run(const Flags& flags) {
-  const bool json = wants_json(flags.output);
-  protect_profile(flags.workload.profile, flags.output);
-  const Catalog catalog = load_catalog(data_directory() / "catalogs");
-  const Calibration calibration = load_calibration(data_directory() / "profiles");
+  const auto [json, catalog, calibration] = Basics(flags.workload, flags.output);
   const SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);
-  const Job job =
-      resolve_job(build_profile(flags.workload, catalog, ModelIs::required), catalog, calibration);
+  const Job job = resolve_job(build_profile(flags.workload, catalog, Purpose::gpu_prediction),
+                              catalog, calibration);
   const Plan plan = recommend(job, request);
   warn_of_price_age(plan.prices_as_of);
   print_result(flags.output.path, json ? to_json(plan).dump() : plan_text(plan));
@@ -41,8 +38,8 @@ Command recommend_command() {
           "The cheapest configuration that meets the target, and the runners-up",
           {"recommend --model resnet50 --dataset imagenet-1k --epochs 90 --deadline 48h",
            "recommend --model resnet18 --data photos/ --epochs 30 --budget 50 --cloud aws"},
-          {describe(flags->workload), describe(flags->target), describe(flags->machines),
-           describe(flags->search), describe(flags->output)},
+          describe(flags->workload, {describe(flags->target), describe(flags->machines),
+                                     describe(flags->search), describe(flags->output)}),
           [flags] { return run(*flags); }};
 }
 

@@ -13,23 +13,10 @@ namespace {
 
 constexpr std::int64_t max_samples = 1'000'000'000'000'000;
 constexpr double max_epochs = 1e6;
+constexpr double command_limit_s =
+    180; // training is slow to start, and is stopped once it is steady
 
 std::filesystem::path profiles_folder() { return data_directory() / "profiles"; }
-
-void set_count(std::optional<int>& target, const Text& text, std::string_view flag, int most) {
-  if (text) {
-    target = static_cast<int>(parse_count(*text, flag, 1, most));
-  }
-}
-
-KnownGpuRate parse_gpu_rate(const std::string& text, const Catalog& catalog) {
-  const auto parts = split(text, '=');
-  if (parts.size() != 2) {
-    throw InputError(
-        fmt::format("--gpu-rate: '{}' is not GPU=RATE. Write it like a10g=750.", text));
-  }
-  return {resolve_gpu(catalog, parts[0]).id, parse_rate(parts[1], "--gpu-rate")};
-}
 
 KnownCpuTime parse_cpu_time(const std::string& text, const Catalog& catalog) {
   const auto equals = text.find('=');
@@ -39,18 +26,9 @@ KnownCpuTime parse_cpu_time(const std::string& text, const Catalog& catalog) {
           parse_amount(ms, "--cpu-ms")};
 }
 
-void apply_job_flags(const WorkloadFlags& flags, Profile& profile) {
-  if (flags.model) {
-    profile.model = shipped_model(profiles_folder(), *flags.model);
-  }
-  set_count(profile.input_size, flags.input_size, "--input-size", max_input_size);
-  set_count(profile.batch_per_gpu, flags.batch_size, "--batch-size", max_batch);
-  set_count(profile.global_batch, flags.global_batch, "--global-batch", max_batch);
-  if (flags.precision) {
-    profile.precision = parse_name<Precision>(*flags.precision, "--precision");
-  }
-  if (flags.layout) {
-    profile.layout = parse_name<Layout>(*flags.layout, "--layout");
+void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profile& profile) {
+  if (flags.dataset && !flags.data.empty()) {
+    throw InputError("--data and --dataset both name the data. Give one of them.");
   }
   if (flags.epochs) {
     profile.epochs = parse_amount(*flags.epochs, "--epochs");
@@ -58,94 +36,113 @@ void apply_job_flags(const WorkloadFlags& flags, Profile& profile) {
       throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs));
     }
   }
+  if (flags.cpu_ms) {
+    profile.cpu_time = parse_cpu_time(*flags.cpu_ms, catalog);
+  }
+  if (flags.dataset) {
+    use_dataset(profile, shipped_dataset(profiles_folder(), *flags.dataset));
+  }
 }
 
-// A rate holds for the job that it was measured on, and would silently override any other.
-void drop_stale_rates(const Profile& saved, Profile& profile) {
-  const auto step_of = [](const Profile& p) {
-    return std::tuple(p.model ? p.model->name : "", input_size_of(p), p.batch_per_gpu, p.precision,
-                      p.layout);
-  };
-  if (!profile.gpu_rates.empty() && step_of(saved) != step_of(profile)) {
-    profile.gpu_rates.clear();
-    print_warning("the profile's GPU rates are for another model, size, batch, precision or "
-                  "layout, so they are not used.");
+// The shipped loaders are for images. Token ids, or a job known only by its trace, go without.
+void settle_loader(const WorkloadFlags& flags, Purpose purpose, Profile& profile) {
+  const bool text = profile.model && profile.model->input == InputKind::text;
+  if (profile.loader_probe || profile.cpu_time || profile.loader == synthetic_loader) {
+    return;
+  }
+  if (text && profile.dataset) {
+    throw InputError(fmt::format("{} takes text, and {} is images. Give --samples N for the job's "
+                                 "length, and --loader FILE.py:FUNC to time your input.",
+                                 profile.model->name, profile.dataset->name));
+  }
+  const bool images = profile.model && profile.model->input == InputKind::image;
+  if (purpose == Purpose::gpu_prediction && !profile.dataset && !flags.loader.loader &&
+      (!images || profile.trace)) {
+    profile.loader = synthetic_loader;
+    profile.warnings.emplace_back("no data was given, so the input is taken to keep up. --data or "
+                                  "--loader FILE.py:FUNC would check that.");
   }
 }
 
 } // namespace
 
-FlagGroup describe(WorkloadFlags& flags) {
-  FlagGroup group{
+std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGroup>& others) {
+  FlagGroup data{
       "Workload",
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
-       {"--model", "NAME", "A shipped model; see `advisor models`", &flags.model},
-       {"--input-size", "N", "Image side; default: the model's", &flags.input_size},
-       {"--batch-size", "N", "Per GPU; default: the model's customary one", &flags.batch_size},
-       {"--global-batch", "N", "Fixed overall, with accumulation as needed", &flags.global_batch},
-       {"--precision", "P", "fp32, tf32, amp (default) or bf16", &flags.precision},
-       {"--layout", "L", "nchw (default) or nhwc", &flags.layout},
        {"--data", "PATH", "Image folders or shards, probed now; quote a glob or range",
         &flags.data},
        {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
        {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
         &flags.samples},
        {"--epochs", "N", "Default: 1", &flags.epochs},
-       {"--gpu-rate", "GPU=RATE", "Samples/s of one GPU with no input stall", &flags.gpu_rates},
        {"--cpu-ms", "[CPU=]MS", "CPU time a sample: on any vCPU, or on one core of CPU",
         &flags.cpu_ms},
-       {"--time-limit", "TIME", "For all probes together; default: 30s", &flags.time_limit}}};
+       {"--time-limit", "TIME", "For all probes together; default: 30s, or 3m with --train-cmd",
+        &flags.time_limit}}};
   const std::vector<Flag> loader = describe(flags.loader);
-  group.flags.insert(group.flags.end(), loader.begin(), loader.end());
-  return group;
+  data.flags.insert(data.flags.end(), loader.begin(), loader.end());
+  std::vector<FlagGroup> groups = {describe(flags.model), data, describe(flags.evidence)};
+  groups.insert(groups.end(), others.begin(), others.end());
+  return groups;
 }
 
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, ModelIs need) {
-  if (flags.dataset && !flags.data.empty()) {
-    throw InputError("--data and --dataset both name the data. Give one of them.");
-  }
+Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose) {
   const Profile saved = flags.profile ? load_profile(*flags.profile) : Profile{};
   Profile profile = saved;
-  apply_job_flags(flags, profile);
-  if (!profile.model && need == ModelIs::required) {
-    throw InputError("the job has no model. Give --model NAME; `advisor models` lists what ships.");
-  }
-  if (flags.gpu_rates.empty()) {
-    drop_stale_rates(saved, profile);
-  } else {
-    profile.gpu_rates.clear();
-    for (const std::string& rate : flags.gpu_rates) {
-      profile.gpu_rates.push_back(parse_gpu_rate(rate, catalog));
-    }
-  }
-  if (flags.cpu_ms) {
-    profile.cpu_time = parse_cpu_time(*flags.cpu_ms, catalog);
-  }
+  apply_data_flags(flags, catalog, profile);
   const auto samples = flags.samples
                            ? std::optional(parse_count(*flags.samples, "--samples", 1, max_samples))
                            : std::nullopt;
-  ProbeRequest request{.data = flags.data, .loader = apply_loader_flags(flags.loader, profile)};
-  if (flags.time_limit) {
-    request.time_limit_s = parse_seconds(*flags.time_limit, "--time-limit");
+  const auto limit_s = flags.time_limit
+                           ? std::optional(parse_seconds(*flags.time_limit, "--time-limit"))
+                           : std::nullopt;
+  ProbeRequest request{.data = flags.data,
+                       .loader = apply_loader_flags(flags.loader, profile),
+                       .train_command = flags.evidence.train_command,
+                       .gpu = purpose == Purpose::saving_with_gpu_probe};
+  request.python = flags.loader.python.value_or(request.python);
+  request.time_limit_s =
+      limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
+  apply_model_flags(flags.model, flags.loader.python, limit_s, profile);
+  read_evidence(flags.evidence, catalog, saved, profile);
+  if (purpose == Purpose::gpu_prediction) {
+    if (flags.evidence.trace && profile.trace && !has_gpu_steps(*profile.trace)) {
+      throw InputError("--trace: " + join(profile.trace->warnings, " "));
+    }
+    if (!profile.model && !profile.trace && !request.train_command && profile.gpu_rates.empty()) {
+      throw InputError(std::string(no_model_message));
+    }
   }
-
-  if (flags.dataset) {
-    use_dataset(profile, shipped_dataset(profiles_folder(), *flags.dataset));
+  // A trace can set the batch and the image side that the probes then use.
+  if (!request.train_command) {
+    settle_evidence(flags.evidence, flags.model, catalog, profile);
   }
-  if (!request.data.empty() || request.loader) {
+  {
     ProgressLine line;
     request.progress = line.callback();
     run_probes(request, profile);
+  }
+  if (request.train_command) {
+    settle_evidence(flags.evidence, flags.model, catalog, profile);
   }
   if (samples && profile.dataset) {
     profile.dataset = with_samples(*profile.dataset, *samples);
   } else if (samples) {
     profile.samples = samples;
   }
+  settle_loader(flags, purpose, profile);
   for (const std::string& warning : warnings_of(profile)) {
     print_warning(warning);
   }
   return profile;
+}
+
+Basics::Basics(const WorkloadFlags& workload, const OutputFlags& output)
+    : json(wants_json(output)) {
+  protect_profile(workload.profile, output);
+  catalog = load_catalog(data_directory() / "catalogs");
+  calibration = load_calibration(profiles_folder());
 }
 
 } // namespace advisor::cli

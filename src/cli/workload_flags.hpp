@@ -1,36 +1,50 @@
 #pragma once
 
 #include "advisor/catalog/catalog.hpp"
+#include "advisor/perf/calibration.hpp"
 #include "advisor/workload/profile.hpp"
 #include "command.hpp"
+#include "console.hpp"
+#include "evidence_flags.hpp"
 #include "loader_flags.hpp"
+#include "model_flags.hpp"
 
 namespace advisor::cli {
 
 struct WorkloadFlags {
   Text profile;
-  Text model;
-  Text input_size;
-  Text batch_size;
-  Text global_batch;
-  Text precision;
-  Text layout;
+  ModelFlags model;
+  EvidenceFlags evidence;
   Texts data;
   Text dataset;
   Text samples;
   Text epochs;
   LoaderFlags loader;
-  Texts gpu_rates;
   Text cpu_ms;
   Text time_limit;
 };
 
-FlagGroup describe(WorkloadFlags& flags);
+// The workload's groups, and then `others`.
+std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGroup>& others);
 
-enum class ModelIs : unsigned char { required, optional };
+enum class Purpose : unsigned char {
+  gpu_prediction,
+  cpu_prediction,
+  saving,
+  saving_with_gpu_probe
+};
 
 // The saved profile, if any, under the other flags. Probes last, once every flag has passed, and
 // prints the probes' warnings.
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, ModelIs need);
+Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose);
+
+// What a prediction or a plan starts from. Making one refuses an output that cannot be written.
+struct Basics {
+  Basics(const WorkloadFlags& workload, const OutputFlags& output);
+
+  bool json = false;
+  Catalog catalog;
+  Calibration calibration;
+};
 
 } // namespace advisor::cli

@@ -44,6 +44,11 @@ Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits&
   if (dataset.sample.empty()) {
     refuse_empty(dataset.summary, tree.complete);
   }
+  if (!shards && dataset.summary.bytes < (tree.named_as_images.bytes + tree.others.bytes) / 2) {
+    dataset.warnings.emplace_back(
+        "most of the bytes are in files that --data cannot read. If those "
+        "are the dataset, have your own loader timed: --loader FILE.py:FUNC.");
+  }
   return dataset;
 }
 

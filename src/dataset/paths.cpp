@@ -10,6 +10,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
+#include <map>
 #include <set>
 
 namespace advisor {
@@ -84,6 +86,25 @@ void expand(const std::string& path, const std::string& pattern, std::set<std::s
   }
 }
 
+// One spelled in two ways, or lying in a folder that is named too, would be counted twice.
+std::vector<std::string> without_repeats(const std::set<std::string>& paths) {
+  std::map<std::filesystem::path, std::string> by_place; // a folder sorts just before its contents
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    const auto place = std::filesystem::absolute(path, ignored).lexically_normal();
+    by_place.try_emplace(place.has_filename() ? place : place.parent_path(), path);
+  }
+  std::vector<std::string> kept;
+  std::string inside;
+  for (const auto& [place, path] : by_place) {
+    if (inside.empty() || !place.string().starts_with(inside)) {
+      kept.push_back(path);
+      inside = (place / "").string();
+    }
+  }
+  return kept;
+}
+
 } // namespace
 
 std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) {
@@ -94,7 +115,7 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) 
   if (paths.empty()) {
     throw InputError("--data names nothing. Give a folder, files or a pattern.");
   }
-  return {paths.begin(), paths.end()};
+  return without_repeats(paths);
 }
 
 } // namespace advisor

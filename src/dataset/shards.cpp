@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace advisor {
 namespace {
@@ -54,19 +55,25 @@ const Container* container_of(const std::string& path, const Kind& kind) {
   return kind.container != nullptr || kind.image ? kind.container : container_named_by(path);
 }
 
-// An archive left beside its own images does not make a dataset of shards.
+// An archive left beside its own images does not make a dataset of shards, nor do a few previews
+// beside the shards make one of images.
 bool is_mostly_shards(const Tree& tree) {
+  constexpr double far_more = 3;
   const std::size_t count = std::min(tree.others.sample.size(), files_to_decide);
-  double shards = 0;
-  double images = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::string& path = tree.others.sample[i].path;
-    const Kind kind = kind_of(path);
-    shards += container_of(path, kind) != nullptr ? 1 : 0;
-    images += kind.image ? 1 : 0;
+  const double stands_for =
+      tree.others.files / static_cast<double>(std::max<std::size_t>(count, 1));
+  FileGroup shards;
+  FileGroup images{tree.named_as_images.files, tree.named_as_images.bytes};
+  for (const SampleRef& file : std::span(tree.others.sample).first(count)) {
+    const Kind kind = kind_of(file.path);
+    if (kind.image || container_of(file.path, kind) != nullptr) {
+      FileGroup& group = kind.image ? images : shards;
+      group.files += stands_for;
+      group.bytes += stands_for * static_cast<double>(file.bytes);
+    }
   }
-  return shards > 0 && (shards - images) * tree.others.files / static_cast<double>(count) >=
-                           tree.named_as_images.files;
+  return shards.files > 0 &&
+         (shards.files >= images.files || shards.bytes > far_more * images.bytes);
 }
 
 struct ShardTally {
@@ -144,14 +151,42 @@ std::vector<ShardTally> read_in_order(const std::vector<SampleRef>& files, const
   return tallies;
 }
 
-void leave_out(Dataset& dataset, const std::string& path, const std::string& problem) {
-  add_skipped(dataset.summary, path, problem);
-  std::erase_if(dataset.sample,
-                [&](const SampleRef& record) { return record.path.starts_with(path + "@"); });
+void warn_of_damage(Dataset& dataset, const std::string& path, const std::string& problem) {
   dataset.summary.exact = false;
   if (constexpr std::size_t most_warnings = 10; dataset.warnings.size() < most_warnings) {
     dataset.warnings.push_back(
         fmt::format("the shard {} is damaged and is left out: {}.", path, problem));
+  }
+}
+
+void leave_out(Dataset& dataset, const std::string& path, const std::string& problem) {
+  add_skipped(dataset.summary, path, problem);
+  std::erase_if(dataset.sample,
+                [&](const SampleRef& record) { return record.path.starts_with(path + "@"); });
+  warn_of_damage(dataset, path, problem);
+}
+
+std::string without_digits(std::string path) {
+  std::erase_if(path, [](char c) { return c >= '0' && c <= '9'; });
+  return path;
+}
+
+// A file that is empty, or starts like no shard, is a damaged one if it is numbered among them.
+void find_lost_shards(const std::vector<SampleRef>& unrecognised, const Tree& tree,
+                      Dataset& dataset) {
+  std::set<std::string> patterns;
+  for (const SampleRef& shard : dataset.shards) {
+    patterns.insert(without_digits(shard.path));
+  }
+  for (const SampleRef& file : unrecognised) {
+    if (patterns.contains(without_digits(file.path))) {
+      leave_out(dataset, file.path, "at offset 0, it does not start as the other shards do");
+    }
+  }
+  for (const SkippedFile& file : tree.skips.skipped) {
+    if (patterns.contains(without_digits(file.path))) {
+      warn_of_damage(dataset, file.path, file.reason);
+    }
   }
 }
 
@@ -179,12 +214,14 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
   ShardTally total{.finished =
                        tree.complete && static_cast<double>(tallies.size()) == tree.others.files};
   std::string damage;
+  std::vector<SampleRef> unrecognised;
   double bytes_opened = 0;
   for (std::size_t i = 0; i < tallies.size(); ++i) {
     const ShardTally& tally = tallies[i];
     bytes_opened += static_cast<double>(files[i].bytes);
     if (tally.container == nullptr) {
-      continue; // an index or a list of labels
+      unrecognised.push_back(files[i]); // as a rule, an index or a list of labels
+      continue;
     }
     if (!tally.problem.empty()) {
       damage = fmt::format("{}: {}", files[i].path, tally.problem);
@@ -205,6 +242,7 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
   if (dataset.shards.empty()) {
     throw InputError(fmt::format("{}. No shard is whole: copy or write the data again.", damage));
   }
+  find_lost_shards(unrecognised, tree, dataset);
   if (total.samples == 0) {
     return dataset;
   }

@@ -51,6 +51,7 @@ Json workload_json(const Profile& profile) {
                        {"input_size", input_size_of(profile)},
                        {"precision", profile.precision},
                        {"layout", profile.layout},
+                       {"training", to_json(profile.training)},
                        {"loader", profile.loader},
                        {"unit", unit_of(profile)},
                        {"samples", samples_of(profile)},

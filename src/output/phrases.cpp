@@ -25,6 +25,28 @@ std::string storage_phrase(const Candidate& candidate, const StorageReport& stor
                      format_hours(candidate.hours_by_phase.staging));
 }
 
+std::string model_phrase(const ModelDescription& model, const Profile& workload) {
+  const Training& training = workload.training;
+  const bool image = model.input == InputKind::image;
+  std::string phrase = model.name;
+  const auto add = [&](bool applies, std::string_view part) {
+    phrase += applies ? fmt::format(", {}", part) : "";
+  };
+  if (model.input != InputKind::other) {
+    phrase += fmt::format(" at {} {}", input_size_of(workload), image ? "px" : "tokens");
+  }
+  add(true, name_of(workload.precision));
+  add(image, name_of(workload.layout));
+  add(training.optimizer.has_value(), name_of(training.optimizer.value_or(model.optimizer)));
+  add(training.lora_rank > 0, fmt::format("LoRA of rank {}", training.lora_rank));
+  add(training.sharding == Sharding::fsdp, "FSDP");
+  add(training.checkpointing, "activation checkpointing");
+  add(training.half_weights, "16-bit weights");
+  add(training.attention == Attention::plain, "plain attention");
+  add(training.software != Software::pytorch_2, name_of(training.software));
+  return phrase;
+}
+
 } // namespace
 
 std::string range_phrase(Range range, std::string (*format)(double)) {
@@ -61,9 +83,7 @@ std::string outcome_phrase(const Candidate& candidate) {
 std::string job_phrase(const Profile& workload) {
   std::vector<std::string> parts;
   if (workload.model) {
-    parts.push_back(fmt::format("{} at {} px, {}, {}", workload.model->name,
-                                input_size_of(workload), name_of(workload.precision),
-                                name_of(workload.layout)));
+    parts.push_back(model_phrase(*workload.model, workload));
   }
   if (const auto samples = samples_of(workload)) {
     parts.push_back(fmt::format("{:g} epoch{} of {} {}", workload.epochs,

@@ -19,4 +19,7 @@ std::string range_phrase(Range range, std::string (*format)(double));
 
 std::string warning_lines(const std::vector<std::string>& warnings);
 
+std::string trace_lines(const TraceSummary& trace);
+std::string gpu_probe_lines(const GpuProbe& probe);
+
 } // namespace advisor

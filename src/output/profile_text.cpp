@@ -7,6 +7,12 @@
 namespace advisor {
 namespace {
 
+std::string model_line(const ModelDescription& model) {
+  return labelled("Model", fmt::format("{} million parameters and {} GMACs a sample; {}",
+                                       format_number(model.parameters / 1e6),
+                                       format_number(forward_macs(model) / 1e9), model.source));
+}
+
 std::string dataset_lines(const DatasetSummary& dataset) {
   constexpr std::size_t skips_shown = 20;
   std::string found =
@@ -95,13 +101,21 @@ std::string storage_lines(const StorageProbe& probe) {
   if (probe.sequential_mib_s) {
     rates.push_back(format_number(*probe.sequential_mib_s) + " MiB/s in sequence");
   }
-  return labelled("Storage", fmt::format("cold ({}): {}", probe.method, join(rates, ", ")));
+  return labelled(
+      "Storage",
+      fmt::format(
+          "cold ({}): {}{}", probe.method, join(rates, ", "),
+          probe.reread
+              ? ". The same files were read many times, which a drive's own cache can flatter"
+              : ""));
 }
 
 } // namespace
 
 std::string profile_text(const Profile& profile) {
-  return labelled("Job", job_phrase(profile)) +
+  return labelled("Job", job_phrase(profile)) + (profile.model ? model_line(*profile.model) : "") +
+         (profile.trace ? trace_lines(*profile.trace) : "") +
+         (profile.gpu_probe ? gpu_probe_lines(*profile.gpu_probe) : "") +
          (profile.dataset ? dataset_lines(*profile.dataset) : "") +
          (profile.cpu_probe ? cpu_lines(*profile.cpu_probe) : "") +
          (profile.storage_probe ? storage_lines(*profile.storage_probe) : "") +

@@ -15,9 +15,10 @@ template <class Part> void read_constants(const JsonView& json, Part& part) {
 
 GpuCalibration read_gpu(const JsonView& json) {
   GpuCalibration gpu{.estimated_spread = read_spread(json["estimated_spread"]),
-                     .assumed_spread = read_spread(json["assumed_spread"]),
-                     .launch_spread = read_spread(json["launch_spread"]),
-                     .scaled_spread = read_spread(json["scaled_spread"])};
+                     .unseen_gpu_spread = read_spread(json["unseen_gpu_spread"]),
+
+                     .scaled_spread = read_spread(json["scaled_spread"]),
+                     .batch_spread = read_spread(json["batch_spread"])};
   for (const std::string& name : json.texts("architectures")) {
     gpu.architectures[name] = {};
   }
@@ -62,6 +63,8 @@ Assumptions read_assumptions(const JsonView& json) {
           .staging_readers = json["staging_readers"].positive(),
           .local_write_share = json["local_write_share"].positive(),
           .checkpoint_mib_s = json["checkpoint_mib_s"].positive(),
+          .unknown_model_parameters = json["unknown_model_parameters"].positive(),
+          .usual_bandwidth_share = json["usual_bandwidth_share"].positive(),
           .known_rate_spread = read_spread(json["known_rate_spread"]),
           .spread_per_doubling_of_workers = read_spread(json["spread_per_doubling_of_workers"]),
           .measured_storage_spread = read_spread(json["measured_storage_spread"]),
@@ -91,10 +94,24 @@ std::optional<double> gpu_factor(const GpuCalibration& calibration, const std::s
 }
 
 void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit) {
-  visit("tensor_half_width", calibration.tensor_half_width);
-  visit("tensor_half_depth", calibration.tensor_half_depth);
-  visit("fp32_half_width", calibration.fp32_half_width);
-  visit("fp32_half_depth", calibration.fp32_half_depth);
+  for (const auto& [name, half] :
+       {std::pair<std::string, HalfSizes*>{"tensor", &calibration.tensor_half},
+        {"fp32", &calibration.fp32_half}}) {
+    visit(name + "_half_width", half->width);
+    visit(name + "_half_depth", half->depth);
+    visit(name + "_half_outputs_per_sm", half->outputs_per_sm);
+  }
+  for (const Software software : {Software::pytorch_1, Software::tensorflow_1}) {
+    SoftwareFactors& factors = calibration.software.at(static_cast<std::size_t>(software));
+    visit(fmt::format("software.{}.conv", name_of(software)), factors.conv);
+    visit(fmt::format("software.{}.other", name_of(software)), factors.other);
+    visit(fmt::format("software.{}.launch", name_of(software)), factors.launch);
+  }
+  visit("power_exponent", calibration.power_exponent);
+  visit("cache_reach", calibration.cache_reach);
+  visit("winograd_gain", calibration.winograd_gain);
+  visit("weight_traffic", calibration.weight_traffic);
+  visit("weighted_launch_us", calibration.weighted_launch_us);
   visit("peak_exponent", calibration.peak_exponent);
   visit("kernel_floor_us", calibration.kernel_floor_us);
   visit("optimizer_traffic", calibration.optimizer_traffic);
@@ -140,6 +157,9 @@ void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visi
   visit("context_gib", calibration.context_gib);
   visit("saved_factor", calibration.saved_factor);
   visit("transient_factor", calibration.transient_factor);
+  visit("cached_transients", calibration.cached_transients);
+  visit("cached_activations", calibration.cached_activations);
+  visit("cached_gradients", calibration.cached_gradients);
 }
 
 void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit) {

@@ -1,5 +1,7 @@
 #include "advisor/perf/device.hpp"
 
+#include "advisor/catalog/described.hpp"
+#include "advisor/perf/gpu_memory.hpp"
 #include "advisor/perf/gpu_step.hpp"
 #include "advisor/perf/sync.hpp"
 
@@ -18,35 +20,48 @@ const GpuAnchor* nearest_anchor(const Job& job, const Gpu& gpu) {
   return nearest == job.anchors.end() ? nullptr : &*nearest;
 }
 
-StepTime compute_time(const Job& job, const ModelDescription& model, const Instance& instance,
-                      DeviceEstimate& device) {
+StepTime estimated_time(const Job& job, const StepSetup& setup, DeviceEstimate& device) {
   const GpuCalibration& calibration = job.calibration->gpu;
-  const Gpu& gpu = *device.gpu;
-  StepSetup setup{device.batching.per_gpu, job.profile.precision, job.profile.layout};
-  const GpuAnchor* anchor = nearest_anchor(job, gpu);
-  if (anchor == nullptr) {
-    const bool known = gpu_factor(calibration, gpu.id, is_mixed(setup.precision)).has_value();
-    device.basis = known ? Basis::estimated : Basis::assumed;
-    setup.cpu_speed = instance.cpu.speed;
-    const StepTime time = step_time(model, gpu, setup, calibration);
-    const Spread kernels = known ? calibration.estimated_spread : calibration.assumed_spread;
-    device.compute_spread = {
-        std::lerp(kernels.below, calibration.launch_spread.below, launch_share(time)),
-        std::lerp(kernels.above, calibration.launch_spread.above, launch_share(time))};
-    return time;
-  }
-  // The host of a known rate is not known, so both sides of the ratio keep the reference CPU.
-  const StepTime here = step_time(model, gpu, setup, calibration);
-  setup.batch = job.batch_per_gpu;
-  const double correction = job.batch_per_gpu * units_per_sample(job.profile) /
-                            anchor->samples_per_s /
-                            step_seconds(step_time(model, *anchor->gpu, setup, calibration));
-  const bool same = anchor->gpu == &gpu && device.batching.per_gpu == job.batch_per_gpu;
-  device.anchor = anchor->gpu;
-  device.basis = same ? Basis::measured : Basis::scaled;
+  // No published run times LoRA.
+  const bool known = gpu_factor(calibration, device.gpu->id, is_mixed(setup.settings.precision)) &&
+                     setup.training.lora_rank == 0;
+  const StepTime time = step_time(model_of(job), *device.gpu, setup, calibration);
+  device.basis = known ? Basis::estimated : Basis::assumed;
   device.compute_spread =
-      same ? job.calibration->assumptions.known_rate_spread : calibration.scaled_spread;
-  return {here.device_s * correction, here.launch_s * correction};
+      combine(calibration.estimated_spread, known ? Spread{} : calibration.unseen_gpu_spread);
+  device.compute_spread.below += std::log1p(uncosted_share(model_of(job)));
+  return time;
+}
+
+StepTime anchored_time(const Job& job, const GpuAnchor& anchor, StepSetup setup,
+                       DeviceEstimate& device) {
+  const GpuCalibration& calibration = job.calibration->gpu;
+  const bool same = anchor.gpu == device.gpu && anchor.settings == setup.settings;
+  const bool only_batch_differs = anchor.gpu == device.gpu &&
+                                  anchor.settings.precision == setup.settings.precision &&
+                                  anchor.settings.layout == setup.settings.layout;
+  device.basis = same ? anchor.basis : Basis::scaled;
+  // A stand-in's operators are a guess, which adds an estimate's own error.
+  Spread carried = only_batch_differs ? calibration.batch_spread : calibration.scaled_spread;
+  if (job.model_stands_in) {
+    carried = combine(carried, calibration.estimated_spread);
+  }
+  if (!only_batch_differs &&
+      !gpu_factor(calibration, device.gpu->id, is_mixed(setup.settings.precision))) {
+    carried = combine(carried, calibration.unseen_gpu_spread);
+  }
+  device.compute_spread = same ? anchor.spread : combine(anchor.spread, carried);
+  // The measurement's host is only a guess, so it must not change the answer on the same GPU.
+  setup.cpu_speed = anchor.gpu == device.gpu ? anchor.cpu_speed
+                    : anchor.host_timed      ? std::min(setup.cpu_speed, anchor.cpu_speed)
+                                             : setup.cpu_speed;
+  return corrected(step_time(model_of(job), *device.gpu, setup, calibration), anchor.correction);
+}
+
+StepSetup setup_of(const Job& job, int batch, int gpus) {
+  return {.settings = {batch, job.profile.precision, job.profile.layout},
+          .training = job.profile.training,
+          .gpus = gpus};
 }
 
 } // namespace
@@ -69,10 +84,7 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   if (gpu == nullptr) {
     return std::nullopt;
   }
-  if (!job.profile.model) {
-    throw InputError("the job has no model. Give --model NAME; `advisor models` lists what ships.");
-  }
-  const ModelDescription& model = *job.profile.model;
+  const ModelDescription& model = model_of(job);
   const SyncCalibration& sync = job.calibration->sync;
   const double gpus = instance.gpus * nodes;
   const auto batching = batching_for(job, static_cast<int>(gpus));
@@ -81,20 +93,29 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
                             batching.value_or(Batching{job.batch_per_gpu, 1, job.batch_per_gpu}),
                         .batch_divides = batching.has_value()};
 
-  const StepTime time = compute_time(job, model, instance, device);
+  StepSetup setup = setup_of(job, device.batching.per_gpu, static_cast<int>(gpus));
+  // A machine that is only described stands for those that clouds sell.
+  const bool any_host = instance.cpu.name.empty() && instance.offers.empty();
+  setup.cpu_speed = any_host ? usual_host_speed(*job.catalog, *gpu) : instance.cpu.speed;
+  setup.accumulation = device.batching.accumulation;
+  device.anchor = nearest_anchor(job, *gpu);
+  const StepTime time = device.anchor != nullptr ? anchored_time(job, *device.anchor, setup, device)
+                                                 : estimated_time(job, setup, device);
   const double step_s = step_seconds(time);
-  const double allreduce_s = allreduce_seconds(model.parameters * 4, instance, *gpu, nodes, sync);
-  // With accumulation, gradients are exchanged once an update.
+  const Exchange exchange = exchange_of(model.parameters, job.trained_parameters, setup);
+  const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *gpu, nodes, sync);
   const double steps = device.batching.accumulation;
   const double samples = gpus * device.batching.per_update * units_per_sample(job.profile);
   device.compute_per_s = samples / (steps * step_s);
-  device.sync_per_s = gpus > 1 ? samples / allreduce_s : unlimited;
+  device.sync_per_s = gpus > 1 ? samples / (exchange.per_update * allreduce_s) : unlimited;
   device.combined_per_s =
-      samples / (steps * step_s + exposed_sync_seconds(allreduce_s, step_s, gpus, sync));
+      samples / (steps * step_s +
+                 exchange.per_update * exposed_sync_seconds(allreduce_s, step_s, gpus, sync));
   device.busy_s_per_sample = steps * time.device_s / samples;
   device.launch_bound = time.launch_s > time.device_s;
-  device.memory_gib = gpu_memory_gib(model, device.batching.per_gpu, job.profile.precision,
-                                     job.calibration->memory);
+  if (!job.model_stands_in) {
+    device.memory_gib = gpu_memory_gib(model, *gpu, setup, job.calibration->memory);
+  }
   device.spread = device.compute_spread;
   if (gpus > 1) {
     device.spread =
@@ -103,16 +124,40 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   return device;
 }
 
-int largest_batch_that_fits(const Job& job, const Gpu& gpu) {
-  if (!job.profile.model) {
-    return 0;
-  }
-  const ModelDescription& model = *job.profile.model;
+int largest_batch_that_fits(const Job& job, const Gpu& gpu, int gpus) {
   const auto memory_gib = [&](int batch) {
-    return gpu_memory_gib(model, batch, job.profile.precision, job.calibration->memory);
+    return needed_gib(model_of(job), setup_of(job, batch, gpus), job.calibration->memory);
   };
   const double batch = (gpu.memory_gib - memory_gib(0)) / (memory_gib(1) - memory_gib(0));
-  return static_cast<int>(std::clamp(batch, 0.0, double{max_batch}));
+  return batch >= 1 ? static_cast<int>(std::min(batch, double{max_batch})) : 0;
+}
+
+std::string flags_that_make_it_fit(const Job& job, const Gpu& gpu, int gpus) {
+  constexpr int usual_rank = 16;
+  constexpr unsigned checkpointing = 1;
+  constexpr unsigned sharding = 2;
+  constexpr unsigned lora = 4;
+  for (unsigned changes = 1; changes < 2 * lora; ++changes) {
+    StepSetup setup = setup_of(job, 1, gpus);
+    std::vector<std::string> flags;
+    if ((changes & lora) != 0) {
+      setup.training.lora_rank = usual_rank;
+      flags.push_back("--lora " + std::to_string(usual_rank));
+    }
+    if ((changes & sharding) != 0 && gpus > 1) {
+      setup.training.sharding = Sharding::fsdp;
+      flags.emplace_back("--sharding fsdp");
+    }
+    if ((changes & checkpointing) != 0) {
+      setup.training.checkpointing = true;
+      flags.emplace_back("--activation-checkpointing");
+    }
+    if (trained_parameters(model_of(job), setup.training) > 0 &&
+        needed_gib(model_of(job), setup, job.calibration->memory) <= gpu.memory_gib) {
+      return join(flags, " ");
+    }
+  }
+  return "";
 }
 
 } // namespace advisor

@@ -1,6 +1,6 @@
 #include "advisor/perf/job.hpp"
 
-#include "advisor/catalog/lookup.hpp"
+#include "advisor/perf/gpu_memory.hpp"
 
 #include <fmt/core.h>
 
@@ -43,21 +43,36 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
   infer_dataset(profile);
   if (profile.model) {
     const int input_size = input_size_of(profile);
-    if (input_size < profile.model->min_input_size) {
-      throw InputError(
-          fmt::format("{} cannot take an input size of {}. Give --input-size {} or more.",
-                      profile.model->name, input_size, profile.model->min_input_size));
-    }
     profile.model = rescaled(std::move(*profile.model), input_size);
+    job.trained_parameters = trained_parameters(*profile.model, profile.training);
+    if (job.trained_parameters == 0) {
+      throw InputError(fmt::format("{} has nothing to train: {}.", profile.model->name,
+                                   profile.training.lora_rank > 0
+                                       ? "LoRA adapts linear layers. Leave out --lora"
+                                       : "all its parameters are frozen"));
+    }
+  } else {
+    profile.model = stand_in_model(profile, catalog, calibration);
+    job.model_stands_in = profile.model.has_value();
+    const auto seen = profile.trace ? profile.trace->gradient_bytes : std::nullopt;
+    job.trained_parameters = seen ? *seen / 4 : calibration.assumptions.unknown_model_parameters;
   }
   if (profile.loader != synthetic_loader) {
     job.pipeline = pipeline_cost(profile, catalog, calibration);
   }
-  for (const KnownGpuRate& rate : profile.gpu_rates) {
-    job.anchors.push_back({&resolve_gpu(catalog, rate.gpu), rate.samples_per_s});
+  job.anchors = anchors_of(profile, catalog, calibration);
+  if (profile.model) {
+    profile.model = as_trained(std::move(*profile.model), profile.training);
   }
   job.profile = std::move(profile);
   return job;
+}
+
+const ModelDescription& model_of(const Job& job) {
+  if (!job.profile.model) {
+    throw InputError(std::string(no_model_message));
+  }
+  return *job.profile.model;
 }
 
 std::optional<std::int64_t> max_worker_processes(const Job& job) {

@@ -90,13 +90,6 @@ void fit_memory(const LoaderProbe& probe, PipelineCost& cost) {
   cost.queued_batches_per_worker = most.worker_gib ? 2 : 0;
 }
 
-// `crowded_speed` is a thread's speed with every vCPU busy, against its speed alone.
-HostCpu shared_in_pairs(HostCpu cpu, double crowded_speed) {
-  cpu.threads_per_core = 2;
-  cpu.second_thread_gain = std::clamp(2 * crowded_speed - 1, 0.0, 1.0);
-  return cpu;
-}
-
 } // namespace
 
 HostCpu with_measured_sharing(HostCpu cpu, const LoaderProbe& probe) {
@@ -104,15 +97,11 @@ HostCpu with_measured_sharing(HostCpu cpu, const LoaderProbe& probe) {
   const LoaderRun& crowded = probe.runs.back();
   const bool seen = !crowded.throttled && busy_threads(crowded) > saturated * probe.vcpus &&
                     busy_threads(alone) < saturated * probe.vcpus;
-  return seen ? shared_in_pairs(std::move(cpu), alone.cpu_ms / crowded.cpu_ms) : cpu;
-}
-
-HostCpu with_measured_sharing(HostCpu cpu, const CpuProbe& probe) {
-  if (probe.scaling.size() < 2 || probe.scaling.back().throttled) {
-    return cpu;
+  if (seen) {
+    cpu.threads_per_core = 2;
+    cpu.second_thread_gain = std::clamp(2 * alone.cpu_ms / crowded.cpu_ms - 1, 0.0, 1.0);
   }
-  const auto each = [](const ThreadRate& rate) { return rate.samples_per_s / rate.threads; };
-  return shared_in_pairs(std::move(cpu), each(probe.scaling.back()) / each(probe.scaling.front()));
+  return cpu;
 }
 
 PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gain, double speed) {

@@ -103,9 +103,11 @@ PipelineCost pipeline_cost(const Profile& profile, const Catalog& catalog,
                           ? fit_loader_curve(*probe, slow_host_cpu(catalog).second_thread_gain,
                                              speed_from_reference(probe->reference_ms, calibration))
                           : shipped_loader_cost(profile, calibration);
-  if (cost.tensor_bytes == 0) { // the model's own input, as floats
+  if (cost.tensor_bytes == 0) { // the model's own input
+    const double size = input_size_of(profile);
+    const bool text = profile.model && profile.model->input == InputKind::text;
     cost.tensor_bytes =
-        3 * sizeof(float) * std::pow(input_size_of(profile), 2) / units_per_sample(profile);
+        (text ? sizeof(std::int64_t) : 3 * sizeof(float) * size) * size / units_per_sample(profile);
   }
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
   if (profile.cpu_time) {

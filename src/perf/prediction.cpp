@@ -2,7 +2,7 @@
 
 #include "advisor/perf/cpu_stage.hpp"
 #include "advisor/perf/fetch.hpp"
-#include "advisor/perf/gpu_step.hpp"
+#include "advisor/perf/gpu_memory.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -126,7 +126,8 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
     hours.startup = assumptions.startup_minutes / 60 / factor_at(assumptions.startup_spread, z);
   }
   if (job.profile.model && std::isfinite(scenario.device_per_s)) {
-    hours.checkpoints = std::ceil(epochs) * checkpoint_bytes(*job.profile.model) / mib /
+    hours.checkpoints = std::ceil(epochs) *
+                        checkpoint_bytes(*job.profile.model, job.profile.training) / mib /
                         assumptions.checkpoint_mib_s / seconds_per_hour;
   }
   if (const DatasetSummary* dataset = data_read_by(job)) {

@@ -5,6 +5,16 @@
 
 namespace advisor {
 
+Exchange exchange_of(double parameters, double trained_parameters, const StepSetup& setup) {
+  if (setup.training.sharding == Sharding::ddp) {
+    return {4 * trained_parameters};
+  }
+  // Every step gathers the weights twice and scatters the gradients: each is half an all-reduce.
+  const double width = is_mixed(setup.settings.precision) ? 2 : 4;
+  return {width * (std::max(parameters, trained_parameters) + trained_parameters / 2),
+          static_cast<double>(setup.accumulation)};
+}
+
 double allreduce_seconds(double bytes, const Instance& instance, const Gpu& gpu, int nodes,
                          const SyncCalibration& calibration) {
   const double gpus = instance.gpus * nodes;
@@ -33,7 +43,7 @@ double exposed_sync_seconds(double allreduce_s, double compute_s, double gpus,
                             const SyncCalibration& calibration) {
   const double backward_s = compute_s * 2 / 3;
   return allreduce_s - std::min(calibration.overlap, 1.0) * std::min(allreduce_s, backward_s) +
-         calibration.straggler * compute_s * std::log2(gpus);
+         calibration.straggler * compute_s * std::sqrt(std::log2(gpus));
 }
 
 } // namespace advisor

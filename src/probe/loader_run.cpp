@@ -1,8 +1,8 @@
 #include "loader_run.hpp"
 
+#include "advisor/base/python_helper.hpp"
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/steady_rate.hpp"
-#include "loader_helper.hpp"
 #include "tree_usage.hpp"
 
 #include <fmt/core.h>
@@ -23,8 +23,6 @@ constexpr int least_cycles = 3;
 constexpr double seconds_between_looks = 0.2;
 constexpr double seconds_between_memory_looks = 0.6;
 constexpr std::size_t max_arrivals = 2'000'000;
-constexpr int helper_bad_usage = 64;
-constexpr int shell_not_found = 127;
 
 std::string replaced(std::string text, std::string_view name, int value) {
   for (auto at = text.find(name); at != std::string::npos; at = text.find(name)) {
@@ -35,13 +33,9 @@ std::string replaced(std::string text, std::string_view name, int value) {
 
 std::vector<std::string> arguments_of(const UserLoader& loader, int workers, int batch_size) {
   if (loader.command.empty()) {
-    return {loader.python,
-            "-c",
-            loader_helper_source,
-            loader.file,
-            loader.function,
-            std::to_string(workers),
-            std::to_string(batch_size)};
+    return helper_command(loader.python, "run_loader.py",
+                          {loader.file, loader.function, std::to_string(workers),
+                           std::to_string(batch_size), loader.counts_units ? "units" : "samples"});
   }
   const std::string command =
       replaced(replaced(loader.command, "{workers}", workers), "{batch_size}", batch_size);
@@ -62,11 +56,13 @@ struct Record {
   double memory_seen_at = 0;
   double samples = 0;
   double bytes = 0;
+  double items = 0;
   std::optional<double> total_samples;
   bool restarting = false;
 };
 
-// Any line that is not "batch SAMPLES [BYTES]", "total SAMPLES" or "restart" is the program's own.
+// Any line that is not "batch SAMPLES [BYTES [ITEMS]]", "total SAMPLES" or "restart" is the
+// program's own.
 void take_line(const std::string& line, double now, Record& record) {
   const std::vector<std::string> words = split(line, ' ');
   std::vector<double> numbers;
@@ -82,10 +78,12 @@ void take_line(const std::string& line, double now, Record& record) {
     record.restarting = true;
   } else if (words[0] == "total" && numbers.size() == 1 && numbers[0] >= 1) {
     record.total_samples = numbers[0];
-  } else if (words[0] == "batch" && (numbers.size() == 1 || numbers.size() == 2)) {
+  } else if (words[0] == "batch" && !numbers.empty() && numbers.size() <= 3) {
     record.arrivals.push_back({now, numbers[0], std::exchange(record.restarting, false)});
     record.samples += numbers[0];
-    record.bytes += numbers.size() == 2 ? numbers[1] : 0;
+    numbers.resize(3);
+    record.bytes += numbers[1];
+    record.items += numbers[2];
   }
 }
 
@@ -140,6 +138,8 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
                 .main_ms = processes ? main_process_ms : main_thread_ms,
                 .read_bytes = per_sample(&TreeUsage::read_bytes),
                 .batch_samples = record.samples / batches,
+                .batch_items =
+                    record.items > 0 ? std::optional(record.items / batches) : std::nullopt,
                 .batch_bytes = record.bytes / batches,
                 .memory_growing = is_growing(record.memory)};
   const double main_read_bytes = per_sample(&TreeUsage::main_read_bytes);
@@ -155,24 +155,14 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
   return run;
 }
 
-std::string last_words(const ChildProcess& child) {
-  const std::string_view tail = trim(child.error_tail());
-  return tail.empty() ? "" : fmt::format("\n{}", tail);
-}
-
 [[noreturn]] void report_failure(const UserLoader& loader, const ChildProcess& child, int workers,
                                  int code) {
   if (code == (loader.command.empty() ? helper_bad_usage : shell_not_found)) {
     throw InputError(fmt::format("{}: {}", loader.command.empty() ? "--loader" : "--loader-cmd",
                                  trim(child.error_tail())));
   }
-  const bool import_failed = child.error_tail().find("ModuleNotFoundError") != std::string::npos;
-  throw Failure(fmt::format(
-      "the loader failed with {} worker(s), exit code {}.{}{}", workers, code,
-      import_failed
-          ? " If that module is in another environment, name its interpreter with --python."
-          : "",
-      last_words(child)));
+  throw Failure(fmt::format("the loader failed with {} worker(s), exit code {}.{}{}", workers, code,
+                            interpreter_hint(child), last_words(child)));
 }
 
 std::string explain_shortfall(const UserLoader& loader, ChildProcess& child, const Record& record,
@@ -183,8 +173,12 @@ std::string explain_shortfall(const UserLoader& loader, ChildProcess& child, con
                        "and flush after each, for some seconds.{}",
                        record.arrivals.size(), workers, last_words(child));
   }
-  if (loader.command.empty()) { // the helper answers with every thread's stack
-    ::kill(child.pid(), SIGUSR1);
+  // The helper and its forked workers answer with every thread's stack.
+  std::vector<ProcessStatus> asked =
+      loader.command.empty() ? child.tree() : std::vector<ProcessStatus>{};
+  asked.resize(std::min<std::size_t>(asked.size(), 3));
+  for (const ProcessStatus& process : asked) {
+    ::kill(process.pid, SIGUSR1);
     for (const TimeUp answered = after_seconds(0.1); !answered();) {
       child.read_lines(0.02);
     }

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 namespace advisor {
@@ -36,9 +37,9 @@ bool wants_more_workers(const std::vector<LoaderRun>& runs, double vcpus) {
          most.samples_per_s > 1.1 * runs[runs.size() - 2].samples_per_s;
 }
 
-void add_warnings(LoaderSweep& sweep, bool includes_restarts) {
+void add_warnings(const UserLoader& loader, LoaderSweep& sweep, bool includes_restarts) {
   const std::vector<LoaderRun>& runs = sweep.probe.runs;
-  if (runs.size() == 1) {
+  if (runs.size() == 1 && sweep.probe.warnings.empty()) { // or else one has said why
     sweep.probe.warnings.emplace_back("the loader was timed at one worker count only, so how it "
                                       "scales is a guess. A command needs "
                                       "{workers} in it; otherwise raise --time-limit.");
@@ -47,6 +48,19 @@ void add_warnings(LoaderSweep& sweep, bool includes_restarts) {
     sweep.probe.warnings.emplace_back("the loader's memory was still growing when the probe ended, "
                                       "so a full epoch may need more RAM "
                                       "than is planned for.");
+  }
+  const LoaderRun& run = runs.back();
+  if (run.batch_items &&
+      std::abs(std::log(*run.batch_items / sweep.probe.batch_size)) > std::log(1.5)) {
+    sweep.probe.warnings.push_back(fmt::format("a batch was counted as {:.4g} sample(s), where {} "
+                                               "were asked for. If it holds another number, "
+                                               "put first a field with one entry a sample.",
+                                               *run.batch_items, sweep.probe.batch_size));
+  }
+  if (loader.counts_units && run.batch_items == run.batch_samples) {
+    sweep.probe.warnings.emplace_back(
+        "each sample counts as one of the --unit. If it holds more, give "
+        "the batches a `units` key.");
   }
   if (includes_restarts) {
     sweep.probe.warnings.emplace_back("the loader's data ends after a few batches, so its rate "
@@ -84,7 +98,7 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
       throw Failure(result.why_not);
     }
     if (!result.run) {
-      sweep.probe.warnings.push_back(result.why_not.substr(0, result.why_not.find('\n')));
+      sweep.probe.warnings.push_back(result.why_not);
       break;
     }
     reference.run(reference_runs);
@@ -97,7 +111,7 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
     }
   }
   sweep.probe.reference_ms = reference.mean_ms();
-  add_warnings(sweep, includes_restarts);
+  add_warnings(loader, sweep, includes_restarts);
   return sweep;
 }
 

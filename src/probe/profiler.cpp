@@ -1,8 +1,11 @@
 #include "advisor/probe/profiler.hpp"
 
+#include "advisor/base/units.hpp"
 #include "advisor/probe/conversion.hpp"
 #include "advisor/probe/cpu_probe.hpp"
+#include "advisor/probe/gpu_probe.hpp"
 #include "advisor/probe/storage_probe.hpp"
+#include "advisor/probe/trace.hpp"
 
 #include <fmt/core.h>
 #include <oneapi/tbb/global_control.h>
@@ -22,7 +25,14 @@ constexpr double timing_ends = 0.88;
 constexpr double probing_ends = 0.95;
 constexpr double data_share_beside_a_loader = 0.25;
 
+constexpr double gpu_share = 0.25;
+constexpr double most_gpu_s = 8;
+constexpr double share_beside_a_command = 0.3; // it needs the rest to start
+constexpr double most_s_beside_a_command = 30;
+
 constexpr int max_probed_size = 8192;
+constexpr std::size_t gpu_images = 128;
+constexpr double max_gpu_image_bytes = 4 * gib; // decoded, together
 
 void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
                   std::vector<std::string>& warnings) {
@@ -40,8 +50,49 @@ void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
   }
 }
 
+void add_gpu_images(const Dataset& dataset, GpuRequest& request) {
+  std::mt19937 random;
+  double looked_at = 0;
+  double decoded_bytes = 0;
+  for (const SampleRef& sample : dataset.sample) {
+    if (request.images.size() == gpu_images || looked_at == 4 * gpu_images ||
+        decoded_bytes > max_gpu_image_bytes) {
+      break;
+    }
+    ++looked_at;
+    try {
+      ProbeImage image;
+      read_sample(sample, image.jpeg);
+      image.size = read_image_size(image.jpeg);
+      image.crop = random_crop(image.size, random);
+      if (image.jpeg.front() == 0xFF) { // of our formats, only JPEG starts so
+        decoded_bytes += 3 * pixels_of(image.size);
+        request.images.push_back(std::move(image));
+      }
+    } catch (const BadSample&) {
+      continue; // the CPU probe names it
+    }
+  }
+  request.jpeg_share = static_cast<double>(request.images.size()) / std::max(looked_at, 1.0);
+}
+
+void add_gpu_probe(const ProbeRequest& request, GpuRequest& gpu, Profile& profile) {
+  gpu.settings = {batch_per_gpu_of(profile), profile.precision, profile.layout};
+  gpu.input_size = input_size_of(profile);
+  if (profile.model) {
+    gpu.operators = operator_shapes(rescaled(*profile.model, gpu.input_size), gpu.settings);
+  }
+  std::string why_not;
+  if (auto probe = probe_gpu(gpu, request.python, request.progress, why_not)) {
+    profile.gpu_probe = std::move(probe);
+  } else {
+    profile.warnings.push_back(fmt::format("the GPU was not probed: {}.", why_not));
+  }
+}
+
+// `gpu`, if not null, is given some of the images.
 void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine& machine,
-                Profile& profile) {
+                Profile& profile, GpuRequest* gpu) {
   const double start = wall_seconds();
   const auto seconds_until = [&](double share) {
     return std::max(start + share * limit_s - wall_seconds(), 0.0);
@@ -79,22 +130,15 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   add_warnings(probe, dataset.summary, profile.warnings);
   profile.cpu_probe = probe;
   profile.dataset = dataset.summary; // less what did not decode
+  if (gpu != nullptr) {
+    add_gpu_images(dataset, *gpu);
+  }
 }
 
-} // namespace
-
-void run_probes(const ProbeRequest& request, Profile& profile) {
-  const double end = wall_seconds() + probing_ends * request.time_limit_s;
-  const LocalMachine machine = this_machine();
-  if (!request.data.empty()) {
-    probe_data(request, request.time_limit_s * (request.loader ? data_share_beside_a_loader : 1),
-               machine, profile);
-  }
-  if (!request.loader) {
-    return;
-  }
-  const LoaderSweep sweep = sweep_loader(*request.loader, batch_per_gpu_of(profile), machine,
-                                         end - wall_seconds(), request.progress);
+void probe_loader(const ProbeRequest& request, const UserLoader& loader, double limit_s,
+                  const LocalMachine& machine, Profile& profile) {
+  const LoaderSweep sweep =
+      sweep_loader(loader, batch_per_gpu_of(profile), machine, limit_s, request.progress);
   profile.loader_probe = sweep.probe;
   if (!profile.dataset && sweep.probe.runs.front().read_bytes < 1) {
     profile.loader_probe->warnings.emplace_back(
@@ -103,9 +147,42 @@ void run_probes(const ProbeRequest& request, Profile& profile) {
   }
   if (sweep.total_samples && !samples_of(profile)) {
     // A Python dataset counts the model's samples; a command is asked for its own units.
-    profile.samples = std::max(
-        1LL, std::llround(*sweep.total_samples *
-                          (request.loader->command.empty() ? units_per_sample(profile) : 1)));
+    profile.samples =
+        std::max(1LL, std::llround(*sweep.total_samples *
+                                   (loader.command.empty() ? units_per_sample(profile) : 1)));
+  }
+}
+
+} // namespace
+
+void run_probes(const ProbeRequest& request, Profile& profile) {
+  const double start = wall_seconds();
+  const bool probes_gpu = request.gpu && may_have_gpu();
+  if (request.data.empty() && !request.loader && !probes_gpu && !request.train_command) {
+    return;
+  }
+  const double others_s =
+      request.train_command
+          ? std::min(share_beside_a_command * request.time_limit_s, most_s_beside_a_command)
+          : request.time_limit_s;
+  GpuRequest gpu{.time_limit_s = probes_gpu ? std::min(gpu_share * others_s, most_gpu_s) : 0};
+  const double cpu_s = others_s - gpu.time_limit_s;
+  const LocalMachine machine = this_machine();
+  if (!request.data.empty()) {
+    probe_data(request, cpu_s * (request.loader ? data_share_beside_a_loader : 1), machine, profile,
+               probes_gpu ? &gpu : nullptr);
+  }
+  if (request.loader) {
+    probe_loader(request, *request.loader, start + probing_ends * cpu_s - wall_seconds(), machine,
+                 profile);
+  }
+  if (probes_gpu && (profile.model || !gpu.images.empty())) {
+    add_gpu_probe(request, gpu, profile);
+  }
+  if (request.train_command) {
+    const double left_s = start + probing_ends * request.time_limit_s - wall_seconds();
+    profile.trace =
+        trace_command({*request.train_command, request.python, left_s}, request.progress);
   }
 }
 

@@ -172,6 +172,7 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
     if (probe.small_reads.empty()) {
       continue;
     }
+    probe.reread = next > 2 * pieces.size();
     probe.unloaded_latency_ms =
         paced_latency_ms(pieces, next, direct, sustained_reads_per_s(probe), seconds);
     next = 0;

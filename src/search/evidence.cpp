@@ -69,14 +69,19 @@ Support gpu_support(const Job& job, const std::optional<DeviceEstimate>& device)
   }
   std::string evidence = "a roofline fitted to published runs";
   if (device->anchor != nullptr) {
-    evidence = fmt::format("your rate on {}{}", device->anchor->id,
+    const GpuAnchor& anchor = *device->anchor;
+    evidence = fmt::format("{} on {} at a batch of {} in {}{}", anchor.origin, anchor.gpu->id,
+                           anchor.settings.batch, name_of(anchor.settings.precision),
                            device->basis == Basis::scaled ? ", scaled by the roofline" : "");
+  } else if (job.profile.training.lora_rank > 0) {
+    evidence += ", none of them with LoRA";
   } else if (device->basis == Basis::assumed) {
     evidence += fmt::format(", none of them in {} on this GPU", name_of(job.profile.precision));
   }
   return {device->basis,
-          evidence +
-              (device->launch_bound ? "; launching kernels takes longer than running them" : "")};
+          evidence + (device->launch_bound
+                          ? "; the host is the limit, and a faster GPU will not lift it"
+                          : "")};
 }
 
 Support sync_support(const Configuration& config) {
@@ -90,6 +95,39 @@ Support sync_support(const Configuration& config) {
   const bool assumed = is_assumed(instance, instance.rdma_gbps ? "rdma_gbps" : "network_gbps");
   return {assumed ? Basis::assumed : Basis::estimated,
           instance.rdma_gbps ? "all-reduce over RDMA" : "all-reduce over TCP"};
+}
+
+void add_device_warnings(const Job& job, const DeviceEstimate& device, double gpus,
+                         std::vector<std::string>& warnings) {
+  const double has_gib = device.gpu->memory_gib;
+  const double most_gib =
+      device.memory_gib.value_or(0) * factor_at(job.calibration->memory.spread, z_90);
+  if (device.memory_gib <= has_gib && most_gib > has_gib) {
+    warnings.push_back(fmt::format("GPU memory is tight: about {} of {} GiB, and it could be {}.",
+                                   format_number(device.memory_gib.value_or(0)),
+                                   format_number(has_gib), format_number(most_gib)));
+  }
+  if (device.anchor == nullptr) {
+    return;
+  }
+  const GpuAnchor& anchor = *device.anchor;
+  constexpr double implausible = 4; // times the estimate, either way
+  if (job.model_stands_in) {
+    const bool size_known = job.profile.trace && job.profile.trace->gradient_bytes;
+    warnings.push_back(fmt::format(
+        "without --model, all that is known of GPU memory is that a batch of {} fitted in {} GiB, "
+        "so "
+        "`recommend` offers no smaller GPU unasked.{}",
+        anchor.settings.batch, format_number(anchor.gpu->memory_gib),
+        gpus > 1 && !size_known
+            ? fmt::format(" Sync assumes {} parameters.", format_number(job.trained_parameters))
+            : ""));
+  } else if (std::abs(std::log(anchor.correction.device)) > std::log(implausible)) {
+    warnings.push_back(
+        fmt::format("{} makes the GPU's work {:.2g} times what {} should take. Check "
+                    "that it is of this model, batch size and precision.",
+                    anchor.origin, anchor.correction.device, model_of(job).name));
+  }
 }
 
 // What a blank is called, or nothing if this configuration does not rest on it.
@@ -197,15 +235,9 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
   if (!device || !job.profile.model) {
     return warnings;
   }
-  const double most_gib = device->memory_gib * factor_at(job.calibration->memory.spread, z_90);
-  if (device->memory_gib <= device->gpu->memory_gib && most_gib > device->gpu->memory_gib) {
-    warnings.push_back(fmt::format("GPU memory is tight: about {} of {} GiB, and it could be {}.",
-                                   format_number(device->memory_gib),
-                                   format_number(device->gpu->memory_gib),
-                                   format_number(most_gib)));
-  }
+  add_device_warnings(job, *device, instance.gpus * config.nodes, warnings);
   const double global_batch = instance.gpus * config.nodes * device->batching.per_update;
-  if (global_batch > job.profile.model->max_global_batch) {
+  if (global_batch > job.profile.model->max_global_batch && !job.model_stands_in) {
     warnings.push_back(
         fmt::format("the global batch of {} is above the {} at which {} is known to train.",
                     format_number(global_batch), format_number(job.profile.model->max_global_batch),
@@ -213,7 +245,7 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
   }
   const auto& dataset = job.profile.dataset;
   const double side = job.profile.model->input_size;
-  if (dataset && dataset->mean_pixels && !job.profile.input_size &&
+  if (dataset && dataset->mean_pixels && !job.profile.input_size && !job.model_stands_in &&
       *dataset->mean_pixels * 4 < side * side) {
     const double own_side = std::round(std::sqrt(*dataset->mean_pixels));
     const bool possible = own_side >= job.profile.model->min_input_size;

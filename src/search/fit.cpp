@@ -34,11 +34,15 @@ std::string explain_device_misfit(const Job& job, const Configuration& config,
         "{} shard(s) cannot feed {} GPUs, which need one each; write the data as more shards",
         max_worker_processes(job).value_or(0), config.instance->gpus * config.nodes);
   }
-  const int batch = largest_batch_that_fits(job, *device.gpu);
-  return fmt::format(
-      "a batch of {} needs {} GiB of GPU memory and {} has {}; {}", device.batching.per_gpu,
-      format_number(device.memory_gib), device.gpu->id, format_number(device.gpu->memory_gib),
-      batch > 0 ? fmt::format("--batch-size {} would fit", batch) : "not even one sample fits");
+  const int gpus = static_cast<int>(config.instance->gpus) * config.nodes;
+  const int batch = largest_batch_that_fits(job, *device.gpu, gpus);
+  const std::string flags = batch > 0 ? "" : flags_that_make_it_fit(job, *device.gpu, gpus);
+  return fmt::format("a batch of {} needs {} GiB of GPU memory and {} has {}; {}",
+                     device.batching.per_gpu, format_number(device.memory_gib.value_or(0)),
+                     device.gpu->id, format_number(device.gpu->memory_gib),
+                     batch > 0       ? fmt::format("--batch-size {} would fit", batch)
+                     : flags.empty() ? "not even one sample fits"
+                                     : "one sample would fit with " + flags);
 }
 
 } // namespace
@@ -57,8 +61,8 @@ Violation check_fit(const Job& job, const Configuration& config,
         shards && static_cast<double>(*shards) < gpus) {
       return {Constraint::shards, gpus / static_cast<double>(*shards)};
     }
-    if (device->memory_gib > device->gpu->memory_gib) {
-      return {Constraint::gpu_memory, device->memory_gib / device->gpu->memory_gib};
+    if (const double used = device->memory_gib.value_or(0) / device->gpu->memory_gib; used > 1) {
+      return {Constraint::gpu_memory, used};
     }
   }
   if (const double wanted_gib = space_wanted_gib(job, config.storage);

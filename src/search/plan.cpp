@@ -87,10 +87,25 @@ std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
   return gaps;
 }
 
-void check_answerable(const Job& job, const Target& target) {
-  if (!job.profile.model) {
-    throw InputError("the job has no model. Give --model NAME; `advisor models` lists what ships.");
+// All that is known of an unnamed model's memory is that it fitted where it was measured.
+SearchRequest with_gpus_known_to_fit(const Job& job, SearchRequest request) {
+  if (!job.model_stands_in || !request.filters.gpus.empty() || !request.filters.instances.empty()) {
+    return request;
   }
+  double least_gib = unlimited;
+  for (const GpuAnchor& anchor : job.anchors) {
+    least_gib = std::min(least_gib, anchor.gpu->memory_gib);
+  }
+  for (const Gpu& gpu : job.catalog->gpus) {
+    if (gpu.memory_gib >= least_gib) {
+      request.filters.gpus.push_back(gpu.id);
+    }
+  }
+  return request;
+}
+
+void check_answerable(const Job& job, const Target& target) {
+  model_of(job);
   if ((target.deadline_hours || target.budget_usd) && !samples_of(job.profile)) {
     throw InputError(
         "a deadline or a budget needs the job's length. Give --samples N, or a dataset.");
@@ -99,8 +114,9 @@ void check_answerable(const Job& job, const Target& target) {
 
 } // namespace
 
-Plan recommend(const Job& job, const SearchRequest& request) {
-  check_answerable(job, request.target);
+Plan recommend(const Job& job, const SearchRequest& asked) {
+  check_answerable(job, asked.target);
+  const SearchRequest request = with_gpus_known_to_fit(job, asked);
   const std::vector<Entrant> entrants = rank_instances(job, request);
   if (entrants.empty()) {
     throw InputError("the catalog has no machines.");

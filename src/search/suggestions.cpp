@@ -15,10 +15,19 @@ struct Change {
   std::optional<Profile> profile;
 };
 
+Profile as_given(const Job& job) {
+  Profile profile = job.profile;
+  if (job.model_stands_in) {
+    profile.model.reset();
+  }
+  return profile;
+}
+
 std::vector<Change> changes_to(const Profile& profile) {
   std::vector<Change> changes = {
       {"records", "packing the files into record shards", with_records(profile)}};
-  if (profile.layout == Layout::nchw && is_mixed(profile.precision) && profile.gpu_rates.empty()) {
+  if (profile.layout == Layout::nchw && is_mixed(profile.precision) && profile.gpu_rates.empty() &&
+      !profile.trace) {
     Profile changed = profile;
     changed.layout = Layout::nhwc;
     changes.push_back({"nhwc", "channels-last tensors (--layout nhwc)", changed});
@@ -48,7 +57,7 @@ std::vector<Suggestion> suggest_changes(const Job& job, SearchRequest request,
   request.filters.regions = {winner.region};
   request.filters.any_region = false;
   std::vector<Suggestion> suggestions;
-  for (const Change& change : changes_to(job.profile)) {
+  for (const Change& change : changes_to(as_given(job))) {
     if (!change.profile) {
       continue;
     }

@@ -14,6 +14,8 @@ LoaderRun read_run(const JsonView& json) {
           .main_ms = json["main_ms"].number(0, cpu_ms),
           .read_bytes = json["read_bytes"].number(),
           .batch_samples = json["batch_samples"].positive(),
+          .batch_items =
+              json.optional("batch_items", [](const JsonView& n) { return n.positive(); }),
           .batch_bytes = json.number_or("batch_bytes", 0),
           .memory_gib = json["memory_gib"].number(),
           .worker_gib = json.optional_number("worker_gib"),
@@ -29,6 +31,7 @@ Json run_json(const LoaderRun& run) {
                        {"main_ms", run.main_ms},
                        {"read_bytes", run.read_bytes},
                        {"batch_samples", run.batch_samples},
+                       {"batch_items", run.batch_items},
                        {"batch_bytes", run.batch_bytes > 0 ? Json(run.batch_bytes) : Json()},
                        {"memory_gib", run.memory_gib},
                        {"worker_gib", run.worker_gib},

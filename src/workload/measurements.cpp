@@ -129,6 +129,7 @@ StorageProbe read_storage_probe(const JsonView& json) {
                        return ReaderRate{item["readers"].integer(1), item["reads_per_s"].positive(),
                                          item["latency_ms"].number()};
                      })};
+  probe.reread = json.flag_or_false("reread");
   probe.unloaded_latency_ms = json.optional_number("unloaded_latency_ms");
   if (const auto rate = json.find("sequential_mib_s")) {
     probe.sequential_mib_s = rate->positive();
@@ -146,7 +147,8 @@ Json to_json(const StorageProbe& probe) {
                        {"mean_read_bytes", probe.mean_read_bytes},
                        {"small_reads", Json::array(probe.small_reads, rate_json)},
                        {"unloaded_latency_ms", probe.unloaded_latency_ms},
-                       {"sequential_mib_s", probe.sequential_mib_s}});
+                       {"sequential_mib_s", probe.sequential_mib_s},
+                       {"reread", probe.reread}});
 }
 
 } // namespace advisor

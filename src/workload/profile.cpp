@@ -3,11 +3,6 @@
 namespace advisor {
 namespace {
 
-template <class Read> auto optional_part(const JsonView& json, std::string_view key, Read read) {
-  const auto found = json.find(key);
-  return found ? std::optional(read(*found)) : std::nullopt;
-}
-
 template <class T> Json part_json(const std::optional<T>& part) {
   return part ? to_json(*part) : Json();
 }
@@ -55,9 +50,19 @@ std::optional<Profile> with_records(Profile profile) {
 
 std::vector<std::string> warnings_of(const Profile& profile) {
   std::vector<std::string> warnings = profile.warnings;
-  if (const auto& probe = profile.loader_probe) {
-    warnings.insert(warnings.end(), probe->warnings.begin(), probe->warnings.end());
+  const auto add = [&](const auto& part) {
+    if (part) {
+      warnings.insert(warnings.end(), part->warnings.begin(), part->warnings.end());
+    }
+  };
+  add(profile.model);
+  if (const std::string uncosted = profile.model ? uncosted_warning(*profile.model) : "";
+      !uncosted.empty()) {
+    warnings.push_back(uncosted);
   }
+  add(profile.loader_probe);
+  add(profile.trace);
+  add(profile.gpu_probe);
   return warnings;
 }
 
@@ -73,7 +78,13 @@ std::string unit_of(const Profile& profile) {
 
 double units_per_sample(const Profile& profile) {
   const auto& probe = profile.loader_probe;
-  return probe && !profile.unit.empty() ? probe->runs.back().batch_samples / probe->batch_size : 1;
+  if (probe && !profile.unit.empty()) {
+    const LoaderRun& run = probe->runs.back();
+    return run.batch_samples / run.batch_items.value_or(probe->batch_size);
+  }
+  const bool tokens =
+      profile.unit == "tokens" && profile.model && profile.model->input == InputKind::text;
+  return tokens ? input_size_of(profile) : 1;
 }
 
 int input_size_of(const Profile& profile) {
@@ -93,31 +104,31 @@ Profile read_profile(const JsonView& json) {
   const auto up_to = [](int most) {
     return [most](const JsonView& value) { return value.integer(1, most); };
   };
-  const auto gpu_rate = [](const JsonView& item) {
-    return KnownGpuRate{item["gpu"].text(), item["samples_per_s"].positive()};
-  };
   const auto cpu_time = [](const JsonView& item) {
     return KnownCpuTime{item.text_or_empty("cpu"), item["ms"].positive()};
   };
   const auto samples = [](const JsonView& value) {
     return static_cast<std::int64_t>(value.number(1, 1e16));
   };
-  return {.model = optional_part(json, "model", read_model),
-          .input_size = optional_part(json, "input_size", up_to(max_input_size)),
-          .batch_per_gpu = optional_part(json, "batch_per_gpu", up_to(max_batch)),
-          .global_batch = optional_part(json, "global_batch", up_to(max_batch)),
+  return {.model = json.optional("model", read_model),
+          .input_size = json.optional("input_size", up_to(max_input_size)),
+          .batch_per_gpu = json.optional("batch_per_gpu", up_to(max_batch)),
+          .global_batch = json.optional("global_batch", up_to(max_batch)),
           .precision = json["precision"].name<Precision>(),
           .layout = json["layout"].name<Layout>(),
+          .training = json.optional("training", read_training).value_or(Training{}),
           .epochs = json["epochs"].number(1e-9, 1e6),
-          .samples = optional_part(json, "samples", samples),
+          .samples = json.optional("samples", samples),
           .loader = json["loader"].text(),
           .unit = json.text_or_empty("unit"),
-          .dataset = optional_part(json, "dataset", read_dataset_summary),
-          .cpu_probe = optional_part(json, "cpu_probe", read_cpu_probe),
-          .storage_probe = optional_part(json, "storage_probe", read_storage_probe),
-          .loader_probe = optional_part(json, "loader_probe", read_loader_probe),
-          .gpu_rates = json.list("gpu_rates", gpu_rate),
-          .cpu_time = optional_part(json, "cpu_time", cpu_time),
+          .dataset = json.optional("dataset", read_dataset_summary),
+          .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
+          .storage_probe = json.optional("storage_probe", read_storage_probe),
+          .loader_probe = json.optional("loader_probe", read_loader_probe),
+          .gpu_rates = json.list("gpu_rates", read_gpu_rate),
+          .trace = json.optional("trace", read_trace_summary),
+          .gpu_probe = json.optional("gpu_probe", read_gpu_probe),
+          .cpu_time = json.optional("cpu_time", cpu_time),
           .warnings = json.texts("warnings")};
 }
 
@@ -126,9 +137,6 @@ Profile load_profile(const std::filesystem::path& path) {
 }
 
 Json to_json(const Profile& profile) {
-  const auto gpu_rate = [](const KnownGpuRate& rate) {
-    return Json::object({{"gpu", rate.gpu}, {"samples_per_s", rate.samples_per_s}});
-  };
   const Json cpu_time = profile.cpu_time
                             ? Json::object({{"cpu", Json::text_or_null(profile.cpu_time->cpu)},
                                             {"ms", profile.cpu_time->ms}})
@@ -140,6 +148,7 @@ Json to_json(const Profile& profile) {
                        {"global_batch", profile.global_batch},
                        {"precision", profile.precision},
                        {"layout", profile.layout},
+                       {"training", to_json(profile.training)},
                        {"epochs", profile.epochs},
                        {"samples", profile.samples},
                        {"loader", profile.loader},
@@ -148,7 +157,10 @@ Json to_json(const Profile& profile) {
                        {"cpu_probe", part_json(profile.cpu_probe)},
                        {"storage_probe", part_json(profile.storage_probe)},
                        {"loader_probe", part_json(profile.loader_probe)},
-                       {"gpu_rates", Json::array(profile.gpu_rates, gpu_rate)},
+                       {"gpu_rates", Json::array(profile.gpu_rates,
+                                                 [](const auto& rate) { return to_json(rate); })},
+                       {"trace", part_json(profile.trace)},
+                       {"gpu_probe", part_json(profile.gpu_probe)},
                        {"cpu_time", cpu_time},
                        {"warnings", profile.warnings},
                        {"model", part_json(profile.model)}});

@@ -19,7 +19,9 @@ def run(*args, code=0, **options):
     done = subprocess.run(
         [BINARY, *map(str, args)], capture_output=True, text=True, timeout=300, **options
     )
-    assert done.returncode == code, done.stderr + done.stdout
+    assert done.returncode in (code if isinstance(code, tuple) else (code,)), (
+        done.stderr + done.stdout
+    )
     return done
 
 

@@ -276,3 +276,27 @@ def test_random_damage_never_crashes_a_reader(tmp_path):
             capture_output=True,
         )
         assert done.returncode in (0, 2), done.stderr
+
+
+@pytest.mark.parametrize("start", [b"", b"not a shard" * 100])
+def test_a_shard_that_is_no_longer_recognisable_is_missed(shards, start):
+    for path in shards:
+        path.rename(path.with_suffix(""))
+    shards[1].with_suffix("").write_bytes(start)
+    done = run("profile", "--loader", "synthetic", "--data", shards[0].parent)
+    assert "train-009 is damaged" in done.stderr
+    assert '"exact": false' in done.stdout
+
+
+def test_previews_beside_the_shards_and_paths_named_twice_change_nothing(shards):
+    folder = shards[0].parent
+    for index in range(5):
+        (folder / f"preview{index}.jpg").write_bytes(jpeg())
+    assert scan(folder, f"{folder}/./{shards[0].name}", shards[0])["samples"] == 40
+
+
+def test_one_photo_among_files_of_another_format_is_told_of_the_loader(tmp_path):
+    (tmp_path / "cover.jpg").write_bytes(jpeg())
+    for index in range(5):
+        picture(64, 64).save(tmp_path / f"{index}.tiff")
+    assert "--loader FILE.py" in run("profile", "--loader", "synthetic", "--data", tmp_path).stderr

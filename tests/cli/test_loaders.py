@@ -168,7 +168,7 @@ while True:
 def test_a_loader_that_raises_shows_its_own_traceback(loader):
     message = run("profile", *loader("yield [1]\nraise KeyError('no such label')"), code=1).stderr
     assert 'mine.py", line 5, in make' in message and "KeyError: 'no such label'" in message
-    assert "<string>" not in message
+    assert "run_loader" not in message
 
 
 @pytest.mark.parametrize(
@@ -234,3 +234,66 @@ def test_any_program_can_be_the_loader(tmp_path):
     for entry in runs:
         assert (entry["batch_samples"], entry["batch_bytes"]) == (10 * entry["workers"], 4096)
         assert entry["samples_per_s"] <= 101 * entry["workers"]
+
+
+def first_run(flags, *more):
+    profile = run_json("profile", *flags, "--batch-size", 8, "--time-limit", "2s", *more)
+    return profile, profile["loader_probe"]["runs"][0]
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        "[[0] * 8] * 5",
+        "([[0] * 8] * 10, [0] * 8)",
+        "[[0] * 3] * 8",
+        "{'units': [9] * 8, 'x': [0] * 8}",
+    ],
+)
+def test_a_batch_counts_for_its_samples_however_many_fields_it_has(loader, batch):
+    _, entry = first_run(loader(f"while True:\n    time.sleep(0.02)\n    yield {batch}"))
+    assert entry["batch_samples"] == 8
+
+
+def test_units_are_related_to_the_samples_that_a_batch_really_holds(loader):
+    body = """
+class Clips:
+    dataset = range(1000)
+    def __iter__(self):
+        while True:
+            time.sleep(0.02)
+            yield {"audio": [0, 0], "units": [10, 20]}
+return Clips()
+"""
+    profile, entry = first_run(loader(body), "--unit", "audio-seconds")
+    assert (entry["batch_samples"], profile["samples"]) == (30, 15_000)
+    assert any("counted as 2 sample" in text for text in profile["loader_probe"]["warnings"])
+
+
+def test_a_loader_in_a_package_can_import_its_neighbours(tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/__init__.py").write_text("from time import sleep")
+    (tmp_path / "mine/data.py").write_text(
+        "from . import sleep\ndef make(w, b):\n  while True:\n    yield sleep(0.02) or [0] * b"
+    )
+    assert first_run(("--loader", f"{tmp_path}/mine/data.py:make"))[1]["batch_samples"] == 8
+
+
+def test_a_stuck_worker_shows_its_stack_and_leaves_no_shared_memory(loader, tmp_path):
+    body = f"""
+class Stuck(torch.utils.data.Dataset):
+    def __len__(self):
+        return 1000
+    def __getitem__(self, index):
+        open("{tmp_path}/pid", "w").write(str(os.getpid()))
+        time.sleep(0 if index < batch_size else 999)
+        return torch.zeros(4)
+torch.multiprocessing.set_sharing_strategy("file_system")
+held = []
+for batch in torch.utils.data.DataLoader(Stuck(), batch_size, num_workers=workers):
+    held.append(batch)
+    yield batch
+"""
+    flags = (*loader(body, "import torch"), "--python", python_with("torch"))
+    assert "in __getitem__" in run("profile", *flags, "--time-limit", "15s", code=1).stderr
+    assert not list(Path("/dev/shm").glob(f"torch_{(tmp_path / 'pid').read_text()}_*"))

@@ -56,6 +56,15 @@ def test_model_sizes_match_an_independent_count(reference):
         assert model["macs"] / 1e9 == pytest.approx(float(row["gmacs"]), rel=0.05, abs=0.03)
 
 
+def test_a_language_model_rescales_to_the_published_counts(reference):
+    for row in rows(reference / "measurements/model_stats.csv"):
+        if row["model"] in ("mpt_1b", "mpt_7b"):
+            flags = ("--model", row["model"], "--input-size", row["input_size"], "--no-gpu-probe")
+            model = run_json("profile", *flags)["model"]
+            assert model["parameters"] / 1e6 == pytest.approx(float(row["params_m"]), rel=0.01)
+            assert model["macs"] / 1e9 == pytest.approx(float(row["gmacs"]), rel=0.05)
+
+
 def test_real_photos_give_a_recommendation(reference):
     data = ("--data", reference / "datasets/imagenet-sample", "--samples", 1281167)
     plan = run_json("recommend", "--model", "resnet18", *data, "--epochs", 90, "--deadline", "48h")

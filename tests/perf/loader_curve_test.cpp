@@ -53,9 +53,6 @@ TEST_CASE("vCPUs that secretly share a core are not taken for the loader's cost"
   const Instance same{.vcpus = 2, .cpu = with_measured_sharing({}, probe)};
   CHECK(worker_rate(cost, same, 1, 0, 1).samples_per_s == Approx(100));
   CHECK(worker_rate(cost, same, 2, 0, 1).samples_per_s == Approx(160));
-
-  const CpuProbe native{.scaling = {{1, 100}, {2, 190}, {4, 300}}};
-  CHECK(core_equivalents(4, 4, with_measured_sharing({}, native)) == Approx(3));
 }
 
 TEST_CASE("throttling is not fitted as a limit of the workload") {

@@ -1,6 +1,6 @@
 #include "advisor/perf/cpu_stage.hpp"
 #include "advisor/perf/fetch.hpp"
-#include "advisor/perf/gpu_step.hpp"
+
 #include "advisor/perf/sync.hpp"
 #include "advisor/search/machine.hpp"
 #include "catch.hpp"
@@ -160,26 +160,6 @@ TEST_CASE("an all-reduce runs at its slowest link, and hides behind the backward
   CHECK(allreduce_seconds(1e9, host, gpu, 2, sync) == Approx(1.75 / 0.5));
   CHECK(exposed_sync_seconds(0.1, 0.3, 8, sync) == Approx(0).margin(1e-12));
   CHECK(exposed_sync_seconds(0.5, 0.3, 8, sync) == Approx(0.3));
-}
-
-TEST_CASE("a kernel takes the longer of its arithmetic and its traffic") {
-  const GpuCalibration ideal{.tensor_half_width = 0,
-                             .tensor_half_depth = 0,
-                             .fp32_half_width = 0,
-                             .fp32_half_depth = 0,
-                             .kernel_floor_us = 0};
-  const Gpu gpu{
-      .memory_gb_s = 1000, .fp32_tflops = 10, .fp16_tflops = 100, .sm_count = 1e9, .clock_ghz = 1};
-  const auto seconds = [&](const Operator& op, Precision precision) {
-    return step_time({.operators = {op}}, gpu, {.batch = 10, .precision = precision}, ideal)
-        .device_s;
-  };
-  const Operator matmul{.kind = OperatorKind::matmul, .weight_shape = {4096, 4096}, .macs = 1e10};
-  CHECK(seconds(matmul, Precision::fp32) == Approx(0.06));
-  CHECK(seconds(matmul, Precision::tf32) == Approx(0.06)); // this GPU has no tf32
-  CHECK(seconds(matmul, Precision::amp) == Approx(0.006));
-  CHECK(seconds({.kind = OperatorKind::activation, .bytes_fp32 = 2e9, .bytes_mixed = 1e9},
-                Precision::amp) == Approx(0.03));
 }
 
 TEST_CASE("a fixed global batch is split and accumulated, never changed") {

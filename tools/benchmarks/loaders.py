@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -43,12 +44,12 @@ def _real_rate(watch: Stopwatch, folder: Path, workers: int, earlier: list[float
     return 1e3 / watch.time(Setup(folder, OUTPUT_SIZE, workers, BATCH), samples)["wall_ms"]
 
 
-def run(photos: list[Path], rounds: int, work: Path) -> None:
+def _compare(photos: list[Path], rounds: int, work: Path, own: bool) -> None:
     folders = {side: ImageSet(side).make(photos[PHOTOS], work) for side in SHORT_SIDES}
     watches: dict[str, Stopwatch] = {}
     limits_s = {}
     for loader in ENVIRONMENTS:
-        for _ in range(2):  # the first start reads the framework from disk
+        for _ in range(1 + own):  # the first start reads the framework from disk
             start = time.perf_counter()
             watch = Stopwatch(loader)
             watch.time(Setup(folders[SHORT_SIDES[0]], OUTPUT_SIZE, 1, BATCH), BATCH)
@@ -56,31 +57,34 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
             if watches.setdefault(loader, watch) is not watch:
                 watch.close()
 
-    own, native = Pairs(), Pairs()
+    pairs, profile = Pairs(), work / "profile.json"
     for round_number in range(rounds):
         for side, folder in folders.items():
             print(f"round {round_number + 1} of {rounds}: {side}", file=sys.stderr, flush=True)
             for loader, watch in watches.items():
                 keys = [(loader, str(side), str(workers)) for workers in WORKERS]
-                # The machine's speed drifts, so each real run borders on the probe of its count.
-                real = [_real_rate(watch, folder, WORKERS[0], own.real.get(keys[0]))]
-                _own_profile(loader, folder, limits_s[loader], work / "own.json")
-                real.append(_real_rate(watch, folder, WORKERS[1], own.real.get(keys[1])))
-                save_profile(work / "native.json", "--data", folder, "--time-limit", "1.2s")
+                # The machine's speed drifts, so the real runs lie on either side of the probe.
+                real = [_real_rate(watch, folder, WORKERS[0], pairs.real.get(keys[0]))]
+                if own:
+                    _own_profile(loader, folder, limits_s[loader], profile)
+                else:
+                    save_profile(profile, "--data", folder, "--time-limit", "1.2s")
+                real.append(_real_rate(watch, folder, WORKERS[1], pairs.real.get(keys[1])))
+                flags = () if own else ("--loader", loader, "--storage", "ram")
                 for key, workers, rate in zip(keys, WORKERS, real, strict=True):
-                    own.add(key, local_rate(work / "own.json", workers), rate)
-                    cached = ("--loader", loader, "--storage", "ram")
-                    native.add(key, local_rate(work / "native.json", workers, *cached), rate)
+                    pairs.add(key, local_rate(profile, workers, *flags), rate)
     for watch in watches.values():
         watch.close()
 
-    for title, pairs in (("Your own loader", own), ("Native probe", native)):
-        print(title, end="\n\n")
-        pairs.print("Loader", "Short side", "Workers")
-    print_row("Loader", "Own loader: median, worst", "Native probe: median, worst", "Noise")
+    pairs.print("Loader", "Short side", "Workers")
+    print_row("Loader", "Median error", "Worst", "Noise")
     print_row(*["---"] * 4)
     for loader in (*ENVIRONMENTS, "all"):
-        cases = [case for case in own.real if loader in (case[0], "all")]
-        errors = [[abs(pairs.error(case)) for case in cases] for pairs in (own, native)]
-        cells = [f"{median(route):.1%}, {max(route):.1%}" for route in errors]
-        print_row(loader, *cells, f"{median(noise(own.real[case]) for case in cases):.1%}")
+        cases = [case for case in pairs.real if loader in (case[0], "all")]
+        errors = [abs(pairs.error(case)) for case in cases]
+        usual_noise = median(noise(pairs.real[case]) for case in cases)
+        print_row(loader, *(f"{share:.1%}" for share in (median(errors), max(errors), usual_noise)))
+
+
+run_own = partial(_compare, own=True)
+run_native = partial(_compare, own=False)

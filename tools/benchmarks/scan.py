@@ -47,7 +47,7 @@ def _make_shards(root: Path, count: int) -> Path:
     return root
 
 
-def _seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
+def seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -70,9 +70,7 @@ def run(_photos: list[Path], rounds: int, work: Path) -> None:
         found = advisor(*flags)["dataset"]
         assert (found["samples"], found["exact"]) == (samples, True), found
         commands[name] = [str(ROOT / "build/advisor"), *flags]
-    runs = [
-        {name: _seconds_and_megabytes(c) for name, c in commands.items()} for _ in range(rounds)
-    ]
+    runs = [{name: seconds_and_megabytes(c) for name, c in commands.items()} for _ in range(rounds)]
     print_row("Scan", "Seconds", "Peak MB")
     print_row(*["---"] * 3)
     for name in commands:

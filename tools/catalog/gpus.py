@@ -1,5 +1,6 @@
 """GPU specifications, their aliases, and which card an instance really has."""
 
+from .gpu_sheets import BUILT_LIKE, WATTS_AND_L2_MIB
 from .tables import Record, Row, number, without_blanks
 
 # An alias that several GPUs share is a filter for all of them, and ambiguous as one machine's GPU.
@@ -16,6 +17,9 @@ EXTRA_ALIASES = {
     "h100-sxm5-80gb": ["h100-80gb-hbm3"],
     "b200-sxm-180gb": ["b200-sxm6", "b200-192gb"],
     "gh200-96gb": ["gh200-480gb"],
+    "rtx-pro-6000": ["rtx-pro-6000-blackwell-server-edition"],
+    "rtx-pro-4500": ["rtx-pro-4500-blackwell-server-edition"],
+    "b300": ["b300-sxm6", "b300-sxm6-ac"],
 }
 SINGLE_FORM = {
     "T4": "t4",
@@ -50,7 +54,7 @@ def _aliases(gpu_id: str) -> list[str]:
 
 def _clock_ghz(row: Row) -> float:
     """From peak FLOPS: an SM has 64, 128 or 192 fp32 lanes, each doing two operations a cycle."""
-    narrow = row["architecture"] in ("Pascal", "Volta", "Turing") or "a100" in row["gpu_id"]
+    narrow = row["architecture"] in ("Volta", "Turing") or row["gpu_id"][:4] in ("a100", "p100")
     lanes = 192 if row["architecture"] == "Kepler" else 64 if narrow else 128
     return round(float(row["fp32_tflops"]) * 1000 / (2 * lanes * float(row["sm_count"])), 3)
 
@@ -72,8 +76,11 @@ def gpu_record(row: Row) -> Record:
             "pcie_generation": number(row["pcie_gen"]),
             "nvlink_gb_s": number(row["nvlink_gbs"]),
             "jpeg_decoders": number(row["jpeg_decoders"]),
+            "watts": WATTS_AND_L2_MIB[row["gpu_id"]][0],
+            "l2_mib": WATTS_AND_L2_MIB[row["gpu_id"]][1],
+            "built_like": BUILT_LIKE.get(row["architecture"]),
             "source": "datasheets",
-            "unverified": row["unverified_fields"].split(),
+            "unverified": [*row["unverified_fields"].split(), "watts", "l2_mib"],
         }
     )
 

@@ -1,6 +1,6 @@
-// Fits the roofline to one-GPU runs, and scores it on runs that the fit did not see.
+// Scores the roofline on runs that its fit did not see, and takes the printed ranges from that.
 
-#include "runs.hpp"
+#include "roofline.hpp"
 #include "solver.hpp"
 
 #include <algorithm>
@@ -10,110 +10,15 @@
 namespace advisor::fit {
 namespace {
 
-// Mostly host overhead, without an optimizer: they inform the fit but are not scored.
-bool is_batch_12(const Run& run) { return run.source == "ryujaehun" || run.source == "arcca"; }
+using Errors = std::vector<double>;
+using GroupOf = std::string (*)(const Run&);
 
-bool is_scored(const Run& run) { return is_data_centre(*run.gpu) && !is_batch_12(run); }
-
-struct Software {
-  double device_factor = 1;
-  double launch_factor = 1;
-  double step_overhead_s = 5e-4; // such as emptying the allocator's cache, or a scheduler's wrapper
-};
-
-double log_error(const Run& run, StepTime time, double overhead_s = 0) {
-  return std::log(run.samples_per_s * (step_seconds(time) + overhead_s) / run.setup.batch);
+bool is_sharded(const Run& run) { return run.setup.gpus > 1; }
+bool is_scored(const Run& run) {
+  return is_data_centre(*run.gpu) && !is_batch_12(run) && !is_sharded(run);
 }
 
-// Physically plausible starting values, which hold where the data say nothing.
-GpuCalibration prior_for(const std::vector<Run>& runs) {
-  GpuCalibration prior;
-  for (KernelCost& cost : prior.kernels) {
-    cost = {.traffic = 3, .cycles = 0.2, .tensor_efficiency = 0.7, .fp32_efficiency = 0.7};
-  }
-  prior.kernels.at(static_cast<std::size_t>(OperatorKind::depthwise_conv)).fp32_efficiency = 0.2;
-  for (const Run& run : runs) {
-    prior.architectures[run.gpu->architecture] = {};
-    if (!is_batch_12(run)) {
-      (is_mixed(run.setup.precision) ? prior.mixed_gpu_factors
-                                     : prior.fp32_gpu_factors)[run.gpu->id] = 1;
-    }
-  }
-  return prior;
-}
-
-double prior_width(const std::string& name) {
-  if (name.starts_with("gpu.") || name == "peak_exponent") {
-    return 0.08;
-  }
-  if (name.starts_with("architecture.")) {
-    return 0.2;
-  }
-  return name.ends_with("cycles") ? 1 : 0.5;
-}
-
-GpuCalibration fit_to(const std::vector<Run>& runs) {
-  GpuCalibration calibration = prior_for(runs);
-  std::vector<Unknown> unknowns;
-  visit_constants(calibration, [&](const std::string& name, double& value) {
-    unknowns.push_back({&value, prior_width(name)});
-  });
-
-  // Each code base is faster or slower in its own way. That is fitted, then left out of the answer,
-  // which so stands for the middle of them.
-  std::map<std::string, Software> software;
-  std::map<std::pair<std::string, const Gpu*>, double> runs_alike;
-  std::vector<const Software*> factors;
-  for (const Run& run : runs) {
-    const std::string code = run.source + (run.family == "bert" ? " text" : "");
-    const auto [entry, is_new] = software.try_emplace(code);
-    if (is_new) {
-      unknowns.push_back({&entry->second.device_factor, 0.08});
-      unknowns.push_back({&entry->second.launch_factor, 0.4});
-      unknowns.push_back({&entry->second.step_overhead_s, 2});
-    }
-    factors.push_back(&entry->second);
-    ++runs_alike[{run.source, run.gpu}];
-  }
-  // A thousand models on one card must not outvote every other card.
-  std::vector<double> weights;
-  weights.reserve(runs.size());
-  for (const Run& run : runs) {
-    weights.push_back(std::min(1.0, std::sqrt(8 / runs_alike[{run.source, run.gpu}])));
-  }
-  solve(unknowns, weights, [&](std::size_t i) {
-    const StepTime time = step_time(*runs[i].model, *runs[i].gpu, runs[i].setup, calibration);
-    const Software& code = *factors[i];
-    return log_error(runs[i],
-                     {time.device_s * code.device_factor, time.launch_s * code.launch_factor},
-                     code.step_overhead_s / runs[i].setup.cpu_speed);
-  });
-  return calibration;
-}
-
-// Each run's error under a fit that saw nothing of its group.
-template <class GroupOf>
-std::vector<double> held_out_errors(const std::vector<Run>& runs, GroupOf group_of) {
-  std::vector<double> errors(runs.size(), std::nan(""));
-  std::set<std::string> groups;
-  for (const Run& run : runs) {
-    if (is_scored(run)) {
-      groups.insert(group_of(run));
-    }
-  }
-  for (const std::string& group : groups) {
-    std::vector<Run> rest = runs;
-    std::erase_if(rest, [&](const Run& run) { return group_of(run) == group; });
-    const GpuCalibration calibration = fit_to(rest);
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      const Run& run = runs[i];
-      if (group_of(run) == group) {
-        errors[i] = log_error(run, step_time(*run.model, *run.gpu, run.setup, calibration));
-      }
-    }
-  }
-  return errors;
-}
+std::string family_of(const Run& run) { return run.family; }
 
 // Forms and memory sizes of one chip are one GPU here: leaving in a twin would be looking it up.
 std::string chip_of(const Run& run) {
@@ -128,48 +33,127 @@ std::string code_base_of(const Run& run) {
   return run.source.starts_with("lambda") ? "nvidia-dle" : run.source;
 }
 
-std::vector<double> scored(const std::vector<Run>& runs, const std::vector<double>& errors,
-                           const std::string& source = "") {
-  std::vector<double> kept;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    if (is_scored(runs[i]) && (source.empty() || runs[i].source == source)) {
-      kept.push_back(errors[i]);
-    }
-  }
-  return kept;
-}
-
-// Predicting a run from the same job on a GPU of another architecture.
-std::vector<double> anchored_errors(const std::vector<Run>& runs,
-                                    const std::vector<double>& errors) {
-  std::vector<double> differences;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    for (std::size_t j = 0; j < runs.size(); ++j) {
-      const Run& a = runs[i];
-      const Run& b = runs[j];
-      if (is_scored(a) && is_scored(b) && a.model == b.model && a.setup.layout == b.setup.layout &&
-          a.setup.precision == b.setup.precision && a.gpu->architecture != b.gpu->architecture) {
-        differences.push_back(errors[i] - errors[j]);
+// A fit for each group, that saw nothing of it.
+class HeldOut {
+public:
+  HeldOut(const std::vector<Run>& runs, GroupOf group_of, const SyncCalibration& sync)
+      : runs_(runs), group_of_(group_of), sync_(sync) {
+    for (const Run& run : runs) {
+      if (const std::string group = group_of(run);
+          (is_scored(run) || is_sharded(run)) && !fits_.contains(group)) {
+        std::vector<Run> rest = runs;
+        std::erase_if(rest, [&](const Run& other) { return group_of(other) == group; });
+        fits_[group] = fit_roofline(rest, sync);
       }
     }
   }
-  return differences;
-}
 
-// The range is for image models in PyTorch, which is what ships, on one side of the line between
-// kernel-bound and launch-bound.
-std::vector<double> in_regime(const std::vector<Run>& runs, const std::vector<double>& errors,
-                              const GpuCalibration& calibration, bool launch_bound) {
-  std::vector<double> kept;
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    const Run& run = runs[i];
-    if (is_scored(run) && run.source != "tf-benchmarks" && run.family != "bert" &&
-        (launch_share(step_time(*run.model, *run.gpu, run.setup, calibration)) > 0.5) ==
-            launch_bound) {
-      kept.push_back(errors[i]);
+  [[nodiscard]] StepTime estimate(const Run& run) const {
+    return step_time(*run.model, *run.gpu, run.setup, fits_.at(group_of_(run)));
+  }
+  [[nodiscard]] double error(const Run& run) const {
+    return std::log(step_seconds(estimate(run)) / measured_step_s(run, sync_));
+  }
+
+  // As the program does it, not knowing the anchor's host.
+  [[nodiscard]] double error_from(const Run& anchor, const Run& run) const {
+    const auto time_of = [&](const Run& of, double cpu_speed) {
+      StepSetup setup = of.setup;
+      setup.cpu_speed = cpu_speed;
+      return step_time(*of.model, *of.gpu, setup, fits_.at(group_of_(run)));
+    };
+    const Correction correction =
+        correction_for(time_of(anchor, anchor.usual_cpu_speed), measured_step_s(anchor, sync_));
+    const StepTime time =
+        time_of(run, anchor.gpu == run.gpu ? anchor.usual_cpu_speed : run.setup.cpu_speed);
+    return std::log(step_seconds(corrected(time, correction)) / measured_step_s(run, sync_));
+  }
+
+  template <class Wanted> [[nodiscard]] Errors errors(Wanted wanted) const {
+    Errors found;
+    for (const Run& run : runs_) {
+      if (wanted(run) && fits_.contains(group_of_(run))) {
+        found.push_back(error(run));
+      }
+    }
+    return found;
+  }
+
+  // Of a batch sweep, the nearest batch is the anchor, so that sweeps do not outnumber the rest.
+  template <class Pairs> [[nodiscard]] Errors anchored_errors(Pairs pairs) const {
+    Errors found;
+    for (const Run& run : runs_) {
+      std::map<std::pair<std::string, std::string>, const Run*> nearest;
+      for (const Run& anchor : runs_) {
+        if (is_scored(run) && is_scored(anchor) && is_same_job(anchor, run) && pairs(anchor, run)) {
+          const auto distance = [&](const Run* from) {
+            return std::abs(std::log(1.0 * from->setup.settings.batch / run.setup.settings.batch));
+          };
+          const Run*& kept = nearest[{anchor.source, anchor.gpu->id}];
+          kept = kept == nullptr || distance(&anchor) < distance(kept) ? &anchor : kept;
+        }
+      }
+      for (const auto& [place, anchor] : nearest) {
+        found.push_back(error_from(*anchor, run));
+      }
+    }
+    return found;
+  }
+
+private:
+  // A GPU without tf32 runs such a job in fp32.
+  static bool is_same_job(const Run& a, const Run& b) {
+    const StepSettings& one = a.setup.settings;
+    const StepSettings& other = b.setup.settings;
+    const auto falls_back = [](const Run& plain, const Run& tensor) {
+      return !plain.gpu->tf32_tflops && plain.setup.settings.precision == Precision::fp32 &&
+             tensor.setup.settings.precision == Precision::tf32;
+    };
+    return a.model == b.model && one.layout == other.layout &&
+           (one.precision == other.precision || falls_back(a, b) || falls_back(b, a));
+  }
+
+  const std::vector<Run>& runs_;
+  GroupOf group_of_;
+  SyncCalibration sync_;
+  std::map<std::string, GpuCalibration> fits_;
+};
+
+// What is new about a user's job is its code, so the range comes from code that the fit did not
+// see. One code base's runs err together, so each counts for the root of their number. `left_out`
+// names one that must not inform the range.
+Spread range_from(const std::vector<Run>& runs, const HeldOut& by_code,
+                  const std::string& left_out = "") {
+  std::map<std::string, Errors> by_base;
+  for (const Run& run : runs) {
+    if (is_scored(run) && run.setup.training.software != Software::tensorflow_1 &&
+        code_base_of(run) != left_out) {
+      by_base[code_base_of(run)].push_back(by_code.error(run));
     }
   }
-  return kept;
+  Errors weighted;
+  for (const auto& [name, errors] : by_base) {
+    for (const double error : errors) {
+      weighted.insert(weighted.end(), std::lround(100 / std::sqrt(errors.size())), error);
+    }
+  }
+  return spread_of(weighted);
+}
+
+template <class RangeFor>
+std::vector<bool> inside_range(const std::vector<Run>& runs, const HeldOut& held_out,
+                               RangeFor range_for) {
+  std::vector<bool> hits;
+  for (const Run& run : runs) {
+    if (is_scored(run)) {
+      hits.push_back(is_inside(held_out.error(run), range_for(run)));
+    }
+  }
+  return hits;
+}
+
+bool on_another_architecture(const Run& anchor, const Run& run) {
+  return anchor.gpu->architecture != run.gpu->architecture;
 }
 
 template <class Map> Json keys_of(const Map& map) {
@@ -179,45 +163,71 @@ template <class Map> Json keys_of(const Map& map) {
 } // namespace
 
 Json fit_gpu(Inputs& inputs) {
-  const std::vector<Run> runs = one_gpu_runs(inputs);
-  GpuCalibration calibration = fit_to(runs);
-  const auto by_family = held_out_errors(runs, [](const Run& run) { return run.family; });
-  const auto by_chip = held_out_errors(runs, chip_of);
-  const auto anchored = anchored_errors(runs, by_chip);
+  const std::vector<Run> runs = gpu_runs(inputs);
+  GpuCalibration calibration = fit_roofline(runs, inputs.sync);
+  const HeldOut by_chip(runs, chip_of, inputs.sync);
+  const HeldOut by_family(runs, family_of, inputs.sync);
+  const HeldOut by_code(runs, code_base_of, inputs.sync);
+  const auto same_code = [](const Run& anchor, const Run& run) {
+    return anchor.source == run.source && on_another_architecture(anchor, run);
+  };
+  const Errors other_gpu = by_family.anchored_errors(same_code);
+  const Errors unseen_gpu = by_chip.anchored_errors(same_code);
+  const Errors other_batch = by_family.anchored_errors([](const Run& anchor, const Run& run) {
+    return anchor.source == run.source && anchor.gpu == run.gpu && &anchor != &run;
+  });
+  const auto wider = [&, new_model = spread_of(by_family.errors(is_scored))](Spread new_code) {
+    return Spread{std::max(new_code.below, new_model.below),
+                  std::max(new_code.above, new_model.above)};
+  };
+  const Spread estimated = wider(range_from(runs, by_code));
+  const auto printed = [&](const Run&) { return estimated; };
+  const auto without_own_code = [&](const Run& run) {
+    return range_from(runs, by_code, code_base_of(run));
+  };
   std::vector<Json> validation = {
-      report("GPU step, model family held out", scored(runs, by_family)),
-      report("GPU step, GPU held out", scored(runs, by_chip)),
-      report("GPU step, from a rate on another GPU", anchored)};
+      report("No measurement, GPU held out", by_chip.errors(is_scored)),
+      report("No measurement, model family held out", by_family.errors(is_scored)),
+      report("No measurement, code base held out", by_code.errors(is_scored)),
+      report("One measurement on another GPU family, model family held out", other_gpu),
+      report("The same, GPU held out", unseen_gpu),
+      report("One measurement at another batch size", other_batch),
+      report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded)),
+      report("timm on an RTX 3090, family held out",
+             by_family.errors([](const Run& run) { return run.source == "timm"; })),
+      report_share("Inside the range, GPU held out", inside_range(runs, by_chip, printed)),
+      report_share("Inside the range, family held out", inside_range(runs, by_family, printed)),
+      report_share("Inside the range, code base held out of fit and range",
+                   inside_range(runs, by_code, without_own_code))};
   std::set<std::string> sources;
-  for (const Run& run : runs) {
-    if (is_scored(run) && sources.insert(run.source).second) {
+  for (const Run& first : runs) {
+    if (is_scored(first) && sources.insert(first.source).second) {
       validation.push_back(
-          report("GPU step, GPU held out: " + run.source, scored(runs, by_chip, run.source)));
+          report("GPU held out: " + first.source, by_chip.errors([&](const Run& run) {
+            return is_scored(run) && run.source == first.source;
+          })));
     }
   }
 
-  // Every shipped model's family is in the fit. What is new about a user's job is its code.
-  const auto by_code = held_out_errors(runs, code_base_of);
-  const auto kernel_bound = in_regime(runs, by_code, calibration, false);
-  const auto launch_bound = in_regime(runs, by_code, calibration, true);
-  validation.push_back(report("GPU step, code base held out", scored(runs, by_code)));
-  validation.push_back(report("The same, PyTorch image models, kernel-bound", kernel_bound));
-  validation.push_back(report("The same, PyTorch image models, launch-bound", launch_bound));
-  const Spread estimated = spread_of(kernel_bound);
-  const Spread unseen = spread_of(in_regime(runs, by_chip, calibration, false));
-  // A GPU without data runs unseen code too, so its range is never the narrower.
-  const Spread assumed{std::max(estimated.below, unseen.below),
-                       std::max(estimated.above, unseen.above)};
+  // What holding a GPU out changes is the error that one with no published run adds.
+  Errors moves;
+  for (const Run& run : runs) {
+    if (is_scored(run)) {
+      moves.push_back(
+          std::log(step_seconds(by_chip.estimate(run)) /
+                   step_seconds(step_time(*run.model, *run.gpu, run.setup, calibration))));
+    }
+  }
   return Json::object({{"runs", static_cast<std::int64_t>(runs.size())},
                        {"validation", validation},
                        {"estimated_spread", to_json(estimated)},
-                       {"assumed_spread", to_json(assumed)},
-                       {"launch_spread", to_json(spread_of(launch_bound))},
-                       {"scaled_spread", to_json(spread_of(anchored))},
+                       {"unseen_gpu_spread", to_json(spread_of(moves))},
+
+                       {"scaled_spread", to_json(spread_of(other_gpu))},
+                       {"batch_spread", to_json(spread_of(other_batch))},
                        {"measured_in_fp32", keys_of(calibration.fp32_gpu_factors)},
                        {"measured_in_mixed", keys_of(calibration.mixed_gpu_factors)},
                        {"architectures", keys_of(calibration.architectures)},
-
                        {"constants", constants_json(calibration)}});
 }
 

@@ -76,7 +76,7 @@ std::optional<Cluster> cluster_of(const Row& row, const Catalog& catalog) {
     return gpus % nodes == 0 && nodes <= 8 ? std::optional(Cluster{machine, gpu, nodes})
                                            : std::nullopt;
   }
-  const bool sxm = gpu->id.find("sxm") != std::string::npos;
+  const bool sxm = has_nvlink_board(*gpu);
   const double pcie_gb_s = 12.0 * std::pow(2, gpu->pcie_generation - 3);
   const Instance machine{.gpus = 1.0 * gpus, .nvlink = sxm, .host_to_gpu_gb_s = pcie_gb_s};
   return gpus <= 8 ? std::optional(Cluster{machine, gpu, 1}) : std::nullopt;
@@ -169,10 +169,12 @@ Json fit_sync(Inputs& inputs) {
       }
     }
   }
-  SyncCalibration calibration = fit_exposure(links, runs);
-  const std::vector validation = {
-      report("One node's GPUs from one GPU, series held out", one_node),
-      report("Several nodes from one GPU, series held out", many_nodes)};
+  SyncCalibration calibration = inputs.sync = fit_exposure(links, runs);
+  std::vector<double> all = one_node;
+  all.insert(all.end(), many_nodes.begin(), many_nodes.end());
+  const std::vector validation = {report("N GPUs or nodes from one GPU, series held out", all),
+                                  report("The same, one node", one_node),
+                                  report("The same, several nodes", many_nodes)};
   return Json::object({{"validation", validation},
                        {"one_node_spread", to_json(spread_of(one_node))},
                        {"many_nodes_spread", to_json(spread_of(many_nodes))},

@@ -50,11 +50,20 @@ void solve(const std::vector<Unknown>& unknowns, const std::vector<double>& row_
   VectorXd point = prior;
   VectorXd errors = errors_at(point);
   double damping = 1;
+  MatrixXd jacobian(rows, count);
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
     constexpr double step = 1e-5;
-    MatrixXd jacobian(rows, count);
+    // Most constants touch few rows. Which ones can change, as a kernel crosses from roof to roof.
+    const bool every_row = iteration % 5 == 0;
+    errors_at(point);
     for (Index k = 0; k < count; ++k) {
-      jacobian.col(k) = (errors_at(point + step * VectorXd::Unit(count, k)) - errors) / step;
+      *unknowns[k].value = std::exp(point[k] + step);
+      tbb::parallel_for(Index{0}, rows, [&](Index i) {
+        if (every_row || jacobian(i, k) != 0) {
+          jacobian(i, k) = (log_error(i) / noise - errors[i]) / step;
+        }
+      });
+      *unknowns[k].value = std::exp(point[k]);
     }
     const VectorXd robust = weights / (1 + errors.array().square()).sqrt();
     const MatrixXd curvature = jacobian.transpose() * robust.asDiagonal() * jacobian;
@@ -97,6 +106,19 @@ Json report(const std::string& name, const std::vector<double>& errors) {
                        {"rows", static_cast<std::int64_t>(errors.size())},
                        {"median_error", rounded(middle)},
                        {"p90_error", rounded(p90)}});
+}
+
+bool is_inside(double error, Spread spread) {
+  return error >= -spread.below && error <= spread.above;
+}
+
+Json report_share(const std::string& name, const std::vector<bool>& hits) {
+  const double share =
+      static_cast<double>(std::ranges::count(hits, true)) / static_cast<double>(hits.size());
+  fmt::print("| {} | {} | {:.0f}% of them | | |\n", name, hits.size(), 100 * share);
+  return Json::object({{"case", name},
+                       {"rows", static_cast<std::int64_t>(hits.size())},
+                       {"share", rounded(share)}});
 }
 
 Json to_json(Spread spread) {

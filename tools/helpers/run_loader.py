@@ -1,28 +1,21 @@
 """Runs a user's loader in their interpreter, and reports each batch in advisor's line protocol.
 
-It is compiled into the program, and needs only the standard library of Python 3.8 or later.
-usage: run_loader.py FILE FUNC WORKERS BATCH_SIZE
+It needs only the standard library of Python 3.8 or later.
+usage: run_loader.py FILE FUNC WORKERS BATCH_SIZE units|samples
+
 """
 
 from __future__ import annotations
 
 import faulthandler
-import importlib.machinery
-import importlib.util
 import math
-import os
 import signal
 import sys
-import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
-BAD_USAGE = 64
-
-
-class UsageError(Exception):
-    """The fault lies in how the loader was named or what it returned."""
+from advisor_helper.user_code import UsageError, load_function, run_reporting
 
 
 class Endless:
@@ -34,23 +27,6 @@ class Endless:
     def __iter__(self) -> Iterator[Any]:
         while True:
             yield from self.sampler
-
-
-def load_function(path: Path, name: str) -> Any:
-    # As `python FILE` would have it, so that it finds its neighbours and sees no arguments of ours.
-    sys.path.insert(0, str(path.resolve().parent))
-    sys.argv = [str(path)]
-    # Under its own name, so that workers that are spawned rather than forked can import it.
-    module_name = path.stem if path.stem not in sys.modules else f"{path.stem}_loader"
-    loader = importlib.machinery.SourceFileLoader(module_name, str(path))
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(module_name, loader))
-    module.__file__ = str(path.resolve())
-    sys.modules[module_name] = module
-    loader.exec_module(module)
-    if not callable(getattr(module, name, None)):
-        own = [k for k, v in vars(module).items() if getattr(v, "__module__", "") == module_name]
-        raise UsageError(f"{path} has no function '{name}'. It defines: {', '.join(own) or 'none'}")
-    return getattr(module, name)
 
 
 def framework_of(value: Any) -> set[str]:
@@ -81,16 +57,25 @@ def batches_of(loader: Any) -> Any:
 
 def parts_of(batch: Any) -> list[Any] | None:
     if isinstance(batch, Mapping):
-        return list(batch.values())
+        return [value for key, value in batch.items() if key != "units"]
     if isinstance(batch, (list, tuple)):
         return list(batch)
     return list(batch.data) if type(batch).__name__ == "DataBatch" else None  # MXNet's
+
+
+def field_lengths(value: Any) -> set[int | None]:
+    parts = parts_of(value)
+    if parts and not isinstance(parts[0], (str, bytes)) and length_of(parts[0]) is not None:
+        return {length for part in parts for length in field_lengths(part)}
+    return {length_of(value)}
 
 
 def samples_in(batch: Any, batch_size: int) -> int:
     parts = parts_of(batch)
     if parts is None:
         return batch_size if isinstance(batch, (str, bytes)) else length_of(batch) or batch_size
+    if field_lengths(batch) == {batch_size}:  # however many fields or crops there are
+        return batch_size
     # A list is either the samples themselves, or fields such as [images, labels].
     few = 4
     if isinstance(batch, (list, tuple)):
@@ -102,9 +87,11 @@ def samples_in(batch: Any, batch_size: int) -> int:
     return samples_in(parts[0], batch_size) if parts else 0
 
 
-def units_in(batch: Any, batch_size: int) -> float:
+def units_in(batch: Any) -> float | None:
     own = batch.get("units") if isinstance(batch, Mapping) else getattr(batch, "units", None)
-    return float(own) if own is not None else samples_in(batch, batch_size)
+    if own is None:
+        return None
+    return float(sum(own) if length_of(own) is not None else own)  # collated, it is one a sample
 
 
 def bytes_in(value: Any) -> float:
@@ -127,7 +114,7 @@ def bytes_in(value: Any) -> float:
     return float(getattr(value, "nbytes", 0))
 
 
-def run(function: Any, workers: int, batch_size: int, report: TextIO) -> None:
+def run(function: Any, workers: int, batch_size: int, counts_units: bool, report: TextIO) -> None:
     loader = function(workers, batch_size)
     total = length_of(getattr(loader, "dataset", getattr(loader, "_dataset", None)))
     if total:
@@ -136,7 +123,10 @@ def run(function: Any, workers: int, batch_size: int, report: TextIO) -> None:
         empty = True
         for batch in batches_of(loader):
             empty = False
-            print(f"batch {units_in(batch, batch_size)} {bytes_in(batch)}", file=report, flush=True)
+            samples = samples_in(batch, batch_size)
+            units = units_in(batch) if counts_units else None
+            counted = samples if units is None else units
+            print(f"batch {counted} {bytes_in(batch)} {samples}", file=report, flush=True)
         if empty:
             raise UsageError("the loader yields no batches")
         print("restart", file=report, flush=True)
@@ -145,24 +135,18 @@ def run(function: Any, workers: int, batch_size: int, report: TextIO) -> None:
 
 
 def main() -> None:
-    file, name, workers, batch_size = sys.argv[1:]
-    report = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # whatever the loader prints must not be taken for a report
+    file, name, workers, batch_size, counted = sys.argv[1:]
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)  # so that advisor can ask where it hangs
-    sys.dont_write_bytecode = True
-    try:
-        run(load_function(Path(file), name), int(workers), int(batch_size), report)
-    except UsageError as error:
-        print(error, file=sys.stderr, flush=True)
-        os._exit(BAD_USAGE)
-    except Exception as error:
-        frames = error.__traceback__
-        while frames and frames.tb_next and frames.tb_frame.f_globals is globals():
-            frames = frames.tb_next
-        traceback.print_exception(type(error), error, frames)
-        sys.stderr.flush()
-        os._exit(1)  # a normal exit would wait for the loader's threads
+    run_reporting(
+        lambda report: run(
+            load_function(Path(file), name),
+            int(workers),
+            int(batch_size),
+            counted == "units",
+            report,
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from functools import partial
 
-import timm
-import torch
 import torchvision
+from torch import nn
 
-from .trace import BATCH, Operator, trace
+from advisor_helper.recorder import Trace
+from advisor_helper.timm_models import build_timm
+from advisor_helper.tracing import trace
+
+from .language import build_language_model, is_language_model
+from .ssd import Ssd300
 
 # Absent from timm, or (VGG) built there with a classifier that grows with the image.
 TORCHVISION = ("alexnet", "vgg", "shufflenet", "squeezenet", "mnasnet0", "mnasnet1")
@@ -15,7 +19,7 @@ TORCHVISION = ("alexnet", "vgg", "shufflenet", "squeezenet", "mnasnet0", "mnasne
 
 @dataclass(frozen=True)
 class Recipe:
-    """Model-labelled from common ImageNet recipes; a default, never a measurement."""
+    """Model-labelled from common training recipes; a default, never a measurement."""
 
     batch_per_gpu: int
     max_global_batch: int
@@ -39,49 +43,45 @@ SHIPPED = {
     "mobilenetv2_100": Recipe(128, 1536),
     "mobilenetv3_large_100": Recipe(128, 4096),
     "efficientnet_b0": Recipe(128, 4096),
+    "efficientnet_b4": Recipe(32, 4096, input_size=380),
     "regnety_032": Recipe(64, 2048),
+    "regnety_1280": Recipe(32, 2048),
     "convnext_tiny": Recipe(128, 4096, "adam"),
     "convnext_base": Recipe(64, 4096, "adam"),
+    "convnext_large": Recipe(32, 4096, "adam"),
+    "focalnet_base_lrf": Recipe(64, 1024, "adam"),
     "swin_base_patch4_window7_224": Recipe(64, 1024, "adam"),
     "vit_base_patch16_224": Recipe(128, 4096, "adam"),
     "vit_large_patch16_224": Recipe(32, 4096, "adam"),
+    "ssd300_resnet50": Recipe(32, 2048, input_size=300),
+    "bert_base": Recipe(32, 256, "adam", 384),
+    "bert_large": Recipe(12, 256, "adam", 384),
+    "bert_base_mlm": Recipe(32, 32768, "adam", 512),
+    "gpt2": Recipe(8, 512, "adam", 1024),
+    "gpt2_large": Recipe(4, 512, "adam", 1024),
+    "opt_1.3b": Recipe(2, 512, "adam", 2048),
+    "mpt_1b": Recipe(4, 512, "adam", 2048),
+    "mpt_7b": Recipe(1, 1024, "adam", 2048),
+    "llama_7b": Recipe(1, 2048, "adam", 2048),
 }
 
 
 def library_of(name: str) -> str:
-    if name.startswith("bert_"):
+    if is_language_model(name):
         return "transformers"
-    return "torchvision" if name.startswith(TORCHVISION) else "timm"
+    return "torchvision" if name.startswith((*TORCHVISION, "ssd300")) else "timm"
 
 
-def _bert(name: str, fused_attention: bool) -> torch.nn.Module:
-    import transformers  # only the fit's models need it
-
-    large = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
-    config = transformers.BertConfig(
-        **({**large, "intermediate_size": 4096} if "large" in name else {}),
-        attn_implementation="sdpa" if fused_attention else "eager",
-    )
-    if name.endswith("mlm"):
-        return transformers.BertForMaskedLM(config)
-    return transformers.BertForQuestionAnswering(config)
+def build_named(name: str, size: int) -> nn.Module:
+    if is_language_model(name):
+        return build_language_model(name, size)
+    if name == "ssd300_resnet50":
+        return Ssd300()
+    if library_of(name) == "torchvision":
+        return torchvision.models.get_model(name)
+    return build_timm(name, size)
 
 
-def _timm(name: str, size: int) -> torch.nn.Module:
-    try:
-        return timm.create_model(name, img_size=size)
-    except TypeError:  # convolutional models take any size
-        return timm.create_model(name)
-
-
-def trace_named(name: str, size: int, fused_attention: bool = True) -> tuple[int, list[Operator]]:
+def trace_named(name: str, size: int) -> Trace:
     """Traces a model by name at an image side or sequence length."""
-    library = library_of(name)
-    if library == "transformers":
-        tokens = torch.zeros(BATCH, size, dtype=torch.long, device="meta")
-        return trace(partial(_bert, name, fused_attention), tokens)
-    images = torch.empty(BATCH, 3, size, size, device="meta")
-    if library == "torchvision":
-        return trace(partial(torchvision.models.get_model, name), images)
-    timm.layers.set_fused_attn(fused_attention)
-    return trace(partial(_timm, name, size), images)
+    return trace(partial(build_named, name), size)

@@ -42,6 +42,9 @@ void write_file(const std::filesystem::path& path, std::string_view content);
 // The *.json files of a folder, sorted.
 std::vector<std::filesystem::path> json_files_in(const std::filesystem::path& folder);
 
+// Something that ships with the program, by its path under the program's folder or its prefix.
+std::optional<std::filesystem::path> installed_path(const std::filesystem::path& relative);
+
 // The folder that holds catalogs/ and profiles/: $ADVISOR_DATA_DIR, else found from the program.
 std::filesystem::path data_directory();
 

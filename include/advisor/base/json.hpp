@@ -67,6 +67,11 @@ public:
     }
     return result;
   }
+  // Reads the value at `key`, which may be absent.
+  template <class Read> [[nodiscard]] auto optional(std::string_view key, Read read) const {
+    const auto found = find(key);
+    return found ? std::optional(read(*found)) : std::nullopt;
+  }
   [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
 
   [[noreturn]] void fail(std::string_view problem) const;

@@ -4,11 +4,14 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace advisor {
+
+inline constexpr int shell_not_found = 127; // a shell's exit code
 
 struct ProcessStatus {
   pid_t pid = 0;
@@ -28,6 +31,8 @@ class ChildProcess {
 public:
   // Throws an InputError if the program cannot be started.
   explicit ChildProcess(const std::vector<std::string>& arguments);
+  // Runs `work` in a copy of this process, so that a crash or a hang in it takes nothing else.
+  explicit ChildProcess(const std::function<void()>& work);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ChildProcess(ChildProcess&&) = delete;
@@ -48,6 +53,8 @@ public:
   [[nodiscard]] std::vector<ProcessStatus> tree() const;
 
 private:
+  // `become` runs in the child, and returns only if it could not start. So does this, with why.
+  int start(const std::function<void(Descriptor& report)>& become);
   void stop();
 
   pid_t pid_ = -1;
@@ -57,5 +64,8 @@ private:
   std::string error_tail_;
   std::optional<int> exit_code_;
 };
+
+// The end of its standard error, on lines of its own, to close a message with.
+std::string last_words(const ChildProcess& child);
 
 } // namespace advisor

@@ -22,4 +22,7 @@ Instance to_instance(const MachineDescription& description, const Catalog& catal
 // What stands in for a CPU that nobody named: the slow tenth of GPU hosts.
 HostCpu slow_host_cpu(const Catalog& catalog);
 
+// The median speed of the CPUs that clouds sell with this GPU; the reference's if they sell none.
+double usual_host_speed(const Catalog& catalog, const Gpu& gpu);
+
 } // namespace advisor

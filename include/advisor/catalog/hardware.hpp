@@ -19,7 +19,15 @@ struct Gpu {
   double clock_ghz = 0;
   int pcie_generation = 0;
   double nvlink_gb_s = 0;
+  double watts = 0;
+  double l2_mib = 0;
+  std::string built_like; // an older architecture with the same kind of SM
 };
+
+// Whether it is sold on boards that link every GPU, rather than as cards with a bridge at most.
+inline bool has_nvlink_board(const Gpu& gpu) {
+  return gpu.id.find("sxm") != std::string::npos || gpu.nvlink_gb_s > 900;
+}
 
 struct HostCpu {
   std::string name; // the generation; empty where it is not known

@@ -17,6 +17,10 @@ std::vector<std::string> resolve_gpus(const Catalog& catalog, std::string_view n
 // Refuses a name that means several.
 const Gpu& resolve_gpu(const Catalog& catalog, std::string_view name);
 
+// The GPU that a driver calls `name`, such as "Tesla V100-DGXS-32GB". Its memory, if not zero,
+// settles what the name leaves open. Null for one that the catalog lacks.
+const Gpu* match_device(const Catalog& catalog, std::string_view name, double memory_gib);
+
 const HostCpu& resolve_cpu(const Catalog& catalog, std::string_view name);
 std::string resolve_cloud(const Catalog& catalog, std::string_view name);
 std::string resolve_region(const Catalog& catalog, std::string_view name);

@@ -35,28 +35,47 @@ struct ArchitectureFactors {
   double memory = 1;
 };
 
+// Multiply a software generation's times, against today's PyTorch. Old code is never made the
+// faster.
+struct SoftwareFactors {
+  double conv = 1;
+  double other = 1;
+  double launch = 1;
+};
+
+// The sizes at which a product runs at half its best rate, were the others very large.
+struct HalfSizes {
+  double width = 32; // of its output
+  double depth = 32; // of what is summed over
+  double outputs_per_sm = 2000;
+};
+
 struct GpuCalibration {
   std::array<KernelCost, operator_kind_count> kernels;
   std::map<std::string, ArchitectureFactors> architectures;
-  // What the architecture leaves over, such as power limits. Only for GPUs with published runs, in
+  // What the architecture and the power limit leave over. Only for GPUs with published runs, in
   // fp32 or tf32 for the first, and in mixed precision for the second.
   std::map<std::string, double> fp32_gpu_factors;
   std::map<std::string, double> mixed_gpu_factors;
-  double tensor_half_width = 32; // the output width at which tensor cores run at half
-  double tensor_half_depth = 32; // the same for the summed dimension
-  double fp32_half_width = 16;
-  double fp32_half_depth = 16;
+  std::array<SoftwareFactors, spellings(Software{}).size()> software;
+  HalfSizes tensor_half;
+  HalfSizes fp32_half{16, 16, 1000};
+  double power_exponent = 0.3; // how far a low power limit holds the clock down
+  double cache_reach = 0.5;    // the share of L2 that a kernel's tensors may take for half to hit
+  double weight_traffic = 3;
+  double winograd_gain = 1.8;
   double peak_exponent = 1; // below one, large tensor peaks are harder to reach
   double kernel_floor_us = 15;
   double optimizer_traffic = 1.5;
-  double launch_us = 40; // host time per operator, on the reference CPU
+  double launch_us = 40;          // host time per operator, on the reference CPU
+  double weighted_launch_us = 80; // of one with parameters
   double conv_launch_us = 150;
   double mixed_launch = 1.2;
 
-  Spread estimated_spread; // on a GPU with published runs in that precision
-  Spread assumed_spread;   // on any other
-  Spread launch_spread;    // where the host, not the GPU, sets the pace
-  Spread scaled_spread;    // from a rate on another GPU
+  Spread estimated_spread;  // on a GPU with published runs in that precision
+  Spread unseen_gpu_spread; // what any other adds
+  Spread scaled_spread;     // from a rate on another GPU
+  Spread batch_spread;      // from a rate at another batch size
 };
 
 // Empty for a GPU without published runs in that precision.
@@ -65,8 +84,11 @@ std::optional<double> gpu_factor(const GpuCalibration& calibration, const std::s
 
 struct MemoryCalibration {
   double context_gib = 0;
-  double saved_factor = 1;     // allocator overhead on saved activations
-  double transient_factor = 0; // copies of the largest operator's tensors
+  double saved_factor = 1;       // allocator overhead on saved activations
+  double transient_factor = 0;   // copies of the largest operator's tensors
+  double cached_transients = 0;  // more of them, freed but held by the allocator
+  double cached_activations = 0; // what it cannot reuse for another size
+  double cached_gradients = 0;   // the same for the optimizer's temporaries
   Spread spread;
 };
 
@@ -78,8 +100,9 @@ struct SyncCalibration {
   double pcie_efficiency = 0.5;
   double tcp_gb_s = 1; // what NCCL gets over plain sockets, however fast the link
   double tcp_latency_us_per_gpu = 1000;
-  double overlap = 0.7;    // share of the all-reduce that hides behind the backward pass
-  double straggler = 0.01; // share of a step lost to the slowest GPU, per doubling of GPUs
+  double overlap = 0.7; // share of the all-reduce that hides behind the backward pass
+  // Share of a step lost to the slower of two GPUs. The slowest of n lags by the root of log n.
+  double straggler = 0.02;
   Spread one_node_spread;
   Spread many_nodes_spread;
 };
@@ -93,6 +116,8 @@ struct Assumptions {
   double staging_readers = 1;
   double local_write_share = 1; // of a local disk's read rate
   double checkpoint_mib_s = 1;
+  double unknown_model_parameters = 1;
+  double usual_bandwidth_share = 1; // of the datasheet's, that a plain copy reaches
   Spread known_rate_spread;
   Spread spread_per_doubling_of_workers;
   Spread measured_storage_spread;

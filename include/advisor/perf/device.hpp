@@ -25,9 +25,9 @@ struct DeviceEstimate {
   double combined_per_s = 0;    // compute and the exposed part of sync
   double busy_s_per_sample = 0; // of the average GPU
   bool launch_bound = false;
-  double memory_gib = 0;
+  std::optional<double> memory_gib; // not known of a model that nobody named
   Basis basis = Basis::estimated;
-  const Gpu* anchor = nullptr; // whose known rate was used
+  const GpuAnchor* anchor = nullptr; // the job's, if one was used
   Spread compute_spread;
   Spread spread; // with sync
 };
@@ -36,6 +36,9 @@ struct DeviceEstimate {
 std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& instance, int nodes);
 
 // Zero if not even one sample fits.
-int largest_batch_that_fits(const Job& job, const Gpu& gpu);
+int largest_batch_that_fits(const Job& job, const Gpu& gpu, int gpus);
+
+// The flags that would make one sample fit, the least change first; or nothing.
+std::string flags_that_make_it_fit(const Job& job, const Gpu& gpu, int gpus);
 
 } // namespace advisor

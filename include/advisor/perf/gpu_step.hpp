@@ -2,15 +2,19 @@
 
 #include "advisor/catalog/hardware.hpp"
 #include "advisor/perf/calibration.hpp"
-#include "advisor/workload/profile.hpp"
+#include "advisor/workload/model.hpp"
+
+#include <vector>
 
 namespace advisor {
 
 struct StepSetup {
-  int batch = 1;
-  Precision precision = Precision::amp;
-  Layout layout = Layout::nchw;
+  StepSettings settings;
+  Training training;
   double cpu_speed = 1;
+  bool tf32_matmul = true; // PyTorch's own default keeps tf32 to convolutions
+  int gpus = 1;            // that train together
+  int accumulation = 1;    // steps to one optimizer update
 };
 
 struct StepTime {
@@ -22,17 +26,21 @@ struct StepTime {
 StepTime step_time(const ModelDescription& model, const Gpu& gpu, const StepSetup& setup,
                    const GpuCalibration& calibration);
 
+// What each entry of the model's operators adds to `device_s`.
+std::vector<double> operator_seconds(const ModelDescription& model, const Gpu& gpu,
+                                     const StepSetup& setup, const GpuCalibration& calibration);
+
 // The two overlap, but not perfectly: some kernels are short and others long.
 double step_seconds(StepTime time);
 
-// How much of a change in the step comes from the host, from 0 to 1.
-double launch_share(StepTime time);
+// What to multiply an estimate's two parts by.
+struct Correction {
+  double device = 1;
+  double launch = 1;
+};
+StepTime corrected(StepTime time, Correction correction);
 
-// Peak use as nvidia-smi would show it.
-double gpu_memory_gib(const ModelDescription& model, int batch, Precision precision,
-                      const MemoryCalibration& calibration);
-
-// Weights and optimizer state.
-double checkpoint_bytes(const ModelDescription& model);
+// Makes the estimate come to the measured step, by scaling both parts alike.
+Correction correction_for(StepTime estimate, double measured_s);
 
 } // namespace advisor

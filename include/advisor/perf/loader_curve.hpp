@@ -9,9 +9,8 @@ namespace advisor {
 // `second_thread_gain` is that of the machine that was measured, and `speed` its speed.
 PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gain, double speed);
 
-// A virtual machine can hide that its vCPUs share cores. These give the probed machine's CPU with
+// A virtual machine can hide that its vCPUs share cores. This gives the probed machine's CPU with
 // the slowdown that was seen when all of them were busy, or unchanged if they never were.
 HostCpu with_measured_sharing(HostCpu cpu, const LoaderProbe& probe);
-HostCpu with_measured_sharing(HostCpu cpu, const CpuProbe& probe);
 
 } // namespace advisor

@@ -1,9 +1,16 @@
 #pragma once
 
 #include "advisor/catalog/hardware.hpp"
-#include "advisor/perf/calibration.hpp"
+#include "advisor/perf/gpu_step.hpp"
 
 namespace advisor {
+
+// What the GPUs send one another, as the all-reduce that would move as much.
+struct Exchange {
+  double bytes = 0;
+  double per_update = 1;
+};
+Exchange exchange_of(double parameters, double trained_parameters, const StepSetup& setup);
 
 // One ring all-reduce over every GPU of `nodes` such machines. Zero for a single GPU.
 double allreduce_seconds(double bytes, const Instance& instance, const Gpu& gpu, int nodes,

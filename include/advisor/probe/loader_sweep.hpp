@@ -11,6 +11,7 @@ struct UserLoader {
   std::string python = "python3";
   std::string file;
   std::string function;
+  bool counts_units = false; // those that its batches state, rather than their samples
   std::string command;
 };
 

@@ -12,12 +12,14 @@ namespace advisor {
 struct ProbeRequest {
   std::vector<std::string> data;
   std::optional<UserLoader> loader;
-  double time_limit_s = 30; // for all probes together
+  std::optional<std::string> train_command;
+  bool gpu = false;               // probe one, if there is one
+  std::string python = "python3"; // whose CUDA libraries may serve
+  double time_limit_s = 30;       // for all probes together
   Progress progress = [](std::string_view) {};
 };
 
-// Probes the data and the loader, whichever are given, and replaces what the profile held about
-// them.
+// Runs the probes that are asked for, and replaces what the profile held of them.
 void run_probes(const ProbeRequest& request, Profile& profile);
 
 } // namespace advisor

@@ -45,6 +45,6 @@ struct Plan {
 
 // Tries every configuration that the filters allow. The result does not depend on the number of
 // threads or on the catalog's order.
-Plan recommend(const Job& job, const SearchRequest& request);
+Plan recommend(const Job& job, const SearchRequest& asked);
 
 } // namespace advisor

@@ -13,9 +13,10 @@ struct LoaderRun {
   double main_ms = 0;        // the part of it in the process or thread that receives the batches
   double read_bytes = 0;     // a sample
   double batch_samples = 0;
-  double batch_bytes = 0;           // zero if the loader does not say
-  double memory_gib = 0;            // of the whole tree, with shared pages counted once
-  std::optional<double> worker_gib; // private to one worker, where workers are processes
+  std::optional<double> batch_items; // the model's samples among them, if the loader says
+  double batch_bytes = 0;            // zero if the loader does not say
+  double memory_gib = 0;             // of the whole tree, with shared pages counted once
+  std::optional<double> worker_gib;  // private to one worker, where workers are processes
   bool memory_growing = false;
   bool throttled = false; // by a CPU quota
 };

@@ -88,6 +88,7 @@ struct StorageProbe {
   std::vector<ReaderRate> small_reads;
   std::optional<double> unloaded_latency_ms; // of one read, well below any rate limit
   std::optional<double> sequential_mib_s;    // what packing into records would read at
+  bool reread = false; // the data is so small that a drive's own cache may have served it
 };
 
 // With enough readers. A median, since a fresh volume can burst through the first of the passes.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/base/json.hpp"
+#include "advisor/workload/training.hpp"
 
 #include <array>
 #include <cstdint>
@@ -44,9 +45,10 @@ constexpr bool multiplies_matrices(OperatorKind kind) {
   return kind <= OperatorKind::attention && kind != OperatorKind::depthwise_conv;
 }
 
-enum class Optimizer : std::uint8_t { sgd, adam };
-constexpr auto spellings(Optimizer /*tag*/) {
-  return std::to_array<std::string_view>({"sgd", "adam"});
+// Images have a side, and text a length in tokens.
+enum class InputKind : std::uint8_t { image, text, other };
+constexpr auto spellings(InputKind /*tag*/) {
+  return std::to_array<std::string_view>({"image", "text", "other"});
 }
 
 // `count` equal kernels of the forward pass. Work and bytes are for one kernel and one sample.
@@ -54,7 +56,7 @@ struct Operator {
   OperatorKind kind = OperatorKind::other;
   std::string name;
   int count = 1;
-  std::vector<std::int64_t> input_shape; // as traced, with a batch of two
+  std::vector<std::int64_t> input_shape; // as traced, at some small batch
   std::vector<std::int64_t> output_shape;
   std::vector<std::int64_t> weight_shape; // outputs first, then what is summed over
   int groups = 1;
@@ -66,26 +68,50 @@ struct Operator {
   double saved_bytes_mixed = 0;
   double macs_exponent = 0; // growth with the input size
   double bytes_exponent = 0;
+  bool causal = false;          // attention that skips half of its `macs`
+  bool in_block = false;        // of the model's repeated blocks
+  double block_input_bytes = 0; // in mixed precision; on the first operator of each block
 };
 
 struct ModelDescription {
   std::string name;
   std::string source;
+  InputKind input = InputKind::image;
   int input_size = 0;
   int min_input_size = 1;
+  bool fixed_input_size = false; // how it would grow is not known
   double parameters = 0;
+  double position_parameters = 0; // those of them that grow with the input size
+  double frozen_parameters = 0;
   Optimizer optimizer = Optimizer::sgd;
   int batch_per_gpu = 0;    // customary
   int max_global_batch = 0; // the largest at which it is known to train
+  std::vector<std::string> warnings;
   std::vector<Operator> operators;
 };
 
 // Multiply-accumulates of one sample's forward pass.
 double forward_macs(const ModelDescription& model);
 
-// The same model at another image side. Shapes stay as traced.
+// What each output of a convolution or matrix product is a sum over.
+double summed_length(const Operator& op);
+
+// The same model at another image side or sequence length. Shapes stay as traced. Throws an
+// InputError if the model cannot take it.
 ModelDescription rescaled(ModelDescription model, int input_size);
 
+// Under plain attention, each fused kernel becomes the separate ones that older code runs.
+ModelDescription as_trained(ModelDescription model, const Training& training);
+
+// Operators of the kind `other` are charged their memory traffic alone, which may be too little.
+// This is their share of the model's traffic, and a warning that names them, or nothing.
+double uncosted_share(const ModelDescription& model);
+std::string uncosted_warning(const ModelDescription& model);
+
+// For a model whose recipe nobody gave: an optimizer and batch sizes that are usual at its size.
+ModelDescription with_usual_recipe(ModelDescription model);
+
+// A description without a recipe gets the usual one.
 ModelDescription read_model(const JsonView& json);
 Json to_json(const ModelDescription& model);
 

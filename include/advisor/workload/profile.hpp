@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/workload/dataset_summary.hpp"
+#include "advisor/workload/gpu_evidence.hpp"
 #include "advisor/workload/loader_probe.hpp"
 #include "advisor/workload/measurements.hpp"
 #include "advisor/workload/model.hpp"
@@ -12,25 +13,6 @@
 
 namespace advisor {
 
-enum class Precision : std::uint8_t { fp32, tf32, amp, bf16 };
-constexpr auto spellings(Precision /*tag*/) {
-  return std::to_array<std::string_view>({"fp32", "tf32", "amp", "bf16"});
-}
-constexpr bool is_mixed(Precision precision) {
-  return precision == Precision::amp || precision == Precision::bf16;
-}
-
-enum class Layout : std::uint8_t { nchw, nhwc };
-constexpr auto spellings(Layout /*tag*/) {
-  return std::to_array<std::string_view>({"nchw", "nhwc"});
-}
-
-// Samples a second of one GPU with no input stall, as the user knows it.
-struct KnownGpuRate {
-  std::string gpu;
-  double samples_per_s = 0;
-};
-
 // CPU time a sample, as the user knows it. Without a CPU it holds for every vCPU.
 struct KnownCpuTime {
   std::string cpu;
@@ -38,9 +20,11 @@ struct KnownCpuTime {
 };
 
 inline constexpr std::string_view synthetic_loader = "synthetic";
+inline constexpr std::string_view no_model_message =
+    "the job has no model. Give --model NAME (`advisor models` lists what ships), or else --trace "
+    "FILE or --gpu-rate GPU=RATE.";
 inline constexpr int default_input_size = 224;
 inline constexpr int max_input_size = 1 << 20;
-inline constexpr int max_batch = 1 << 24;
 
 // The job, and all that was measured about it. An unset choice takes the model's customary value.
 struct Profile {
@@ -50,6 +34,7 @@ struct Profile {
   std::optional<int> global_batch;
   Precision precision = Precision::amp;
   Layout layout = Layout::nchw;
+  Training training;
   double epochs = 1;
   std::optional<std::int64_t> samples; // of a job with no dataset
   std::string loader =
@@ -60,6 +45,8 @@ struct Profile {
   std::optional<StorageProbe> storage_probe;
   std::optional<LoaderProbe> loader_probe;
   std::vector<KnownGpuRate> gpu_rates;
+  std::optional<TraceSummary> trace;
+  std::optional<GpuProbe> gpu_probe;
   std::optional<KnownCpuTime> cpu_time;
   std::vector<std::string> warnings; // from probing the data
 };

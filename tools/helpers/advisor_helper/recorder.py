@@ -1,7 +1,6 @@
 """Records the operators of one training forward pass on PyTorch's meta device."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,28 +8,41 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from .autocast import CudaLikeAutocast
-
-BATCH = 2  # batch normalization refuses a single sample
-
 KINDS = {
-    "matmul": ("mm", "addmm"),
+    "matmul": ("mm", "addmm", "_addmm_activation"),
     "batched_matmul": ("bmm", "baddbmm"),
     "attention": ("attention",),
     "batch_norm": ("native_batch_norm", "_native_batch_norm_legit", "_batch_norm_with_update"),
     "layer_norm": ("native_layer_norm", "native_group_norm", "_fused_rms_norm"),
     "softmax": ("_softmax", "_log_softmax"),
-    "reduction": ("mean", "sum", "var", "var_mean", "std", "amax", "max", "linalg_vector_norm"),
-    "activation": ("relu", "hardtanh", "hardswish", "hardsigmoid", "leaky_relu", "native_dropout"),
+    "reduction": (
+        *("mean", "sum", "var", "var_mean", "std", "std_mean", "amax", "max", "min", "cumsum"),
+        *("linalg_vector_norm", "nll_loss_forward", "nll_loss2d_forward", "argmax", "all", "any"),
+    ),
+    "activation": (
+        *("relu", "hardtanh", "hardswish", "hardsigmoid", "leaky_relu", "native_dropout", "glu"),
+        *(
+            "_prelu_kernel",
+            "elu",
+            "mish",
+            "softplus",
+            "masked_fill",
+            "fill",
+            "zero",
+            "tril",
+            "triu",
+        ),
+    ),
     "copy": (
         *("cat", "stack", "clone", "copy", "index", "index_select", "gather", "roll", "repeat"),
         *("constant_pad_nd", "reflection_pad2d", "embedding", "im2col", "col2im", "flip"),
+        *("reflection_pad1d", "replication_pad2d", "pixel_shuffle", "pixel_unshuffle", "index_put"),
     ),
     "cast": ("_to_copy",),
 }
 KIND_OF = {name: kind for kind, names in KINDS.items() for name in names}
 FREE = {"_unsafe_view", "as_strided", "squeeze", "unsqueeze", "unsafe_split", "transpose", "t"}
-ALLOCATIONS = ("empty", "new_", "zeros", "ones")
+ALLOCATIONS = ("empty", "new_", "zeros", "ones", "full")
 
 
 @dataclass
@@ -49,13 +61,25 @@ class Operator:
     bytes_mixed: float = 0
     saved_bytes_fp32: float = 0
     saved_bytes_mixed: float = 0
+    causal: bool = False
+    in_block: bool = False
+    block_input_bytes: float = 0
+
+
+@dataclass
+class Trace:
+    input: str
+    input_size: int
+    parameters: int
+    frozen_parameters: int
+    operators: list[Operator]
 
 
 def _storage(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
 
-def _tensors(values: Any) -> list[torch.Tensor]:
+def tensors_in(values: Any) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
 
 
@@ -73,44 +97,61 @@ def _kind(func: Any, name: str, activations: list[torch.Tensor]) -> str:
     return "other"
 
 
-def _add_arithmetic(op: Operator, args: tuple[Any, ...], output: torch.Tensor) -> None:
+def _add_arithmetic(op: Operator, args: tuple[Any, ...], output: torch.Tensor, batch: int) -> None:
     if op.name == "convolution":
         weight, transposed, op.groups = args[1], args[6], args[8]
         op.weight_shape = list(weight.shape)
         reduction = math.prod(weight.shape[1:])
-        op.macs = (args[0] if transposed else output).numel() * reduction / BATCH
+        op.macs = (args[0] if transposed else output).numel() * reduction / batch
         if op.groups > 1:
             op.kind = "depthwise_conv" if weight.shape[1] == 1 else "grouped_conv"
         else:
             op.kind = "pointwise_conv" if reduction == weight.shape[1] else "conv"
     elif op.kind in ("matmul", "batched_matmul"):
-        right = args[2] if op.name in ("addmm", "baddbmm") else args[1]
+        right = args[2] if "add" in op.name else args[1]
         op.weight_shape = [right.shape[-1], right.shape[-2]]
-        op.macs = output.numel() * right.shape[-2] / BATCH
+        op.macs = output.numel() * right.shape[-2] / batch
     elif op.kind == "attention":
-        query, key = args[0], args[1]
+        query, key, op.causal = args[0], args[1], args[3]
         op.weight_shape = [key.shape[-2], key.shape[-1]]
-        op.macs = (query.numel() + output.numel()) * key.shape[-2] / BATCH
+        op.macs = (query.numel() + output.numel()) * key.shape[-2] / batch
 
 
-class _Recorder(TorchDispatchMode):
+class Recorder(TorchDispatchMode):
     """Keeps the operators that depend on the input; work on weights alone is left out."""
 
-    def __init__(self, model: torch.nn.Module, sample: torch.Tensor) -> None:
+    def __init__(self, model: torch.nn.Module, inputs: list[torch.Tensor]) -> None:
         super().__init__()
+        self.batch = inputs[0].shape[0]
         self.operators: list[Operator] = []
-        self.producer: dict[int, Operator | None] = {_storage(sample): None}
+        self.producer: dict[int, Operator | None] = {_storage(t): None for t in inputs}
         self.cast_from: dict[int, int] = {}
         self.weights = {_storage(p): {_storage(p): p.numel()} for p in model.parameters()}
         self.counted: set[int] = set()
         self.alive: list[Any] = []  # a freed storage's address would be used again
+        self.saved: list[torch.Tensor] = []
+        self.in_block = False
+        self.block_input_bytes = 0.0
+
+    def enter_block(self, _module: Any, args: Any, kwargs: Any) -> None:
+        self.in_block = True
+        self.block_input_bytes = sum(t.nbytes for t in tensors_in((args, kwargs))[:1]) / self.batch
+
+    def leave_block(self, *_hook_arguments: Any) -> None:
+        self.in_block, self.block_input_bytes = False, 0
+
+    def note_saved(self, tensor: torch.Tensor) -> torch.Tensor:
+        self.saved.append(tensor)
+        return tensor
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
+        if func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
+            return torch.zeros((), dtype=args[0].dtype, device="cpu").item()  # there are no values
         result = func(*args, **(kwargs or {}))
         self.alive.append((args, result))
-        inputs, outputs = _tensors((args, kwargs)), _tensors(result)
+        inputs, outputs = tensors_in((args, kwargs)), tensors_in(result)
         name = func.overloadpacket.__name__.rstrip("_")
         if func.is_view or name in FREE or name.startswith(ALLOCATIONS) or not outputs:
             return result
@@ -126,51 +167,36 @@ class _Recorder(TorchDispatchMode):
             input_shape=list(activations[0].shape),
             output_shape=list(outputs[0].shape),
             parameters=sum(n for key, n in weights.items() if key not in self.counted),
+            in_block=self.in_block,
+            block_input_bytes=self.block_input_bytes,
         )
+        self.block_input_bytes = 0
         self.counted.update(weights)
-        _add_arithmetic(op, args, outputs[0])
+        _add_arithmetic(op, args, outputs[0], self.batch)
         moved = [*activations, outputs[0]]
-        op.bytes_mixed = sum(t.nbytes for t in moved) / BATCH
+        op.bytes_mixed = sum(t.nbytes for t in moved) / self.batch
         if op.kind == "cast":
             self.cast_from[_storage(outputs[0])] = _storage(activations[0])
         else:
-            op.bytes_fp32 = sum(_as_fp32(t, t.nbytes) for t in moved) / BATCH
+            op.bytes_fp32 = sum(_as_fp32(t, t.nbytes) for t in moved) / self.batch
         self.operators.append(op)
         # Normalization statistics are per channel, not per sample.
         for output in outputs[:1] if op.kind == "batch_norm" else outputs:
             self.producer[_storage(output)] = op
         return result
 
-    def charge_saved(self, saved: list[torch.Tensor]) -> None:
+    def charge_saved(self) -> None:
         """Charges each tensor that backward needs, once, to the operator that made it."""
         originals: set[int] = set()
-        for key, tensor in {_storage(t): t for t in saved}.items():
+        for key, tensor in {_storage(t): t for t in self.saved}.items():
             op = self.producer.get(key)
             if op is None:
                 continue
             size_bytes = tensor.untyped_storage().nbytes()
-            op.saved_bytes_mixed += size_bytes / BATCH
+            op.saved_bytes_mixed += size_bytes / self.batch
             original = key
             while original in self.cast_from:  # in fp32, a cast is the tensor itself
                 original = self.cast_from[original]
             if original not in originals:
                 originals.add(original)
-                op.saved_bytes_fp32 += _as_fp32(tensor, size_bytes) / BATCH
-
-
-def trace(build: Callable[[], torch.nn.Module], sample: torch.Tensor) -> tuple[int, list[Operator]]:
-    """The parameter count and operators of `build()` on `sample`, a meta batch of BATCH."""
-    with torch.device("meta"):
-        model = build()
-    model.to("meta").train()
-    saved: list[torch.Tensor] = []
-
-    def keep(tensor: torch.Tensor) -> torch.Tensor:
-        saved.append(tensor)
-        return tensor
-
-    recorder = _Recorder(model, sample)
-    with torch.autograd.graph.saved_tensors_hooks(keep, lambda t: t), CudaLikeAutocast(), recorder:
-        model(sample)
-    recorder.charge_saved(saved)
-    return sum(p.numel() for p in model.parameters()), recorder.operators
+                op.saved_bytes_fp32 += _as_fp32(tensor, size_bytes) / self.batch

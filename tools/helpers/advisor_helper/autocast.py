@@ -5,6 +5,7 @@ Meta tensors get neither, yet both decide how many bytes a step moves and keeps.
 
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -13,31 +14,59 @@ from torch.utils._pytree import tree_map_only
 NARROWED = {
     *("conv1d", "conv2d", "conv3d", "conv_transpose2d", "linear", "matmul", "__matmul__"),
     *("mm", "bmm", "addmm", "baddbmm", "einsum", "scaled_dot_product_attention"),
+    *(
+        "conv_transpose1d",
+        "conv_transpose3d",
+        "prelu",
+        "lstm",
+        "gru",
+        "multi_head_attention_forward",
+    ),
 }
 WIDENED = {
     *("layer_norm", "group_norm", "rms_norm", "softmax", "log_softmax", "normalize"),
-    *("sum", "pow", "__pow__", "exp", "log", "rsqrt", "norm", "cumsum", "softplus"),
+    *(
+        "sum",
+        "pow",
+        "__pow__",
+        "exp",
+        "log",
+        "rsqrt",
+        "norm",
+        "cumsum",
+        "softplus",
+        "cross_entropy",
+    ),
 }
 
 
 @torch.library.custom_op("advisor::attention", mutates_args=())
-def attention(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+def attention(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, causal: bool
+) -> torch.Tensor:
     """Stands for flash attention, which never stores the score matrix."""
-    return torch.nn.functional.scaled_dot_product_attention(query, key, value)
+    return torch.nn.functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
 
 
 @attention.register_fake
-def _attention_shape(query: torch.Tensor, _key: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
+def _attention_shape(
+    query: torch.Tensor, _key: torch.Tensor, value: torch.Tensor, _causal: bool
+) -> torch.Tensor:
     return query.new_empty(*query.shape[:-1], value.shape[-1])
 
 
 def _keep_for_backward(ctx: Any, inputs: tuple[torch.Tensor, ...], output: torch.Tensor) -> None:
-    ctx.save_for_backward(*inputs, output)
+    ctx.save_for_backward(*inputs[:3], output)
 
 
 attention.register_autograd(
-    lambda ctx, _gradient: ctx.saved_tensors[:3], setup_context=_keep_for_backward
+    lambda ctx, _gradient: (*ctx.saved_tensors[:3], None), setup_context=_keep_for_backward
 )
+
+
+def _fused(query: Any, key: Any, value: Any, *rest: Any, **named: Any) -> Any:
+    causal = rest[2] if len(rest) > 2 else named.get("is_causal", False)
+    return attention(query, key, value, bool(causal))
 
 
 def _cast(values: Any, dtype: torch.dtype) -> Any:
@@ -63,8 +92,10 @@ class CudaLikeAutocast(TorchFunctionMode):
         elif name in WIDENED:
             args, kwargs = _cast((args, kwargs), torch.float32)
         if name == "scaled_dot_product_attention":
-            named = [kwargs[key] for key in ("query", "key", "value") if key in kwargs]
-            return attention(*args[: 3 - len(named)], *named)
+            return _fused(*args, **kwargs)
+        if name == "multi_head_attention_forward":  # no mode sees what a handled function calls
+            with mock.patch("torch.nn.functional.scaled_dot_product_attention", _fused):
+                return func(*args, **kwargs)
         if name == "dropout":
             share = args[1] if len(args) > 1 else kwargs.get("p", 0.5)
             return torch.native_dropout(args[0], share, True)[0] if share > 0 else args[0]

@@ -1,0 +1,23 @@
+#pragma once
+
+// From what `--model` names to a description. A fault in it throws an InputError.
+
+#include "advisor/workload/model.hpp"
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace advisor {
+
+struct ImportOptions {
+  std::filesystem::path profiles; // the folder of what ships
+  std::optional<int> input_size;  // unset takes the model's own
+  std::string python = "python3";
+  double time_limit_s = 300; // for Python to import its libraries and trace
+};
+
+// A shipped name, FILE.onnx, a Hugging Face config.json or its folder, timm:NAME or FILE.py:FUNC.
+ModelDescription import_model(const std::string& name, const ImportOptions& options);
+
+} // namespace advisor

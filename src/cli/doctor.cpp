@@ -1,0 +1,68 @@
+#include "advisor/base/files.hpp"
+#include "advisor/base/units.hpp"
+#include "advisor/catalog/catalog.hpp"
+#include "advisor/output/layout.hpp"
+#include "advisor/perf/calibration.hpp"
+#include "advisor/probe/gpu_probe.hpp"
+#include "advisor/probe/machine.hpp"
+#include "console.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor::cli {
+namespace {
+
+struct Flags {
+  Text python;
+  OutputFlags output;
+};
+
+Finding examine_data() {
+  try {
+    load_catalog(data_directory() / "catalogs");
+    load_calibration(data_directory() / "profiles");
+    return {"Catalogs and profiles", true, data_directory().string()};
+  } catch (const Error& error) {
+    return {"Catalogs and profiles", false, error.what()};
+  }
+}
+
+Exit run(const Flags& flags) {
+  const bool json = wants_json(flags.output);
+  const LocalMachine machine = this_machine();
+  std::vector<Finding> findings = {
+      examine_data(),
+      {"CPU", true,
+       fmt::format("{}: {:g} vCPUs and {} GiB", machine.cpu_model, usable_vcpus(machine),
+                   format_number(machine.ram_gib))}};
+  for (const Finding& finding : examine_machine(flags.python.value_or("python3"))) {
+    findings.push_back(finding);
+  }
+  std::string text;
+  for (const Finding& finding : findings) {
+    text += paragraph(finding.detail,
+                      fmt::format("{:<9}{:<23}", finding.present ? "ok" : "missing", finding.name));
+  }
+  const Json checks =
+      Json::array(findings, [](const Finding& finding) { return to_json(finding); });
+  print_result(flags.output.path,
+               json ? Json::object({{"schema_version", schema_version}, {"checks", checks}}).dump()
+                    : text);
+  return findings.front().present ? Exit::done : Exit::failure; // all the rest is optional
+}
+
+} // namespace
+
+Command doctor_command() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      "doctor",
+      "Say what this machine has, and what is missing",
+      {"doctor", "doctor --python .venv/bin/python"},
+      {{"Machine",
+        {{"--python", "PATH", "The interpreter to look into; default: python3", &flags->python}}},
+       describe(flags->output)},
+      [flags] { return run(*flags); }};
+}
+
+} // namespace advisor::cli

@@ -1,0 +1,122 @@
+#include "evidence_flags.hpp"
+
+#include "advisor/base/units.hpp"
+#include "advisor/catalog/lookup.hpp"
+#include "advisor/perf/anchor.hpp"
+#include "advisor/probe/trace.hpp"
+#include "console.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor::cli {
+namespace {
+
+KnownGpuRate parse_gpu_rate(const std::string& text, const Catalog& catalog) {
+  const auto parts = split(text, '=');
+  if (parts.size() != 2) {
+    throw InputError(
+        fmt::format("--gpu-rate: '{}' is not GPU=RATE. Write it like a10g=750.", text));
+  }
+  return {resolve_gpu(catalog, parts[0]).id, parse_rate(parts[1], "--gpu-rate")};
+}
+
+// Batch, precision and layout carry over. Under any other change, a measurement would silently
+// override the new job's estimate.
+void drop_stale(const Profile& saved, Profile& profile) {
+  const auto work_of = [](const Profile& p) {
+    return std::tuple(p.model ? p.model->name : "", input_size_of(p), p.training);
+  };
+  const bool probed = profile.gpu_probe && !profile.gpu_probe->operators.empty();
+  if (!saved.model || work_of(saved) == work_of(profile) ||
+      (profile.gpu_rates.empty() && !profile.trace && !probed)) {
+    return;
+  }
+  profile.gpu_rates.clear();
+  profile.trace.reset();
+  if (profile.gpu_probe) {
+    profile.gpu_probe->operators.clear();
+  }
+  print_warning("the profile's GPU measurements are of another model, input size or way of "
+                "training, so they are not used.");
+}
+
+void adopt_settings(const TraceSummary& trace, const ModelFlags& flags, Profile& profile) {
+  if (!flags.batch_size && trace.batch) {
+    profile.batch_per_gpu = trace.batch;
+  }
+  profile.precision =
+      flags.precision ? profile.precision : trace.precision.value_or(profile.precision);
+  profile.layout = flags.layout ? profile.layout : trace.layout;
+  const bool resizable = !profile.model || (profile.model->input == InputKind::image &&
+                                            !profile.model->fixed_input_size);
+  if (!flags.input_size && resizable && trace.image_side && trace.image_side <= max_input_size) {
+    profile.input_size = trace.image_side;
+  }
+}
+
+} // namespace
+
+FlagGroup describe(EvidenceFlags& flags) {
+  return {
+      "GPU measurements",
+      {{"--gpu-rate", "GPU=RATE", "Samples/s of one GPU with no input stall", &flags.gpu_rates},
+       {"--trace", "FILE", "A PyTorch profiler trace, gzip or plain", &flags.trace},
+       {"--train-cmd", "CMD", "A training command, traced through CUPTI and then killed",
+        &flags.train_command},
+       {"--trace-gpu", "ID", "The trace's GPU, where it names none that we know", &flags.trace_gpu},
+       {"--trace-batch", "N", "Its batch per GPU; default: what it shows, or --batch-size",
+        &flags.trace_batch}}};
+}
+
+void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Profile& saved,
+                   Profile& profile) {
+  if (flags.trace && flags.train_command) {
+    throw InputError("--trace and --train-cmd both give the trace. Give one of them.");
+  }
+  if (flags.train_command && trim(*flags.train_command).empty()) {
+    throw InputError("--train-cmd is empty. Give the command that you train with.");
+  }
+  if ((flags.trace_gpu || flags.trace_batch) && !flags.trace && !flags.train_command &&
+      !profile.trace) {
+    throw InputError("--trace-gpu and --trace-batch describe a trace. Give --trace FILE too.");
+  }
+  if (flags.trace || flags.train_command) {
+    profile.trace.reset();
+  }
+  if (!flags.gpu_rates.empty()) {
+    profile.gpu_rates.clear();
+  }
+  drop_stale(saved, profile);
+  for (const std::string& rate : flags.gpu_rates) {
+    profile.gpu_rates.push_back(parse_gpu_rate(rate, catalog));
+  }
+  if (flags.trace) {
+    ProgressLine line;
+    profile.trace = read_profiler_trace(*flags.trace, line.callback());
+  }
+}
+
+void settle_evidence(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog,
+                     Profile& profile) {
+  if (profile.trace) {
+    TraceSummary& trace = *profile.trace;
+    if (flags.trace_gpu) {
+      trace.gpu = resolve_gpu(catalog, *flags.trace_gpu).id;
+      trace.gpu_memory_gib = 0;
+    }
+    if (flags.trace_batch) {
+      trace.batch =
+          static_cast<int>(parse_count(*flags.trace_batch, "--trace-batch", 1, max_batch));
+    } else if (!trace.batch) {
+      trace.batch = profile.batch_per_gpu;
+    }
+    if (flags.trace || flags.train_command || !profile.batch_per_gpu) {
+      adopt_settings(trace, model, profile);
+    }
+  }
+  for (KnownGpuRate& rate : profile.gpu_rates) {
+    rate.settings = rate.settings.value_or(settings_of(profile));
+  }
+}
+
+} // namespace advisor::cli

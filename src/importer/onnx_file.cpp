@@ -1,0 +1,309 @@
+// The one file that includes libonnx, which takes seconds to compile.
+
+#include "onnx_file.hpp"
+
+#include "advisor/base/error.hpp"
+#include "advisor/base/files.hpp"
+
+#include <fmt/core.h>
+#include <onnx/defs/tensor_proto_util.h>
+#include <onnx/onnx_pb.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include <algorithm>
+#include <fstream>
+#include <set>
+
+namespace advisor {
+namespace {
+
+using onnx::TensorProto;
+
+// The oldest libonnx that we build with knows this one. Later ones change few shapes, and
+// `as_known_opset` undoes those changes.
+constexpr std::int64_t newest_opset = 17;
+constexpr std::int64_t open_batch = 2; // so that Squeeze leaves it alone
+constexpr double max_elements = 1e15;
+constexpr double largest_index = 1e18; // exporters write the largest int64 for "to the end"
+
+bool is_floating(int type) {
+  return type == TensorProto::FLOAT || type == TensorProto::FLOAT16 ||
+         type == TensorProto::DOUBLE || type == TensorProto::BFLOAT16;
+}
+
+template <class T> Values parsed(const TensorProto& proto) {
+  if (proto.raw_data().size() % sizeof(T) != 0) {
+    return {};
+  }
+  const std::vector<T> values = onnx::ParseData<T>(&proto);
+  return {values.begin(), values.end()};
+}
+
+OnnxTensor stored_tensor(const TensorProto& proto) {
+  OnnxTensor tensor{{proto.dims().begin(), proto.dims().end()},
+                    proto.data_type(),
+                    is_floating(proto.data_type())};
+  const double count = elements_of(tensor.shape);
+  tensor.weight = tensor.floating && count > 1;
+  if (count <= max_folded_values && proto.data_location() != TensorProto::EXTERNAL) {
+    const Values values = proto.data_type() == TensorProto::INT64   ? parsed<std::int64_t>(proto)
+                          : proto.data_type() == TensorProto::INT32 ? parsed<std::int32_t>(proto)
+                          : proto.data_type() == TensorProto::FLOAT ? parsed<float>(proto)
+                                                                    : Values{};
+    tensor.values =
+        static_cast<double>(values.size()) == count ? std::optional(values) : std::nullopt;
+  }
+  return tensor;
+}
+
+OnnxTensor constant_tensor(const onnx::AttributeProto& value) {
+  if (value.has_t()) {
+    return stored_tensor(value.t());
+  }
+  if (value.has_i() || value.has_f()) {
+    return {{},
+            value.has_f() ? TensorProto::FLOAT : TensorProto::INT64,
+            value.has_f(),
+            false,
+            Values{value.has_f() ? value.f() : static_cast<double>(value.i())}};
+  }
+  const bool floating = value.floats_size() > 0;
+  const Values values = floating ? Values(value.floats().begin(), value.floats().end())
+                                 : Values(value.ints().begin(), value.ints().end());
+  return {{std::ssize(values)},
+          floating ? TensorProto::FLOAT : TensorProto::INT64,
+          floating,
+          false,
+          values};
+}
+
+class Reader {
+public:
+  Reader(const onnx::ModelProto& model, std::optional<int> input_size) : input_size_(input_size) {
+    for (const auto& opset : model.opset_import()) {
+      if (opset.domain().empty() || opset.domain() == "ai.onnx") {
+        opset_ = std::min(opset.version(), newest_opset);
+      }
+    }
+    const onnx::GraphProto& graph = model.graph();
+    for (const TensorProto& initializer : graph.initializer()) {
+      put(initializer.name(), stored_tensor(initializer));
+    }
+    for (const auto* declared : {&graph.value_info(), &graph.output()}) {
+      for (const onnx::ValueInfoProto& value : *declared) {
+        declared_[value.name()] = &value;
+      }
+    }
+    for (const onnx::ValueInfoProto& input : graph.input()) {
+      if (!graph_.tensors.contains(input.name())) {
+        add_input(input);
+      }
+    }
+    for (const onnx::NodeProto& node : graph.node()) {
+      add_node(node);
+    }
+  }
+
+  OnnxGraph take() { return std::move(graph_); }
+
+private:
+  void put(const std::string& name, OnnxTensor tensor) {
+    if (std::ranges::any_of(tensor.shape, [](std::int64_t side) { return side < 0; }) ||
+        elements_of(tensor.shape) > max_elements) {
+      throw InputError(fmt::format("the tensor '{}' has an impossible shape", name));
+    }
+    graph_.tensors[name] = std::move(tensor);
+  }
+
+  void add_input(const onnx::ValueInfoProto& input) {
+    const auto& type = input.type().tensor_type();
+    OnnxTensor tensor{.element_type = type.elem_type(), .floating = is_floating(type.elem_type())};
+    const int rank = type.shape().dim_size();
+    const bool channels_last =
+        rank == 4 && type.shape().dim(3).dim_value() > 0 && type.shape().dim(3).dim_value() <= 4;
+    for (int axis = 0; axis < rank; ++axis) {
+      const auto& side = type.shape().dim(axis);
+      const std::int64_t open = axis == 0 ? open_batch
+                                : rank == 4 && axis == 1 && !channels_last
+                                    ? 3
+                                    : input_size_.value_or(rank == 4 ? 224 : 512);
+      tensor.shape.push_back(side.dim_value() > 0 ? side.dim_value() : open);
+      symbols_.try_emplace(side.dim_param(), tensor.shape.back());
+    }
+    // An export without parameters lists them among the inputs.
+    const std::string& name = input.name();
+    tensor.weight = !graph_.inputs.empty() && tensor.floating &&
+                    (name.find('.') != std::string::npos || name.starts_with("onnx::") ||
+                     name.ends_with("_token") || name.ends_with("_embed"));
+    if (!tensor.weight) {
+      graph_.inputs.push_back(name);
+    }
+    put(name, tensor);
+  }
+
+  // Empty unless every side is known.
+  [[nodiscard]] std::optional<OnnxTensor> tensor_of(const onnx::ValueInfoProto& value) const {
+    const auto& type = value.type().tensor_type();
+    OnnxTensor tensor{.element_type = type.elem_type(), .floating = is_floating(type.elem_type())};
+    for (const auto& side : type.shape().dim()) {
+      const auto symbol = symbols_.find(side.dim_param());
+      if (!side.has_dim_value() && (side.dim_param().empty() || symbol == symbols_.end())) {
+        return std::nullopt;
+      }
+      tensor.shape.push_back(side.has_dim_value() ? side.dim_value() : symbol->second);
+    }
+    return type.has_shape() ? std::optional(tensor) : std::nullopt;
+  }
+
+  [[nodiscard]] onnx::NodeProto as_known_opset(onnx::NodeProto node) const {
+    if (node.op_type().starts_with("Reduce") && node.op_type() != "ReduceSum" &&
+        node.input_size() == 2) {
+      onnx::AttributeProto* axes = node.add_attribute();
+      axes->set_name("axes");
+      axes->set_type(onnx::AttributeProto::INTS);
+      const auto given = graph_.tensors.find(node.input(1));
+      for (const double axis :
+           given != graph_.tensors.end() ? given->second.values.value_or(Values{}) : Values{}) {
+        axes->add_ints(static_cast<std::int64_t>(axis));
+      }
+      node.mutable_input()->RemoveLast();
+    }
+    return node;
+  }
+
+  void declare(const std::string& name, onnx::GraphProto& graph) const {
+    const OnnxTensor& tensor = graph_.tensors.at(name);
+    onnx::ValueInfoProto* input = graph.add_input();
+    input->set_name(name);
+    auto* type = input->mutable_type()->mutable_tensor_type();
+    type->set_elem_type(tensor.element_type);
+    type->mutable_shape();
+    for (const std::int64_t side : tensor.shape) {
+      type->mutable_shape()->add_dim()->set_dim_value(side);
+    }
+    const bool integers = tensor.element_type == TensorProto::INT64;
+    if (tensor.values && (integers || tensor.element_type == TensorProto::FLOAT)) {
+      TensorProto* constant = graph.add_initializer();
+      constant->set_name(name);
+      constant->set_data_type(tensor.element_type);
+      constant->mutable_dims()->Add(tensor.shape.begin(), tensor.shape.end());
+      for (const double value : *tensor.values) {
+        integers ? constant->add_int64_data(
+                       static_cast<std::int64_t>(std::clamp(value, -largest_index, largest_index)))
+                 : constant->add_float_data(static_cast<float>(value));
+      }
+    }
+  }
+
+  // One node at a time, so that each sees the constants that were folded before it.
+  [[nodiscard]] std::map<std::string, OnnxTensor> infer(const onnx::NodeProto& node) const {
+    onnx::ModelProto model;
+    model.set_ir_version(onnx::IR_VERSION);
+    model.add_opset_import()->set_version(opset_);
+    onnx::GraphProto& graph = *model.mutable_graph();
+    *graph.add_node() = as_known_opset(node);
+    for (const std::string& name : std::set(node.input().begin(), node.input().end())) {
+      if (!name.empty()) {
+        declare(name, graph);
+      }
+    }
+    std::map<std::string, OnnxTensor> outputs;
+    try {
+      onnx::shape_inference::InferShapes(model);
+    } catch (const std::exception&) {
+      return outputs; // the caller has other sources
+    }
+    for (const onnx::ValueInfoProto& value : graph.value_info()) {
+      if (const auto tensor = tensor_of(value)) {
+        outputs[value.name()] = *tensor;
+      }
+    }
+    return outputs;
+  }
+
+  [[nodiscard]] OnnxNode plain_node(const onnx::NodeProto& proto) const {
+    OnnxNode node{proto.op_type(),
+                  {proto.input().begin(), proto.input().end()},
+                  {proto.output().begin(), proto.output().end()}};
+    for (const onnx::AttributeProto& attribute : proto.attribute()) {
+      const OnnxTensor value = constant_tensor(attribute);
+      if (value.values && !value.floating) {
+        for (const double number : *value.values) {
+          node.integers[attribute.name()].push_back(
+              static_cast<std::int64_t>(std::clamp(number, -largest_index, largest_index)));
+        }
+      }
+    }
+    for (const std::string& name : node.inputs) {
+      if (!name.empty() && !graph_.tensors.contains(name)) {
+        throw InputError(fmt::format("a {} node reads '{}', which nothing makes", node.type, name));
+      }
+    }
+    // libonnx would divide by them.
+    const auto strides = node.integers.find("strides");
+    if (node.integer("group", 1) < 1 ||
+        (strides != node.integers.end() && std::ranges::min(strides->second) < 1)) {
+      throw InputError(fmt::format("a {} node has a group or stride below one", node.type));
+    }
+    return node;
+  }
+
+  void add_node(const onnx::NodeProto& proto) {
+    if (proto.output_size() == 0) {
+      return;
+    }
+    if (proto.op_type() == "Constant" && proto.attribute_size() == 1) {
+      OnnxTensor constant = constant_tensor(proto.attribute(0));
+      constant.weight = constant.weight && !constant.values;
+      put(proto.output(0), constant);
+      return;
+    }
+    const OnnxNode node = plain_node(proto);
+    const auto inferred = infer(proto);
+    for (const std::string& name : node.outputs) {
+      std::optional<OnnxTensor> tensor;
+      if (inferred.contains(name)) {
+        tensor = inferred.at(name);
+      } else if (declared_.contains(name)) {
+        tensor = tensor_of(*declared_.at(name));
+      }
+      if (!tensor && !node.inputs.empty() && !node.inputs.front().empty()) {
+        const OnnxTensor& like = graph_.tensors.at(node.inputs.front());
+        tensor = {like.shape, like.element_type, like.floating};
+        if (name == node.outputs.front()) {
+          graph_.guessed.push_back(node.type);
+        }
+      }
+      put(name, tensor.value_or(OnnxTensor{}));
+    }
+    graph_.tensors.at(node.outputs.front()).values = fold(node, graph_);
+    graph_.nodes.push_back(node);
+  }
+
+  std::optional<int> input_size_;
+  std::int64_t opset_ = newest_opset;
+  std::map<std::string, std::int64_t> symbols_;
+  std::map<std::string, const onnx::ValueInfoProto*> declared_;
+  OnnxGraph graph_;
+};
+
+} // namespace
+
+OnnxGraph read_onnx(const std::filesystem::path& path, std::optional<int> input_size) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    throw InputError(fmt::format("cannot read '{}': {}.", path.string(), last_system_error()));
+  }
+  const google::protobuf::LogSilencer silence;
+  onnx::ModelProto model;
+  try {
+    if (!model.ParseFromIstream(&file) || model.graph().node_size() == 0) {
+      throw InputError("it is cut off, or is no ONNX model (a Git LFS pointer, perhaps)");
+    }
+    return Reader(model, input_size).take();
+  } catch (const std::runtime_error& error) {
+    throw InputError(fmt::format("{}: {}. Export it again.", path.string(), error.what()));
+  }
+}
+
+} // namespace advisor

@@ -1,0 +1,116 @@
+#include "advisor/base/files.hpp"
+#include "advisor/base/units.hpp"
+#include "advisor/catalog/lookup.hpp"
+#include "advisor/perf/gpu_memory.hpp"
+#include "advisor/perf/sync.hpp"
+#include "catch.hpp"
+
+using namespace advisor;
+
+namespace {
+
+const GpuCalibration ideal{
+    .tensor_half = {0, 0, 0}, .fp32_half = {0, 0, 0}, .weight_traffic = 0, .kernel_floor_us = 0};
+const Gpu card{
+    .memory_gb_s = 1000, .fp32_tflops = 10, .fp16_tflops = 100, .sm_count = 1e9, .clock_ghz = 1};
+const Operator matmul{
+    .kind = OperatorKind::matmul, .weight_shape = {4096, 4096}, .macs = 1e10, .in_block = true};
+
+double seconds(const Operator& op, Precision precision, const Training& training = {}) {
+  return operator_seconds({.operators = {op}}, card, {{10, precision}, training}, ideal).front();
+}
+
+// Ten blocks of a million parameters. In mixed precision each keeps 100 MB a sample and takes 10.
+ModelDescription ten_blocks() {
+  return {.parameters = 1e7,
+          .optimizer = Optimizer::adam,
+          .operators = {{.kind = OperatorKind::matmul,
+                         .count = 10,
+                         .weight_shape = {1000, 1000},
+                         .parameters = 1e6,
+                         .saved_bytes_fp32 = 1.6e8,
+                         .saved_bytes_mixed = 1e8,
+                         .in_block = true,
+                         .block_input_bytes = 1e7}}};
+}
+
+} // namespace
+
+TEST_CASE("a kernel takes the longer of its arithmetic and its traffic") {
+  CHECK(seconds(matmul, Precision::fp32) == Approx(0.06));
+  CHECK(seconds(matmul, Precision::tf32) == Approx(0.06)); // this GPU has no tf32
+  CHECK(seconds(matmul, Precision::amp) == Approx(0.006));
+  CHECK(seconds({.kind = OperatorKind::activation, .bytes_fp32 = 2e9, .bytes_mixed = 1e9},
+                Precision::amp) == Approx(0.03));
+}
+
+TEST_CASE("checkpointing adds a pass, LoRA saves one, and causal attention does half the work") {
+  CHECK(seconds(matmul, Precision::amp, {.checkpointing = true}) == Approx(0.008));
+  CHECK(seconds(matmul, Precision::amp, {.lora_rank = 8}) == Approx(0.004));
+  CHECK(seconds({.kind = OperatorKind::attention,
+                 .weight_shape = {512, 64},
+                 .macs = 1e10,
+                 .causal = true},
+                Precision::amp) == Approx(0.003));
+}
+
+TEST_CASE("memory is weights, gradients, state and activations, by the way of training") {
+  const auto bytes = [](const Training& training, int gpus = 1) {
+    return tensor_bytes(ten_blocks(), {.settings = {2}, .training = training, .gpus = gpus});
+  };
+  const TensorBytes plain = bytes({});
+  CHECK(plain.weights == Approx(6e7)); // with their 16-bit casts
+  CHECK(plain.gradients == Approx(4e7));
+  CHECK(plain.optimizer == Approx(8e7));
+  CHECK(plain.activations == Approx(2e9));
+  CHECK(bytes({}, 4).gradients == Approx(8e7));
+  CHECK(bytes({.optimizer = Optimizer::adam8bit}).optimizer == Approx(2e7));
+  CHECK(bytes({.checkpointing = true}).activations == Approx(2 * (10 * 1e7 + 1e8)));
+  CHECK(bytes({.half_weights = true}).activations == Approx(1.6e9));
+
+  const TensorBytes sharded = bytes({.sharding = Sharding::fsdp}, 4);
+  CHECK(sharded.optimizer == Approx(2e7));
+  CHECK(sharded.weights == Approx(1e7 + 2 * 2e6)); // two blocks are gathered
+
+  const TensorBytes adapted = bytes({.lora_rank = 5});
+  CHECK(adapted.optimizer == Approx(8 * 1e5));
+  CHECK(adapted.weights == Approx(2e7 + 6 * 1e5));
+}
+
+TEST_CASE("the allocator's cache never makes a job too large for its GPU") {
+  const MemoryCalibration hungry{.cached_gradients = 1000};
+  const double needed = needed_gib(ten_blocks(), {}, hungry);
+  CHECK(gpu_memory_gib(ten_blocks(), {.memory_gib = 80}, {}, hungry) ==
+        Approx(needed + 4e10 / gib));
+  CHECK(gpu_memory_gib(ten_blocks(), {.memory_gib = 2}, {}, hungry) == Approx(2));
+  CHECK(gpu_memory_gib(ten_blocks(), {.memory_gib = 1}, {}, hungry) == Approx(needed));
+}
+
+TEST_CASE("FSDP exchanges in every step, and DDP once an update") {
+  StepSetup setup{.accumulation = 4};
+  CHECK(exchange_of(1e9, 1e9, setup).bytes == Approx(4e9));
+  CHECK(exchange_of(1e9, 1e6, setup).per_update == Approx(1));
+  setup.training.sharding = Sharding::fsdp;
+  CHECK(exchange_of(1e9, 1e9, setup).bytes == Approx(3e9));
+  CHECK(exchange_of(1e9, 1e6, setup).per_update == Approx(4));
+}
+
+TEST_CASE("a driver's name for a GPU finds it in the catalog, or nothing") {
+  const Catalog catalog = load_catalog(data_directory() / "catalogs");
+  const auto id = [&](const char* name, double memory_gib) {
+    const Gpu* gpu = match_device(catalog, name, memory_gib);
+    return gpu != nullptr ? gpu->id : "";
+  };
+  CHECK(id("Tesla V100-DGXS-32GB", 31.7) == "v100-sxm2-32gb");
+  CHECK(id("Tesla V100-PCIE-16GB", 0) == "v100-pcie-16gb");
+  CHECK(id("NVIDIA A100-PG509-200", 39.4) == "a100-sxm4-40gb");
+  CHECK(id("NVIDIA A100 80GB PCIe", 79.2) == "a100-pcie-80gb");
+  CHECK(id("NVIDIA H100 80GB HBM3", 79.1) == "h100-sxm5-80gb");
+  CHECK(id("NVIDIA H100 PCIe", 79.1) == "h100-pcie-80gb");
+  CHECK(id("NVIDIA H100 NVL", 93.1) == "h100-nvl");
+  CHECK(id("NVIDIA A10G", 22) == "a10g");
+  CHECK(id("NVIDIA RTX PRO 6000 Blackwell Server Edition", 95) == "rtx-pro-6000");
+  CHECK(id("NVIDIA A100-SXM4-40GB MIG 1g.5gb", 4.8).empty());
+  CHECK(id("NVIDIA GeForce RTX 4070", 12).empty());
+  CHECK(id("", 16).empty());
+}

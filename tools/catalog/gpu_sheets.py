@@ -1,0 +1,69 @@
+"""Datasheet figures that the reference table lacks. Model-labelled, and marked unverified.
+
+Tensor rates are dense. NVIDIA's RTX PRO sheets do not say whether theirs count sparsity; they are
+halved, as that gives the rate an SM and clock of the Ada cards before them.
+"""
+
+from .tables import Row
+
+COLUMNS = (
+    *("gpu_id", "architecture", "memory_gb", "mem_bandwidth_gbs", "fp32_tflops", "tf32_tflops"),
+    *("fp16_tensor_tflops", "sm_count", "pcie_gen", "nvlink_gbs", "jpeg_decoders"),
+)
+SHEETS = (
+    ("m60", "Maxwell", 7.5, 160, 4.8, "", "", 16, 3, 0, 0),  # one of the board's two
+    ("p4", "Pascal", 7.4, 192, 5.5, "", "", 20, 3, 0, 0),
+    ("h100-nvl", "Hopper", 93.5, 3900, 60, 417, 835, 132, 5, 600, 7),
+    ("b300", "Blackwell", 268, 8000, 75, 1125, 2250, 148, 5, 1800, 7),
+    ("gb200", "Blackwell", 184, 8000, 80, 1250, 2500, 152, 5, 1800, 7),
+    ("gb300", "Blackwell", 277, 8000, 80, 1250, 2500, 152, 5, 1800, 7),
+    ("rtx-pro-4500", "Blackwell-RTX", 31.8, 800, 51, 101, 203, 82, 5, 0, 0),
+    ("rtx-pro-6000", "Blackwell-RTX", 95, 1597, 120, 240, 480, 188, 5, 0, 0),
+)
+BUILT_LIKE = {"Maxwell": "kepler", "Blackwell-RTX": "ada"}
+
+WATTS_AND_L2_MIB = {
+    gpu: figures
+    for gpus, figures in {
+        "k80": (150, 1.5),
+        "m60": (150, 2),
+        "p4": (75, 2),
+        "p100-pcie-16gb": (250, 4),
+        "p100-sxm2-16gb": (300, 4),
+        "v100-pcie-16gb v100-pcie-32gb": (250, 6),
+        "v100-sxm2-16gb v100-sxm2-32gb": (300, 6),
+        "t4 t4g": (70, 4),
+        "a10": (150, 6),
+        "a10g a40 rtx-a6000": (300, 6),
+        "l4": (72, 48),
+        "l40s": (350, 96),
+        "a100-pcie-40gb": (250, 40),
+        "a100-pcie-80gb": (300, 40),
+        "a100-sxm4-40gb a100-sxm4-80gb": (400, 40),
+        "h100-pcie-80gb": (350, 50),
+        "h100-nvl": (400, 50),
+        "h100-sxm5-80gb h200-sxm-141gb gh200-96gb": (700, 50),
+        "b200-sxm-180gb": (1000, 126),
+        "b300": (1100, 126),
+        "gb200": (1200, 126),
+        "gb300": (1400, 126),
+        "rtx2080ti": (250, 5.5),
+        "rtx3090": (350, 6),
+        "rtx4090": (450, 72),
+        "quadro-rtx6000 quadro-rtx8000": (260, 6),
+        "rtx-a4000": (140, 4),
+        "rtx-a5000": (230, 6),
+        "rtx6000-ada": (300, 96),
+        "rtx-pro-4500": (165, 64),
+        "rtx-pro-6000": (600, 128),
+    }.items()
+    for gpu in gpus.split()
+}
+
+
+def more_gpus() -> list[Row]:
+    unverified = " ".join(COLUMNS[2:])
+    return [
+        {**dict(zip(COLUMNS, map(str, sheet), strict=True)), "unverified_fields": unverified}
+        for sheet in SHEETS
+    ]

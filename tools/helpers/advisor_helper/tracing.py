@@ -1,0 +1,93 @@
+"""Builds a model on PyTorch's meta device, makes up its input and runs one forward pass."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+from torch import nn
+from torch.utils._pytree import tree_map_only
+
+from .autocast import CudaLikeAutocast
+from .blocks import repeated_blocks
+from .recorder import Recorder, Trace, tensors_in
+from .user_code import UsageError
+
+BATCH = 2  # batch normalization refuses a single sample
+USUAL_SIDE = 224
+USUAL_TOKENS = 512
+SHOW_INPUTS = "Return (model, example_batch) from the function."
+
+
+def _made_up_batch(model: nn.Module, size: int) -> Any:
+    first = next((m for m in model.modules() if isinstance(m, (nn.Conv2d, nn.Embedding))), None)
+    if isinstance(first, nn.Conv2d):
+        side = size or getattr(getattr(model, "config", None), "image_size", USUAL_SIDE)
+        return torch.empty(BATCH, first.in_channels, side, side)
+    if first is None:
+        raise UsageError(f"the model takes neither images nor tokens. {SHOW_INPUTS}")
+    tokens = torch.zeros(BATCH, size or USUAL_TOKENS, dtype=torch.long)
+    if getattr(getattr(model, "config", None), "is_encoder_decoder", False):
+        return {"input_ids": tokens, "decoder_input_ids": tokens}
+    return tokens
+
+
+def _kind_and_size(first: torch.Tensor) -> tuple[str, int]:
+    if first.is_floating_point() and first.dim() == 4:
+        return "image", round((first.shape[2] * first.shape[3]) ** 0.5)
+    return "text" if not first.is_floating_point() and first.dim() == 2 else "other", first.shape[
+        -1
+    ]
+
+
+def _forward(model: nn.Module, batch: Any) -> Any:
+    # Hugging Face's decoders would copy every key and value into a cache that training never reads.
+    options = (
+        {"use_cache": False} if "use_cache" in inspect.signature(model.forward).parameters else {}
+    )
+    if isinstance(batch, Mapping):
+        return model(**{**options, **batch})
+    return model(*batch, **options) if isinstance(batch, (list, tuple)) else model(batch, **options)
+
+
+def _add_token_loss(output: Any) -> None:
+    """Over a vocabulary, the loss takes as much memory as several layers. Others take none."""
+    logits = getattr(output, "logits", output)
+    computed = getattr(output, "loss", None) is not None
+    if isinstance(logits, torch.Tensor) and logits.dim() == 3 and not computed:
+        labels = torch.zeros(logits.shape[:2], dtype=torch.long)
+        nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
+
+
+def trace(build: Callable[[int], Any], size: int) -> Trace:
+    """`build(size)` returns a module, or one with an example batch. Size 0 is a usual one."""
+    with torch.device("meta"):
+        built = build(size)
+        model, batch = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
+        if not isinstance(model, nn.Module):
+            raise UsageError(f"the function must return a torch.nn.Module, not {type(model)}")
+        model.to("meta", torch.float32).train()
+        batch = _made_up_batch(model, size) if batch is None else batch
+    batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), batch)
+    inputs = tensors_in(batch)
+    if not inputs or inputs[0].dim() == 0 or inputs[0].numel() == 0:
+        raise UsageError("the example batch must hold tensors, with the samples first.")
+    kind, input_size = _kind_and_size(inputs[0])
+
+    recorder = Recorder(model, inputs)
+    for block in repeated_blocks(model):
+        block.register_forward_pre_hook(recorder.enter_block, with_kwargs=True)
+        block.register_forward_hook(recorder.leave_block)
+    hooks = torch.autograd.graph.saved_tensors_hooks(recorder.note_saved, lambda tensor: tensor)
+    with torch.device("meta"), hooks, CudaLikeAutocast(), recorder:
+        output = _forward(model, batch)
+        if kind == "text":
+            _add_token_loss(output)
+    recorder.charge_saved()
+    parameters = sum(p.numel() for p in model.parameters())
+    if not recorder.operators or not parameters:
+        raise UsageError("the model has no parameters, or does nothing with its input.")
+    frozen = sum(p.numel() for p in model.parameters() if not p.requires_grad)
+    return Trace(kind, input_size, parameters, frozen, recorder.operators)
