@@ -27,9 +27,14 @@ void drop_stale(const Profile& saved, Profile& profile) {
     return std::tuple(p.model ? p.model->name : "", input_size_of(p), p.training);
   };
   const bool probed = profile.gpu_probe && !profile.gpu_probe->operators.empty();
-  if (!saved.model || work_of(saved) == work_of(profile) ||
-      (profile.gpu_rates.empty() && !profile.trace && !probed)) {
+  if (work_of(saved) == work_of(profile) ||
+      (profile.gpu_rates.empty() && !profile.trace && !probed) || (!saved.model && profile.model)) {
     return;
+  }
+  if (!profile.model) {
+    throw InputError(
+        "the profile has a GPU measurement and no model, so another input size or way of "
+        "training cannot be predicted. Give --model too, or measure again.");
   }
   profile.gpu_rates.clear();
   profile.trace.reset();
@@ -65,7 +70,10 @@ FlagGroup describe(EvidenceFlags& flags) {
         &flags.train_command},
        {"--trace-gpu", "ID", "The trace's GPU, where it names none that we know", &flags.trace_gpu},
        {"--trace-batch", "N", "Its batch per GPU; default: what it shows, or --batch-size",
-        &flags.trace_batch}}};
+        &flags.trace_batch},
+       {"--trace-precision", "P",
+        "Its precision; default: what its kernels' names show, or --precision",
+        &flags.trace_precision}}};
 }
 
 void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Profile& saved,
@@ -76,9 +84,10 @@ void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Pro
   if (flags.train_command && trim(*flags.train_command).empty()) {
     throw InputError("--train-cmd is empty. Give the command that you train with.");
   }
-  if ((flags.trace_gpu || flags.trace_batch) && !flags.trace && !flags.train_command &&
-      !profile.trace) {
-    throw InputError("--trace-gpu and --trace-batch describe a trace. Give --trace FILE too.");
+  if ((flags.trace_gpu || flags.trace_batch || flags.trace_precision) && !flags.trace &&
+      !flags.train_command && !profile.trace) {
+    throw InputError("--trace-gpu, --trace-batch and --trace-precision describe a trace. Give "
+                     "--trace FILE too.");
   }
   if (flags.trace || flags.train_command) {
     profile.trace.reset();
@@ -109,6 +118,16 @@ void settle_evidence(const EvidenceFlags& flags, const ModelFlags& model, const 
           static_cast<int>(parse_count(*flags.trace_batch, "--trace-batch", 1, max_batch));
     } else if (!trace.batch) {
       trace.batch = profile.batch_per_gpu;
+    }
+    if (flags.trace_precision) {
+      trace.precision = parse_name<Precision>(*flags.trace_precision, "--trace-precision");
+    } else if (!trace.precision) {
+      trace.precision = profile.precision;
+    } else if ((flags.trace || flags.train_command) && model.precision &&
+               trace.precision != profile.precision) {
+      print_warning(fmt::format("the trace's kernels look like {}, so its rate is scaled to {}. If "
+                                "that is wrong, give --trace-precision.",
+                                name_of(*trace.precision), name_of(profile.precision)));
     }
     if (flags.trace || flags.train_command || !profile.batch_per_gpu) {
       adopt_settings(trace, model, profile);

@@ -15,6 +15,7 @@ struct EvidenceFlags {
   Text train_command;
   Text trace_gpu;
   Text trace_batch;
+  Text trace_precision;
 };
 
 FlagGroup describe(EvidenceFlags& flags);

@@ -72,8 +72,8 @@ bool is_mostly_shards(const Tree& tree) {
       group.bytes += stands_for * static_cast<double>(file.bytes);
     }
   }
-  return shards.files > 0 &&
-         (shards.files >= images.files || shards.bytes > far_more * images.bytes);
+  return shards.files > 0 && (shards.files >= images.files ||
+                              (shards.files > 1 && shards.bytes > far_more * images.bytes));
 }
 
 struct ShardTally {

@@ -24,15 +24,22 @@ public:
 
   [[nodiscard]] std::int64_t size(std::string_view key, std::int64_t fallback,
                                   int most = max_width) const {
-    const auto value = json_.find(key);
-    return value ? value->integer(1, most) : fallback;
+    for (const auto& [name, value] : json_.members()) {
+      // Only these take null to mean that they follow from the others.
+      const bool derived = key == "n_inner" || key == "num_key_value_heads" || key == "head_dim" ||
+                           key == "word_embed_proj_dim";
+      if (name == key && !(derived && value.is_null())) {
+        return value.integer(1, most);
+      }
+    }
+    return fallback;
   }
   [[nodiscard]] bool flag(std::string_view key, bool fallback) const {
     const auto value = json_.find(key);
     return value ? value->flag() : fallback;
   }
   [[nodiscard]] std::string text(std::string_view key, const std::string& fallback) const {
-    const std::string value = json_.text_or_empty(key);
+    const std::string value = lower(trim(json_.text_or_empty(key)));
     return value.empty() ? fallback : value;
   }
   [[nodiscard]] bool has_class(std::string_view part) const {
@@ -195,6 +202,11 @@ ModelDescription import_config(const std::filesystem::path& path, const ImportOp
   if (transformer.positions > 0 && size > transformer.positions) {
     model.warnings.push_back(
         fmt::format("{} tokens are more than the model has positions for.", size));
+  }
+  if (config.json().number_or("sliding_window", size) < size &&
+      config.flag("use_sliding_window", true)) {
+    model.warnings.emplace_back("the config's sliding window is not modelled: attention counts in "
+                                "full, so a kernel that uses the window will be faster.");
   }
   if (config.json().find("quantization_config")) {
     model.warnings.emplace_back(

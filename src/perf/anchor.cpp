@@ -11,7 +11,10 @@
 namespace advisor {
 namespace {
 
-constexpr double kernels_an_operator = 3; // forward, and two backward
+constexpr double kernels_an_operator = 6; // forward, two backward, and the update of its weights
+// Of a stand-in's step, in what does not grow with the batch. More would promise much of a larger
+// one.
+constexpr double most_fixed_share = 0.08;
 
 const TraceSummary* usable_trace(const Profile& profile) {
   return profile.trace && has_gpu_steps(*profile.trace) ? &*profile.trace : nullptr;
@@ -42,7 +45,8 @@ StepSettings settings_of(const TraceSummary& trace, const Profile& profile) {
 GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const Profile& profile,
                        const Catalog& catalog, const Calibration& calibration) {
   if (trace.image_side && model.input == InputKind::image && !model.fixed_input_size) {
-    model = rescaled(std::move(model), std::max(*trace.image_side, model.min_input_size));
+    const int side = std::max(*trace.image_side, model.min_input_size);
+    model = rescaled(std::move(model), side);
   }
   GpuAnchor anchor{&gpu_of(trace, catalog), "your trace", settings_of(trace, profile)};
   anchor.cpu_speed = usual_host_speed(catalog, *anchor.gpu);
@@ -125,6 +129,11 @@ std::optional<ModelDescription> stand_in_model(const Profile& profile, const Cat
   if (trace == nullptr && profile.gpu_rates.empty()) {
     return std::nullopt;
   }
+  if (trace != nullptr && trace->image_side && trace->image_side != input_size_of(profile)) {
+    throw InputError(fmt::format(
+        "the trace is of images of {} pixels. Give --model to scale it to another size.",
+        *trace->image_side));
+  }
   const Gpu& gpu =
       trace != nullptr ? gpu_of(*trace, catalog) : resolve_gpu(catalog, profile.gpu_rates[0].gpu);
   const StepSetup setup{trace != nullptr
@@ -136,7 +145,11 @@ std::optional<ModelDescription> stand_in_model(const Profile& profile, const Cat
   const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute_ms : 0.5;
   const double operators =
       trace != nullptr ? trace->kernels / trace->batches_per_step / kernels_an_operator : 2;
-  const int count = static_cast<int>(std::clamp(operators / 2, 1.0, 1e6));
+  const int count = static_cast<int>(
+      std::clamp(std::min(operators, most_fixed_share * step_s * 1e6 /
+                                         std::max(calibration.gpu.kernel_floor_us, 1.0)) /
+                     2,
+                 1.0, 1e6));
   constexpr int usual_gpus = 8;
   constexpr std::int64_t side = 1024; // of a middling weight matrix
   ModelDescription model{

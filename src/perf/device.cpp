@@ -108,9 +108,11 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   const double samples = gpus * device.batching.per_update * units_per_sample(job.profile);
   device.compute_per_s = samples / (steps * step_s);
   device.sync_per_s = gpus > 1 ? samples / (exchange.per_update * allreduce_s) : unlimited;
-  device.combined_per_s =
-      samples / (steps * step_s +
-                 exchange.per_update * exposed_sync_seconds(allreduce_s, step_s, gpus, sync));
+  const auto combined_per_s = [&](double exchange_s) {
+    return samples / (steps * step_s +
+                      exchange.per_update * exposed_sync_seconds(exchange_s, step_s, gpus, sync));
+  };
+  device.combined_per_s = combined_per_s(allreduce_s);
   device.busy_s_per_sample = steps * time.device_s / samples;
   device.launch_bound = time.launch_s > time.device_s;
   if (!job.model_stands_in) {
@@ -120,6 +122,13 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   if (gpus > 1) {
     device.spread =
         combine(device.spread, nodes > 1 ? sync.many_nodes_spread : sync.one_node_spread);
+    // TCP's rate is fitted on one cluster, and a tuned one may fill its link.
+    SyncCalibration tuned = sync;
+    tuned.tcp_gb_s = unlimited;
+    const double best_per_s =
+        combined_per_s(allreduce_seconds(exchange.bytes, instance, *gpu, nodes, tuned));
+    device.spread.above =
+        std::max(device.spread.above, std::log(best_per_s / device.combined_per_s));
   }
   return device;
 }

@@ -54,7 +54,7 @@ Answer ask_module(const std::string& python, double time_limit_s,
       if (line == "end") {
         answer.last = JsonView::parse(text, "the CUDA module's answer");
       }
-      text = line == "begin" ? "" : text + line;
+      line == "begin" ? text.assign("") : text.append(line);
     }
   }
   if (child.exit_code() != 0) {

@@ -73,9 +73,9 @@ std::vector<OperatorShape> operator_shapes(const ModelDescription& model,
     }
     ++index;
   }
-  std::ranges::stable_sort(shapes, std::greater{}, [&](const OperatorShape& shape) {
+  std::ranges::sort(shapes, std::greater{}, [&](const OperatorShape& shape) {
     const Operator& op = model.operators[static_cast<std::size_t>(shape.index)];
-    return op.count * op.macs;
+    return std::pair(op.count * op.macs, -shape.index);
   });
   return shapes;
 }

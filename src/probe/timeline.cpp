@@ -17,7 +17,7 @@ struct KernelClass {
   bool nccl = false;
   bool matrix = false;
   bool nhwc_norm = false;
-  Precision precision = Precision::fp32;
+  std::optional<Precision> precision;
 };
 
 // By the words that cuDNN, cuBLAS, CUTLASS and PyTorch put in their kernels' names.
@@ -27,18 +27,28 @@ KernelClass classify(const std::string& kernel) {
     return std::ranges::any_of(parts,
                                [&](auto part) { return name.find(part) != std::string::npos; });
   };
-  return {.nccl = has({"nccl"}),
-          .matrix = has({"gemm", "gemv", "convol", "conv2d", "conv_", "fprop", "dgrad", "wgrad",
-                         "winograd", "fft", "scudnn", "884cudnn", "1688cudnn", "16816cudnn", "xmma",
-                         "cutlass", "nvjet", "fmha", "flash"}) &&
-                    !has({"nccl", "computeoffsets"}),
-          .nhwc_norm = has({"batchnorm", "batch_norm", "bn_"}) && has({"nhwc", "channels_last"}),
-          .precision =
-              has({"bf16", "bfloat16", "nvjet_t"}) ? Precision::bf16
-              : has({"f16", "fp16", "half", "h884", "s884", "h1688", "16816", "hgemm", "nvjet_h"})
-                  ? Precision::amp
-              : has({"tf32", "s1688"}) ? Precision::tf32
-                                       : Precision::fp32};
+  // cuBLAS's nvjet kernels give their input's type by the first letter after any architecture.
+  const std::vector<std::string> words =
+      name.starts_with("nvjet_") ? split(name, '_') : std::vector<std::string>{};
+  const char letter = words.size() > 2 ? words[words[1].starts_with("sm") ? 2 : 1].front() : ' ';
+  KernelClass kind{.nccl = has({"nccl"}),
+                   .matrix = has({"gemm", "gemv", "convol", "conv2d", "conv_", "fprop", "dgrad",
+                                  "wgrad", "winograd", "fft", "scudnn", "884cudnn", "1688cudnn",
+                                  "16816cudnn", "xmma", "cutlass", "nvjet", "fmha", "flash"}) &&
+                             !has({"nccl", "computeoffsets"}),
+                   .nhwc_norm =
+                       has({"batchnorm", "batch_norm", "bn_"}) && has({"nhwc", "channels_last"})};
+  if (letter == 't' || has({"bf16", "bfloat16"})) {
+    kind.precision = Precision::bf16;
+  } else if (letter == 'h' ||
+             has({"f16", "fp16", "half", "h884", "s884", "h1688", "16816", "hgemm"})) {
+    kind.precision = Precision::amp;
+  } else if (has({"tf32", "s1688"})) {
+    kind.precision = Precision::tf32;
+  } else if (has({"sgemm", "scudnn", "f32", "float"})) {
+    kind.precision = Precision::fp32;
+  }
+  return kind;
 }
 
 // Kernels overlap, so this is the length of their union. `events` must be sorted.
@@ -71,6 +81,7 @@ double longest_gap_us(const Timeline& timeline) {
 }
 
 // A job in mixed precision or tf32 still runs some products wider, so a minority of the time tells.
+// Names that say nothing leave it open.
 std::optional<Precision> precision_of(const Timeline& timeline,
                                       const std::vector<KernelClass>& classes) {
   constexpr double telling_share = 0.25;
@@ -78,13 +89,17 @@ std::optional<Precision> precision_of(const Timeline& timeline,
   double all = 0;
   for (const GpuEvent& kernel : timeline.kernels) {
     if (const KernelClass& kind = classes[kernel.name]; kind.matrix) {
-      time.at(static_cast<std::size_t>(kind.precision)) += kernel.duration_us;
       all += kernel.duration_us;
+      if (kind.precision) {
+        time.at(static_cast<std::size_t>(*kind.precision)) += kernel.duration_us;
+      }
     }
   }
   for (const Precision precision :
        {Precision::bf16, Precision::amp, Precision::tf32, Precision::fp32}) {
-    if (time.at(static_cast<std::size_t>(precision)) >= telling_share * all && all > 0) {
+    if (time.at(static_cast<std::size_t>(precision)) >=
+            (precision == Precision::fp32 ? 1 - telling_share : telling_share) * all &&
+        all > 0) {
       return precision;
     }
   }

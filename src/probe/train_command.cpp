@@ -15,13 +15,12 @@
 #include <algorithm>
 #include <map>
 #include <sstream>
-#include <utility>
 
 namespace advisor {
 namespace {
 
 constexpr double seconds_between_looks = 0.5;
-constexpr std::size_t enough_steps = 12;
+constexpr int enough_steps = 12;
 constexpr double enough_steady_s = 3;
 constexpr double enough_kernels = 100'000;
 constexpr double least_stall_share = 0.05; // of a step, in one gap
@@ -132,9 +131,9 @@ private:
 };
 
 bool is_enough(const std::optional<TraceSummary>& summary) {
-  return summary && std::cmp_greater_equal(summary->steps, enough_steps) &&
-         (summary->steps * summary->step_ms / 1e3 >= enough_steady_s ||
-          summary->steps * summary->kernels >= enough_kernels);
+  return summary && ((summary->steps >= enough_steps &&
+                      summary->steps * summary->step_ms / 1e3 >= enough_steady_s) ||
+                     summary->steps * summary->kernels >= enough_kernels);
 }
 
 // Only the GPU was watched. One long gap a step is taken as a wait for input, and many short ones

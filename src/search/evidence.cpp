@@ -94,7 +94,8 @@ Support sync_support(const Configuration& config) {
   }
   const bool assumed = is_assumed(instance, instance.rdma_gbps ? "rdma_gbps" : "network_gbps");
   return {assumed ? Basis::assumed : Basis::estimated,
-          instance.rdma_gbps ? "all-reduce over RDMA" : "all-reduce over TCP"};
+          instance.rdma_gbps ? "all-reduce over RDMA"
+                             : "all-reduce over TCP, at the rate that one untuned cluster reached"};
 }
 
 void add_device_warnings(const Job& job, const DeviceEstimate& device, double gpus,

@@ -121,6 +121,7 @@ def test_shipped_models_and_configs_match_pytorchs_own_counts(tmp_path):
         ({"model_type": "llama", "num_hidden_layers": "many"}, "num_hidden_layers"),
         ({"model_type": "llama", "num_hidden_layers": 10**9}, "num_hidden_layers"),
         ({"model_type": "mistral"}, "hidden_size"),
+        ({"model_type": "llama", "hidden_size": None}, "hidden_size"),
     ],
 )
 def test_a_bad_config_is_named_with_its_fault(config, says, tmp_path):

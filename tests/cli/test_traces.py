@@ -88,6 +88,16 @@ def test_one_job_gives_one_rate_whatever_its_loader_did(reference):
     assert fed["samples_per_s"] == pytest.approx(32 / 0.0991, rel=0.02)
 
 
+def test_a_trace_without_its_model_scales_much_as_with_it(reference, tmp_path):
+    job = ("--profile", tmp_path / "p.json")
+    run("profile", "--trace", reference / "traces/resnet50-v100-workers4.json.gz", "-o", job[1])
+    for change in ((*V100, "--batch-size", 256), ("--gpu", "a100-sxm4-80gb", "--batch-size", 128)):
+        alone, named = (gpu_rate(*job, *change, *model) for model in ((), ("--model", "resnet50")))
+        assert alone["samples_per_s"] == pytest.approx(named["samples_per_s"], rel=0.15)
+    for change in (("--input-size", 448), ("--activation-checkpointing",)):
+        assert "--model" in run("predict", *job, *V100, *change, code=2).stderr
+
+
 def test_a_faster_gpu_does_not_lift_a_host_bound_job(reference):
     trace = ("--trace", reference / "traces/ddp-a100-mostly-idle.json.gz")
     assert "--batch-size" in run("predict", *trace, *V100, code=2).stderr

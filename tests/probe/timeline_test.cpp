@@ -61,6 +61,41 @@ TEST_CASE("steps are found without markers, and are not taken for layers or vali
   }
 }
 
+TEST_CASE("with gradient accumulation, a step is one batch") {
+  for (const int batches : {1, 2, 8}) {
+    Timeline timeline;
+    double now = 0;
+    const auto run = [&](const char* name, int times, double us) {
+      for (int i = 0; i < times; ++i, now += us) {
+        timeline.add_kernel(name, now, us);
+      }
+    };
+    for (int batch = 0; batch < 48; ++batch) {
+      run("forward", 50, 600);
+      run("loss", 1, 10);
+      run("backward", 100, 600);
+      run("add_gradients", batch % batches == 0 ? 0 : 160, 10);
+      run("update", batch % batches == batches - 1 ? 9 : 0, 200);
+    }
+    keep_steady_steps(timeline);
+    CHECK(summarize(timeline).step_ms == Approx(91.8).epsilon(0.01));
+  }
+}
+
+TEST_CASE("a trace's precision comes from its kernels' names, or is left open") {
+  const auto precision = [](const char* kernel) {
+    Timeline timeline{.steps = {{0, 10}}};
+    timeline.add_kernel(kernel, 0, 5);
+    return summarize(timeline).precision;
+  };
+  CHECK(precision("nvjet_tst_256x128_64x4_1x2_h_bz_TNT") == Precision::bf16);
+  CHECK(precision("nvjet_sm90_tst_256x128_64x4_1x2_h_bz_TNT") == Precision::bf16);
+  CHECK(precision("nvjet_sm100_hsh_128x256_64x6_2x1") == Precision::amp);
+  CHECK(precision("cutlass_80_tensorop_s1688gemm_256x64_16x4_nn_align4") == Precision::tf32);
+  CHECK(precision("volta_sgemm_64x64_nt") == Precision::fp32);
+  CHECK_FALSE(precision("nvjet_sm120_xyz_128x256"));
+}
+
 TEST_CASE("kernels with no rhythm have no steps") {
   Timeline timeline;
   std::mt19937 random(1);

@@ -22,10 +22,14 @@ std::string family_of(const Run& run) { return run.family; }
 
 // Forms and memory sizes of one chip are one GPU here: leaving in a twin would be looking it up.
 std::string chip_of(const Run& run) {
-  const std::string chip = run.gpu->id.substr(0, run.gpu->id.find('-'));
-  static const std::map<std::string, std::string> twins = {
-      {"t4g", "t4"}, {"h200", "h100"}, {"gh200", "h100"}};
-  return twins.contains(chip) ? twins.at(chip) : chip;
+  static const std::map<std::string, std::string> twins = {{"t4g", "t4"},
+                                                           {"a10g", "a10"},
+                                                           {"rtx-a6000", "a40"},
+                                                           {"rtx6000-ada", "l40s"},
+                                                           {"h200-sxm-141gb", "h100"},
+                                                           {"gh200-96gb", "h100"}};
+  const std::string& id = run.gpu->id;
+  return twins.contains(id) ? twins.at(id) : id.substr(0, id.find('-'));
 }
 
 // Lambda's benchmarks are NVIDIA's examples.

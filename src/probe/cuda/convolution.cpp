@@ -82,7 +82,7 @@ Descriptors describe(const ConvolutionShape& shape, const StepSettings& settings
 // tune.
 template <class Choice, class Suggest, class Run>
 Launch first_that_runs(const ConvolutionShape& shape, const OperatorContext& context,
-                       Suggest suggest, Run run) {
+                       Suggest suggest, const Run& run) {
   const Precision precision = context.settings.precision;
   const auto pass = describe_pass(shape, precision);
   std::array<Choice, most_algorithms> choices{};

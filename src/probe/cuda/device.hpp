@@ -29,7 +29,7 @@ template <class Pointer, class Create, class Destroy>
 Handle<Pointer> make_handle(const char* what, Create create, Destroy destroy) {
   Pointer pointer = nullptr;
   check(create(&pointer), what);
-  return {pointer, destroy};
+  return {pointer, std::move(destroy)};
 }
 
 Buffer device_buffer(double bytes); // filled with small numbers

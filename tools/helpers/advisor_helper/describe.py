@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
-from dataclasses import MISSING, asdict, fields
+from dataclasses import asdict
 from typing import Any
 
 from .recorder import Operator, Trace
 
-DEFAULTS = {f.name: f.default for f in fields(Operator) if f.default is not MISSING}
+OPTIONAL = ("causal", "in_block", "block_input_bytes")
 
 
 def _exponent(small: float, large: float) -> float:
@@ -30,7 +30,7 @@ def describe(traced: Trace, size: int, doubled: Trace | None = None) -> dict[str
         {
             key: round(value) if isinstance(value, float) else value
             for key, value in asdict(op).items()
-            if value != DEFAULTS.get(key, [])
+            if value or key not in OPTIONAL
         }
         for op in traced.operators
     ]
@@ -51,5 +51,6 @@ def describe(traced: Trace, size: int, doubled: Trace | None = None) -> dict[str
         "parameters": traced.parameters,
         "position_parameters": position_parameters,
         "frozen_parameters": traced.frozen_parameters,
+        **({"warnings": traced.warnings} if traced.warnings else {}),
         "operators": [{"count": count, **json.loads(text)} for text, count in counts.items()],
     }

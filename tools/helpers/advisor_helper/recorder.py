@@ -73,6 +73,7 @@ class Trace:
     parameters: int
     frozen_parameters: int
     operators: list[Operator]
+    warnings: list[str]
 
 
 def _storage(tensor: torch.Tensor) -> int:

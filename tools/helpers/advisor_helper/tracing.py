@@ -18,6 +18,10 @@ from .user_code import UsageError
 BATCH = 2  # batch normalization refuses a single sample
 USUAL_SIDE = 224
 USUAL_TOKENS = 512
+UNROLLED = (
+    "recurrent layers are costed a time step at a time, where cuDNN fuses them, so the estimate "
+    "may be several times too slow. A trace would tell."
+)
 SHOW_INPUTS = "Return (model, example_batch) from the function."
 
 
@@ -90,4 +94,6 @@ def trace(build: Callable[[int], Any], size: int) -> Trace:
     if not recorder.operators or not parameters:
         raise UsageError("the model has no parameters, or does nothing with its input.")
     frozen = sum(p.numel() for p in model.parameters() if not p.requires_grad)
-    return Trace(kind, input_size, parameters, frozen, recorder.operators)
+    recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
+    warnings = [UNROLLED] if recurrent else []
+    return Trace(kind, input_size, parameters, frozen, recorder.operators, warnings)

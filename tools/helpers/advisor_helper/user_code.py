@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 BAD_USAGE = 64
-HELPERS = str(Path(__file__).parents[1])
+HELPERS = Path(__file__).resolve().parents[1]
 
 
 class UsageError(Exception):
@@ -62,7 +62,11 @@ def run_reporting(work: Callable[[TextIO], None]) -> None:
         code = BAD_USAGE
     except Exception as error:
         frames = error.__traceback__
-        while frames and frames.tb_next and frames.tb_frame.f_code.co_filename.startswith(HELPERS):
+        while (
+            frames
+            and frames.tb_next
+            and HELPERS in Path(frames.tb_frame.f_code.co_filename).resolve().parents
+        ):
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
         code = 1
