@@ -25,9 +25,9 @@ struct Overhead {
   double event_us = 0;
   double slowdown = 1;
 };
-constexpr Overhead plain_overhead{1.3, 1.3};
-constexpr Overhead shapes_overhead{2.7, 1.5};
-constexpr Overhead stacks_overhead{3.9, 1.85};
+constexpr Overhead plain_overhead{1.1, 1.26};
+constexpr Overhead shapes_overhead{1.9, 1.44};
+constexpr Overhead stacks_overhead{3.2, 1.71};
 
 struct FirstLayer {
   double start_us = unlimited;

@@ -39,6 +39,14 @@ def test_every_instance_and_price_is_in_the_catalog(reference):
             assert offer["on_demand_usd_h"] == (float(row["on_demand_usd_h"] or 0) or None)
 
 
+def test_every_nvidia_gpu_on_sale_has_specifications(reference):
+    machines = rows(reference / "cloud/instances.csv")
+    nvidia = {row["name"] for row in machines if row["gpu_vendor"] == "NVIDIA"}
+    listed = [row for row in run_json("catalog", "list")["instances"] if row["instance"] in nvidia]
+    assert len(listed) > 100
+    assert [row["instance"] for row in listed if row["excluded"] == "GPU not modelled"] == []
+
+
 def test_model_sizes_match_an_independent_count(reference):
     stats = {
         (r["model"], int(r["input_size"])): r

@@ -29,6 +29,7 @@ class Check:
     def __init__(self, output: Path, rehearsal: bool) -> None:
         self.output = output
         self.rehearsal = rehearsal
+        self.gpu = ""
         self.failures: list[str] = []
 
     def run(self, what: str, *command: object) -> Any:
@@ -50,8 +51,16 @@ class Check:
         return path, profile
 
     def predict(self, what: str, profile: Path) -> Any:
-        machine = ("--gpu", "t4") if self.rehearsal else ("--local",)
-        flags = ("--profile", profile, "--loader", "synthetic", *machine, "--format", "json")
+        flags = (
+            "--profile",
+            profile,
+            "--loader",
+            "synthetic",
+            "--gpu",
+            self.gpu,
+            "--format",
+            "json",
+        )
         return self.advisor(f"{what}, predicted", "predict", *flags)
 
     def require_probes(self, case: str, probe: Any, images: bool) -> None:
@@ -113,6 +122,7 @@ def main() -> None:
         print(f"{name}: {'' if entry['present'] else 'missing: '}{entry['detail']}")
     if not found.get("GPU", {}).get("present"):
         sys.exit("\n".join([*check.failures, "There is no GPU to check."]))
+    check.gpu = found["GPU"]["detail"]
 
     print("\nA rehearsal: the errors mean nothing.\n" if args.rehearse else "")
     print(f"| Case | Real samples/s | {' | '.join(ROUTES)} | Memory |\n" + "|---" * 7 + "|")
