@@ -5,6 +5,7 @@
 #include "advisor/catalog/catalog.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace advisor {
 namespace {
@@ -48,6 +49,11 @@ Offer read_offer(const JsonView& json, std::size_t origins) {
   };
   read_price(1, offer.on_demand_usd_h, offer.on_demand_origin);
   read_price(3, offer.spot_usd_h, offer.spot_origin);
+  // Bands read "<5%", "5-10%" and so on. The last, ">20%", has no upper edge.
+  const std::string band = cells.size() > 5 && !cells[5].is_null() ? cells[5].text() : "";
+  if (const auto edge = band.find_first_of("<-"); edge != std::string::npos) {
+    offer.most_interrupted = std::clamp(std::strtod(&band[edge + 1], nullptr) / 100, 1e-4, 0.99);
+  }
   return offer;
 }
 

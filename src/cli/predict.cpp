@@ -11,17 +11,27 @@ namespace {
 struct Flags {
   WorkloadFlags workload;
   MachineFlags machine;
+  Text sweep;
   OutputFlags output;
 };
 
 Exit run(const Flags& flags) {
   const auto [json, catalog, calibration] = Basics(flags.workload, flags.output);
   ChosenMachine machine = choose_machine(flags.machine, catalog);
+  const auto swept =
+      flags.sweep ? std::optional(parse_name<Swept>(*flags.sweep, "--sweep")) : std::nullopt;
   const Purpose purpose =
       machine.request.instance->gpu.empty() ? Purpose::cpu_prediction : Purpose::gpu_prediction;
   Job job = resolve_job(build_profile(flags.workload, catalog, purpose), catalog, calibration);
   if (flags.machine.local) {
     measure_local(flags.machine, machine, job);
+  }
+  if (swept) {
+    const Sweep sweep = sweep_machine(job, machine.request, *swept);
+    warn_of_price_age(sweep.rows.front().price_origin.as_of);
+    print_result(flags.output.path,
+                 json ? sweep_json(sweep, job.profile).dump() : sweep_text(sweep, job.profile));
+    return sweep.best ? Exit::done : Exit::unmet;
   }
   const Candidate candidate = predict_machine(job, machine.request);
   warn_of_price_age(candidate.price_origin.as_of);
@@ -42,7 +52,11 @@ Command predict_command() {
           {"predict --model resnet18 --dataset imagenet-1k --epochs 90 --instance g5.xlarge",
            "predict --model resnet50 --loader synthetic --gpu a100-sxm4-80gb --gpus 8",
            "predict --data photos/ --local"},
-          describe(flags->workload, {describe(flags->machine), describe(flags->output)}),
+          describe(flags->workload,
+                   {describe(flags->machine),
+                    {"Sweep",
+                     {{"--sweep", "WHAT", "Vary vcpus, workers, nodes or storage", &flags->sweep}}},
+                    describe(flags->output)}),
           [flags] { return run(*flags); }};
 }
 

@@ -2,6 +2,7 @@
 #include "advisor/output/json.hpp"
 #include "advisor/output/terminal.hpp"
 #include "console.hpp"
+#include "machine_flags.hpp"
 #include "search_flags.hpp"
 #include "workload_flags.hpp"
 
@@ -13,15 +14,24 @@ struct Flags {
   TargetFlags target;
   MachineFilterFlags machines;
   SearchFlags search;
+  MachineFlags current;
   OutputFlags output;
 };
 
 Exit run(const Flags& flags) {
   const auto [json, catalog, calibration] = Basics(flags.workload, flags.output);
   const SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);
+  if (flags.current.nodes && !flags.current.instance) {
+    throw InputError("--current-nodes counts the machines of --current INSTANCE. Give that too.");
+  }
+  const auto current =
+      flags.current.instance ? std::optional(choose_machine(flags.current, catalog)) : std::nullopt;
   const Job job = resolve_job(build_profile(flags.workload, catalog, Purpose::gpu_prediction),
                               catalog, calibration);
-  const Plan plan = recommend(job, request);
+  Plan plan = recommend(job, request);
+  if (current) {
+    plan.current = predict_machine(job, current->request);
+  }
   warn_of_price_age(plan.prices_as_of);
   print_result(flags.output.path, json ? to_json(plan).dump() : plan_text(plan));
   if (plan.infeasible && (json || flags.output.path)) {
@@ -34,13 +44,21 @@ Exit run(const Flags& flags) {
 
 Command recommend_command() {
   const auto flags = std::make_shared<Flags>();
-  return {"recommend",
-          "The cheapest configuration that meets the target, and the runners-up",
-          {"recommend --model resnet50 --dataset imagenet-1k --epochs 90 --deadline 48h",
-           "recommend --model resnet18 --data photos/ --epochs 30 --budget 50 --cloud aws"},
-          describe(flags->workload, {describe(flags->target), describe(flags->machines),
-                                     describe(flags->search), describe(flags->output)}),
-          [flags] { return run(*flags); }};
+  return {
+      "recommend",
+      "The cheapest configuration that meets the target, and the runners-up",
+      {"recommend --model resnet50 --dataset imagenet-1k --epochs 90 --deadline 48h",
+       "recommend --model resnet18 --data photos/ --epochs 30 --budget 50 --cloud aws"},
+      describe(flags->workload,
+               {describe(flags->target),
+                describe(flags->machines),
+                describe(flags->search),
+                {"Today",
+                 {{"--current", "INSTANCE", "What you run now, to show the saving",
+                   &flags->current.instance},
+                  {"--current-nodes", "N", "How many of it; default: 1", &flags->current.nodes}}},
+                describe(flags->output)}),
+      [flags] { return run(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -36,6 +36,12 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
       throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs));
     }
   }
+  if (flags.checkpoint_every) {
+    profile.checkpoint_every_s = parse_seconds(*flags.checkpoint_every, "--checkpoint-every");
+  }
+  if (flags.spot_life) {
+    profile.spot_life_s = parse_seconds(*flags.spot_life, "--spot-life");
+  }
   if (flags.cpu_ms) {
     profile.cpu_time = parse_cpu_time(*flags.cpu_ms, catalog);
   }
@@ -76,6 +82,10 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
        {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
         &flags.samples},
        {"--epochs", "N", "Default: 1", &flags.epochs},
+       {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
+        &flags.checkpoint_every},
+       {"--spot-life", "TIME", "How long a spot machine lasts on average, if you know",
+        &flags.spot_life},
        {"--cpu-ms", "[CPU=]MS", "CPU time a sample: on any vCPU, or on one core of CPU",
         &flags.cpu_ms},
        {"--time-limit", "TIME", "For all probes together; default: 30s, or 3m with --train-cmd",

@@ -19,6 +19,8 @@ struct WorkloadFlags {
   Text dataset;
   Text samples;
   Text epochs;
+  Text checkpoint_every;
+  Text spot_life;
   LoaderFlags loader;
   Text cpu_ms;
   Text time_limit;

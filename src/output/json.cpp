@@ -43,7 +43,31 @@ Json phases_json(const JobHours& hours) {
                        {"training", hours.training},
                        {"cold_start", hours.cold_start},
                        {"validation", hours.validation},
-                       {"checkpoints", hours.checkpoints}});
+                       {"checkpoints", hours.checkpoints},
+                       {"interruptions", hours.interruptions}});
+}
+
+Json spot_json(const SpotReport& spot) {
+  return Json::object({{"life_hours", spot.life_hours},
+                       {"life_source", spot.life_source},
+                       {"checkpoint_every_hours", spot.checkpoint_every_hours},
+                       {"interruptions", spot.interruptions},
+                       {"break_even_life_hours", spot.break_even_life_hours}});
+}
+
+Json point_json(const Candidate& point) {
+  return Json::object({{"cloud", point.cloud},
+                       {"region", point.region},
+                       {"instance", point.instance},
+                       {"market", point.market},
+                       {"nodes", point.nodes},
+                       {"storage", point.storage ? Json(point.storage->tier) : Json()},
+                       {"hours", range_json(point.hours)},
+                       {"cost_usd", range_json(point.cost_usd)}});
+}
+
+Json tie_json(const Tie& tie) {
+  return Json::object({{"alternatives", tie.alternatives}, {"settled_by", tie.settled_by}});
 }
 
 Json workload_json(const Profile& profile) {
@@ -113,6 +137,8 @@ Json to_json(const Candidate& candidate) {
        {"hours_by_phase", candidate.hours ? phases_json(candidate.hours_by_phase) : Json()},
        {"cost_usd", range_json(candidate.cost_usd)},
        {"cost_lines", Json::array(candidate.cost_lines, line_json)},
+       {"idle_gpu_usd", candidate.idle_gpu_usd},
+       {"spot", candidate.spot ? spot_json(*candidate.spot) : Json()},
        {"usd_per_hour", candidate.usd_per_hour},
        {"price_source", Json::text_or_null(candidate.price_origin.source)},
        {"price_as_of", Json::text_or_null(candidate.price_origin.as_of)},
@@ -132,6 +158,16 @@ Json prediction_json(const Candidate& candidate, const Profile& workload) {
   return Json::object({{"schema_version", schema_version}, {"kind", "candidate"}})
       .merge(to_json(candidate))
       .set("workload", workload_json(workload));
+}
+
+Json sweep_json(const Sweep& sweep, const Profile& workload) {
+  return Json::object(
+      {{"schema_version", schema_version},
+       {"kind", "sweep"},
+       {"sweep", sweep.over},
+       {"candidates", Json::array(sweep.rows, [](const Candidate& row) { return to_json(row); })},
+       {"best", sweep.best ? Json(static_cast<std::int64_t>(*sweep.best)) : Json()},
+       {"workload", workload_json(workload)}});
 }
 
 Json to_json(const Plan& plan) {
@@ -156,6 +192,11 @@ Json to_json(const Plan& plan) {
        {"infeasible", infeasible},
        {"alternatives",
         Json::array(plan.alternatives, [](const Candidate& row) { return to_json(row); })},
+       {"tie", plan.tie ? tie_json(*plan.tie) : Json()},
+       {"frontier", Json::array(plan.frontier, point_json)},
+       {"current", plan.current ? Json::object({{"saving_usd", saving_usd(plan)},
+                                                {"candidate", to_json(*plan.current)}})
+                                : Json()},
        {"lowest_hourly", lowest_hourly},
        {"suggestions", Json::array(plan.suggestions,
                                    [](const Suggestion& s) {

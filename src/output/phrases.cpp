@@ -80,6 +80,23 @@ std::string outcome_phrase(const Candidate& candidate) {
   return fmt::format("about {}, limited by {}", outcome, limit_phrase(candidate.bottleneck));
 }
 
+std::string spot_phrase(const Candidate& candidate) {
+  if (!candidate.spot) {
+    return "";
+  }
+  const SpotReport& spot = *candidate.spot;
+  const std::string verdict = spot.break_even_life_hours
+                                  ? fmt::format(" On demand is cheaper if they last under {}.",
+                                                format_hours(*spot.break_even_life_hours))
+                              : spot.never_cheaper ? " On demand is cheaper however long they last."
+                                                   : "";
+  return fmt::format("with machines that last {} ({}) and a checkpoint every {}, about {} "
+                     "interruption(s) add {}.{}",
+                     format_hours(spot.life_hours), spot.life_source,
+                     format_hours(spot.checkpoint_every_hours), format_number(spot.interruptions),
+                     format_hours(candidate.hours_by_phase.interruptions), verdict);
+}
+
 std::string job_phrase(const Profile& workload) {
   std::vector<std::string> parts;
   if (workload.model) {

@@ -19,6 +19,8 @@ std::string range_phrase(Range range, std::string (*format)(double));
 
 std::string warning_lines(const std::vector<std::string>& warnings);
 
+std::string spot_phrase(const Candidate& candidate); // empty on demand
+
 std::string trace_lines(const TraceSummary& trace);
 std::string gpu_probe_lines(const GpuProbe& probe);
 

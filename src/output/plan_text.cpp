@@ -34,7 +34,10 @@ std::string bill_phrase(const Candidate& candidate) {
       parts.push_back(fmt::format("{} {}", line.item, format_usd(line.usd)));
     }
   }
-  return join(parts, ", ");
+  const double idle_usd = candidate.idle_gpu_usd.value_or(0);
+  return join(parts, ", ") + (idle_usd >= 0.005
+                                  ? fmt::format("; idle GPU time is {} of it", format_usd(idle_usd))
+                                  : "");
 }
 
 std::string evidence_phrase(const Candidate& candidate) {
@@ -89,10 +92,46 @@ std::string ranking(const Candidate& winner, const Plan& plan) {
                rows);
 }
 
+std::string tie_phrase(const Tie& tie) {
+  std::vector<std::string> rows = {"1"};
+  for (const int alternative : tie.alternatives) {
+    rows.push_back(std::to_string(alternative + 2));
+  }
+  return fmt::format("rows {} are within the uncertainty. To settle the first two, {}.",
+                     join(rows, ", "), tie.settled_by);
+}
+
+std::string current_phrase(const Candidate& current, const Plan& plan) {
+  const std::string name = fmt::format("{} x {}", current.nodes, current.instance);
+  if (!current.misfit.empty()) {
+    return fmt::format("{} cannot run the job: {}.", name, current.misfit);
+  }
+  const auto saving = saving_usd(plan);
+  return fmt::format("{} at its best takes {}.{}", name, outcome_phrase(current),
+                     saving ? fmt::format(" Row 1 {} {}.", *saving >= 0 ? "saves" : "costs more by",
+                                          format_usd(std::abs(*saving)))
+                            : "");
+}
+
+// A few of the frontier's points, each much faster than the last.
+std::string faster_phrase(const Plan& plan, const Candidate& winner) {
+  std::vector<std::string> parts;
+  double hours = winner.hours ? winner.hours->mid : 0;
+  for (const Candidate& point : plan.frontier) {
+    if (point.hours && point.cost_usd && point.hours->mid < hours / 2 && parts.size() < 3) {
+      hours = point.hours->mid;
+      parts.push_back(fmt::format("{} for {} on {} x {}{}", format_hours(hours),
+                                  format_usd(point.cost_usd->mid), point.nodes, point.instance,
+                                  point.market == Market::spot ? " spot" : ""));
+    }
+  }
+  return join(parts, "; ");
+}
+
 std::string details(const Candidate& candidate) {
   return labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
          labelled("Stage limits", evidence_phrase(candidate)) +
-         labelled("Bill", bill_phrase(candidate));
+         labelled("Bill", bill_phrase(candidate)) + labelled("Spot", spot_phrase(candidate));
 }
 
 } // namespace
@@ -117,6 +156,9 @@ std::string plan_text(const Plan& plan) {
           labelled("Target", target_phrase(plan.request.target, unit_of(plan.workload)));
   text += shown != nullptr ? details(*shown) : "";
   text += "\n" + (plan.recommendation ? ranking(*plan.recommendation, plan) + "\n" : "");
+  text += labelled("Tie", plan.tie ? tie_phrase(*plan.tie) : "") +
+          labelled("Today", plan.current ? current_phrase(*plan.current, plan) : "") +
+          labelled("Faster", plan.recommendation ? faster_phrase(plan, *plan.recommendation) : "");
   if (plan.lowest_hourly) {
     const Candidate& loser = plan.lowest_hourly->candidate;
     text += labelled(

@@ -52,7 +52,8 @@ std::string time_phrase(const JobHours& hours) {
                                     {"staging", hours.staging},
                                     {"cold start", hours.cold_start},
                                     {"validation", hours.validation},
-                                    {"checkpoints", hours.checkpoints}}) {
+                                    {"checkpoints", hours.checkpoints},
+                                    {"interruptions", hours.interruptions}}) {
     if (value * seconds_per_hour >= 0.5) {
       parts.push_back(fmt::format("{} {}", name, format_hours(value)));
     }
@@ -92,7 +93,7 @@ std::string prediction_text(const Candidate& candidate, const Profile& workload)
   text += "\n" + labelled("Job", job_phrase(workload)) +
           labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
           labelled("Time", time_phrase(candidate.hours_by_phase)) +
-          labelled("Price", price_phrase(candidate)) +
+          labelled("Spot", spot_phrase(candidate)) + labelled("Price", price_phrase(candidate)) +
           labelled("Assumed", join(candidate.assumptions, "; "));
   return text + warning_lines(candidate.warnings) + bill_table(candidate);
 }

@@ -63,6 +63,8 @@ Assumptions read_assumptions(const JsonView& json) {
           .staging_readers = json["staging_readers"].positive(),
           .local_write_share = json["local_write_share"].positive(),
           .checkpoint_mib_s = json["checkpoint_mib_s"].positive(),
+          .spot_life_hours = json["spot_life_hours"].positive(),
+          .spot_life_spread = read_spread(json["spot_life_spread"]),
           .unknown_model_parameters = json["unknown_model_parameters"].positive(),
           .usual_bandwidth_share = json["usual_bandwidth_share"].positive(),
           .known_rate_spread = read_spread(json["known_rate_spread"]),

@@ -126,9 +126,11 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
     hours.startup = assumptions.startup_minutes / 60 / factor_at(assumptions.startup_spread, z);
   }
   if (job.profile.model && std::isfinite(scenario.device_per_s)) {
-    hours.checkpoints = std::ceil(epochs) *
-                        checkpoint_bytes(*job.profile.model, job.profile.training) / mib /
-                        assumptions.checkpoint_mib_s / seconds_per_hour;
+    result.checkpoint_hours = checkpoint_bytes(*job.profile.model, job.profile.training) / mib /
+                              assumptions.checkpoint_mib_s / seconds_per_hour;
+    const auto& every_s = job.profile.checkpoint_every_s;
+    hours.checkpoints = result.checkpoint_hours *
+                        std::ceil(every_s ? all_epochs * seconds_per_hour / *every_s : epochs);
   }
   if (const DatasetSummary* dataset = data_read_by(job)) {
     const auto validation = static_cast<double>(dataset->validation_samples);

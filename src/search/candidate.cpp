@@ -1,5 +1,6 @@
 #include "advisor/search/candidate.hpp"
 
+#include "advisor/perf/spot.hpp"
 #include "evidence.hpp"
 #include "fit.hpp"
 
@@ -31,6 +32,33 @@ void warn_of_a_tie(Candidate& candidate) {
                     "holds about 80% of the time, not 90%.",
                     join(tied, " and ")));
   }
+}
+
+SpotReport spot_report(const Job& job, const Configuration& config,
+                       const Prediction& uninterrupted) {
+  const SpotLife life = spot_life(job, *config.offer);
+  const Interrupted expected = interrupted(job, config, uninterrupted, life.hours);
+  SpotReport report{life.hours, std::string(life.source), expected.checkpoint_every_hours,
+                    expected.interruptions};
+  const double boot_gib = job.calibration->assumptions.boot_disk_gib;
+  Configuration on_demand = config;
+  on_demand.market = Market::on_demand;
+  const auto sure_usd = bill_usd(on_demand, uninterrupted.usage, boot_gib);
+  const auto is_cheaper_at = [&](double life_hours) {
+    return bill_usd(config, interrupted(job, config, uninterrupted, life_hours).prediction.usage,
+                    boot_gib) < sure_usd;
+  };
+  double too_short = 1e-3;
+  double long_enough = 1e7;
+  report.never_cheaper = sure_usd && !is_cheaper_at(long_enough);
+  if (sure_usd && !report.never_cheaper) {
+    while (long_enough > 1.001 * too_short) {
+      const double middle = std::sqrt(too_short * long_enough);
+      (is_cheaper_at(middle) ? long_enough : too_short) = middle;
+    }
+    report.break_even_life_hours = long_enough;
+  }
+  return report;
 }
 
 void add_prices(Candidate& candidate, const Job& job, const Configuration& config,
@@ -65,6 +93,11 @@ void add_prices(Candidate& candidate, const Job& job, const Configuration& confi
   if (candidate.hours && usd(scenarios.mid) > 0) {
     candidate.cost_usd = {usd(scenarios.fast), usd(scenarios.mid), usd(scenarios.slow)};
     candidate.cost_lines = bill_lines(config, scenarios.mid.usage, boot_gib);
+    const Prediction& mid = scenarios.mid;
+    const double busy_hours = mid.gpu_utilization * mid.hours.training;
+    candidate.idle_gpu_usd =
+        *usd_h * config.nodes *
+        (mid.usage.hours - busy_hours - mid.hours.validation - mid.hours.interruptions);
   }
 }
 
@@ -77,8 +110,10 @@ Candidate evaluate(const Job& job, const Configuration& config) {
     throw InputError(
         "there is nothing to predict: the machine has no GPU and the input is synthetic.");
   }
-  const Scenarios scenarios{predict(job, config, device, -z_90), predict(job, config, device, 0),
-                            predict(job, config, device, z_90)};
+  const auto scenario = [&](double z) {
+    return in_market(job, config, predict(job, config, device, z), z);
+  };
+  const Scenarios scenarios{scenario(-z_90), scenario(0), scenario(z_90)};
   const auto& [slow, mid, fast] = scenarios;
   Candidate candidate{.nodes = config.nodes,
                       .gpu = instance.gpu,
@@ -115,6 +150,9 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   warn_of_a_tie(candidate);
   if (config.cloud != nullptr) {
     add_prices(candidate, job, config, scenarios);
+  }
+  if (candidate.cost_usd && config.market == Market::spot) {
+    candidate.spot = spot_report(job, config, predict(job, config, device, 0));
   }
   return candidate;
 }

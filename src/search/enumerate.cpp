@@ -40,6 +40,17 @@ Constraint apply_filters(const Job& job, const Filters& filters, Choices& choice
   return Constraint::none;
 }
 
+void add_to_frontier(const Setup& setup, std::vector<Setup>& frontier) {
+  const auto beats = [](const Setup& a, const Setup& b) {
+    return a.mid.usd <= b.mid.usd && a.mid.hours <= b.mid.hours;
+  };
+  if (setup.violation.constraint >= Constraint::throughput && setup.mid.hours > 0 &&
+      std::ranges::none_of(frontier, [&](const Setup& known) { return beats(known, setup); })) {
+    std::erase_if(frontier, [&](const Setup& known) { return beats(setup, known); });
+    frontier.push_back(setup);
+  }
+}
+
 Entrant try_instance(const Job& job, const SearchRequest& request, Choices choices) {
   Entrant entrant{choices.instance, apply_filters(job, request.filters, choices)};
   if (entrant.stopped_by != Constraint::none) {
@@ -61,6 +72,7 @@ Entrant try_instance(const Job& job, const SearchRequest& request, Choices choic
       if (global_batch > batch_limit && setup.violation.constraint > Constraint::global_batch) {
         setup.violation = {Constraint::global_batch, global_batch / batch_limit};
       }
+      add_to_frontier(setup, entrant.frontier);
       if (!entrant.best || is_better_setup(setup, *entrant.best, request.target)) {
         entrant.best = setup;
       }
@@ -71,6 +83,25 @@ Entrant try_instance(const Job& job, const SearchRequest& request, Choices choic
 }
 
 } // namespace
+
+std::vector<Setup> frontier_of(const std::vector<Entrant>& entrants) {
+  constexpr double clearly_faster = 0.95;
+  std::vector<Setup> all;
+  for (const Entrant& entrant : entrants) {
+    for (Setup setup : entrant.frontier) {
+      setup.violation = {};
+      all.push_back(setup);
+    }
+  }
+  std::ranges::sort(all, [](const Setup& a, const Setup& b) { return ranks_before(a, b, {}); });
+  std::vector<Setup> frontier;
+  for (const Setup& setup : all) {
+    if (frontier.empty() || setup.mid.hours < clearly_faster * frontier.back().mid.hours) {
+      frontier.push_back(setup);
+    }
+  }
+  return frontier;
+}
 
 int max_global_batch(const Job& job, const Filters& filters) {
   const int models_own = job.profile.model ? job.profile.model->max_global_batch : max_batch;

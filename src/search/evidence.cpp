@@ -220,8 +220,9 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
                                    instance.spot_only && config.market != Market::spot
                                        ? "; it is sold only as --market spot"
                                        : ""));
-  } else if (config.market == Market::spot) {
-    warnings.emplace_back("spot hours and cost assume no interruption.");
+  } else if (config.market == Market::spot && !samples_of(job.profile)) {
+    warnings.emplace_back(
+        "the job has no length, so spot interruptions are left out. Give --samples.");
   }
   if (const int useful = max_useful_workers(job, config.nodes);
       useful <= config.workers && useful < instance.vcpus - instance.gpus) {

@@ -1,5 +1,6 @@
 #include "advisor/search/plan.hpp"
 
+#include "comparison.hpp"
 #include "explain.hpp"
 #include "suggestions.hpp"
 
@@ -82,7 +83,7 @@ std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
     gaps.emplace_back(dataset == nullptr ? "storage and validation" : "validation");
   }
   if (std::ranges::count(filters.markets, Market::spot) > 0) {
-    gaps.emplace_back("spot interruptions");
+    gaps.emplace_back("waiting for spot capacity after an interruption");
   }
   return gaps;
 }
@@ -114,6 +115,14 @@ void check_answerable(const Job& job, const Target& target) {
 
 } // namespace
 
+std::optional<double> saving_usd(const Plan& plan) {
+  if (!plan.current || !plan.current->cost_usd || !plan.current->misfit.empty() ||
+      !plan.recommendation || !plan.recommendation->cost_usd) {
+    return std::nullopt;
+  }
+  return plan.current->cost_usd->mid - plan.recommendation->cost_usd->mid;
+}
+
 Plan recommend(const Job& job, const SearchRequest& asked) {
   check_answerable(job, asked.target);
   const SearchRequest request = with_gpus_known_to_fit(job, asked);
@@ -129,8 +138,15 @@ Plan recommend(const Job& job, const SearchRequest& asked) {
   for (const Entrant& entrant : entrants) {
     plan.configurations += entrant.configurations;
     if (entrant.best && entrant.stopped_by == Constraint::none && std::ssize(rows) < request.top) {
-      rows.push_back(evaluate(job, entrant.best->config));
+      Candidate row = evaluate(job, entrant.best->config);
+      if (std::ranges::none_of(rows,
+                               [&](const Candidate& shown) { return are_alike(shown, row); })) {
+        rows.push_back(std::move(row));
+      }
     }
+  }
+  for (const Setup& point : frontier_of(entrants)) {
+    plan.frontier.push_back(evaluate(job, point.config));
   }
   if (rows.empty()) {
     const Infeasible failure = explain_failure(job, request, entrants.front());
@@ -141,6 +157,7 @@ Plan recommend(const Job& job, const SearchRequest& asked) {
   } else {
     plan.recommendation = rows.front();
     plan.alternatives.assign(rows.begin() + 1, rows.end());
+    plan.tie = tie_among(job, rows, request.target.minimize);
     plan.lowest_hourly = lowest_hourly(job, request, entrants, rows.front());
     plan.suggestions = suggest_changes(job, request, rows.front());
   }

@@ -3,6 +3,7 @@
 #include "advisor/cost/bill.hpp"
 #include "advisor/perf/cpu_stage.hpp"
 #include "advisor/perf/fetch.hpp"
+#include "advisor/perf/spot.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -81,7 +82,8 @@ std::vector<Volume> volumes_to_try(const Job& job, const Configuration& config,
 
 // Empty where the machine has a price but something else that it needs has none.
 std::optional<Outcome> outcome_of(const Job& job, const Configuration& config,
-                                  const Prediction& prediction) {
+                                  const Prediction& uninterrupted, double z) {
+  const Prediction prediction = in_market(job, config, uninterrupted, z);
   Outcome outcome{prediction.samples_per_s, prediction.usage.hours};
   if (config.offer == nullptr || !usd_per_hour(*config.offer, config.market)) {
     return outcome;
@@ -122,7 +124,7 @@ Cheapest cheapest_of(std::vector<Provisioned>& options, const Job& job, Configur
   const auto key = [](const Outcome& o) { return std::tuple(o.usd, o.hours, -o.samples_per_s); };
   for (Provisioned& option : options) {
     config.storage = option.volume;
-    const auto outcome = outcome_of(job, config, option.mid);
+    const auto outcome = outcome_of(job, config, option.mid, 0);
     if (outcome && (best.option == nullptr || key(*outcome) < key(best.outcome))) {
       best = {&option, *outcome};
     }
@@ -181,7 +183,7 @@ std::int64_t for_each_setup(const Job& job, const Choices& choices, const Target
             option->tested ? *option->tested : predict(job, config, device, z);
         option->tested = tested;
         Setup setup{config, check_fit(job, config, device), mid,
-                    outcome_of(job, config, tested).value_or(mid),
+                    outcome_of(job, config, tested, z).value_or(mid),
                     cpu_headroom(job, *choices.instance, device, option->mid)};
         if (setup.violation.constraint == Constraint::none) {
           setup.violation = check_target(setup.tested, target);

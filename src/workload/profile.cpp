@@ -107,6 +107,7 @@ Profile read_profile(const JsonView& json) {
   const auto cpu_time = [](const JsonView& item) {
     return KnownCpuTime{item.text_or_empty("cpu"), item["ms"].positive()};
   };
+  const auto seconds = [](const JsonView& value) { return value.positive(); };
   const auto samples = [](const JsonView& value) {
     return static_cast<std::int64_t>(value.number(1, 1e16));
   };
@@ -118,6 +119,8 @@ Profile read_profile(const JsonView& json) {
           .layout = json["layout"].name<Layout>(),
           .training = json.optional("training", read_training).value_or(Training{}),
           .epochs = json["epochs"].number(1e-9, 1e6),
+          .checkpoint_every_s = json.optional("checkpoint_every_s", seconds),
+          .spot_life_s = json.optional("spot_life_s", seconds),
           .samples = json.optional("samples", samples),
           .loader = json["loader"].text(),
           .unit = json.text_or_empty("unit"),
@@ -150,6 +153,8 @@ Json to_json(const Profile& profile) {
                        {"layout", profile.layout},
                        {"training", to_json(profile.training)},
                        {"epochs", profile.epochs},
+                       {"checkpoint_every_s", profile.checkpoint_every_s},
+                       {"spot_life_s", profile.spot_life_s},
                        {"samples", profile.samples},
                        {"loader", profile.loader},
                        {"unit", Json::text_or_null(profile.unit)},

@@ -207,3 +207,30 @@ def test_a_plan_never_overwrites_its_profile(saved_profile):
         "overwrite"
         in run("recommend", "--profile", saved_profile, "-o", saved_profile, code=2).stderr
     )
+
+
+def test_the_saving_is_against_what_predict_says_of_the_current_machine():
+    job = ("--model", "resnet50", *IMAGENET)
+    plan = run_json("recommend", *job, "--current", "g5.xlarge", "--current-nodes", 2)
+    today = run_json("predict", *job, "--instance", "g5.xlarge", "--nodes", 2)["cost_usd"]["mid"]
+    saving = today - plan["recommendation"]["cost_usd"]["mid"]
+    assert plan["current"]["saving_usd"] == pytest.approx(saving) and saving > 0
+    assert "saves $" in run("recommend", *job, "--current", "g5.xlarge").stdout
+
+
+def test_spot_says_what_it_assumes_and_when_it_stops_winning():
+    job = ("--model", "resnet50", *IMAGENET, "--instance", "g5.4xlarge", "--market", "spot")
+    text = " ".join(run("predict", *job).stdout.split())
+    assert "machines that last" in text and "On demand is cheaper if" in text
+    calm, rough = (run_json("predict", *job, "--spot-life", life) for life in ("30d", "1h"))
+    assert rough["hours"]["mid"] > 1.3 * calm["hours"]["mid"]
+    assert sum(rough["hours_by_phase"].values()) == pytest.approx(rough["hours"]["mid"])
+
+
+@pytest.mark.parametrize("over", ["vcpus", "workers", "nodes", "storage"])
+def test_a_sweep_varies_one_thing(over):
+    job = ("--model", "resnet18", *IMAGENET, "--instance", "g5.2xlarge", "--sweep", over)
+    key = {"vcpus": "vcpus_per_node", "workers": "loader_workers"}.get(over, over)
+    values = [str(row[key]) for row in run_json("predict", *job)["candidates"]]
+    assert len(set(values)) == len(values) > 3
+    assert run("predict", *job).stdout.count("<- best") == 1

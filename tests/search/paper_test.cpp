@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <map>
 #include <random>
+#include <utility>
 
 using namespace advisor;
 
@@ -221,5 +222,19 @@ TEST_CASE(
     CHECK(to_json(paper.plan()).dump() == to_json(plan).dump());
     paper.request.target.deadline_hours = 0.5;
     CHECK(bill_of(must(paper.plan().recommendation)) <= bill_of(must(plan.recommendation)));
+
+    // Nor does a wider filter, or a lower price.
+    double last_usd = bill_of(must(paper.plan().recommendation));
+    const auto costs_no_more = [&] {
+      const double usd = bill_of(must(paper.plan().recommendation));
+      return usd <= std::exchange(last_usd, usd);
+    };
+    paper.request.filters.max_nodes = 8;
+    CHECK(costs_no_more());
+    paper.cloud().instances[random() % 12].offers.front().on_demand_usd_h = 0.9;
+    CHECK(costs_no_more());
+    paper.cloud().instances[random() % 12].offers.front().spot_usd_h = 0.8;
+    paper.request.filters.markets = {Market::on_demand, Market::spot};
+    CHECK(costs_no_more());
   }
 }

@@ -49,6 +49,7 @@ struct Offer {
   std::optional<double> spot_usd_h;
   std::size_t on_demand_origin = 0; // into Cloud::price_origins
   std::size_t spot_origin = 0;
+  std::optional<double> most_interrupted; // share of spot machines a month, where one is published
 };
 
 struct Instance {

@@ -2,6 +2,7 @@
 
 #include "advisor/base/json.hpp"
 #include "advisor/search/plan.hpp"
+#include "advisor/search/sweep.hpp"
 
 namespace advisor {
 
@@ -12,5 +13,7 @@ Json to_json(const Candidate& candidate);
 Json prediction_json(const Candidate& candidate, const Profile& workload);
 
 Json to_json(const Plan& plan);
+
+Json sweep_json(const Sweep& sweep, const Profile& workload);
 
 } // namespace advisor

@@ -116,6 +116,8 @@ struct Assumptions {
   double staging_readers = 1;
   double local_write_share = 1; // of a local disk's read rate
   double checkpoint_mib_s = 1;
+  double spot_life_hours = 1e9; // where no rate of interruption is published
+  Spread spot_life_spread;
   double unknown_model_parameters = 1;
   double usual_bandwidth_share = 1; // of the datasheet's, that a plain copy reaches
   Spread known_rate_spread;

@@ -31,6 +31,7 @@ struct JobHours {
   double cold_start = 0; // what filling the page cache adds
   double validation = 0;
   double checkpoints = 0;
+  double interruptions = 0; // work done again, restarts and restaging
 };
 
 // One configuration in one scenario.
@@ -44,6 +45,7 @@ struct Prediction {
   double gpu_utilization = 0;
   JobHours hours; // zero, like the usage, where the job's length is not known
   Usage usage;
+  double checkpoint_hours = 0; // that one takes
 };
 
 // `z` picks the scenario: every uncertain rate is that many standard deviations better than its

@@ -24,6 +24,15 @@ struct StorageReport {
   double cache_hit_rate = 0;
 };
 
+struct SpotReport {
+  double life_hours = 0; // of one machine, on average
+  std::string life_source;
+  double checkpoint_every_hours = 0;
+  double interruptions = 0;
+  std::optional<double> break_even_life_hours; // below which the same machines cost less on demand
+  bool never_cheaper = false;
+};
+
 // One configuration with all that is predicted for it. It owns its data, so it outlives the
 // catalog. Empty text and unset figures are not known.
 struct Candidate {
@@ -59,6 +68,9 @@ struct Candidate {
   std::optional<double> usd_per_hour; // the machines alone
   std::optional<Range> cost_usd;
   std::vector<CostLine> cost_lines;
+  std::optional<double>
+      idle_gpu_usd; // the machines' cost for the time in which the GPUs do nothing
+  std::optional<SpotReport> spot;
   PriceOrigin price_origin;         // of the machine
   std::string storage_prices_as_of; // the oldest that has a date
 

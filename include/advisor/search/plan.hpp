@@ -29,12 +29,21 @@ struct Suggestion {
   double saving_usd = 0;
 };
 
+// Alternatives that the ranking cannot tell from the recommendation.
+struct Tie {
+  std::vector<int> alternatives; // their places in the plan's list
+  std::string settled_by;        // the measurement that would decide against the first of them
+};
+
 struct Plan {
   Profile workload;
   SearchRequest request;
   std::optional<Candidate> recommendation;
   std::optional<Infeasible> infeasible; // set exactly when there is no recommendation
-  std::vector<Candidate> alternatives; // the best of each other instance type that meets the target
+  std::vector<Candidate> alternatives;  // the best of other instance types that meet the target
+  std::optional<Tie> tie;
+  std::vector<Candidate> frontier;  // the cheapest way to each shorter time, whatever the target
+  std::optional<Candidate> current; // what the user runs today
   std::optional<LowestHourly> lowest_hourly; // unset where it is the recommendation
   std::vector<Suggestion> suggestions;
   std::int64_t configurations = 0;
@@ -42,6 +51,9 @@ struct Plan {
   std::vector<std::string> warnings;
   std::vector<std::string> not_modelled;
 };
+
+// Of the recommendation against what the user runs today, where both have a bill.
+std::optional<double> saving_usd(const Plan& plan);
 
 // Tries every configuration that the filters allow. The result does not depend on the number of
 // threads or on the catalog's order.

@@ -36,7 +36,9 @@ struct Profile {
   Layout layout = Layout::nchw;
   Training training;
   double epochs = 1;
-  std::optional<std::int64_t> samples; // of a job with no dataset
+  std::optional<double> checkpoint_every_s; // unset: each epoch, and on spot at least hourly
+  std::optional<double> spot_life_s;        // of one machine on average, as the user knows it
+  std::optional<std::int64_t> samples;      // of a job with no dataset
   std::string loader =
       "pytorch";    // a shipped name; or how the user named theirs, which is never run again
   std::string unit; // what the loader counts, if not the model's own samples

@@ -1,0 +1,59 @@
+#include "advisor/output/layout.hpp"
+#include "advisor/output/terminal.hpp"
+#include "phrases.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor {
+namespace {
+
+std::string value_of(const Candidate& row, Swept over) {
+  if (over == Swept::storage) {
+    return row.storage ? row.storage->tier : "-";
+  }
+  return format_number(over == Swept::vcpus   ? row.vcpus_per_node
+                       : over == Swept::nodes ? row.nodes
+                                              : row.loader_workers);
+}
+
+} // namespace
+
+std::string sweep_text(const Sweep& sweep, const Profile& workload) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Candidate& row : sweep.rows) {
+    const Range& rate = row.samples_per_s;
+    const std::string cost = row.cost_usd       ? format_usd(row.cost_usd->mid)
+                             : row.usd_per_hour ? format_usd(*row.usd_per_hour) + "/h"
+                                                : "-";
+    const std::string note = !row.misfit.empty()         ? "does not fit"
+                             : sweep.best == rows.size() ? "<- best"
+                                                         : "";
+    rows.push_back({value_of(row, sweep.over), row.instance.empty() ? "-" : row.instance,
+                    format_number(rate.mid),
+                    fmt::format("{} to {}", format_number(rate.low), format_number(rate.high)),
+                    row.hours ? format_hours(row.hours->mid) : "-", cost,
+                    std::string(name_of(row.bottleneck)), note});
+  }
+  const Candidate& shown = sweep.rows[sweep.best.value_or(0)];
+  const std::string verdict =
+      !sweep.best ? fmt::format("The job fits on none of these: {}.", shown.misfit)
+      : sweep.over == Swept::storage
+          ? fmt::format("No storage pays better than {}: {}.", value_of(shown, sweep.over),
+                        outcome_phrase(shown))
+          : fmt::format("More {} stop paying beyond {}: {}.",
+                        sweep.over == Swept::vcpus ? "vCPUs" : name_of(sweep.over),
+                        value_of(shown, sweep.over), outcome_phrase(shown));
+  return paragraph(verdict) + "\n" +
+         table({{std::string(name_of(sweep.over)), sweep.over != Swept::storage},
+                {"Instance", false, 1},
+                {shown.unit + "/s", true},
+                {"Range", true, 2},
+                {"Time", true},
+                {"Cost", true},
+                {"Limit"},
+                {""}},
+               rows) +
+         "\n" + labelled("Job", job_phrase(workload)) + warning_lines(shown.warnings);
+}
+
+} // namespace advisor
