@@ -40,6 +40,7 @@ struct Command {
 Command recommend_command();
 Command predict_command();
 Command profile_command();
+Command calibrate_command();
 Command models_command();
 Command doctor_command();
 Command catalog_list_command();

@@ -44,6 +44,7 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
   }
   if (flags.cpu_ms) {
     profile.cpu_time = parse_cpu_time(*flags.cpu_ms, catalog);
+    profile.corrections.cpu.reset();
   }
   if (flags.dataset) {
     use_dataset(profile, shipped_dataset(profiles_folder(), *flags.dataset));

@@ -44,6 +44,7 @@ StepSettings settings_of(const TraceSummary& trace, const Profile& profile) {
 
 GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const Profile& profile,
                        const Catalog& catalog, const Calibration& calibration) {
+  const int own_size = model.input_size;
   if (trace.image_side && model.input == InputKind::image && !model.fixed_input_size) {
     const int side = std::max(*trace.image_side, model.min_input_size);
     model = rescaled(std::move(model), side);
@@ -58,19 +59,15 @@ GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const 
   const StepTime estimate = step_time(model, *anchor.gpu, setup, calibration.gpu);
   const double seconds_per_ms = 1e-3 / trace.batches_per_step;
   const double step_s = unhindered_step_ms(trace) * seconds_per_ms;
-  // The other part is what makes the two come to that step.
-  const auto beside = [&](double part_s) {
-    return std::pow(std::pow(step_s, 4) - std::pow(part_s, 4), 0.25);
-  };
   constexpr double most_of_step = 0.85; // for the part that was not the limit
   StepTime seen;
   if (is_host_bound(trace)) {
     seen.device_s = std::min(trace.compute_ms * seconds_per_ms, most_of_step * step_s);
-    seen.launch_s = beside(seen.device_s);
+    seen.launch_s = other_part_seconds(step_s, seen.device_s);
   } else { // the trace shows only that the host kept up, so the estimate stands unless it is higher
     seen.launch_s =
         std::min({estimate.launch_s, trace.host_ms * seconds_per_ms, most_of_step * step_s});
-    seen.device_s = beside(seen.launch_s);
+    seen.device_s = other_part_seconds(step_s, seen.launch_s);
   }
   anchor.correction = {seen.device_s / estimate.device_s, seen.launch_s / estimate.launch_s};
   // The profiler's overhead is not known well, so the range spans what it leaves open.
@@ -79,6 +76,10 @@ GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const 
   const double fastest_ms = std::clamp(trace.least_host_ms, trace.compute_ms, step_ms);
   anchor.spread = combine(calibration.assumptions.known_rate_spread,
                           {std::log(slowest_ms / step_ms), std::log(step_ms / fastest_ms)});
+  if (model.input_size != own_size) { // larger images are more work a step, as a larger batch is
+    anchor.basis = Basis::scaled;
+    anchor.spread = combine(anchor.spread, calibration.gpu.batch_spread);
+  }
   return anchor;
 }
 

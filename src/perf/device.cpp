@@ -103,7 +103,10 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
                                                  : estimated_time(job, setup, device);
   const double step_s = step_seconds(time);
   const Exchange exchange = exchange_of(model.parameters, job.trained_parameters, setup);
-  const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *gpu, nodes, sync);
+  const Observed* observed =
+      nodes > 1 ? observed_on(job.profile.corrections.sync, instance.name) : nullptr;
+  const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *gpu, nodes, sync) /
+                             (observed != nullptr ? observed->factor : 1);
   const double steps = device.batching.accumulation;
   const double samples = gpus * device.batching.per_update * units_per_sample(job.profile);
   device.compute_per_s = samples / (steps * step_s);
@@ -119,7 +122,9 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
     device.memory_gib = gpu_memory_gib(model, *gpu, setup, job.calibration->memory);
   }
   device.spread = device.compute_spread;
-  if (gpus > 1) {
+  if (observed != nullptr) {
+    device.spread = combine(device.spread, sync.one_node_spread);
+  } else if (gpus > 1) {
     device.spread =
         combine(device.spread, nodes > 1 ? sync.many_nodes_spread : sync.one_node_spread);
     // TCP's rate is fitted on one cluster, and a tuned one may fill its link.

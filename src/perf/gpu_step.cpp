@@ -209,6 +209,10 @@ double step_seconds(StepTime time) {
   return std::sqrt(std::hypot(time.device_s * time.device_s, time.launch_s * time.launch_s));
 }
 
+double other_part_seconds(double step_s, double part_s) {
+  return std::pow(std::pow(step_s, 4) - std::pow(part_s, 4), 0.25);
+}
+
 StepTime corrected(StepTime time, Correction correction) {
   return {time.device_s * correction.device, time.launch_s * correction.launch};
 }

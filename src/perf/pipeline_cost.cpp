@@ -47,6 +47,21 @@ void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog
   }
 }
 
+void use_observed(PipelineCost& cost, const Observed& observed, int workers,
+                  const Assumptions& assumptions) {
+  for (double* ms :
+       {&cost.worker_ms, &cost.handoff_ms, &cost.main_ms, &cost.wait_ms, &cost.contention_ms}) {
+    *ms /= observed.factor;
+  }
+  cost.ceiling_per_s *= observed.factor;
+  cost.measured_on = observed.where;
+  cost.basis_there = Basis::measured;
+  cost.basis = Basis::scaled;
+  cost.spread = assumptions.known_rate_spread;
+  cost.workers_measured = workers;
+  cost.evidence += ", corrected by a real run";
+}
+
 void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary& dataset,
                 const LoaderDescription& loader, const NativeCalibration& native) {
   if (!dataset.mean_pixels) {
@@ -112,6 +127,10 @@ PipelineCost pipeline_cost(const Profile& profile, const Catalog& catalog,
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
   if (profile.cpu_time) {
     use_known_time(cost, *profile.cpu_time, catalog, calibration.assumptions);
+  }
+  if (profile.corrections.cpu) {
+    use_observed(cost, *profile.corrections.cpu, profile.corrections.cpu_workers,
+                 calibration.assumptions);
   }
   return cost;
 }

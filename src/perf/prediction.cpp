@@ -38,7 +38,12 @@ Scenario scenario_at(const Job& job, const Configuration& config,
       dataset != nullptr && config.storage.tier != nullptr) {
     scenario.cold = cold_fetch(config, bytes_per_sample(*dataset));
     scenario.storage_factor =
-        factor_at(storage_spread(storage_basis(config), job.calibration->assumptions), z);
+        factor_at(storage_spread(fetch_basis(job, config), job.calibration->assumptions), z);
+    if (const Observed* observed =
+            observed_on(job.profile.corrections.fetch, config.storage.tier->name)) {
+      scenario.cold.samples_per_s *= observed->factor;
+      scenario.cold.wait_s /= observed->factor;
+    }
   }
   if (job.pipeline) {
     scenario.cpu_factor =
@@ -154,6 +159,12 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
 }
 
 } // namespace
+
+Basis fetch_basis(const Job& job, const Configuration& config) {
+  return observed_on(job.profile.corrections.fetch, config.storage.tier->name) != nullptr
+             ? Basis::measured
+             : storage_basis(config);
+}
 
 double host_memory_gib(const Job& job, const Configuration& config, int batch_per_gpu) {
   const Assumptions& assumptions = job.calibration->assumptions;

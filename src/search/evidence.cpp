@@ -25,8 +25,9 @@ Support fetch_support(const Job& job, const Configuration& config, const Predict
     return {Basis::assumed,
             job.pipeline ? "no storage or no dataset size is given" : "synthetic input"};
   }
-  const Basis basis = storage_basis(config);
-  std::string evidence = basis == Basis::measured ? "a cold probe of this storage"
+  const Basis basis = fetch_basis(job, config);
+  std::string evidence = basis != storage_basis(config) ? "a real run on this storage"
+                         : basis == Basis::measured     ? "a cold probe of this storage"
                          : basis == Basis::estimated
                              ? "the documented limits of " + config.storage.tier->name
                              : "unconfirmed limits of " + config.storage.tier->name;
@@ -84,13 +85,16 @@ Support gpu_support(const Job& job, const std::optional<DeviceEstimate>& device)
                           : "")};
 }
 
-Support sync_support(const Configuration& config) {
+Support sync_support(const Job& job, const Configuration& config) {
   const Instance& instance = *config.instance;
   if (instance.gpus * config.nodes <= 1) {
     return {Basis::estimated, "nothing to exchange"};
   }
   if (config.nodes == 1) {
     return {Basis::estimated, instance.nvlink ? "all-reduce over NVLink" : "all-reduce over PCIe"};
+  }
+  if (observed_on(job.profile.corrections.sync, instance.name) != nullptr) {
+    return {Basis::scaled, "all-reduce between nodes, corrected by a real run"};
   }
   const bool assumed = is_assumed(instance, instance.rdma_gbps ? "rdma_gbps" : "network_gbps");
   return {assumed ? Basis::assumed : Basis::estimated,
@@ -173,7 +177,7 @@ std::vector<StageReport> report_stages(const Job& job, const Configuration& conf
           report(Stage::cpu, &StageRates::cpu, cpu_support(job, *config.instance)),
           report(Stage::transfer, &StageRates::transfer, transfer_support(job, *config.instance)),
           report(Stage::gpu, &StageRates::gpu, gpu_support(job, device)),
-          report(Stage::sync, &StageRates::sync, sync_support(config))};
+          report(Stage::sync, &StageRates::sync, sync_support(job, config))};
 }
 
 std::vector<std::string> assumptions_of(const Job& job, const Configuration& config) {

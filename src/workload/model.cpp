@@ -187,13 +187,16 @@ ModelDescription as_trained(ModelDescription model, const Training& training) {
                        std::ranges::any_of(model.operators, [](const Operator& op) {
                          return op.name == "native_dropout";
                        });
-  for (const Operator& op : std::exchange(model.operators, {})) {
+  // The others keep their places, by which a GPU probe knows them.
+  std::vector<Operator> added;
+  for (Operator& op : model.operators) {
     if (op.kind == OperatorKind::attention) {
-      add_plain_attention(op, dropout, model.operators);
-    } else {
-      model.operators.push_back(op);
+      add_plain_attention(op, dropout, added);
+      op = added.back();
+      added.pop_back();
     }
   }
+  model.operators.insert(model.operators.end(), added.begin(), added.end());
   return model;
 }
 

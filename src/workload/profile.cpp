@@ -1,5 +1,7 @@
 #include "advisor/workload/profile.hpp"
 
+#include <algorithm>
+
 namespace advisor {
 namespace {
 
@@ -7,13 +9,40 @@ template <class T> Json part_json(const std::optional<T>& part) {
   return part ? to_json(*part) : Json();
 }
 
+Observed read_observed(const JsonView& json) {
+  return {json.text_or_empty("where"), json["factor"].number(1e-6, 1e6)};
+}
+
+Corrections read_corrections(const JsonView& json) {
+  return {json.optional("cpu", read_observed), json["cpu_workers"].integer(1),
+          json.list("fetch", read_observed), json.list("sync", read_observed)};
+}
+
+Json corrections_json(const Corrections& corrections) {
+  const auto observed_json = [](const Observed& observed) {
+    return Json::object(
+        {{"where", Json::text_or_null(observed.where)}, {"factor", observed.factor}});
+  };
+  return Json::object({{"cpu", corrections.cpu ? observed_json(*corrections.cpu) : Json()},
+                       {"cpu_workers", corrections.cpu_workers},
+                       {"fetch", Json::array(corrections.fetch, observed_json)},
+                       {"sync", Json::array(corrections.sync, observed_json)}});
+}
+
 } // namespace
+
+const Observed* observed_on(const std::vector<Observed>& observed, std::string_view where) {
+  const auto found = std::ranges::find(observed, where, &Observed::where);
+  return found == observed.end() ? nullptr : &*found;
+}
 
 void use_dataset(Profile& profile, DatasetSummary dataset) {
   profile.dataset = std::move(dataset);
   profile.samples.reset();
   profile.cpu_probe.reset();
   profile.storage_probe.reset();
+  profile.corrections.cpu.reset();
+  profile.corrections.fetch.clear();
   profile.warnings.clear();
 }
 
@@ -132,6 +161,7 @@ Profile read_profile(const JsonView& json) {
           .trace = json.optional("trace", read_trace_summary),
           .gpu_probe = json.optional("gpu_probe", read_gpu_probe),
           .cpu_time = json.optional("cpu_time", cpu_time),
+          .corrections = json.optional("corrections", read_corrections).value_or(Corrections{}),
           .warnings = json.texts("warnings")};
 }
 
@@ -167,6 +197,7 @@ Json to_json(const Profile& profile) {
                        {"trace", part_json(profile.trace)},
                        {"gpu_probe", part_json(profile.gpu_probe)},
                        {"cpu_time", cpu_time},
+                       {"corrections", corrections_json(profile.corrections)},
                        {"warnings", profile.warnings},
                        {"model", part_json(profile.model)}});
 }

@@ -146,6 +146,10 @@ def test_a_saved_trace_carries_over_to_other_gpus_batches_and_counts(tmp_path):
     assert larger["basis"] == "scaled"
     assert own["samples_per_s"] < larger["samples_per_s"] < 1.5 * own["samples_per_s"]
     assert gpu_rate(*job, "--gpu", "a10g")["samples_per_s"] > 1.3 * own["samples_per_s"]
+    resized = gpu_rate(
+        "--model", "resnet50", "--trace", tmp_path / "t.json", "--input-size", 448, "--gpu", "t4"
+    )
+    assert resized["basis"] == "scaled" and 3 < own["samples_per_s"] / resized["samples_per_s"] < 4
     four = run_json("predict", *job, "--gpu", "t4", "--gpus", 4)["samples_per_s"]["mid"]
     assert 2.5 < four / own["samples_per_s"] < 4
     assert (

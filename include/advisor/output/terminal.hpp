@@ -2,6 +2,7 @@
 
 // Plain text for a terminal, at most 100 columns wide.
 
+#include "advisor/search/calibrate.hpp"
 #include "advisor/search/plan.hpp"
 #include "advisor/search/sweep.hpp"
 
@@ -11,6 +12,7 @@ namespace advisor {
 
 std::string plan_text(const Plan& plan);
 std::string prediction_text(const Candidate& candidate, const Profile& workload);
+std::string calibration_text(const Calibrated& result);
 std::string profile_text(const Profile& profile);
 
 std::string sweep_text(const Sweep& sweep, const Profile& workload);

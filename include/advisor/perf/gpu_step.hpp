@@ -33,6 +33,9 @@ std::vector<double> operator_seconds(const ModelDescription& model, const Gpu& g
 // The two overlap, but not perfectly: some kernels are short and others long.
 double step_seconds(StepTime time);
 
+// The one of the two that, with `part_s`, comes to `step_s`.
+double other_part_seconds(double step_s, double part_s);
+
 // What to multiply an estimate's two parts by.
 struct Correction {
   double device = 1;

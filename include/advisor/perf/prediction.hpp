@@ -53,6 +53,9 @@ struct Prediction {
 Prediction predict(const Job& job, const Configuration& config,
                    const std::optional<DeviceEstimate>& device, double z);
 
+// Of a configuration that has storage.
+Basis fetch_basis(const Job& job, const Configuration& config);
+
 // Per node, a RAM disk included and the page cache not.
 double host_memory_gib(const Job& job, const Configuration& config, int batch_per_gpu);
 

@@ -19,6 +19,22 @@ struct KnownCpuTime {
   double ms = 0;
 };
 
+// A stage's real speed over its predicted one, from a run that the user observed.
+struct Observed {
+  std::string where; // the CPU, the storage tier, or the instance type whose nodes were joined
+  double factor = 1;
+};
+
+struct Corrections {
+  std::optional<Observed> cpu; // it holds for every CPU
+  int cpu_workers = 1;         // a node, in that run
+  std::vector<Observed> fetch;
+  std::vector<Observed> sync;
+};
+
+// Null if no run was observed there.
+const Observed* observed_on(const std::vector<Observed>& observed, std::string_view where);
+
 inline constexpr std::string_view synthetic_loader = "synthetic";
 inline constexpr std::string_view no_model_message =
     "the job has no model. Give --model NAME (`advisor models` lists what ships), or else --trace "
@@ -50,6 +66,7 @@ struct Profile {
   std::optional<TraceSummary> trace;
   std::optional<GpuProbe> gpu_probe;
   std::optional<KnownCpuTime> cpu_time;
+  Corrections corrections;
   std::vector<std::string> warnings; // from probing the data
 };
 

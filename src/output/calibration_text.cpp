@@ -1,0 +1,28 @@
+#include "advisor/output/layout.hpp"
+#include "advisor/output/terminal.hpp"
+#include "phrases.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor {
+
+std::string calibration_text(const Calibrated& result) {
+  std::vector<std::string> changes;
+  changes.reserve(result.changes.size());
+  for (const StageChange& change : result.changes) {
+    changes.push_back(fmt::format("the {} stage runs at {:.3g} times its predicted speed{}",
+                                  name_of(change.stage), change.factor,
+                                  result.changes.size() > 1 ? " or more" : ""));
+  }
+  return labelled("The run", machine_phrase(result.before) + "; " + setup_phrase(result.before)) +
+         labelled("Predicted", speed_phrase(result.before)) +
+         labelled("Corrected", join(changes, "; ")) + labelled("Now", speed_phrase(result.after)) +
+         labelled("Note",
+                  result.rival
+                      ? fmt::format("the {0} stage would explain it nearly as well. If that "
+                                    "was the limit, give --stage {0}.",
+                                    name_of(*result.rival))
+                      : "");
+}
+
+} // namespace advisor

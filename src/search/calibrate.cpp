@@ -1,0 +1,147 @@
+#include "advisor/search/calibrate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr double largest_factor = 100;
+constexpr double close_enough = 0.005;
+constexpr double least_spread = 0.1;     // even a measured stage differs from one run to the next
+constexpr double nearly_as_likely = 0.5; // of the distance to the end of a range
+
+const StageReport& report_of(const Candidate& candidate, Stage stage) {
+  return *std::ranges::find(candidate.stages, stage, &StageReport::stage);
+}
+
+void multiply(std::vector<Observed>& observed, const std::string& where, double factor) {
+  const Observed* earlier = observed_on(observed, where);
+  const Observed product{where, factor * (earlier != nullptr ? earlier->factor : 1)};
+  std::erase_if(observed, [&](const Observed& entry) { return entry.where == where; });
+  observed.push_back(product);
+}
+
+struct Explanation {
+  StageChange change;
+  double surprise = 0; // the change, in distances to the end of the stage's range
+};
+
+class Calibrator {
+public:
+  Calibrator(const Catalog& catalog, const Calibration& calibration, const MachineRequest& machine)
+      : catalog_(catalog), calibration_(calibration), machine_(machine) {}
+
+  [[nodiscard]] Candidate predict(const Profile& profile) const {
+    return predict_machine(resolve_job(profile, catalog_, calibration_), machine_);
+  }
+
+  // `now` is the profile's own prediction.
+  [[nodiscard]] Profile changed(Profile profile, const Candidate& now, StageChange change) const {
+    Corrections& corrections = profile.corrections;
+    if (change.stage == Stage::gpu) {
+      const double each = report_of(now, Stage::gpu).samples_per_s.value_or(Range{}).mid /
+                          (now.nodes * now.gpus_per_node);
+      std::erase_if(profile.gpu_rates,
+                    [&](const KnownGpuRate& rate) { return rate.gpu == now.gpu; });
+      profile.gpu_rates.push_back(
+          {now.gpu, each * change.factor,
+           StepSettings{now.batching.per_gpu, profile.precision, profile.layout}});
+    } else if (change.stage == Stage::cpu) {
+      corrections.cpu = {now.cpu, change.factor * corrections.cpu.value_or(Observed{}).factor};
+      corrections.cpu_workers = std::max(now.loader_workers, 1);
+    } else if (change.stage == Stage::fetch && now.storage) {
+      multiply(corrections.fetch, now.storage->tier, change.factor);
+    } else if (change.stage == Stage::sync && now.nodes > 1) {
+      multiply(corrections.sync, machine_.instance->name, change.factor);
+    }
+    return profile;
+  }
+
+  // The least factor on this stage alone at which the job runs at the observed rate.
+  [[nodiscard]] std::optional<Explanation> explain(const Profile& profile, const Candidate& now,
+                                                   Stage stage, double observed) const {
+    const auto& range = report_of(now, stage).samples_per_s;
+    if (!range) {
+      return std::nullopt;
+    }
+    const auto rate_at = [&](double factor) {
+      return predict(changed(profile, now, {stage, factor})).samples_per_s.mid;
+    };
+    double low = 1 / largest_factor;
+    double high = largest_factor;
+    while (high > (1 + 1e-5) * low) {
+      const double middle = std::sqrt(low * high);
+      (rate_at(middle) < observed ? low : high) = middle;
+    }
+    if (low == 1 / largest_factor || high == largest_factor ||
+        std::abs(rate_at(high) / observed - 1) > close_enough) {
+      return std::nullopt;
+    }
+    const double spread =
+        high < 1 ? std::log(range->mid / range->low) : std::log(range->high / range->mid);
+    return Explanation{{stage, high}, std::abs(std::log(high)) / std::max(spread, least_spread)};
+  }
+
+private:
+  const Catalog& catalog_;
+  const Calibration& calibration_;
+  const MachineRequest& machine_;
+};
+
+} // namespace
+
+Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calibration& calibration,
+                     MachineRequest machine, double observed_per_s, std::optional<Stage> named) {
+  const Calibrator calibrator(catalog, calibration, machine);
+  Calibrated result{profile, calibrator.predict(profile)};
+  // What was left open must not move with the corrections.
+  machine.workers = result.before.loader_workers;
+  if (machine.cloud != nullptr && result.before.storage) {
+    machine.storage = find_tier(*machine.cloud, result.before.storage->tier);
+  }
+  Candidate now = result.before;
+  for (std::size_t round = 0; round < now.stages.size(); ++round) {
+    std::vector<Explanation> found;
+    for (const StageReport& report : now.stages) {
+      const auto explanation =
+          named.value_or(report.stage) == report.stage
+              ? calibrator.explain(result.profile, now, report.stage, observed_per_s)
+              : std::nullopt;
+      if (explanation) {
+        found.push_back(*explanation);
+      }
+    }
+    std::ranges::sort(found, {},
+                      [](const Explanation& e) { return std::pair(e.surprise, e.change.stage); });
+    const double limit = report_of(now, now.bottleneck).samples_per_s.value_or(Range{}).mid;
+    if (found.empty() &&
+        (named || limit >= observed_per_s || limit * largest_factor < observed_per_s)) {
+      break;
+    }
+    // A run that beat several limits shows that each is at least that fast.
+    result.changes.push_back(
+        found.empty() ? StageChange{now.bottleneck, (1 + close_enough) * observed_per_s / limit}
+                      : found.front().change);
+    result.profile = calibrator.changed(result.profile, now, result.changes.back());
+    now = calibrator.predict(result.profile);
+    if (!found.empty()) {
+      if (found.size() > 1 && found[1].surprise < found[0].surprise + nearly_as_likely) {
+        result.rival = found[1].change.stage;
+      }
+      result.after = now;
+      return result;
+    }
+  }
+  throw InputError(
+      fmt::format("no correction of {} gives {} {}/s, where {} were predicted. Check that "
+                  "--observed counts all "
+                  "nodes, and that the machine, --workers and --storage are those of the run.",
+                  named ? fmt::format("the {} stage", name_of(*named)) : "a stage",
+                  format_number(observed_per_s), result.before.unit,
+                  format_number(result.before.samples_per_s.mid)));
+}
+
+} // namespace advisor

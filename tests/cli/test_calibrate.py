@@ -1,0 +1,68 @@
+"""A real run's rate, folded into a profile."""
+
+import pytest
+
+from conftest import IMAGENET, run, run_json, stage
+
+FED = ("--instance", "g5.8xlarge", "--workers", 31, "--storage", "instance-nvme")
+STARVED = ("--instance", "g5.xlarge", "--workers", 3, "--storage", "instance-nvme")
+SLOW_DISK = ("--instance", "g5.4xlarge", "--workers", 4, "--storage", "s3-standard")
+JOINED = ("--instance", "g5.48xlarge", "--nodes", 4, "--workers", 184, "--storage", "ram")
+
+
+@pytest.fixture
+def job(tmp_path):
+    run("profile", "--model", "resnet50", *IMAGENET, "--no-gpu-probe", "-o", tmp_path / "job.json")
+    return tmp_path / "job.json"
+
+
+def predicted(job, machine):
+    return run_json("predict", "--profile", job, *machine)
+
+
+def width(candidate):
+    return candidate["samples_per_s"]["high"] / candidate["samples_per_s"]["low"]
+
+
+@pytest.mark.parametrize(
+    ("machine", "limit"), [(FED, "gpu"), (STARVED, "cpu"), (SLOW_DISK, "fetch")]
+)
+@pytest.mark.parametrize("share", [0.85, 1.1])
+def test_the_limiting_stage_is_corrected_and_its_range_narrows(job, machine, limit, share):
+    before = predicted(job, machine)
+    observed = share * before["samples_per_s"]["mid"]
+    named = ("--stage", limit) if limit == "fetch" else ()
+    done = run("calibrate", "--profile", job, *machine, *named, "--observed", observed, "-o", job)
+    after = predicted(job, machine)
+    assert f"the {limit} stage runs" in done.stderr
+    assert after["samples_per_s"]["mid"] == pytest.approx(observed, rel=1e-3)
+    assert stage(after, limit)["basis"] == "measured"
+    assert width(after) < width(before)
+    other = "cpu" if limit == "gpu" else "gpu"
+    assert stage(after, other) == stage(before, other)
+
+
+def test_two_runs_correct_two_stages_and_carry_over(job):
+    elsewhere = ("--instance", "g6.xlarge", "--workers", 3, "--storage", "instance-nvme")
+    before = stage(predicted(job, elsewhere), "cpu")["samples_per_s"]
+    factor = 250 / predicted(job, STARVED)["samples_per_s"]["mid"]
+    for machine, observed in ((FED, 520), (STARVED, 300), (STARVED, 250), (JOINED, 4000)):
+        run("calibrate", "--profile", job, *machine, "--observed", observed, "-o", job)
+    for machine, observed in ((FED, 520), (STARVED, 250), (JOINED, 4000)):
+        assert predicted(job, machine)["samples_per_s"]["mid"] == pytest.approx(observed, rel=1e-3)
+    after = stage(predicted(job, elsewhere), "cpu")["samples_per_s"]
+    assert after / before == pytest.approx(factor, rel=0.02)
+
+
+def test_a_run_that_beats_two_limits_lifts_both(job):
+    done = run("calibrate", "--profile", job, *STARVED, "--observed", 800, "-o", job)
+    assert "the cpu stage" in done.stderr and "gpu stage" in " ".join(done.stderr.split())
+    assert predicted(job, STARVED)["samples_per_s"]["mid"] == pytest.approx(800, rel=0.01)
+
+
+def test_a_rate_that_nothing_explains_leaves_the_profile_alone(job):
+    saved = job.read_bytes()
+    for flags in (("--observed", "1e9"), ("--observed", 500, "--stage", "gpu"), ()):
+        error = run("calibrate", "--profile", job, *STARVED, *flags, "-o", job, code=2).stderr
+        assert "--observed" in error
+    assert job.read_bytes() == saved
