@@ -31,7 +31,7 @@ Exit run(const Flags& flags) {
   const Profile profile = build_profile(flags.workload, catalog, Purpose::gpu_prediction);
   const Calibrated result =
       calibrate(profile, catalog, calibration, machine.request, observed, stage);
-  print_result(flags.path, to_json(result.profile).dump());
+  print_result(flags.path, to_json(without_assumed_input(result.profile)).dump());
   print_status(calibration_text(result));
   return Exit::done;
 }

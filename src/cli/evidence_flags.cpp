@@ -27,8 +27,15 @@ void drop_stale(const Profile& saved, Profile& profile) {
     return std::tuple(p.model ? p.model->name : "", input_size_of(p), p.training);
   };
   const bool probed = profile.gpu_probe && !profile.gpu_probe->operators.empty();
-  if (work_of(saved) == work_of(profile) ||
-      (profile.gpu_rates.empty() && !profile.trace && !probed) || (!saved.model && profile.model)) {
+  if (work_of(saved) == work_of(profile) || (!saved.model && profile.model)) {
+    return;
+  }
+  if (!profile.corrections.sync.empty()) {
+    profile.corrections.sync.clear();
+    print_warning("the profile's observed gradient exchange is of another model, input size or way "
+                  "of training, so it is not used.");
+  }
+  if (profile.gpu_rates.empty() && !profile.trace && !probed) {
     return;
   }
   if (!profile.model) {

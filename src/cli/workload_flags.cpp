@@ -13,8 +13,11 @@ namespace {
 
 constexpr std::int64_t max_samples = 1'000'000'000'000'000;
 constexpr double max_epochs = 1e6;
-constexpr double command_limit_s =
-    180; // training is slow to start, and is stopped once it is steady
+// Training is slow to start, and is stopped once it is steady.
+constexpr double command_limit_s = 180;
+constexpr std::string_view no_data_warning =
+    "no data was given, so the input is taken to keep up. --data or --loader FILE.py:FUNC would "
+    "check that.";
 
 std::filesystem::path profiles_folder() { return data_directory() / "profiles"; }
 
@@ -63,11 +66,11 @@ void settle_loader(const WorkloadFlags& flags, Purpose purpose, Profile& profile
                                  profile.model->name, profile.dataset->name));
   }
   const bool images = profile.model && profile.model->input == InputKind::image;
-  if (purpose == Purpose::gpu_prediction && !profile.dataset && !flags.loader.loader &&
+  const bool loader_named = flags.loader.loader || profile.loader != Profile{}.loader;
+  if (purpose == Purpose::gpu_prediction && !profile.dataset && !loader_named &&
       (!images || profile.trace)) {
     profile.loader = synthetic_loader;
-    profile.warnings.emplace_back("no data was given, so the input is taken to keep up. --data or "
-                                  "--loader FILE.py:FUNC would check that.");
+    profile.warnings.emplace_back(no_data_warning);
   }
 }
 
@@ -145,6 +148,13 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   settle_loader(flags, purpose, profile);
   for (const std::string& warning : warnings_of(profile)) {
     print_warning(warning);
+  }
+  return profile;
+}
+
+Profile without_assumed_input(Profile profile) {
+  if (std::erase(profile.warnings, no_data_warning) > 0) {
+    profile.loader = Profile{}.loader;
   }
   return profile;
 }

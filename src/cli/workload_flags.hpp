@@ -40,6 +40,9 @@ enum class Purpose : unsigned char {
 // prints the probes' warnings.
 Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose);
 
+// A prediction takes absent data to keep up. Saved, that would hide data that is given later.
+Profile without_assumed_input(Profile profile);
+
 // What a prediction or a plan starts from. Making one refuses an output that cannot be written.
 struct Basics {
   Basics(const WorkloadFlags& workload, const OutputFlags& output);

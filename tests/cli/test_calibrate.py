@@ -66,3 +66,19 @@ def test_a_rate_that_nothing_explains_leaves_the_profile_alone(job):
         error = run("calibrate", "--profile", job, *STARVED, *flags, "-o", job, code=2).stderr
         assert "--observed" in error
     assert job.read_bytes() == saved
+
+
+def test_an_observed_exchange_is_not_carried_to_another_model(job):
+    other = ("--model", "vgg16", *JOINED)
+    expected = predicted(job, other)["samples_per_s"]
+    run("calibrate", "--profile", job, *JOINED, "--stage", "sync", "--observed", 4000, "-o", job)
+    assert "not used" in " ".join(run("predict", "--profile", job, *other).stderr.split())
+    assert predicted(job, other)["samples_per_s"] == expected
+
+
+def test_data_given_after_a_run_without_any_still_counts(job, tmp_path):
+    saved = tmp_path / "rate.json"
+    known = ("--gpu-rate", "a10g=700", "--batch-size", 128)
+    run("calibrate", *known, "--instance", "g5.8xlarge", "--observed", 650, "-o", saved)
+    later = predicted(saved, (*IMAGENET, *STARVED))
+    assert stage(later, "cpu") == stage(predicted(job, STARVED), "cpu")
