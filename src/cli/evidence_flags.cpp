@@ -2,7 +2,6 @@
 
 #include "advisor/base/units.hpp"
 #include "advisor/catalog/lookup.hpp"
-#include "advisor/perf/anchor.hpp"
 #include "advisor/probe/trace.hpp"
 #include "console.hpp"
 

@@ -58,10 +58,11 @@ GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const 
                         .gpus = trace.ranks};
   const StepTime estimate = step_time(model, *anchor.gpu, setup, calibration.gpu);
   const double seconds_per_ms = 1e-3 / trace.batches_per_step;
-  const double step_s = unhindered_step_ms(trace) * seconds_per_ms;
+  const double step_ms = unhindered_step_ms(trace);
+  const double step_s = step_ms * seconds_per_ms;
   constexpr double most_of_step = 0.85; // for the part that was not the limit
   StepTime seen;
-  if (is_host_bound(trace)) {
+  if (anchor.host_timed) {
     seen.device_s = std::min(trace.compute_ms * seconds_per_ms, most_of_step * step_s);
     seen.launch_s = other_part_seconds(step_s, seen.device_s);
   } else { // the trace shows only that the host kept up, so the estimate stands unless it is higher
@@ -71,7 +72,6 @@ GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const 
   }
   anchor.correction = {seen.device_s / estimate.device_s, seen.launch_s / estimate.launch_s};
   // The profiler's overhead is not known well, so the range spans what it leaves open.
-  const double step_ms = unhindered_step_ms(trace);
   const double slowest_ms = std::max(step_ms, trace.host_ms);
   const double fastest_ms = std::clamp(trace.least_host_ms, trace.compute_ms, step_ms);
   anchor.spread = combine(calibration.assumptions.known_rate_spread,
@@ -119,10 +119,6 @@ std::optional<GpuAnchor> probe_anchor(const GpuProbe& probe, const ModelDescript
 }
 
 } // namespace
-
-StepSettings settings_of(const Profile& profile) {
-  return {batch_per_gpu_of(profile), profile.precision, profile.layout};
-}
 
 std::optional<ModelDescription> stand_in_model(const Profile& profile, const Catalog& catalog,
                                                const Calibration& calibration) {

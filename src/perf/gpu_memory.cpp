@@ -63,6 +63,10 @@ double gathered_parameters(const ModelDescription& model) {
   return blocks > 2 ? model.parameters - in_blocks * (1 - 2 / blocks) : model.parameters;
 }
 
+double with_context_gib(const TensorBytes& bytes, const MemoryCalibration& calibration) {
+  return calibration.context_gib + allocated_gib(bytes, calibration);
+}
+
 } // namespace
 
 bool has_blocks(const ModelDescription& model) {
@@ -131,13 +135,13 @@ double allocated_gib(const TensorBytes& bytes, const MemoryCalibration& calibrat
 
 double needed_gib(const ModelDescription& model, const StepSetup& setup,
                   const MemoryCalibration& calibration) {
-  return calibration.context_gib + allocated_gib(tensor_bytes(model, setup), calibration);
+  return with_context_gib(tensor_bytes(model, setup), calibration);
 }
 
 double gpu_memory_gib(const ModelDescription& model, const Gpu& gpu, const StepSetup& setup,
                       const MemoryCalibration& calibration) {
   const TensorBytes bytes = tensor_bytes(model, setup);
-  const double needed = needed_gib(model, setup, calibration);
+  const double needed = with_context_gib(bytes, calibration);
   const double cache = bytes.largest * calibration.cached_transients +
                        bytes.activations * calibration.cached_activations +
                        bytes.gradients * calibration.cached_gradients;

@@ -77,7 +77,7 @@ void add_gpu_images(const Dataset& dataset, GpuRequest& request) {
 }
 
 void add_gpu_probe(const ProbeRequest& request, GpuRequest& gpu, Profile& profile) {
-  gpu.settings = {batch_per_gpu_of(profile), profile.precision, profile.layout};
+  gpu.settings = settings_of(profile);
   gpu.input_size = input_size_of(profile);
   if (profile.model) {
     gpu.operators = operator_shapes(rescaled(*profile.model, gpu.input_size), gpu.settings);

@@ -1,5 +1,7 @@
 #include "advisor/search/calibrate.hpp"
 
+#include "bisect.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -70,12 +72,8 @@ public:
     const auto rate_at = [&](double factor) {
       return predict(changed(profile, now, {stage, factor})).samples_per_s.mid;
     };
-    double low = 1 / largest_factor;
-    double high = largest_factor;
-    while (high > (1 + 1e-5) * low) {
-      const double middle = std::sqrt(low * high);
-      (rate_at(middle) < observed ? low : high) = middle;
-    }
+    const auto [low, high] = bisect({1 / largest_factor, largest_factor}, 1 + 1e-5,
+                                    [&](double factor) { return rate_at(factor) >= observed; });
     if (low == 1 / largest_factor || high == largest_factor ||
         std::abs(rate_at(high) / observed - 1) > close_enough) {
       return std::nullopt;
@@ -137,8 +135,8 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
   }
   throw InputError(
       fmt::format("no correction of {} gives {} {}/s, where {} were predicted. Check that "
-                  "--observed counts all "
-                  "nodes, and that the machine, --workers and --storage are those of the run.",
+                  "--observed counts all nodes, and that the machine, --workers and --storage are "
+                  "those of the run.",
                   named ? fmt::format("the {} stage", name_of(*named)) : "a stage",
                   format_number(observed_per_s), result.before.unit,
                   format_number(result.before.samples_per_s.mid)));

@@ -1,6 +1,7 @@
 #include "advisor/search/candidate.hpp"
 
 #include "advisor/perf/spot.hpp"
+#include "bisect.hpp"
 #include "evidence.hpp"
 #include "fit.hpp"
 
@@ -48,15 +49,10 @@ SpotReport spot_report(const Job& job, const Configuration& config,
     return bill_usd(config, interrupted(job, config, uninterrupted, life_hours).prediction.usage,
                     boot_gib) < sure_usd;
   };
-  double too_short = 1e-3;
-  double long_enough = 1e7;
-  report.never_cheaper = sure_usd && !is_cheaper_at(long_enough);
+  constexpr Bracket lives_hours{1e-3, 1e7};
+  report.never_cheaper = sure_usd && !is_cheaper_at(lives_hours.high);
   if (sure_usd && !report.never_cheaper) {
-    while (long_enough > 1.001 * too_short) {
-      const double middle = std::sqrt(too_short * long_enough);
-      (is_cheaper_at(middle) ? long_enough : too_short) = middle;
-    }
-    report.break_even_life_hours = long_enough;
+    report.break_even_life_hours = bisect(lives_hours, 1.001, is_cheaper_at).high;
   }
   return report;
 }
@@ -113,7 +109,9 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   const auto scenario = [&](double z) {
     return in_market(job, config, predict(job, config, device, z), z);
   };
-  const Scenarios scenarios{scenario(-z_90), scenario(0), scenario(z_90)};
+  const Prediction uninterrupted = predict(job, config, device, 0);
+  const Scenarios scenarios{scenario(-z_90), in_market(job, config, uninterrupted, 0),
+                            scenario(z_90)};
   const auto& [slow, mid, fast] = scenarios;
   Candidate candidate{.nodes = config.nodes,
                       .gpu = instance.gpu,
@@ -152,7 +150,7 @@ Candidate evaluate(const Job& job, const Configuration& config) {
     add_prices(candidate, job, config, scenarios);
   }
   if (candidate.cost_usd && config.market == Market::spot) {
-    candidate.spot = spot_report(job, config, predict(job, config, device, 0));
+    candidate.spot = spot_report(job, config, uninterrupted);
   }
   return candidate;
 }

@@ -121,8 +121,7 @@ void add_device_warnings(const Job& job, const DeviceEstimate& device, double gp
     const bool size_known = job.profile.trace && job.profile.trace->gradient_bytes;
     warnings.push_back(fmt::format(
         "without --model, all that is known of GPU memory is that a batch of {} fitted in {} GiB, "
-        "so "
-        "`recommend` offers no smaller GPU unasked.{}",
+        "so `recommend` offers no smaller GPU unasked.{}",
         anchor.settings.batch, format_number(anchor.gpu->memory_gib),
         gpus > 1 && !size_known
             ? fmt::format(" Sync assumes {} parameters.", format_number(job.trained_parameters))

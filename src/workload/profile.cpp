@@ -95,6 +95,10 @@ std::vector<std::string> warnings_of(const Profile& profile) {
   return warnings;
 }
 
+StepSettings settings_of(const Profile& profile) {
+  return {batch_per_gpu_of(profile), profile.precision, profile.layout};
+}
+
 int batch_per_gpu_of(const Profile& profile) {
   constexpr int without_model = 64;
   return profile.batch_per_gpu.value_or(profile.model ? profile.model->batch_per_gpu

@@ -32,7 +32,4 @@ std::optional<ModelDescription> stand_in_model(const Profile& profile, const Cat
 std::vector<GpuAnchor> anchors_of(const Profile& profile, const Catalog& catalog,
                                   const Calibration& calibration);
 
-// The job's own.
-StepSettings settings_of(const Profile& profile);
-
 } // namespace advisor

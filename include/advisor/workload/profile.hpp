@@ -80,6 +80,7 @@ std::optional<Profile> with_records(Profile profile);
 
 std::vector<std::string> warnings_of(const Profile& profile);
 int batch_per_gpu_of(const Profile& profile);
+StepSettings settings_of(const Profile& profile);
 std::string unit_of(const Profile& profile);
 
 // The loader's units in one of the model's samples: tokens in a sequence, say.
