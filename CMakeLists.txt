@@ -36,6 +36,23 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 include(cmake/linked-packages.cmake)
 
+# Compiles each folder of a target as one file, in a third of the time: most of a small file's time
+# goes to the standard library's headers. APART names files that take long by themselves.
+function(advisor_compile_by_folder target)
+  cmake_parse_arguments(ARG "" "" "APART" ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source FILENAME name)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(NOT name IN_LIST ARG_APART)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
 add_subdirectory(src)
 
 # The program finds its data beside itself.

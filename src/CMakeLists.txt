@@ -1,8 +1,9 @@
 # One library a folder. USES lists the layers below it, PRIVATE what stays out of its headers.
 function(advisor_layer name)
-  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE;APART" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/report/*.cpp ${name}/export/*.cpp)
   add_library(advisor_${name} STATIC ${sources})
+  advisor_compile_by_folder(advisor_${name} APART ${ARG_APART})
   target_include_directories(advisor_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   set_property(GLOBAL APPEND PROPERTY advisor_layers advisor_${name})
   list(TRANSFORM ARG_USES PREPEND advisor_)
@@ -13,7 +14,8 @@ endfunction()
 set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 set(eigen $<BUILD_INTERFACE:Eigen3::Eigen>)
 
-advisor_layer(base PRIVATE ${json} ${eigen} Threads::Threads ${CMAKE_DL_LIBS})
+advisor_layer(base PRIVATE ${json} ${eigen} Threads::Threads ${CMAKE_DL_LIBS}
+              APART json.cpp regression.cpp)
 # Its headers alone: the library is loaded on first use.
 target_include_directories(advisor_base SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 advisor_layer(workload USES base)
@@ -30,6 +32,7 @@ advisor_layer(output USES search PRIVATE ${YAML_CPP_LIBRARIES})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(advisor ${cli_sources})
+advisor_compile_by_folder(advisor APART config.cpp parser.cpp)
 target_link_libraries(advisor PRIVATE advisor_output advisor_probe advisor_importer advisor_feeds
                                       CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 # For the libraries that are packed beside it. Unlike RUNPATH, RPATH reaches theirs too.

@@ -3,6 +3,7 @@ find_package(Catch2 REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/tests/(cuda|fuzz)/")
 add_executable(advisor-tests ${test_sources})
+advisor_compile_by_folder(advisor-tests)
 target_include_directories(advisor-tests PRIVATE support)
 target_link_libraries(advisor-tests PRIVATE advisor_output advisor_probe fmt::fmt TBB::tbb
                                             Catch2::Catch2)
@@ -13,8 +14,9 @@ add_test(NAME unit COMMAND advisor-tests)
 
 # The distribution's interpreter, since that is the one its pytest and Pillow are installed for.
 find_program(ADVISOR_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
-set(pytest ${ADVISOR_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
-add_test(NAME cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+set(pytest ${ADVISOR_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider -n auto)
+# A file stays with one worker, so that its servers and its browser start once.
+add_test(NAME cli COMMAND ${pytest} --dist loadfile ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT ADVISOR=$<TARGET_FILE:advisor>)
 
 add_subdirectory(fuzz)

@@ -6,7 +6,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct CalibrateArgs {
   WorkloadFlags workload;
   MachineFlags machine;
   Text observed;
@@ -15,7 +15,7 @@ struct Flags {
   Text path;
 };
 
-Exit run(const Flags& flags) {
+Exit run_calibrate(const CalibrateArgs& flags) {
   if (!flags.observed) {
     throw InputError("give --observed RATE: the run's steady samples/s, over all of its nodes.");
   }
@@ -40,7 +40,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command calibrate_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CalibrateArgs>();
   return {
       "calibrate",
       "Fold a real run's rate into a profile",
@@ -55,7 +55,7 @@ Command calibrate_command() {
                   catalog_flag(flags->catalogs),
                   {"-o,--output", "FILE", "The corrected profile; default: standard output",
                    &flags->path}}}}),
-      [flags] { return run(*flags); }};
+      [flags] { return run_calibrate(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -12,14 +12,14 @@ constexpr auto spellings(Subject /*tag*/) {
 }
 constexpr std::array listers = {list_instances, list_gpus, list_cpus, list_storage, list_regions};
 
-struct Flags {
+struct CatalogListArgs {
   Text subject;
   MachineFilterFlags machines;
   PriceFlags prices;
   OutputFlags output;
 };
 
-Exit run(const Flags& flags) {
+Exit run_catalog_list(const CatalogListArgs& flags) {
   const bool json = wants_json(flags.output);
   const auto subject = parse_name<Subject>(flags.subject.value_or("instances"), "list");
   Catalog catalog = load_priced_catalog(flags.prices);
@@ -32,7 +32,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command catalog_list_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CatalogListArgs>();
   return {
       "catalog list",
       "Browse machines, GPUs and storage",
@@ -42,7 +42,7 @@ Command catalog_list_command() {
        describe(flags->machines),
        describe(flags->prices, PriceAge::unchecked),
        describe(flags->output)},
-      [flags] { return run(*flags); }};
+      [flags] { return run_catalog_list(*flags); }};
 }
 
 } // namespace advisor::cli

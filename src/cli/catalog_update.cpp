@@ -14,7 +14,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct CatalogUpdateArgs {
   MachineFilterFlags where;
   Texts catalogs;
   Texts base_urls;
@@ -43,7 +43,7 @@ void add_base_url(const std::string& text, DownloadOptions& options) {
   options.base_urls[feed] = url;
 }
 
-DownloadOptions parse_options(const Flags& flags, Catalog catalog) {
+DownloadOptions parse_options(const CatalogUpdateArgs& flags, Catalog catalog) {
   const Filters filters = parse_filters(flags.where, catalog);
   DownloadOptions options{filters.clouds, filters.regions};
   if (options.clouds.empty()) {
@@ -81,7 +81,7 @@ void remove_leftovers(const std::filesystem::path& folder) {
   }
 }
 
-Exit run(const Flags& flags) {
+Exit run_catalog_update(const CatalogUpdateArgs& flags) {
   const bool json = wants_json(flags.output);
   const std::filesystem::path file = downloaded_prices_file();
   if (file.empty()) {
@@ -133,7 +133,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command catalog_update_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<CatalogUpdateArgs>();
   return {"catalog update",
           "Download today's prices",
           {"catalog update", "catalog update --cloud aws --region us-east-1 --dry-run"},
@@ -148,7 +148,7 @@ Command catalog_update_command() {
               &flags->base_urls},
              {"--timeout", "TIME", "For one request; default: 60s", &flags->timeout}}},
            describe(flags->output)},
-          [flags] { return run(*flags); }};
+          [flags] { return run_catalog_update(*flags); }};
 }
 
 } // namespace advisor::cli

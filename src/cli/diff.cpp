@@ -7,7 +7,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct DiffArgs {
   Text before;
   Text after;
   Text allowance;
@@ -30,7 +30,7 @@ Allowance parse_allowance(const std::string& typed) {
           is_share};
 }
 
-Exit run(const Flags& flags) {
+Exit run_diff(const DiffArgs& flags) {
   if (!flags.before || !flags.after) {
     throw InputError("name two plans: advisor diff OLD NEW.");
   }
@@ -53,7 +53,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command diff_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<DiffArgs>();
   return {"diff",
           "What changed between two saved plans, and why",
           {"diff main.json branch.json --fail-on-increase 10%"},
@@ -63,7 +63,7 @@ Command diff_command() {
              {"--fail-on-increase", "10%|$50", "Exit with 4 if the bill rises by more",
               &flags->allowance}}},
            describe(flags->output)},
-          [flags] { return run(*flags); }};
+          [flags] { return run_diff(*flags); }};
 }
 
 } // namespace advisor::cli

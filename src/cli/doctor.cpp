@@ -12,7 +12,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct DoctorArgs {
   Text python;
   OutputFlags output;
 };
@@ -27,7 +27,7 @@ Finding examine_data() {
   }
 }
 
-Exit run(const Flags& flags) {
+Exit run_doctor(const DoctorArgs& flags) {
   const bool json = wants_json(flags.output);
   const LocalMachine machine = this_machine();
   std::vector<Finding> findings = {
@@ -54,7 +54,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command doctor_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<DoctorArgs>();
   return {
       "doctor",
       "Say what this machine has, and what is missing",
@@ -62,7 +62,7 @@ Command doctor_command() {
       {{"Machine",
         {{"--python", "PATH", "The interpreter to look into; default: python3", &flags->python}}},
        describe(flags->output)},
-      [flags] { return run(*flags); }};
+      [flags] { return run_doctor(*flags); }};
 }
 
 } // namespace advisor::cli

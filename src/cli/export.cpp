@@ -7,7 +7,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct ExportArgs {
   Text plan;
   Text target;
   Text name;
@@ -23,7 +23,7 @@ struct Flags {
   Text path;
 };
 
-Exit run(const Flags& flags) {
+Exit run_export(const ExportArgs& flags) {
   if (!flags.plan || !flags.target) {
     throw InputError("give a plan and a target: advisor export PLAN --to " +
                      join(export_targets(), "|") + ".");
@@ -51,7 +51,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command export_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ExportArgs>();
   return {
       "export",
       "A plan's recommendation, for something that provisions it",
@@ -75,7 +75,7 @@ Command export_command() {
          {"--subnets", "LIST", "Comma-separated ids", &flags->subnets},
          {"--launch-template", "NAME[:VERSION]", "Its name or id", &flags->launch_template}}},
        describe(flags->prices, PriceAge::unchecked)},
-      [flags] { return run(*flags); }};
+      [flags] { return run_export(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -8,7 +8,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct PredictArgs {
   WorkloadFlags workload;
   MachineFlags machine;
   Text sweep;
@@ -16,7 +16,7 @@ struct Flags {
   OutputFlags output;
 };
 
-Exit run(const Flags& flags) {
+Exit run_predict(const PredictArgs& flags) {
   auto [json, catalog, calibration] = Basics(flags.workload, flags.prices, flags.output);
   ChosenMachine machine = choose_machine(flags.machine, catalog);
   const auto swept =
@@ -47,7 +47,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command predict_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<PredictArgs>();
   return {"predict",
           "One configuration, stage by stage",
           {"predict --model resnet18 --dataset imagenet-1k --epochs 90 --instance g5.xlarge",
@@ -60,7 +60,7 @@ Command predict_command() {
                        &flags->sweep}}},
                     describe(flags->prices),
                     describe(flags->output)}),
-          [flags] { return run(*flags); }};
+          [flags] { return run_predict(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -5,14 +5,14 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct ProfileArgs {
   WorkloadFlags workload;
   bool no_gpu_probe = false;
   Texts catalogs;
   Text path;
 };
 
-Exit run(const Flags& flags) {
+Exit run_profile(const ProfileArgs& flags) {
   wants_json({.path = flags.path});
   Profile profile =
       build_profile(flags.workload, load_machines(flags.catalogs),
@@ -34,7 +34,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command profile_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ProfileArgs>();
   return {
       "profile",
       "Run the probes and save a profile",
@@ -48,7 +48,7 @@ Command profile_command() {
                    false}}},
                 {"Catalog", {catalog_flag(flags->catalogs)}},
                 {"Output", {{"-o,--output", "FILE", "Default: standard output", &flags->path}}}}),
-      [flags] { return run(*flags); }};
+      [flags] { return run_profile(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -9,7 +9,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct RecommendArgs {
   WorkloadFlags workload;
   TargetFlags target;
   MachineFilterFlags machines;
@@ -47,7 +47,7 @@ MachineRequest as_last_run(MachineRequest machine, const MachineFlags& flags, co
   return machine;
 }
 
-Exit run(const Flags& flags) {
+Exit run_recommend(const RecommendArgs& flags) {
   auto [json, catalog, calibration] = Basics(flags.workload, flags.prices, flags.output);
   const SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);
   if ((flags.current.nodes || flags.current.storage || flags.current.workers) &&
@@ -75,7 +75,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command recommend_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<RecommendArgs>();
   return {"recommend",
           "The cheapest configuration that meets the target, and the runners-up",
           {"recommend --model resnet50 --dataset imagenet-1k --epochs 90 --deadline 48h",
@@ -97,7 +97,7 @@ Command recommend_command() {
                        &flags->current.workers}}},
                     describe(flags->prices),
                     describe(flags->output)}),
-          [flags] { return run(*flags); }};
+          [flags] { return run_recommend(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -7,7 +7,7 @@
 namespace advisor::cli {
 namespace {
 
-struct Flags {
+struct ReportArgs {
   Texts plans;
   Text runs_per_month;
   OutputFlags output;
@@ -35,7 +35,7 @@ const Format& format_of(const OutputFlags& flags) {
   return found == formats.end() ? formats.front() : *found;
 }
 
-Exit run(const Flags& flags) {
+Exit run_report(const ReportArgs& flags) {
   if (flags.plans.empty()) {
     throw InputError("name a plan to report on. Make one with `advisor recommend -o plan.json`.");
   }
@@ -62,7 +62,7 @@ Exit run(const Flags& flags) {
 } // namespace
 
 Command report_command() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ReportArgs>();
   return {"report",
           "A cost report on one saved plan, or on several",
           {"report plan.json -o report.html", "report jobs/*.json --runs-per-month 4 --format csv"},
@@ -73,7 +73,7 @@ Command report_command() {
               &flags->output.format},
              {"-o,--output", "FILE", "Write the result there, whole or not at all",
               &flags->output.path}}}},
-          [flags] { return run(*flags); }};
+          [flags] { return run_report(*flags); }};
 }
 
 } // namespace advisor::cli

@@ -18,7 +18,7 @@ constexpr std::size_t requests_at_once = 16;
 constexpr int pages_before_sampling = 20;
 constexpr std::size_t folders_to_sample_from = 32;
 constexpr std::size_t max_held_files = 2000;
-constexpr std::uint64_t first_read_bytes = 1U << 20U;
+constexpr std::uint64_t first_range_bytes = 1U << 20U;
 
 // What lies under one prefix.
 struct Listed {
@@ -262,7 +262,7 @@ void hold_sample(FileGroup& group, const ScanLimits& limits) {
       SampleRef& file = sample[count + i];
       try {
         Bytes bytes;
-        InputFile(file).read(0, first_read_bytes, bytes);
+        InputFile(file).read(0, first_range_bytes, bytes);
         if (bytes.size() < file.bytes && looks_like_image(bytes)) {
           InputFile(file).read(0, file.bytes, bytes);
         }

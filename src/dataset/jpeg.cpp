@@ -89,7 +89,7 @@ void cmyk_to_rgb(Bytes& pixels) {
   pixels.resize(3 * count);
 }
 
-void decode(ByteView bytes, Image& image) {
+void decode_jpeg(ByteView bytes, Image& image) {
   Decoder decoder;
   image.size = decoder.read_header(bytes);
   image.jpeg = true;
@@ -116,7 +116,7 @@ const Codec jpeg_codec = {
     .ends_properly = [](ByteView, ByteView tail,
                         std::uint64_t) { return has_at(tail, tail.size() - 2, "\xFF\xD9"); },
     .read_size = [](ByteView head) { return Decoder().read_header(head); },
-    .decode = decode};
+    .decode = decode_jpeg};
 
 Bytes encode_jpeg(const Image& image, int quality) {
   jpeg_compress_struct info{};

@@ -8,15 +8,15 @@
 namespace advisor {
 namespace {
 
-ImageSize read_size(ByteView head) {
+ImageSize png_size(ByteView head) {
   if (head.size() < 24 || !has_at(head, 12, "IHDR")) {
     throw BadSample("damaged PNG: no header");
   }
   return checked_size(png_get_uint_32(&head[16]), png_get_uint_32(&head[20]));
 }
 
-void decode(ByteView bytes, Image& image) {
-  image.size = read_size(bytes);
+void decode_png(ByteView bytes, Image& image) {
+  image.size = png_size(bytes);
   png_image png{.version = PNG_IMAGE_VERSION};
   const std::unique_ptr<png_image, decltype(&png_image_free)> release(&png, png_image_free);
   if (png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()) != 0) {
@@ -43,7 +43,7 @@ const Codec png_codec = {
     .matches = [](ByteView head) { return has_at(head, 0, "\x89PNG\r\n\x1A\n"); },
     .ends_properly = [](ByteView, ByteView tail,
                         std::uint64_t) { return has_at(tail, tail.size() - 8, "IEND"); },
-    .read_size = read_size,
-    .decode = decode};
+    .read_size = png_size,
+    .decode = decode_png};
 
 } // namespace advisor

@@ -18,7 +18,7 @@ ByteView image_in(ByteView record) {
                                                                           : ByteView{};
 }
 
-void read(ShardStream& stream, const RecordSink& sink) {
+void read_recordio(ShardStream& stream, const RecordSink& sink) {
   Bytes header;
   Bytes record;
   std::uint64_t offset = 0;
@@ -53,6 +53,6 @@ void read(ShardStream& stream, const RecordSink& sink) {
 
 const Container recordio_container = {
     "recordio", [](ByteView head) { return has_at(head, 0, magic); },
-    [](std::string_view name) { return name.ends_with(".rec"); }, read, true};
+    [](std::string_view name) { return name.ends_with(".rec"); }, read_recordio, true};
 
 } // namespace advisor

@@ -68,7 +68,7 @@ ByteView largest_image(ByteView message, int depth) {
   return largest;
 }
 
-void read(ShardStream& stream, const RecordSink& sink) {
+void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
   constexpr int example_depth = 5; // Features, map entry, Feature, BytesList, value
   Bytes bytes;
   while (true) {
@@ -103,6 +103,6 @@ const Container tfrecord_container = {
       return name.find(".tfrec") != std::string_view::npos && !name.ends_with(".idx") &&
              !name.ends_with(".index");
     },
-    read};
+    read_tfrecord};
 
 } // namespace advisor

@@ -12,7 +12,7 @@
 namespace advisor {
 namespace {
 
-constexpr std::size_t chunk_bytes = 64U << 10U;
+constexpr std::size_t tar_chunk_bytes = 64U << 10U;
 constexpr std::size_t enough_to_recognize = 16;
 
 class TarReader {
@@ -39,7 +39,7 @@ public:
   // Leaves `bytes` empty unless the member is an image.
   void read_if_image(Bytes& bytes) {
     bytes.clear();
-    for (std::size_t wanted = enough_to_recognize;; wanted = chunk_bytes) {
+    for (std::size_t wanted = enough_to_recognize;; wanted = tar_chunk_bytes) {
       const std::size_t held = bytes.size();
       bytes.resize(held + wanted);
       const auto got = archive_read_data(tar_.get(), &bytes[held], wanted);
@@ -64,7 +64,7 @@ private:
     auto& reader = *static_cast<TarReader*>(self);
     try {
       reader.chunk_.clear();
-      reader.ran_out_ = reader.stream_.append(chunk_bytes, reader.chunk_) == 0;
+      reader.ran_out_ = reader.stream_.append(tar_chunk_bytes, reader.chunk_) == 0;
       *data = reader.chunk_.data();
       return std::ssize(reader.chunk_);
     } catch (const std::exception&) {
@@ -103,7 +103,7 @@ std::string key_of(archive_entry* member) {
   return archive_entry_filetype(member) == AE_IFREG && dot != name ? path.substr(0, dot) : "";
 }
 
-void read(ShardStream& stream, const RecordSink& sink) {
+void read_webdataset(ShardStream& stream, const RecordSink& sink) {
   TarReader tar(stream);
   std::string key;
   std::uint64_t offset = 0;
@@ -131,7 +131,7 @@ void read(ShardStream& stream, const RecordSink& sink) {
     sink(offset, largest);
   }
   while (stream.compressed() &&
-         stream.append(chunk_bytes, bytes) > 0) { // gzip's checksum comes last
+         stream.append(tar_chunk_bytes, bytes) > 0) { // gzip's checksum comes last
     bytes.clear();
   }
 }
@@ -143,6 +143,6 @@ const Container webdataset_container = {
     [](std::string_view name) {
       return name.ends_with(".tar") || name.ends_with(".tgz") || name.ends_with(".tar.gz");
     },
-    read};
+    read_webdataset};
 
 } // namespace advisor

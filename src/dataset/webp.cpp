@@ -5,7 +5,7 @@
 namespace advisor {
 namespace {
 
-ImageSize read_size(ByteView head) {
+ImageSize webp_size(ByteView head) {
   int width = 0;
   int height = 0;
   if (WebPGetInfo(head.data(), head.size(), &width, &height) == 0) {
@@ -14,8 +14,8 @@ ImageSize read_size(ByteView head) {
   return checked_size(width, height);
 }
 
-void decode(ByteView bytes, Image& image) {
-  image.size = read_size(bytes);
+void decode_webp(ByteView bytes, Image& image) {
+  image.size = webp_size(bytes);
   image.rgb.resize(3 * static_cast<std::size_t>(pixels_of(image.size)));
   if (WebPDecodeRGBInto(bytes.data(), bytes.size(), image.rgb.data(), image.rgb.size(),
                         3 * image.size.width) == nullptr) {
@@ -31,7 +31,7 @@ const Codec webp_codec = {
         [](ByteView head, ByteView, std::uint64_t file_bytes) {
           return little_endian(head, 4, 4) + 8 <= file_bytes;
         },
-    .read_size = read_size,
-    .decode = decode};
+    .read_size = webp_size,
+    .decode = decode_webp};
 
 } // namespace advisor

@@ -5,7 +5,7 @@
 namespace advisor::feeds {
 namespace {
 
-void read(const Request& request, Download& download) {
+void read_aws_interruptions(const Request& request, Download& download) {
   const JsonView feed = JsonView::parse(request.get(request.base_url + "/spot-advisor-data.json"),
                                         "spot-advisor-data.json");
   std::map<int, double> edges;
@@ -31,7 +31,7 @@ Feed aws_interruptions() {
   return {.name = "aws-advisor",
           .host = "https://spot-bid-advisor.s3.amazonaws.com",
           .serves = is_aws,
-          .read = read,
+          .read = read_aws_interruptions,
           .proves_sale = false};
 }
 

@@ -20,7 +20,7 @@ std::string location_of(const Request& request) {
   throw Failure("locations.json lacks the region");
 }
 
-void read(const Request& request, Download& download) {
+void read_aws_on_demand(const Request& request, Download& download) {
   const std::string location = location_of(request);
   const JsonView map =
       JsonView::parse(request.get(fmt::format("{}/pricing/2.0/meteredUnitMaps/ec2/USD/current/"
@@ -45,7 +45,7 @@ Feed aws_on_demand() {
   return {.name = "aws-ondemand",
           .host = "https://b0.p.awsstatic.com",
           .serves = is_aws,
-          .read = read,
+          .read = read_aws_on_demand,
           .by_region = true};
 }
 

@@ -15,7 +15,7 @@ void read_size(const JsonView& size, const std::string& region, Download& downlo
   }
 }
 
-void read(const Request& request, Download& download) {
+void read_aws_spot(const Request& request, Download& download) {
   const JsonView feed = JsonView::parse(request.get(request.base_url + "/spot.json"), "spot.json");
   for (const JsonView& region : feed["config"]["regions"].items()) {
     for (const JsonView& type : region["instanceTypes"].items()) {
@@ -32,7 +32,7 @@ Feed aws_spot() {
   return {.name = "aws-spot",
           .host = "https://website.spot.ec2.aws.a2z.com",
           .serves = is_aws,
-          .read = read};
+          .read = read_aws_spot};
 }
 
 } // namespace advisor::feeds

@@ -45,7 +45,7 @@ void read_page(const JsonView& page, const Request& request, Download& download)
   }
 }
 
-void read(const Request& request, Download& download) {
+void read_azure_retail(const Request& request, Download& download) {
   std::string url = fmt::format(
       "{}?api-version=2023-01-01-preview&$filter={}", request.base_url,
       url_encoded(fmt::format("serviceName eq 'Virtual Machines' and priceType eq 'Consumption' "
@@ -72,7 +72,7 @@ Feed azure_retail() {
           .host = "https://prices.azure.com",
           .path = "/api/retail/prices",
           .serves = [](const Cloud& cloud) { return cloud.name == "azure"; },
-          .read = read,
+          .read = read_azure_retail,
           .by_region = true,
           .proves_sale = false};
 }

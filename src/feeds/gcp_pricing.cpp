@@ -96,7 +96,7 @@ std::set<std::pair<std::string, std::string>> types_on_sale(const Request& reque
 // The a and g families, such as a3-highgpu-8g.
 bool has_gpu(const std::string& type) { return type.starts_with('a') || type.starts_with('g'); }
 
-void read(const Request& request, Download& download) {
+void read_gcp_pricing(const Request& request, Download& download) {
   const auto sold = types_on_sale(request);
   bool past_instances = false;
   Walker walker([&](const Path& path, const std::string& value) {
@@ -132,7 +132,7 @@ Feed gcp_pricing() {
           .host = "https://raw.githubusercontent.com",
           .path = "/Cyclenerd/google-cloud-pricing-cost-calculator/master",
           .serves = [](const Cloud& cloud) { return cloud.name == "gcp"; },
-          .read = read};
+          .read = read_gcp_pricing};
 }
 
 } // namespace advisor::feeds

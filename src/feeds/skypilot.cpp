@@ -60,7 +60,7 @@ void read_attached_gpus(const CsvTable& table, const Cloud& cloud, Download& dow
   }
 }
 
-void read(const Request& request, Download& download) {
+void read_skypilot(const Request& request, Download& download) {
   const std::string text =
       request.get(fmt::format("{}/{}/vms.csv", request.base_url, url_encoded(request.cloud.name)));
   require_whole_lines(text, "vms.csv");
@@ -78,7 +78,7 @@ Feed skypilot() {
           .host = "https://raw.githubusercontent.com",
           .path = "/skypilot-org/skypilot-catalog/master/catalogs/v8",
           .serves = [](const Cloud& cloud) { return cloud.in_skypilot; },
-          .read = read};
+          .read = read_skypilot};
 }
 
 } // namespace advisor::feeds

@@ -10,7 +10,7 @@ namespace {
 using Inputs = std::vector<const OnnxTensor*>;
 using Arguments = std::array<double, 3>;
 
-const std::map<std::string, double (*)(Arguments)> pointwise = {
+const std::map<std::string, double (*)(Arguments)> pointwise_functions = {
     {"Add", [](Arguments x) { return x[0] + x[1]; }},
     {"Sub", [](Arguments x) { return x[0] - x[1]; }},
     {"Mul", [](Arguments x) { return x[0] * x[1]; }},
@@ -121,8 +121,8 @@ std::optional<Values> unrounded(const OnnxNode& node, const Inputs& inputs, std:
   if (keeps_values.contains(node.type)) {
     return in.front().size() == 1 ? Values(count, in.front().front()) : in.front();
   }
-  const auto function = pointwise.find(node.type);
-  return function != pointwise.end() ? mapped(function->second, in, count)
+  const auto function = pointwise_functions.find(node.type);
+  return function != pointwise_functions.end() ? mapped(function->second, in, count)
                                      : rearranged(node, shape, in);
 }
 

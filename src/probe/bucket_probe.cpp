@@ -14,14 +14,14 @@
 namespace advisor {
 namespace {
 
-constexpr double seconds_per_pass = 0.5;
+constexpr double seconds_per_bucket_pass = 0.5;
 // Each request and each byte that leaves the cloud is paid for.
 constexpr double bytes_per_pass = 32 * mib;
 constexpr std::size_t reads_per_pass = 1000;
 constexpr std::uint64_t small_read_bytes = 512U << 10U;
 constexpr std::uint64_t large_read_bytes = 8U << 20U;
 
-struct Pass {
+struct BucketPass {
   std::vector<double> latencies_ms;
   double bytes = 0;
   double seconds = 0;
@@ -32,11 +32,11 @@ public:
   Readers(Bucket& bucket, std::vector<Piece> pieces)
       : bucket_(bucket), pieces_(std::move(pieces)) {}
 
-  Pass run(int count, std::uint64_t read_bytes, double seconds) {
+  BucketPass run(int count, std::uint64_t read_bytes, double seconds) {
     const auto threads = static_cast<std::size_t>(count);
     // A loader keeps its connections, so opening them is not timed.
     on_threads(threads, threads, [&](std::size_t i) { read(pieces_[i % pieces_.size()], 1); });
-    Pass pass;
+    BucketPass pass;
     std::mutex mutex;
     const double start = wall_seconds();
     on_threads(threads, threads, [&](std::size_t /*index*/) {
@@ -77,7 +77,8 @@ private:
 } // namespace
 
 StorageProbe probe_bucket(const Dataset& dataset, double time_limit_s, const Progress& progress) {
-  const double seconds = std::min(seconds_per_pass, time_limit_s / (reader_counts.size() + 2));
+  const double seconds =
+      std::min(seconds_per_bucket_pass, time_limit_s / (reader_counts.size() + 2));
   const TimeUp time_up = after_seconds(time_limit_s);
   StorageProbe probe{.method = "ranged GET"};
   Readers readers(*dataset.bucket, small_pieces(dataset));
@@ -86,7 +87,7 @@ StorageProbe probe_bucket(const Dataset& dataset, double time_limit_s, const Pro
       break;
     }
     progress("reading the bucket: " + plural(count, "reader"));
-    const Pass pass = readers.run(count, small_read_bytes, seconds);
+    const BucketPass pass = readers.run(count, small_read_bytes, seconds);
     if (count == 1) {
       probe.mean_read_bytes = pass.bytes / static_cast<double>(pass.latencies_ms.size());
       probe.unloaded_latency_ms = median(pass.latencies_ms);
@@ -95,8 +96,8 @@ StorageProbe probe_bucket(const Dataset& dataset, double time_limit_s, const Pro
         {count, pass.bytes / probe.mean_read_bytes / pass.seconds, median(pass.latencies_ms)});
   }
   probe.reread = readers.has_repeated();
-  const Pass large = Readers(*dataset.bucket, largest_files(dataset))
-                         .run(time_up() ? 1 : 4, large_read_bytes, seconds);
+  const BucketPass large = Readers(*dataset.bucket, largest_files(dataset))
+                               .run(time_up() ? 1 : 4, large_read_bytes, seconds);
   probe.sequential_mib_s =
       std::max(large.bytes / large.seconds, sustained_reads_per_s(probe) * probe.mean_read_bytes) /
       mib;

@@ -40,7 +40,7 @@ bool wants_more_workers(const std::vector<LoaderRun>& runs, double vcpus) {
          most.samples_per_s > 1.1 * runs[runs.size() - 2].samples_per_s;
 }
 
-void add_warnings(const UserLoader& loader, LoaderSweep& sweep, bool includes_restarts) {
+void add_sweep_warnings(const UserLoader& loader, LoaderSweep& sweep, bool includes_restarts) {
   const std::vector<LoaderRun>& runs = sweep.probe.runs;
   if (runs.size() == 1 && sweep.probe.warnings.empty()) { // or else one has said why
     sweep.probe.warnings.emplace_back("the loader was timed at one worker count only, so how it "
@@ -122,7 +122,7 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
     }
   }
   sweep.probe.reference_ms = reference.mean_ms();
-  add_warnings(loader, sweep, includes_restarts);
+  add_sweep_warnings(loader, sweep, includes_restarts);
   if (crowded) {
     sweep.probe.warnings.emplace_back(
         "other programs held the CPUs while the loader was timed, so its waits and any plateau may "

@@ -20,7 +20,7 @@
 namespace advisor {
 namespace {
 
-constexpr double seconds_between_looks = 0.5;
+constexpr double seconds_between_reads = 0.5;
 constexpr int enough_steps = 12;
 constexpr double enough_steady_s = 3;
 constexpr double enough_kernels = 100'000;
@@ -190,8 +190,8 @@ TraceSummary trace_command(const TrainCommand& train, const Progress& progress) 
                       "ADVISOR_CUDA_LIBRARY_PATH=" + library_path, "/bin/sh", "-c", train.command});
   std::optional<TraceSummary> summary;
   for (bool last = false; !last && !is_enough(summary) && recording.error().empty();) {
-    for (const TimeUp look = after_seconds(seconds_between_looks); !look() && !last;) {
-      child.read_lines(seconds_between_looks);
+    for (const TimeUp look = after_seconds(seconds_between_reads); !look() && !last;) {
+      child.read_lines(seconds_between_reads);
       last = child.exit_code() || time_up();
     }
     recording.read_more();

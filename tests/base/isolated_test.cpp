@@ -14,8 +14,8 @@ using namespace advisor;
 
 namespace {
 
-constexpr std::size_t mib = 1U << 20U;
-constexpr Isolated::Limits roomy{.call_s = 60, .memory_bytes = 256 * mib, .result_bytes = 8 * mib};
+constexpr std::size_t mib_bytes = 1U << 20U;
+constexpr Isolated::Limits roomy{.call_s = 60, .memory_bytes = 256 * mib_bytes, .result_bytes = 8 * mib_bytes};
 
 std::string obey(const std::string& order) {
   if (order == "crash") {
@@ -40,7 +40,7 @@ std::string obey(const std::string& order) {
 TEST_CASE("an isolated function takes and gives any bytes, and keeps its changes to itself") {
   int calls = 0;
   Isolated counted([&](const std::string& text) { return text + std::to_string(++calls); }, roomy);
-  const std::string more_than_a_buffer = std::string(4 * mib, '\0') + "\n";
+  const std::string more_than_a_buffer = std::string(4 * mib_bytes, '\0') + "\n";
   CHECK(counted.call("") == "1");
   CHECK((counted.call(more_than_a_buffer) == more_than_a_buffer + "2"));
   CHECK(calls == 0);
@@ -73,7 +73,7 @@ TEST_CASE("a signal from outside is not taken for an isolated function's fault")
 TEST_CASE("an isolated function gets the memory that it is allowed, and no more") {
   Isolated mapping(
       [](const std::string& size_mib) {
-        const void* memory = ::mmap(nullptr, std::stoul(size_mib) * mib, PROT_NONE,
+        const void* memory = ::mmap(nullptr, std::stoul(size_mib) * mib_bytes, PROT_NONE,
                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         return memory == MAP_FAILED ? "refused" : "given";
       },
