@@ -4,6 +4,7 @@ project(advisor VERSION 0.1.0 LANGUAGES C CXX)
 option(ADVISOR_TESTS "Build the tests and the programs in tools/" OFF)
 option(ADVISOR_FUZZ "With the tests and Clang: build the libFuzzer targets" OFF)
 option(ADVISOR_WERROR "Treat compiler warnings as errors" OFF)
+option(ADVISOR_BY_FOLDER "Compile each folder as one file" ON)
 
 set(ADVISOR_CUDA AUTO CACHE STRING "The CUDA module: AUTO, OFF, or ON to require every part of it")
 
@@ -40,7 +41,7 @@ include(cmake/linked-packages.cmake)
 # goes to the standard library's headers. APART names files that take long by themselves.
 function(advisor_compile_by_folder target)
   cmake_parse_arguments(ARG "" "" "APART" ${ARGN})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ADVISOR_BY_FOLDER} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)

@@ -1,5 +1,6 @@
 """Runs the real program, on files that real libraries write."""
 
+import fcntl
 import functools
 import json
 import os
@@ -116,14 +117,17 @@ def program(name, package):
     """From the PATH, or else from conda-forge."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "advisor/envs"
     binary = cache / package.partition("=")[0] / "bin" / name
-    if found := shutil.which(name) or shutil.which(binary):
-        return found
-    if not shutil.which("micromamba"):
-        pytest.skip(f"there is no {name}, and no micromamba to install it")
-    subprocess.run(
-        ["micromamba", "create", "-qy", "-p", binary.parents[1], "-c", "conda-forge", package],
-        check=True,
-    )
+    cache.mkdir(parents=True, exist_ok=True)
+    with open(cache / "conda.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be installing it
+        if found := shutil.which(name) or shutil.which(binary):
+            return found
+        if not shutil.which("micromamba"):
+            pytest.skip(f"there is no {name}, and no micromamba to install it")
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", binary.parents[1], "-c", "conda-forge", package],
+            check=True,
+        )
     return binary
 
 
