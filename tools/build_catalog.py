@@ -10,6 +10,7 @@ from catalog.custom_shapes import shape_rules
 from catalog.gpu_sheets import more_gpus
 from catalog.gpus import gpu_record
 from catalog.instances import InstanceBuilder, attach_gpus
+from catalog.launch import add_lambda_disks, aws_interfaces, zones_of
 from catalog.prices import Origins, price_row, with_attached_gpus
 from catalog.sources import notice, source_records
 from catalog.storage import ROLES, egress_of, storage_tiers
@@ -50,6 +51,8 @@ def build(reference: Path, output: Path) -> None:
         read_table(measurements / "cloud_hosts.csv"), read_table(measurements / "decode_rates.csv")
     )
     instances = read_table(cloud_folder / "instances.csv")
+    add_lambda_disks(cloud_folder, instances)
+    interfaces = aws_interfaces(cloud_folder)
     builder = InstanceBuilder(list(instances), speeds)
     prices: PriceRows = defaultdict(list)
     for row in read_table(cloud_folder / "prices.csv"):
@@ -68,6 +71,7 @@ def build(reference: Path, output: Path) -> None:
         origins = Origins()
         records = [builder.record(row) for row in instances if row["cloud"] == cloud]
         for record in records:
+            record.update(interfaces.get(record["name"], {}))
             rows = prices[cloud, record["name"]]
             record["prices"] = [price_row(row, origins, "spot_only" in record) for row in rows]
         custom = shape_rules(cloud_folder, records, origins) if cloud == "gcp" else []
@@ -78,6 +82,7 @@ def build(reference: Path, output: Path) -> None:
             **ROLES[cloud],
             **egress_of(storage, cloud),
             "price_origins": origins.records,
+            "zones": zones_of(cloud, regions[cloud], cloud_folder, instances),
             "storage": tiers[cloud],
             "instances": records,
             "custom_shapes": custom,

@@ -17,8 +17,14 @@ COUNT: Schema = {"type": "integer", "minimum": 0}
 PRIVATE: Schema = {"type": "object", "description": "Read by advisor alone."}
 
 
+def optional(schema: Schema) -> Schema:
+    """For a key that the files of an earlier release lack."""
+    return {**maybe(schema), "default": None}
+
+
 def record(**properties: Schema) -> Schema:
-    return {"type": "object", "required": list(properties), "properties": properties}
+    required = [key for key, schema in properties.items() if "default" not in schema]
+    return {"type": "object", "required": required, "properties": properties}
 
 
 def maybe(schema: Schema) -> Schema:
@@ -56,6 +62,8 @@ SETTINGS = {
     "loader": TEXT,
     "epochs": AMOUNT,
     **each(maybe(COUNT), "input_size batch_per_gpu global_batch samples"),
+    "keep_checkpoints": optional(COUNT),
+    "checkpoint_mib_s": optional(AMOUNT),
     **each(maybe(AMOUNT), "checkpoint_every_s spot_life_s"),
     "unit": maybe(TEXT),
     "data_location": LOCATION,
@@ -66,6 +74,11 @@ CANDIDATE = {
     "market": maybe(MARKET),
     **each(COUNT, "nodes gpus_per_node loader_workers batch_per_gpu accumulation_steps"),
     "global_batch": maybe(COUNT),
+    "global_batch_raised_from": optional(COUNT),
+    "checkpoint_gib": optional(AMOUNT),
+    "checkpoints": optional(
+        record(kept=COUNT, disk=one_of("boot local"), **each(AMOUNT, "mib_s room_gib"))
+    ),
     **each(AMOUNT, "vcpus_per_node ram_gib_per_node host_memory_gib shared_memory_gib"),
     **each(AMOUNT, "boot_disk_gib first_epoch_samples_per_s"),
     **each(FLAG, "fits arm rdma"),

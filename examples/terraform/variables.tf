@@ -15,6 +15,13 @@ variable "advisor" {
     shared_memory_gib       = number
     boot_disk_gib           = number
 
+    # Put every machine in this zone: traffic between zones is billed. Null where any will do.
+    zone = string
+
+    # The second is null unless more GPUs raised the batch, and the learning rate needs retuning.
+    global_batch             = number
+    global_batch_raised_from = number
+
     # Null for a job that reads nothing. Of kind block, each node has its own; of kind file or
     # object, all share one; local and ram are part of the node.
     disk = object({

@@ -21,6 +21,13 @@ class Storage(TypedDict):
     cache_hit_rate: float | None
 
 
+class Checkpoints(TypedDict):
+    kept: int
+    disk: Literal["boot", "local"]
+    mib_s: float
+    room_gib: float | None
+
+
 class CostLine(TypedDict):
     item: str
     quantity: float
@@ -53,6 +60,7 @@ class Candidate(TypedDict):
     batch_per_gpu: int
     accumulation_steps: int
     global_batch: int | None
+    global_batch_raised_from: int | None
     storage: Storage
     data_format: Literal["files", "records"]
     placement: Literal["cpu", "gpu-augment", "gpu-decode", "remote"]
@@ -77,6 +85,8 @@ class Candidate(TypedDict):
     host_memory_gib: float
     shared_memory_gib: float
     boot_disk_gib: float
+    checkpoint_gib: float | None
+    checkpoints: Checkpoints | None
     arm: bool
     rdma: bool
     fits: bool

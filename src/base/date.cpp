@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <chrono>
 #include <ctime>
 
@@ -25,10 +26,62 @@ std::optional<Day> day_of(std::int64_t year, std::int64_t month, std::int64_t da
   return result.ok() ? std::optional(result) : std::nullopt;
 }
 
+// The runs of letters and of digits, up to a time of day.
+std::vector<std::string> words_of(std::string_view text) {
+  const auto kind = [](unsigned char c) {
+    return std::isdigit(c) != 0 ? 1 : std::isalpha(c) != 0 ? 2 : 0;
+  };
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ':' && !words.empty()) {
+      words.pop_back();
+      break;
+    }
+    if (kind(text[i]) != 0 && (i == 0 || kind(text[i - 1]) != kind(text[i]))) {
+      words.emplace_back();
+    }
+    if (kind(text[i]) != 0) {
+      words.back() += lower(text.substr(i, 1));
+    }
+  }
+  return words;
+}
+
+// 23 Nov 2026, Monday, November 23rd, 2026, and a spreadsheet's 23-Nov-26.
+std::optional<Day> with_named_month(std::string_view text) {
+  constexpr auto months = std::to_array<std::string_view>(
+      {"january", "february", "march", "april", "may", "june", "july", "august", "september",
+       "october", "november", "december"});
+  std::vector<std::int64_t> named;
+  std::vector<std::int64_t> numbers;
+  for (const std::string& word : words_of(text)) {
+    const auto* month = std::ranges::find_if(
+        months, [&](std::string_view name) { return word.size() >= 3 && name.starts_with(word); });
+    if (month != months.end()) {
+      named.push_back(month - months.begin() + 1);
+    } else if (const auto number = whole_number(word)) {
+      numbers.push_back(*number);
+    }
+  }
+  if (named.size() != 1 || numbers.size() != 2) {
+    return std::nullopt;
+  }
+  const auto [day, year] =
+      numbers[0] > 31 ? std::pair(numbers[1], numbers[0]) : std::pair(numbers[0], numbers[1]);
+  return day_of(year < 100 ? 2000 + year : year, named[0], day);
+}
+
 // Every day that the text can mean.
 std::vector<Day> readings(std::string_view text) {
+  if (const auto day = with_named_month(text)) {
+    return {*day};
+  }
   text = trim(text);
   text = text.substr(0, text.find_first_of("T "));
+  if (const auto packed = whole_number(text); packed && text.size() == 8) { // 20261123
+    const auto day = day_of(*packed / 10000, *packed / 100 % 100, *packed % 100);
+    return day ? std::vector{*day} : std::vector<Day>();
+  }
   const auto at = text.find_first_of("-/.");
   const char separator = at == std::string_view::npos ? '-' : text[at];
   const std::vector<std::string> parts = split(text, separator);

@@ -1,6 +1,8 @@
 #include "advisor/base/files.hpp"
 
 #include "advisor/base/error.hpp"
+#include "advisor/base/signals.hpp"
+#include "advisor/base/text.hpp"
 #include "advisor/base/units.hpp"
 
 #include <fcntl.h>
@@ -38,6 +40,35 @@ bool write_all(int fd, std::string_view content) {
                             path.string(), reason));
 }
 
+// The descriptor of ours that a path such as /dev/stdout or /dev/fd/3 leads to.
+std::optional<int> descriptor_named(fs::path path) {
+  constexpr int most_links = 8;
+  std::error_code error;
+  for (int links = 0; links < most_links && !error; ++links) {
+    if (is_same_file(path.parent_path(), "/proc/self/fd")) {
+      return whole_number(path.filename().string());
+    }
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return std::nullopt;
+}
+
+// Returns why it failed, or nothing.
+std::string replace_whole(const fs::path& target, std::string_view content,
+                          std::optional<mode_t> mode) {
+  const fs::path partial = target.parent_path() / fmt::format(".advisor-{}.partial", ::getpid());
+  ::unlink(partial.c_str());
+  Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.is_open() && (!mode || ::fchmod(file.get(), *mode) == 0) &&
+      write_all(file.get(), content) && ::fsync(file.get()) == 0 && ::close(file.release()) == 0 &&
+      ::rename(partial.c_str(), target.c_str()) == 0) {
+    return "";
+  }
+  std::string reason = last_system_error();
+  ::unlink(partial.c_str());
+  return reason;
+}
+
 } // namespace
 
 Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
@@ -62,7 +93,8 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
                                  path.string(), format_bytes(static_cast<double>(max_bytes))));
   };
   std::string content;
-  if (struct stat status{}; ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) {
+  if (struct stat status{};
+      file.is_open() && ::fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) {
     if (std::cmp_greater(status.st_size, max_bytes)) {
       refuse_size();
     }
@@ -112,11 +144,31 @@ std::optional<std::string> read_small_file(const fs::path& path) {
   }
 }
 
+void check_writable(const fs::path& path) {
+  std::error_code ignored;
+  if (descriptor_named(path)) {
+    return;
+  }
+  if (!fs::is_directory(path.has_parent_path() ? path.parent_path() : ".", ignored) ||
+      fs::is_directory(path, ignored) || path.empty()) {
+    throw Failure(
+        fmt::format("cannot write '{}': name a file in a folder that exists.", path.string()));
+  }
+  // Renaming over a file asks only for its folder's leave, and root needs none.
+  if (struct stat existing{};
+      ::stat(path.c_str(), &existing) == 0 &&
+      ((existing.st_mode & 0222U) == 0 || ::access(path.c_str(), W_OK) != 0)) {
+    refuse_write(path, "it is read-only");
+  }
+}
+
 void write_file(const fs::path& path, std::string_view content) {
+  check_writable(path);
   struct stat existing{};
   const bool exists = ::stat(path.c_str(), &existing) == 0;
-  if (exists && !S_ISREG(existing.st_mode)) { // a pipe or a device cannot be renamed over
-    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  // A file that the shell opened is written where it stands, and a device cannot be renamed over.
+  if (const auto open = descriptor_named(path); open || (exists && !S_ISREG(existing.st_mode))) {
+    const Descriptor stream(open ? ::dup(*open) : ::open(path.c_str(), O_WRONLY | O_CLOEXEC));
     if (!stream.is_open() || !write_all(stream.get(), content)) {
       refuse_write(path, last_system_error());
     }
@@ -124,18 +176,18 @@ void write_file(const fs::path& path, std::string_view content) {
   }
   std::error_code ignored;
   const fs::path target = exists ? fs::canonical(path, ignored) : path; // keep a link a link
-  const fs::path partial = target.parent_path() / fmt::format(".advisor-{}.partial", ::getpid());
-  ::unlink(partial.c_str());
-  Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  const bool done = file.is_open() &&
-                    (!exists || ::fchmod(file.get(), existing.st_mode & 0777U) == 0) &&
-                    write_all(file.get(), content) && ::fsync(file.get()) == 0 &&
-                    ::close(file.release()) == 0 && ::rename(partial.c_str(), target.c_str()) == 0;
-  if (!done) {
-    const std::string reason = last_system_error();
-    ::unlink(partial.c_str());
-    refuse_write(path, reason);
+  defer_signals();
+  const std::string failure = replace_whole(
+      target, content, exists ? std::optional(existing.st_mode & 0777U) : std::nullopt);
+  deliver_signals();
+  if (!failure.empty()) {
+    refuse_write(path, failure);
   }
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  return fs::equivalent(a, b, ignored);
 }
 
 Descriptor lock_file(const fs::path& path) {

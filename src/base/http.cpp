@@ -1,5 +1,6 @@
 #include "advisor/base/http.hpp"
 
+#include "advisor/base/clock.hpp"
 #include "advisor/base/locations.hpp"
 #include "advisor/base/text.hpp"
 #include "advisor/base/units.hpp"
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 #include <mutex>
 #include <thread>
 
@@ -119,6 +121,12 @@ Attempt try_once(CURL* handle, const HttpRequest& request, double timeout_s) {
   curl().info(handle, CURLINFO_RESPONSE_CODE, &attempt.reply.status);
   curl().info(handle, CURLINFO_RETRY_AFTER, &retry_after_s);
   attempt.retry_after_s = static_cast<double>(retry_after_s);
+  for (const auto& [name, value] : attempt.reply.headers) {
+    if (name.starts_with("x-ms-ratelimit-") &&
+        name.ends_with("-retry-after")) { // Azure sends no other
+      attempt.retry_after_s = std::max(attempt.retry_after_s, decimal_number(value).value_or(0));
+    }
+  }
   curl().reset(handle); // it must not keep pointers to this frame
   return attempt;
 }
@@ -132,30 +140,67 @@ bool may_pass(const Attempt& attempt) {
                                     : std::ranges::count(broken, attempt.result) > 0;
 }
 
-Attempt with_retries(CURL* handle, const HttpRequest& request, double timeout_s) {
-  double pause_s = first_pause_s;
-  for (int tries = 1;; ++tries, pause_s *= 2) {
-    Attempt attempt = try_once(handle, request, timeout_s);
-    if (tries == max_tries || !may_pass(attempt)) {
-      return attempt;
-    }
-    if (attempt.retry_after_s > longest_pause_s) {
-      throw Unreachable(fmt::format("{} is busy, and asks for a wait of {}", shown_url(request.url),
-                                    format_hours(attempt.retry_after_s / seconds_per_hour)));
-    }
-    std::this_thread::sleep_for(
-        std::chrono::duration<double>(std::max(pause_s, attempt.retry_after_s)));
-  }
-}
-
 } // namespace
 
 struct HttpClient::Pool {
+  double timeout_s = 0;
+  double deadline = 0;
   std::mutex mutex;
   std::vector<Handle> idle;
+  double quiet_until = 0; // a server's limit is on all of our requests together
+  std::int64_t served = 0;
+
+  // Returns how many requests had been served by then.
+  std::int64_t wait_until(double time, const std::string& url) {
+    std::unique_lock lock(mutex);
+    while (true) {
+      const double until = std::max({time, quiet_until, wall_seconds()});
+      if (until >= deadline) {
+        throw OutOfTime(fmt::format("the time limit ended while {} was being read. Raise "
+                                    "--time-limit, or check the network.",
+                                    shown_url(url)));
+      }
+      if (until <= wall_seconds()) {
+        return served;
+      }
+      lock.unlock();
+      std::this_thread::sleep_for(std::chrono::duration<double>(until - wall_seconds()));
+      lock.lock();
+    }
+  }
+
+  Attempt with_retries(CURL* handle, const HttpRequest& request) {
+    std::int64_t served_before = wait_until(0, request.url);
+    for (int failures = 1;; ++failures) {
+      Attempt attempt =
+          try_once(handle, request, std::min(timeout_s, deadline - wall_seconds() + 0.01));
+      if (attempt.retry_after_s > longest_pause_s && may_pass(attempt)) {
+        throw Unreachable(fmt::format("{} is busy, and asks for a wait of {}",
+                                      shown_url(request.url),
+                                      format_hours(attempt.retry_after_s / seconds_per_hour)));
+      }
+      std::unique_lock lock(mutex);
+      if (!may_pass(attempt)) {
+        ++served;
+        return attempt;
+      }
+      // A server that serves our other requests in between is rationing, and not broken.
+      failures = attempt.retry_after_s > 0 && served > served_before ? 1 : failures;
+      served_before = served;
+      if (failures == max_tries && wall_seconds() < deadline) {
+        return attempt;
+      }
+      quiet_until = std::max(quiet_until, wall_seconds() + attempt.retry_after_s);
+      lock.unlock();
+      wait_until(wall_seconds() + std::ldexp(first_pause_s, failures - 1), request.url);
+    }
+  }
 };
 
-HttpClient::HttpClient(double timeout_s) : pool_(std::make_unique<Pool>()), timeout_s_(timeout_s) {}
+HttpClient::HttpClient(double timeout_s, double time_limit_s) : pool_(std::make_unique<Pool>()) {
+  pool_->timeout_s = timeout_s;
+  pool_->deadline = wall_seconds() + time_limit_s;
+}
 
 HttpClient::~HttpClient() = default;
 
@@ -170,7 +215,7 @@ HttpReply HttpClient::get(const HttpRequest& request) {
   Handle handle = std::move(pool_->idle.back());
   pool_->idle.pop_back();
   lock.unlock();
-  Attempt attempt = with_retries(handle.get(), request, timeout_s_);
+  Attempt attempt = pool_->with_retries(handle.get(), request);
   lock.lock();
   pool_->idle.push_back(std::move(handle));
   if (attempt.too_large) {

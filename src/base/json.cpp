@@ -128,6 +128,19 @@ JsonView JsonView::parse(std::string_view text, std::string origin) {
   }
 }
 
+JsonView JsonView::parse_python(std::string_view text, std::string origin) {
+  static constexpr auto words = std::to_array<std::string_view>({"-Infinity", "Infinity", "NaN"});
+  std::string strict;
+  for (std::size_t i = 0; i < text.size();) {
+    const auto* word = std::ranges::find_if(
+        words, [&](std::string_view spelling) { return text.substr(i).starts_with(spelling); });
+    const std::size_t length = word != words.end() ? word->size() : end_of_prose(text, i) + 1 - i;
+    strict += word != words.end() ? "null" : text.substr(i, length);
+    i += length;
+  }
+  return parse(strict, std::move(origin));
+}
+
 JsonView JsonView::load(const std::filesystem::path& path) {
   return parse_versioned(read_text(path, max_file_bytes), path.string());
 }

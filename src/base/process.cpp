@@ -1,6 +1,7 @@
 #include "advisor/base/process.hpp"
 
 #include "advisor/base/error.hpp"
+#include "advisor/base/signals.hpp"
 #include "advisor/base/text.hpp"
 
 #include <fcntl.h>
@@ -21,32 +22,6 @@ namespace {
 
 constexpr std::size_t max_line_bytes = 4096;
 constexpr std::size_t error_tail_bytes = 16U << 10U;
-constexpr std::array stop_signals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-
-// A signal handler can reach nothing else.
-volatile std::sig_atomic_t pending_signal = 0;
-std::array<struct sigaction, stop_signals.size()> earlier_actions{};
-
-void defer_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { pending_signal = signal; };
-  for (std::size_t i = 0; i < stop_signals.size(); ++i) {
-    ::sigaction(stop_signals.at(i), nullptr, &earlier_actions.at(i));
-    if (stop_signals.at(i) != SIGHUP || earlier_actions.at(i).sa_handler != SIG_IGN) { // nohup
-      ::sigaction(stop_signals.at(i), &action, nullptr);
-    }
-  }
-}
-
-void deliver_signals() {
-  for (std::size_t i = 0; i < stop_signals.size(); ++i) {
-    ::sigaction(stop_signals.at(i), &earlier_actions.at(i), nullptr);
-  }
-  if (const int signal = pending_signal; signal != 0) {
-    pending_signal = 0;
-    std::raise(signal);
-  }
-}
 
 struct Pipe {
   Descriptor read;
@@ -205,7 +180,7 @@ void ChildProcess::stop() {
 }
 
 void ChildProcess::check_interrupted() {
-  if (pending_signal != 0) {
+  if (signal_is_pending()) {
     throw Failure("interrupted.");
   }
 }

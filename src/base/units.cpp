@@ -46,6 +46,17 @@ std::optional<double> take_number(std::string_view& text) {
   return value;
 }
 
+std::optional<double> plain_number(std::string_view text) {
+  text = trim(text);
+  const auto value = take_number(text);
+  return text.empty() ? value : std::nullopt;
+}
+
+bool is_word(std::string_view text) {
+  return !text.empty() && text[0] >= 'a' && text[0] <= 'z' &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_ ") == std::string_view::npos;
+}
+
 std::optional<double> scaled_number(std::string_view text) {
   static const std::map<std::string_view, double> scales = {{"", 1},    {"k", 1e3}, {"m", 1e6},
                                                             {"b", 1e9}, {"g", 1e9}, {"t", 1e12}};
@@ -133,19 +144,57 @@ double parse_usd(std::string_view text, std::string_view flag) {
       "300 or '$1.5k'");
 }
 
-double parse_rate(std::string_view text, std::string_view flag) {
-  // What is counted may be named, as in 5k images/s.
-  const std::string lowered = lower(text);
+TypedRate parse_rate(std::string_view text, std::string_view flag) {
+  constexpr std::string_view examples = "5000, 5k/s or '5k tokens/s'";
+  constexpr double most_per_s = 1e10;
+  const std::string lowered = lower(trim(text));
   const auto slash = lowered.find('/');
-  const auto per = time_units().find(
-      slash == std::string::npos ? "s" : std::string(trim(lowered.substr(slash + 1))));
-  std::string number = per == time_units().end() ? "" : lowered.substr(0, slash);
-  for (const std::string_view noun : {"samples", "images", "imgs", "img", "tokens"}) {
-    number = without(number, "", noun);
+  const std::string_view counted = std::string_view(lowered).substr(0, slash);
+  const std::string per(slash == std::string::npos ? "s" : trim(lowered.substr(slash + 1)));
+  std::string_view word = counted;
+  const auto number = take_number(word);
+  const auto period = time_units().find(per);
+  if (const auto took = time_units().find(std::string(word));
+      period == time_units().end() && took != time_units().end() && number > 0 && is_word(per)) {
+    return {positive_or_throw(1 / (number.value_or(0) * took->second), text, flag, examples,
+                              most_per_s),
+            per};
   }
-  const auto count = scaled_number(number);
-  return positive_or_throw(count ? std::optional(*count / per->second) : count, text, flag,
-                           "5000 or 5k/s", 1e10);
+  // A lone letter is a scale, as in 5k tokens; so is the first of 5ktokens.
+  const bool scaled =
+      word.size() == 1 ||
+      (word.size() > 1 && (word[1] == ' ' || word.starts_with("ktok") || word.starts_with("kimg")));
+  const std::string_view unit = trim(word.substr(scaled ? 1 : 0));
+  const auto count = scaled_number(trim(counted.substr(0, counted.rfind(unit))));
+  const bool sound = count && period != time_units().end() && (unit.empty() || is_word(unit));
+  return {positive_or_throw(sound ? std::optional(*count / period->second) : std::nullopt, text,
+                            flag, examples, most_per_s),
+          std::string(unit)};
+}
+
+double parse_ms(std::string_view text, std::string_view flag) {
+  const auto bare = plain_number(text);
+  return bare ? positive_or_throw(bare, text, flag, "4.5 or 4.5ms")
+              : 1e3 * parse_seconds(text, flag);
+}
+
+double parse_mib_s(std::string_view text, std::string_view flag) {
+  return parse_bytes(without(text, "", "/s"), flag, mib) / mib;
+}
+
+double parse_gbps(std::string_view text, std::string_view flag) {
+  static const std::map<std::string_view, double> scales = {
+      {"", 1},        {"G", 1},     {"g", 1},     {"Gb", 1},      {"gb", 1},
+      {"Gbps", 1},    {"gbps", 1},  {"Gbit", 1},  {"gbit", 1},    {"GbE", 1},
+      {"GB", 8},      {"M", 1e-3},  {"Mb", 1e-3}, {"Mbps", 1e-3}, {"mbps", 1e-3},
+      {"Mbit", 1e-3}, {"MB", 8e-3}, {"T", 1e3},   {"Tb", 1e3},    {"Tbps", 1e3}};
+  std::string_view unit = trim(text);
+  const auto value = take_number(unit);
+  unit.remove_suffix(unit.ends_with("/s") ? 2 : 0);
+  const auto scale = scales.find(unit); // bits and bytes differ in case alone
+  return positive_or_throw(value && scale != scales.end() ? std::optional(*value * scale->second)
+                                                          : std::nullopt,
+                           text, flag, "25 or 25Gbps", 1e6);
 }
 
 double parse_share(std::string_view text, std::string_view flag) {

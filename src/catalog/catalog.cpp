@@ -48,6 +48,37 @@ const Offer* find_offer(const Instance& instance, std::string_view region) {
   return find_by(instance.offers, &Offer::region, region);
 }
 
+std::string usual_zone(const Cloud& cloud, const std::string& region, const std::string& gpu) {
+  std::string zone;
+  for (const Zones& zones : cloud.zones) {
+    if (zones.by_region.contains(region) &&
+        (zones.gpu == gpu || (zones.gpu.empty() && zone.empty()))) {
+      zone = zones.by_region.at(region);
+    }
+  }
+  return zone;
+}
+
+Volume boot_volume(const Cloud& cloud, double size_gib) {
+  const StorageTier* chosen = find_tier(cloud, cloud.boot_disk);
+  if (chosen == nullptr) {
+    return {};
+  }
+  // Where each size is a tier of its own, their names differ in a final number.
+  const std::string_view stem = std::string_view(cloud.boot_disk)
+                                    .substr(0, cloud.boot_disk.find_last_not_of("0123456789") + 1);
+  const auto fit = [&](const StorageTier& tier) {
+    return std::pair(std::max(size_gib - tier.max_gib, 0.0), tier.max_gib);
+  };
+  if (chosen->max_gib < size_gib) {
+    for (const StorageTier& tier : cloud.storage) {
+      chosen = tier.name.starts_with(stem) && fit(tier) < fit(*chosen) ? &tier : chosen;
+    }
+  }
+  return provision(*chosen, {}, size_gib / space_needed_gib(*chosen, 1), 0, 0)
+      .value_or(Volume{chosen, size_gib});
+}
+
 std::string prices_digest(const Catalog& catalog) {
   std::uint64_t sum = 0;
   const auto add = [&](const std::string& name, const std::string& region,

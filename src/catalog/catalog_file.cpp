@@ -68,7 +68,16 @@ std::vector<Assumption> read_assumed(const JsonView& json) {
   return assumptions;
 }
 
+Zones read_zones(const JsonView& json) {
+  Zones zones{json.text_or_empty("gpu")};
+  for (const auto& [region, zone] : json["by_region"].members()) {
+    zones.by_region[region] = zone.text();
+  }
+  return zones;
+}
+
 Instance read_instance(const JsonView& json, std::size_t origins) {
+  const auto count = [](const JsonView& value) { return value.integer(1, 100'000); };
   Instance instance{
       .name = json["name"].text(),
       .machine_type = json.find("machine_type").value_or(json["name"]).text(),
@@ -84,6 +93,8 @@ Instance read_instance(const JsonView& json, std::size_t origins) {
       .block_iops = json["block_iops"].positive(),
       .block_burst_mib_s = json.optional_number("block_burst_mib_s"),
       .rdma_gbps = json.optional_number("rdma_gbps"),
+      .rdma_interfaces = json.optional("rdma_interfaces", count).value_or(1),
+      .max_pods = json.optional("max_pods", count),
       .local_nvme_gib = json.number_or("local_nvme_gib", 0),
       .max_added_ssd_gib = json.optional_number("max_added_ssd_gib"),
       .unavailable = json.text_or_empty("unavailable"),
@@ -192,6 +203,7 @@ Cloud read_cloud(const JsonView& json) {
                                                               item["as_of"].date()};
                                          }),
               .storage = json.list("storage", read_tier),
+              .zones = json.list("zones", read_zones),
               .in_skypilot = !json.flag_or_false("not_in_skypilot")};
   for (const std::string& role : {cloud.object_store, cloud.boot_disk}) {
     if (!role.empty() && find_tier(cloud, role) == nullptr) {

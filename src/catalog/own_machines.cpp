@@ -9,7 +9,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+
+#include <map>
 #include <utility>
 
 namespace advisor {
@@ -36,17 +37,27 @@ std::string name_in(std::string_view text, std::string_view what) {
 }
 
 // `--instance` takes a name alone, so it must mean one machine.
-void check_unused(const Catalog& catalog, const std::string& name) {
-  for (const Cloud& cloud : catalog.clouds) {
-    for (const Instance& instance : cloud.instances) {
-      if (instance.name.size() == name.size() && lower(instance.name) == lower(name)) {
-        throw InputError(fmt::format("{} already has a machine called {}. Rename yours, or change "
-                                     "that one's price with --prices",
-                                     cloud.name, instance.name));
+class MachineNames {
+public:
+  explicit MachineNames(const Catalog& catalog) {
+    for (const Cloud& cloud : catalog.clouds) {
+      for (const Instance& instance : cloud.instances) {
+        owners_.try_emplace(lower(instance.name), cloud.name, instance.name);
       }
     }
   }
-}
+
+  void claim(const std::string& cloud, const std::string& name) {
+    if (const auto [owner, is_new] = owners_.try_emplace(lower(name), cloud, name); !is_new) {
+      throw InputError(fmt::format("{} already has a machine called {}. Rename yours, or change "
+                                   "that one's price with --prices",
+                                   owner->second.first, owner->second.second));
+    }
+  }
+
+private:
+  std::map<std::string, std::pair<std::string, std::string>> owners_;
+};
 
 // As slow as the slowest of its kind that ships, and free of charge.
 StorageTier own_tier(const Catalog& catalog, StorageKind kind, std::string name) {
@@ -83,7 +94,7 @@ Cloud own_cloud(const Catalog& catalog, const std::string& name, const std::stri
 class MachineList {
 public:
   MachineList(Catalog& catalog, std::string source, bool decimal_commas)
-      : catalog_(catalog), known_(catalog), source_(std::move(source)),
+      : catalog_(catalog), known_(catalog), names_(catalog), source_(std::move(source)),
         decimal_commas_(decimal_commas) {}
 
   std::string add(const CsvRow& row) {
@@ -134,14 +145,16 @@ private:
 
   Instance& machine_of(const CsvRow& row, Cloud& cloud) {
     Instance instance = describe(row, cloud);
-    const auto same = std::ranges::find(cloud.instances, instance.name, &Instance::name);
-    if (same == cloud.instances.end() || !added_.contains(instance.name)) {
-      check_unused(catalog_, instance.name);
-      if (added_.insert(instance.name); added_.size() > max_machines) {
+    const auto [place, is_new] =
+        added_.try_emplace({cloud.name, instance.name}, cloud.instances.size());
+    if (is_new) {
+      names_.claim(cloud.name, instance.name);
+      if (added_.size() > max_machines) {
         throw InputError(fmt::format("the list is past the limit of {} machines", max_machines));
       }
       return cloud.instances.emplace_back(std::move(instance));
     }
+    Instance* const same = &cloud.instances[place->second];
     const auto hardware = [](const Instance& m) {
       return std::tie(m.gpu, m.gpus, m.vcpus, m.ram_gib, m.cpu.name, m.network_gbps,
                       m.local_nvme_gib, m.nvlink);
@@ -159,6 +172,11 @@ private:
     std::string text(cell(row, column));
     if (text.empty()) {
       return std::nullopt;
+    }
+    if (const auto space = text.find(' '); space <= 3 && whole_number(text.substr(0, space)) &&
+                                           text.size() >= space + 4 &&
+                                           whole_number(text.substr(space + 1, 3))) {
+      text.erase(space, 1); // as in 1 024
     }
     if (const auto mark = text.find_first_of(".,");
         decimal_commas_ && mark != std::string::npos &&
@@ -183,7 +201,7 @@ private:
     return value;
   }
 
-  [[nodiscard]] MachineDescription hardware_in(const CsvRow& row) const {
+  [[nodiscard]] MachineDescription hardware_in(const CsvRow& row) {
     MachineDescription machine{.vcpus = figure(row, "vcpus", most_vcpus),
                                .ram_gib = figure(row, "ram_gib", most_ram_gib, true),
                                .network_gbps = figure(row, "network_gbps", most_network_gbps)};
@@ -197,20 +215,25 @@ private:
     if (machine.gpus != gpus || (gpus == 0) != cell(row, "gpu").empty()) {
       throw InputError("give gpu and a whole number of gpus, or neither");
     }
-    machine.gpu = gpus > 0 ? &resolve_gpu(known_, cell(row, "gpu")) : nullptr;
+    if (gpus > 0) {
+      const Gpu*& gpu = gpus_[std::string(cell(row, "gpu"))];
+      machine.gpu = gpu = gpu != nullptr ? gpu : &resolve_gpu(known_, cell(row, "gpu"));
+    }
     if (!cell(row, "cpu").empty()) {
       machine.cpu = resolve_cpu(known_, cell(row, "cpu"));
     }
     return machine;
   }
 
-  [[nodiscard]] Instance describe(const CsvRow& row, const Cloud& cloud) const {
+  [[nodiscard]] Instance describe(const CsvRow& row, const Cloud& cloud) {
     Instance instance = to_instance(hardware_in(row), known_);
     instance.name = instance.machine_type = name_in(cell(row, "instance"), "instance");
     instance.family = instance.name.substr(0, instance.name.find_first_of(".-"));
     if (const std::string linked = fold(cell(row, "nvlink")); !linked.empty()) {
-      instance.nvlink = linked == "yes" || linked == "true" || linked == "1";
-      if (!instance.nvlink && linked != "no" && linked != "false" && linked != "0") {
+      instance.nvlink = linked == "yes" || linked == "true" || linked == "1" ||
+                        linked == "10"; // pandas writes 1.0
+      if (!instance.nvlink && linked != "no" && linked != "false" && linked != "0" &&
+          linked != "00") {
         throw InputError("nvlink must be yes, no or empty");
       }
     }
@@ -234,9 +257,11 @@ private:
 
   Catalog& catalog_;
   Catalog known_; // without this list, so that the order of its rows changes nothing
+  MachineNames names_;
   std::string source_;
   bool decimal_commas_;
-  std::set<std::string> added_;
+  std::map<std::pair<std::string, std::string>, std::size_t> added_; // places, by cloud and name
+  std::map<std::string, const Gpu*> gpus_;                           // by the name that was typed
 };
 
 } // namespace
@@ -256,13 +281,17 @@ void add_cloud(Catalog& catalog, Cloud cloud, const std::string& file) try {
                                  "machines to that one from a CSV file",
                                  cloud.name));
   }
-  std::vector<Instance> machines = std::exchange(cloud.instances, {});
-  Cloud& added = catalog.clouds.emplace_back(std::move(cloud));
-  for (Instance& machine : machines) {
-    check_unused(catalog, name_in(machine.name, "instance"));
-    machine.gpu = machine.gpu.empty() ? "" : resolve_gpu(catalog, machine.gpu).id;
-    added.instances.push_back(std::move(machine));
+
+  MachineNames names(catalog);
+  std::map<std::string, std::string> gpu_ids = {{"", ""}};
+  for (Instance& machine : cloud.instances) {
+    names.claim(cloud.name, name_in(machine.name, "instance"));
+    if (!gpu_ids.contains(machine.gpu)) {
+      gpu_ids[machine.gpu] = resolve_gpu(catalog, machine.gpu).id;
+    }
+    machine.gpu = gpu_ids[machine.gpu];
   }
+  catalog.clouds.push_back(std::move(cloud));
 } catch (const InputError& error) {
   rethrow_in(file, error);
 }

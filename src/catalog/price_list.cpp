@@ -26,10 +26,8 @@ public:
     if (cloud == catalog_.clouds.end()) {
       return fmt::format("the catalog has no cloud '{}'", cell(row, "cloud"));
     }
-    const auto instance = std::ranges::find_if(cloud->instances, [&](const Instance& known) {
-      return lower(known.name) == name || lower(known.name) == "standard_" + name;
-    });
-    if (instance == cloud->instances.end()) {
+    Instance* const instance = find_machine(*cloud, name);
+    if (instance == nullptr) {
       return fmt::format("{} has no instance '{}'", cloud->name, cell(row, "instance"));
     }
     const std::string region = lower(cell(row, "region"));
@@ -55,6 +53,16 @@ private:
     int line = 0;
   };
 
+  // A cloud gains a machine with each custom shape that a row names.
+  Instance* find_machine(Cloud& cloud, const std::string& name) {
+    auto& [indexed, places] = machines_[cloud.name];
+    for (; indexed < cloud.instances.size(); ++indexed) {
+      places.try_emplace(lower(cloud.instances[indexed].name), indexed);
+    }
+    const auto place = places.find(places.contains(name) ? name : "standard_" + name);
+    return place == places.end() ? nullptr : &cloud.instances[place->second];
+  }
+
   void set_price(Cloud& cloud, Instance& instance, const std::string& region, Market market,
                  Given given, std::string_view as_of) {
     const Given& first =
@@ -78,6 +86,7 @@ private:
   Catalog& catalog_;
   std::string origin_;
   bool decimal_commas_;
+  std::map<std::string, std::pair<std::size_t, std::map<std::string, std::size_t>>> machines_;
   std::map<std::tuple<std::string, std::string, std::string, Market>, Given> given_;
 };
 

@@ -147,22 +147,25 @@ private:
 // A table that is cut at the end of a line looks whole, and shows only in this.
 std::optional<Coverage> coverage_of(const Cloud& cloud, const std::vector<Download>& downloads,
                                     const std::vector<std::string>& regions) {
-  std::set<std::pair<std::string_view, std::string_view>> quoted;
+  std::set<std::tuple<std::string_view, std::string_view, Figure>> quoted;
   bool downloaded = false;
   for (const Download& download : downloads) {
     downloaded = downloaded || (download.cloud == cloud.name && download.failure.empty());
     for (const Quote& quote : download.quotes) {
-      if (download.cloud == cloud.name && quote.figure == Figure::on_demand) {
-        quoted.emplace(quote.instance, quote.region);
+      if (download.cloud == cloud.name) {
+        quoted.emplace(quote.instance, quote.region, quote.figure);
       }
     }
   }
   Coverage coverage{cloud.name};
   for (const Instance& instance : cloud.instances) {
     for (const Offer& offer : instance.offers) {
-      if (offer.on_demand_usd_h && is_wanted(offer.region, regions)) {
+      const Figure figure = offer.on_demand_usd_h ? Figure::on_demand : Figure::spot;
+      if (figure_of(offer, figure) && is_wanted(offer.region, regions)) {
         ++coverage.prices;
-        coverage.in_no_feed += static_cast<int>(!quoted.contains({instance.name, offer.region}));
+        if (!quoted.contains({instance.name, offer.region, figure})) {
+          coverage.not_reached[instance.name].insert(offer.region);
+        }
       }
     }
   }

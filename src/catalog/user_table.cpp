@@ -10,17 +10,35 @@
 namespace advisor {
 namespace {
 
+void replace_all(std::string& text, std::string_view mark, std::string_view with) {
+  for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
+    text.replace(at, mark.size(), with);
+  }
+}
+
+// With ordinary spaces, and empty where pandas, R, SQL or a spreadsheet has marked a gap.
+CsvRow plain(CsvRow row) {
+  constexpr auto gaps = std::to_array<std::string_view>(
+      {"nan", "nat", "null", "none", "n/a", "#n/a", "<na>", "-", "\u2013", "\u2014"});
+  for (auto& [heading, text] : row.cells) {
+    for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) {
+      replace_all(text, space, " ");
+    }
+    text = std::string(trim(text));
+    // As a region, NA is North America.
+    if (std::ranges::count(gaps, lower(text)) > 0 ||
+        (fold(text) == "na" && fold(heading) != "region")) {
+      text.clear();
+    }
+  }
+  return row;
+}
+
 // Also without the marks that can only group thousands.
 std::string without_currency(std::string_view cell) {
   std::string text = lower(cell);
-  const auto replace = [&](std::string_view mark, std::string_view with) {
-    for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
-      text.replace(at, mark.size(), with);
-    }
-  };
-  for (const std::string_view mark :
-       {"us$", "usd", "$", "/hour", "/hr", "/h", "\u00a0", "\u202f"}) {
-    replace(mark, " ");
+  for (const std::string_view mark : {"us$", "usd", "$", "/hour", "/hr", "/h"}) {
+    replace_all(text, mark, " ");
   }
   text = std::string(trim(text));
   const auto first = text.find_first_of(" ,.");
@@ -73,7 +91,8 @@ std::vector<std::string> unread_columns(const CsvTable& table, std::vector<std::
 } // namespace
 
 bool has_decimal_commas(const CsvTable& table) {
-  return table.separator == ';' || std::ranges::any_of(table.rows, [](const CsvRow& row) {
+  return table.separator == ';' || std::ranges::any_of(table.rows, [](const CsvRow& typed) {
+           const CsvRow row = plain(typed);
            return std::ranges::any_of(price_columns, [&](const auto& column) {
              const std::string number = without_currency(cell(row, column.second));
              return number.find(',') != std::string::npos && !could_group_thousands(number);
@@ -83,7 +102,7 @@ bool has_decimal_commas(const CsvTable& table) {
 
 std::optional<double> parse_price(std::string_view text, bool decimal_commas) {
   std::string number = without_currency(text);
-  if (number.empty() || number == "-" || fold(number) == "na" || number == "null") {
+  if (number.empty() || number == "-") {
     return std::nullopt;
   }
   if (!decimal_commas && could_group_thousands(number)) {
@@ -114,7 +133,11 @@ std::vector<std::string> for_each_row(const CsvTable& table,
                                       const std::function<std::string(const CsvRow&)>& take) {
   constexpr std::size_t most_warnings = 20;
   std::vector<std::string> warnings = unread_columns(table, columns, file);
-  for (const CsvRow& row : table.rows) {
+  for (const CsvRow& typed : table.rows) {
+    const CsvRow row = plain(typed);
+    if (std::ranges::all_of(row.cells, [](const auto& entry) { return entry.second.empty(); })) {
+      continue;
+    }
     try {
       check_prices_are_plain(row, table.separator);
       if (const std::string warning = take(row); !warning.empty()) {

@@ -71,6 +71,24 @@ void report_failure(const FeedTally& tally) {
                           tally.feed, where, tally.failure));
 }
 
+void report_not_reached(const Coverage& coverage) {
+  constexpr std::size_t most_named = 6;
+  std::size_t prices = 0;
+  std::vector<std::string> names;
+  for (const auto& [instance, regions] : coverage.not_reached) {
+    prices += regions.size();
+    names.push_back(instance);
+  }
+  if (names.size() > most_named) {
+    names.resize(most_named);
+    names.emplace_back("and the others that the result lists");
+  }
+  if (prices > 0) {
+    print_warning(fmt::format("{} of {}'s {} prices were in no feed, and keep their old dates: {}.",
+                              prices, coverage.cloud, coverage.prices, join(names, ", ")));
+  }
+}
+
 // Of an update that was killed while it wrote. The lock says that none is writing now.
 void remove_leftovers(const std::filesystem::path& folder) {
   std::error_code ignored;
@@ -88,6 +106,9 @@ Exit run_catalog_update(const CatalogUpdateArgs& flags) {
     throw Failure("there is nowhere to keep the prices. Set HOME or XDG_DATA_HOME.");
   }
   const Catalog base = load_machines(flags.catalogs);
+  if (flags.output.path && is_same_file(*flags.output.path, file)) {
+    throw InputError("-o would overwrite the downloaded prices. Name another file.");
+  }
   DownloadOptions options = parse_options(flags, base);
   load_downloaded_prices(); // a damaged file should not wait for the downloads
   std::vector<Download> downloads;
@@ -114,11 +135,7 @@ Exit run_catalog_update(const CatalogUpdateArgs& flags) {
   const Listing listing = list_update(update);
   print_result(flags.output.path, json ? listing.json.dump() : listing.text);
   for (const Coverage& coverage : update.coverage) {
-    if (coverage.in_no_feed > 0) {
-      print_warning(
-          fmt::format("{} of {}'s {} on-demand prices were in no feed, and keep their old dates.",
-                      coverage.in_no_feed, coverage.cloud, coverage.prices));
-    }
+    report_not_reached(coverage);
   }
   Exit exit = Exit::done;
   for (const FeedTally& tally : update.feeds) {

@@ -23,6 +23,14 @@ std::string key_of(const Flag& flag) {
   return name.substr(name.find_first_not_of('-'));
 }
 
+Texts values_of(const Flag& flag) {
+  if (Text* const* text = std::get_if<Text*>(&flag.target)) {
+    return **text ? Texts{(*text)->value_or("")} : Texts();
+  }
+  Texts* const* texts = std::get_if<Texts*>(&flag.target);
+  return texts != nullptr ? **texts : Texts();
+}
+
 bool names_path(const Flag& flag) {
   constexpr std::array paths = {"FILE", "PATH", "PLAN", "PLAN...", "OLD", "NEW"};
   return std::ranges::count(paths, flag.value) > 0;
@@ -32,6 +40,11 @@ bool may_name_path(const Flag& flag) { return flag.names == "--model" || flag.na
 
 Flag config_flag(Text* target) {
   return {"--config", "FILE", "A TOML file of flags; those given here win", target};
+}
+
+Flag no_commands_flag(bool* target) {
+  return {"--no-config-commands", "", "Refuse a --config that would run a program or Python code",
+          target};
 }
 
 std::vector<Command> all_commands() {

@@ -44,9 +44,11 @@ struct Command {
 
 // All but its dashes, of its longest name.
 std::string key_of(const Flag& flag);
+Texts values_of(const Flag& flag); // none for a switch
 bool names_path(const Flag& flag);
 bool may_name_path(const Flag& flag); // or else something that ships
 Flag config_flag(Text* target);       // which every command takes
+Flag no_commands_flag(bool* target);  // the same
 std::vector<Flag> flags_of(const Command& command);
 
 Command recommend_command();

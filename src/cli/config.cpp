@@ -4,6 +4,8 @@
 #include "advisor/base/files.hpp"
 #include "advisor/base/locations.hpp"
 #include "advisor/base/text.hpp"
+#include "console.hpp"
+#include "output_guard.hpp"
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
@@ -158,11 +160,47 @@ void set(const Flag& flag, const Setting& setting, const fs::path& folder) {
 }
 
 bool is_set(const Flag& flag) {
-  const auto* text = std::get_if<Text*>(&flag.target);
-  const auto* texts = std::get_if<Texts*>(&flag.target);
-  return text != nullptr    ? (*text)->has_value()
-         : texts != nullptr ? !(*texts)->empty()
-                            : *std::get<bool*>(flag.target);
+  bool* const* on = std::get_if<bool*>(&flag.target);
+  return on != nullptr ? **on : !values_of(flag).empty();
+}
+
+bool runs_code(const Flag& flag, const std::string& value) {
+  const std::string key = key_of(flag);
+  return key.ends_with("-cmd") || key == "python" ||
+         (may_name_path(flag) && value.find(':') != std::string::npos &&
+          !lower(value).starts_with("timm:") &&
+          (key == "loader" || lower(value).find(".py:") != std::string::npos));
+}
+
+void announce(const Flag& flag, const Setting& setting, bool refused) {
+  for (const std::string& value : values_of(flag)) {
+    if (!runs_code(flag, value)) {
+      continue;
+    }
+    if (refused) {
+      throw InputError(
+          fmt::format("{} would run code, which --no-config-commands forbids. Run it "
+                      "yourself with `advisor profile -o`, and name that file as profile.",
+                      setting.key));
+    }
+    print_status(fmt::format("advisor: {} runs: {}\n", setting.place, value));
+  }
+}
+
+void refuse_shared_output(const Setting& output, const std::vector<Setting>& settings) {
+  const auto path_of = [](const Setting& setting) {
+    return fs::path(setting.value->value_or(std::string("-"))).lexically_normal();
+  };
+  for (const Setting& other : settings) {
+    const std::set<std::string> both = {other.command, output.command};
+    if (other.key == "output" && both.size() == 2 && !both.contains("") &&
+        path_of(other) == path_of(output) && path_of(output) != "-" &&
+        both != std::set<std::string>{"calibrate", "profile"}) {
+      throw InputError(fmt::format(
+          "[{}] has the same output, so one result would replace the other. Rename one.",
+          other.command));
+    }
+  }
 }
 
 void add_rivals(std::set<std::string>& keys) {
@@ -176,7 +214,8 @@ void add_rivals(std::set<std::string>& keys) {
 } // namespace
 
 std::vector<std::pair<std::string, std::string>>
-apply_config(const fs::path& file, const Command& command, const std::vector<Command>& all) {
+apply_config(const ConfigFlags& config, const Command& command, const std::vector<Command>& all) {
+  const fs::path file = config.file.value_or("");
   const toml::table table = parse(file);
   std::vector<Setting> settings;
   collect(table, "", file, settings);
@@ -197,6 +236,12 @@ apply_config(const fs::path& file, const Command& command, const std::vector<Com
         if (setting.command == level && flag != flags.end() && (flag->common || !level.empty()) &&
             taken.insert(setting.key).second) {
           set(*flag, setting, file.parent_path());
+          announce(*flag, setting, config.no_commands);
+          if (setting.key == "output") {
+            guard_configured_output(values_of(*flag).front(), file.parent_path(), command,
+                                    !level.empty());
+            refuse_shared_output(setting, settings);
+          }
           places.emplace_back("--" + setting.key, setting.place);
         }
       } catch (const InputError& error) {

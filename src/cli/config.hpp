@@ -5,14 +5,16 @@
 
 #include "command.hpp"
 
-#include <filesystem>
-
 namespace advisor::cli {
 
-// Checks the whole file, and sets the flags of `command` that are still unset. Returns where each
-// came from, by flag. Throws an InputError that names the line.
-std::vector<std::pair<std::string, std::string>> apply_config(const std::filesystem::path& file,
-                                                              const Command& command,
-                                                              const std::vector<Command>& all);
+struct ConfigFlags {
+  Text file;
+  bool no_commands = false;
+};
+
+// Checks the whole file, and sets the flags of `command` that are still unset. Prints each that
+// runs something. Returns where each came from, by flag. Throws an InputError that names the line.
+std::vector<std::pair<std::string, std::string>>
+apply_config(const ConfigFlags& config, const Command& command, const std::vector<Command>& all);
 
 } // namespace advisor::cli

@@ -10,19 +10,6 @@
 #include <cstdio>
 
 namespace advisor::cli {
-namespace {
-
-void check_writable(const std::filesystem::path& path) {
-  const auto folder = path.has_parent_path() ? path.parent_path() : ".";
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(folder, ignored) ||
-      std::filesystem::is_directory(path, ignored) || path.empty()) {
-    throw Failure(
-        fmt::format("cannot write '{}': name a file in a folder that exists.", path.string()));
-  }
-}
-
-} // namespace
 
 Flag output_flag(Text& path) {
   return {"-o,--output", "FILE", "Write the result there, whole or not at all", &path};
@@ -36,9 +23,6 @@ FlagGroup describe(OutputFlags& flags) {
 }
 
 bool wants_json(const OutputFlags& flags) {
-  if (flags.path && flags.path != "-") {
-    check_writable(*flags.path);
-  }
   if (!flags.format) {
     const std::string path = lower(flags.path.value_or(""));
     if (path.ends_with(".html")) {
@@ -52,14 +36,6 @@ bool wants_json(const OutputFlags& flags) {
     throw_unknown("--format", *flags.format, {"table", "json"});
   }
   return format == "json";
-}
-
-void protect_input(const Text& input, const Text& output, std::string_view what) {
-  if (std::error_code ignored;
-      input && output && std::filesystem::equivalent(*input, *output, ignored)) {
-    throw InputError(
-        fmt::format("-o {} would overwrite the {}. Name another file.", *output, what));
-  }
 }
 
 void print_result(const Text& path, std::string_view result) {

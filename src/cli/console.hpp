@@ -17,11 +17,7 @@ struct OutputFlags {
 Flag output_flag(Text& path);
 FlagGroup describe(OutputFlags& flags);
 
-// Also refuses a path that cannot be written, before any time is spent on a result.
 bool wants_json(const OutputFlags& flags);
-
-// Refuses to put a result in place of the file that it is made from.
-void protect_input(const Text& input, const Text& output, std::string_view what);
 
 void print_result(const Text& path, std::string_view result);
 void print_error(std::string_view message);

@@ -37,8 +37,6 @@ Exit run_diff(const DiffArgs& flags) {
   const bool json = wants_json(flags.output);
   const auto allowance =
       flags.allowance ? std::optional(parse_allowance(*flags.allowance)) : std::nullopt;
-  protect_input(flags.before, flags.output.path, "plan");
-  protect_input(flags.after, flags.output.path, "plan");
   const PlanDiff diff = diff_plans(load_plan(*flags.before), load_plan(*flags.after));
   print_result(flags.output.path, json ? to_json(diff).dump() : diff_text(diff));
   if (allowance && exceeds(diff, *allowance)) {

@@ -3,14 +3,17 @@
 #include "advisor/base/units.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/probe/trace.hpp"
+#include "advisor/workload/unit.hpp"
 #include "console.hpp"
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace advisor::cli {
 namespace {
 
-KnownGpuRate parse_gpu_rate(const std::string& text, const Catalog& catalog) {
+std::pair<std::string, TypedRate> parse_gpu_rate(const std::string& text, const Catalog& catalog) {
   const auto parts = split(text, '=');
   if (parts.size() != 2) {
     throw InputError(
@@ -21,7 +24,7 @@ KnownGpuRate parse_gpu_rate(const std::string& text, const Catalog& catalog) {
 
 // Batch, precision and layout carry over. Under any other change, a measurement would silently
 // override the new job's estimate.
-void drop_stale(const Profile& saved, Profile& profile) {
+void drop_stale(const Profile& saved, bool in_place, Profile& profile) {
   const auto work_of = [](const Profile& p) {
     return std::tuple(p.model ? p.model->name : "", input_size_of(p), p.training);
   };
@@ -29,12 +32,17 @@ void drop_stale(const Profile& saved, Profile& profile) {
   if (work_of(saved) == work_of(profile) || (!saved.model && profile.model)) {
     return;
   }
+  const bool measured = !profile.gpu_rates.empty() || profile.trace || probed;
+  if (in_place && (measured || !profile.corrections.sync.empty())) {
+    throw InputError("the profile's GPU measurements are of another model, input size or way of "
+                     "training, and saving over it would lose them. Give -o another file.");
+  }
   if (!profile.corrections.sync.empty()) {
     profile.corrections.sync.clear();
     print_warning("the profile's observed gradient exchange is of another model, input size or way "
                   "of training, so it is not used.");
   }
-  if (profile.gpu_rates.empty() && !profile.trace && !probed) {
+  if (!measured) {
     return;
   }
   if (!profile.model) {
@@ -83,7 +91,7 @@ FlagGroup describe(EvidenceFlags& flags) {
 }
 
 void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Profile& saved,
-                   Profile& profile) {
+                   bool in_place, Profile& profile) {
   if (flags.trace && flags.train_command) {
     throw InputError("--trace and --train-cmd both give the trace. Give one of them.");
   }
@@ -98,12 +106,18 @@ void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Pro
   if (flags.trace || flags.train_command) {
     profile.trace.reset();
   }
-  if (!flags.gpu_rates.empty()) {
-    profile.gpu_rates.clear();
+  std::map<std::string, double> given_per_s;
+  for (const std::string& text : flags.gpu_rates) {
+    const auto [gpu, rate] = parse_gpu_rate(text, catalog);
+    if (!given_per_s.try_emplace(gpu, rate.per_s).second) {
+      throw InputError(fmt::format("--gpu-rate names {} twice. Give it one rate.", gpu));
+    }
   }
-  drop_stale(saved, profile);
-  for (const std::string& rate : flags.gpu_rates) {
-    profile.gpu_rates.push_back(parse_gpu_rate(rate, catalog));
+  std::erase_if(profile.gpu_rates,
+                [&](const KnownGpuRate& rate) { return given_per_s.contains(rate.gpu); });
+  drop_stale(saved, in_place, profile);
+  for (const auto& [gpu, per_s] : given_per_s) {
+    profile.gpu_rates.push_back({gpu, per_s});
   }
   if (flags.trace) {
     ProgressLine line;
@@ -141,6 +155,14 @@ void settle_evidence(const EvidenceFlags& flags, const ModelFlags& model, const 
   }
   for (KnownGpuRate& rate : profile.gpu_rates) {
     rate.settings = rate.settings.value_or(settings_of(profile));
+  }
+}
+
+void settle_rates(const EvidenceFlags& flags, const Catalog& catalog, Profile& profile) {
+  for (const std::string& text : flags.gpu_rates) {
+    const auto [gpu, rate] = parse_gpu_rate(text, catalog);
+    std::ranges::find(profile.gpu_rates, gpu, &KnownGpuRate::gpu)->samples_per_s =
+        in_job_units(rate, profile, "--gpu-rate", profile.batch_per_gpu);
   }
 }
 

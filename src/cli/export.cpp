@@ -19,6 +19,8 @@ struct ExportArgs {
   Text launch_template;
   bool probe = false;
   bool helpers = false;
+  Text zone;
+  bool internal_ips = false;
   PriceFlags prices;
   Text path;
 };
@@ -28,7 +30,6 @@ Exit run_export(const ExportArgs& flags) {
     throw InputError("give a plan and a target: advisor export PLAN --to " +
                      join(export_targets(), "|") + ".");
   }
-  protect_input(flags.plan, flags.path, "plan");
   const ExportOptions options{flags.name.value_or(""),
                               flags.cluster.value_or(""),
                               flags.role.value_or(""),
@@ -37,7 +38,9 @@ Exit run_export(const ExportArgs& flags) {
                               split(flags.subnets.value_or(""), ','),
                               flags.launch_template.value_or(""),
                               flags.probe,
-                              flags.helpers};
+                              flags.helpers,
+                              flags.zone.value_or(""),
+                              flags.internal_ips};
   const Exported result =
       export_plan(load_plan(*flags.plan), *flags.target, options, load_priced_catalog(flags.prices),
                   load_calibration(data_directory() / "profiles"));
@@ -63,6 +66,12 @@ Command export_command() {
          {"--probe", "", "skypilot: profile the top candidates in place of training",
           &flags->probe},
          {"--helpers", "", "aws-asg: the helpers' group in place of the GPUs'", &flags->helpers},
+         {"--zone", "ZONE",
+          "For every machine; default: one of the region's, if there are several machines",
+          &flags->zone},
+         {"--internal-ips", "",
+          "skypilot: your config sets aws.use_internal_ips, so all of EFA is used",
+          &flags->internal_ips},
          output_flag(flags->path)}},
        {"Names that only you know; a target ignores those that it does not need",
         {{"--name", "NAME", "For what is created; default: train-MODEL", &flags->name},

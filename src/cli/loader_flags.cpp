@@ -2,6 +2,7 @@
 
 #include "advisor/base/locations.hpp"
 #include "advisor/workload/shipped.hpp"
+#include "advisor/workload/unit.hpp"
 
 #include <fmt/core.h>
 
@@ -65,11 +66,18 @@ std::optional<UserLoader> apply_loader_flags(const LoaderFlags& flags, Profile& 
     forget_cpu_runs(profile.corrections);
   }
   if (flags.unit) {
-    if (flags.unit->empty() || flags.unit->size() > max_unit_length) {
+    const std::string unit = canonical_unit(*flags.unit);
+    if (unit.empty() || unit.size() > max_unit_length) {
       throw InputError(fmt::format("--unit takes a name of 1 to {} characters, such as tokens.",
                                    max_unit_length));
     }
-    profile.unit = *flags.unit;
+    if (profile.loader_probe && unit != unit_of(profile)) {
+      throw InputError(
+          fmt::format("--unit: the profile's loader was timed in {}. Leave --unit out, "
+                      "or give the loader again.",
+                      unit_of(profile)));
+    }
+    profile.unit = unit == "samples" && !own ? "" : unit;
   }
   if (own) {
     own->counts_units = !profile.unit.empty();

@@ -7,6 +7,7 @@
 #include "advisor/perf/loader_curve.hpp"
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/reference.hpp"
+#include "advisor/workload/unit.hpp"
 #include "console.hpp"
 #include "search_flags.hpp"
 
@@ -115,7 +116,7 @@ Instance described_machine(const std::string& gpu, const MachineFlags& flags,
     description.ram_gib = parse_bytes(*flags.ram_gib, "--ram-gib", gib) / gib;
   }
   if (flags.network_gbps) {
-    description.network_gbps = parse_amount(*flags.network_gbps, "--network-gbps");
+    description.network_gbps = parse_gbps(*flags.network_gbps, "--network-gbps");
   }
   return to_instance(description, catalog);
 }
@@ -248,7 +249,7 @@ ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog) {
     request.storage_iops = parse_amount(*flags.storage_iops, "--storage-iops");
   }
   if (flags.storage_mib_s) {
-    request.storage_mib_s = parse_amount(*flags.storage_mib_s, "--storage-mib-s");
+    request.storage_mib_s = parse_mib_s(*flags.storage_mib_s, "--storage-mib-s");
   }
   if (flags.data_format) {
     request.data_format = parse_name<DataFormat>(*flags.data_format, "--data-format");
@@ -273,8 +274,10 @@ void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job) 
     instance.cpu = with_measured_sharing(instance.cpu, *profile.loader_probe);
   }
   if (flags.cpu_step_rate && job.pipeline) { // the step is then more work for the main process
-    job.pipeline->main_ms +=
-        1e3 / parse_rate(*flags.cpu_step_rate, "--cpu-step-rate") * instance.cpu.speed;
+    job.pipeline->main_ms += 1e3 /
+                             in_job_units(parse_rate(*flags.cpu_step_rate, "--cpu-step-rate"),
+                                          profile, "--cpu-step-rate", profile.batch_per_gpu) *
+                             instance.cpu.speed;
   }
   // The user's own loader was timed with this storage's waits in it.
   if (machine.request.storage != nullptr || !profile.dataset ||

@@ -43,7 +43,8 @@ FlagGroup describe(ModelFlags& flags) {
         &flags.input_size},
        {"--batch-size", "N", "Per GPU; default: the model's customary one", &flags.batch_size},
        {"--global-batch", "N", "Fixed overall, with accumulation as needed", &flags.global_batch},
-       {"--precision", "P", "fp32, tf32, amp (default) or bf16", &flags.precision},
+       {"--precision", "P",
+        "fp32, tf32, amp or bf16; default: amp, or bf16 for a model saved in it", &flags.precision},
        {"--layout", "L", "nchw (default) or nhwc", &flags.layout},
        {"--optimizer", "O", "sgd, adam, adamw, lamb, rmsprop, lion, adam8bit or adafactor",
         &flags.optimizer},
@@ -72,7 +73,12 @@ void apply_model_flags(const ModelFlags& flags, const Text& python,
     ImportOptions options{data_directory() / "profiles", profile.input_size};
     options.python = python.value_or(options.python);
     options.time_limit_s = time_limit_s.value_or(options.time_limit_s);
+    const bool was_bf16 = profile.model && profile.model->saved_in == Precision::bf16;
     profile.model = import_model(*flags.model, options);
+    // Weights that were trained in bfloat16 often overflow in float16.
+    if (!flags.precision && !was_bf16 && profile.precision == Precision::amp) {
+      profile.precision = profile.model->saved_in.value_or(Precision::amp);
+    }
   }
 }
 

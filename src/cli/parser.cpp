@@ -1,6 +1,7 @@
 #include "advisor/base/error.hpp"
 #include "advisor/base/text.hpp"
 #include "config.hpp"
+#include "output_guard.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -22,7 +23,7 @@ void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
   option->type_name(flag.value)->group(group);
 }
 
-CLI::App* add_command(CLI::App& root, const Command& command, Text& config) {
+CLI::App* add_command(CLI::App& root, const Command& command, ConfigFlags& config) {
   CLI::App* app = &root;
   for (const std::string& word : split(command.name, ' ')) {
     const auto known = app->get_subcommands([&](CLI::App* sub) { return sub->get_name() == word; });
@@ -38,7 +39,8 @@ CLI::App* add_command(CLI::App& root, const Command& command, Text& config) {
       add_flag(*app, flag, group.title);
     }
   }
-  add_flag(*app, config_flag(&config), "Options");
+  add_flag(*app, config_flag(&config.file), "Options");
+  add_flag(*app, no_commands_flag(&config.no_commands), "Options");
   app->footer("Examples:\n  advisor " + join(command.examples, "\n  advisor "));
   return app;
 }
@@ -47,7 +49,7 @@ void refuse_extras(const std::vector<std::string>& extras, const Command& comman
   if (extras.empty()) {
     return;
   }
-  std::vector<std::string> known = {"--config"};
+  std::vector<std::string> known = {"--config", "--no-config-commands"};
   for (const Flag& flag : flags_of(command)) {
     known.push_back(split(flag.names, ',').back());
   }
@@ -56,10 +58,12 @@ void refuse_extras(const std::vector<std::string>& extras, const Command& comman
                 known, fmt::format("See `advisor {} --help`.", command.name));
 }
 
-Exit run_with_config(const Command& command, const std::string& file,
-                     const std::vector<Command>& all) {
-  const auto places = apply_config(file, command, all);
+Exit run_configured(const Command& command, const ConfigFlags& config,
+                    const std::vector<Command>& all) {
+  const auto places = config.file ? apply_config(config, command, all)
+                                  : std::vector<std::pair<std::string, std::string>>();
   try {
+    guard_output(command, config.file);
     return command.run();
   } catch (const InputError& error) {
     // The user never typed the flag that the message names.
@@ -86,7 +90,7 @@ Exit run_command_line(const std::vector<Command>& commands, int argc, char** arg
   root.allow_extras(); // so that we can suggest what was meant
   root.require_subcommand(0, 1);
   root.get_formatter()->column_width(32);
-  Text config;
+  ConfigFlags config;
   std::vector<CLI::App*> apps;
   std::vector<std::string> names;
   for (const Command& command : commands) {
@@ -105,7 +109,7 @@ Exit run_command_line(const std::vector<Command>& commands, int argc, char** arg
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (apps[i]->parsed()) {
       refuse_extras(extras, commands[i]);
-      return config ? run_with_config(commands[i], *config, commands) : commands[i].run();
+      return run_configured(commands[i], config, commands);
     }
   }
   if (extras == std::vector<std::string>{"help"}) {

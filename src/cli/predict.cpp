@@ -17,7 +17,7 @@ struct PredictArgs {
 };
 
 Exit run_predict(const PredictArgs& flags) {
-  auto [json, catalog, calibration] = Basics(flags.workload, flags.prices, flags.output);
+  auto [json, catalog, calibration] = Basics(flags.prices, flags.output);
   ChosenMachine machine = choose_machine(flags.machine, catalog);
   const auto swept =
       flags.sweep ? std::optional(parse_name<Swept>(*flags.sweep, "--sweep")) : std::nullopt;

@@ -14,9 +14,9 @@ struct ProfileArgs {
 
 Exit run_profile(const ProfileArgs& flags) {
   wants_json({.path = flags.path});
-  Profile profile =
-      build_profile(flags.workload, load_machines(flags.catalogs),
-                    flags.no_gpu_probe ? Purpose::saving : Purpose::saving_with_gpu_probe);
+  Profile profile = build_profile(
+      flags.workload, load_machines(flags.catalogs),
+      flags.no_gpu_probe ? Purpose::saving : Purpose::saving_with_gpu_probe, flags.path);
   if (!profile.model && !profile.dataset && !profile.cpu_time && !profile.loader_probe &&
       !profile.trace && profile.gpu_rates.empty()) {
     throw InputError("there is nothing to profile. Give --data PATH, --loader FILE.py:FUNC or "

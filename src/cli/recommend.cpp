@@ -48,7 +48,7 @@ MachineRequest as_last_run(MachineRequest machine, const MachineFlags& flags, co
 }
 
 Exit run_recommend(const RecommendArgs& flags) {
-  auto [json, catalog, calibration] = Basics(flags.workload, flags.prices, flags.output);
+  auto [json, catalog, calibration] = Basics(flags.prices, flags.output);
   const SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);
   if ((flags.current.nodes || flags.current.storage || flags.current.workers) &&
       !flags.current.instance) {
@@ -59,10 +59,11 @@ Exit run_recommend(const RecommendArgs& flags) {
       flags.current.instance ? std::optional(choose_machine(flags.current, catalog)) : std::nullopt;
   const Job job = resolve_job(build_profile(flags.workload, catalog, Purpose::gpu_prediction),
                               catalog, calibration);
-  Plan plan = recommend(job, request);
+  Plan plan = recommend(job, with_unit_of(job.profile, flags.target, request));
   if (current) {
     const MachineRequest today = as_last_run(current->request, flags.current, job);
-    plan.current = predict_machine(job, at_home(today, request.filters, job.profile));
+    plan.current =
+        priced_if_it_fits(predict_machine(job, at_home(today, request.filters, job.profile)));
   }
   check_price_age(flags.prices, plan.prices_as_of);
   print_result(flags.output.path, json ? to_json(plan).dump() : plan_text(plan));

@@ -35,6 +35,29 @@ const Format& format_of(const OutputFlags& flags) {
   return found == formats.end() ? formats.front() : *found;
 }
 
+// Plans are often all called plan.json, each in its job's folder. The folders that they share are
+// left out, as the report is for others to read.
+std::vector<std::string> distinct_names(const Texts& files) {
+  namespace fs = std::filesystem;
+  std::vector<fs::path> paths;
+  for (const std::string& file : files) {
+    paths.push_back(fs::absolute(file).lexically_normal().replace_extension());
+  }
+  std::vector<std::string> names;
+  for (const fs::path& path : paths) {
+    fs::path folder = path.parent_path();
+    const auto is_confusable = [&](const fs::path& other) {
+      return other != path &&
+             other.string().ends_with("/" + path.lexically_relative(folder).string());
+    };
+    while (folder.has_relative_path() && std::ranges::any_of(paths, is_confusable)) {
+      folder = folder.parent_path();
+    }
+    names.push_back(path.lexically_relative(folder).string());
+  }
+  return names;
+}
+
 Exit run_report(const ReportArgs& flags) {
   if (flags.plans.empty()) {
     throw InputError("name a plan to report on. Make one with `advisor recommend -o plan.json`.");
@@ -45,15 +68,11 @@ Exit run_report(const ReportArgs& flags) {
     report.runs_per_month = parse_amount(*flags.runs_per_month, "--runs-per-month");
   }
   for (const std::string& path : flags.plans) {
-    protect_input(path, flags.output.path, "plan");
     report.plans.push_back(load_plan(path));
   }
-  // Plans are often all called plan.json, each in its job's folder.
-  const auto stems = [&](const std::string& path) { return std::filesystem::path(path).stem(); };
-  for (std::size_t i = 0; i < flags.plans.size(); ++i) {
-    if (std::ranges::count(flags.plans, stems(flags.plans[i]), stems) > 1) {
-      report.plans[i].name = std::filesystem::path(flags.plans[i]).replace_extension().string();
-    }
+  const std::vector<std::string> names = distinct_names(flags.plans);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    report.plans[i].name = names[i];
   }
   print_result(flags.output.path, format.write(report));
   return Exit::done;

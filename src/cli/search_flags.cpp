@@ -3,7 +3,7 @@
 #include "advisor/base/names.hpp"
 #include "advisor/catalog/custom_shape.hpp"
 #include "advisor/catalog/lookup.hpp"
-#include "advisor/workload/profile.hpp"
+#include "advisor/workload/unit.hpp"
 
 #include <fmt/core.h>
 
@@ -38,8 +38,8 @@ Target parse_target(const TargetFlags& flags) {
   if (flags.deadline) {
     target.deadline_hours = parse_seconds(*flags.deadline, "--deadline") / seconds_per_hour;
   }
-  if (flags.throughput) {
-    target.samples_per_s = parse_rate(*flags.throughput, "--throughput");
+  if (flags.throughput) { // in the job's unit only once `with_unit_of` has seen the job
+    target.samples_per_s = parse_rate(*flags.throughput, "--throughput").per_s;
   }
   if (flags.budget) {
     target.budget_usd = parse_usd(*flags.budget, "--budget");
@@ -67,7 +67,9 @@ std::vector<Change> parse_changes(const Texts& lists) {
   std::set<Change> changes;
   for (const std::string& name : items_of(lists, "--allow")) {
     if (fold(name) == "all") {
-      changes = {Change::records, Change::gpu_augment, Change::gpu_decode, Change::remote};
+      for (const std::string_view each : spellings(Change{})) {
+        changes.insert(parse_name<Change>(each, "--allow"));
+      }
     } else {
       changes.insert(parse_name<Change>(name, "--allow"));
     }
@@ -100,7 +102,8 @@ FlagGroup describe(SearchFlags& flags) {
            {"--market", "M", "on-demand (default), spot or any", &flags.market},
            {"--max-nodes", "N", "Default: 4", &flags.max_nodes},
            {"--max-global-batch", "N", "Default: the model's own limit", &flags.max_global_batch},
-           {"--allow", "LIST", "records, gpu-augment, gpu-decode, remote, or all", &flags.allow},
+           {"--allow", "LIST", "records, gpu-augment, gpu-decode, remote, arm, old-gpus, or all",
+            &flags.allow},
            {"--top", "N", "Rows to show; default: 5", &flags.top},
            {"--exhaustive", "", "Price everything: slow, and the same answer", &flags.exhaustive}}};
 }
@@ -122,6 +125,15 @@ Filters parse_filters(const MachineFilterFlags& flags, Catalog& catalog) {
     filters.regions.clear();
   }
   return filters;
+}
+
+SearchRequest with_unit_of(const Profile& profile, const TargetFlags& flags,
+                           SearchRequest request) {
+  if (flags.throughput) {
+    request.target.samples_per_s = in_job_units(parse_rate(*flags.throughput, "--throughput"),
+                                                profile, "--throughput", profile.global_batch);
+  }
+  return request;
 }
 
 SearchRequest parse_request(const TargetFlags& target, const MachineFilterFlags& machines,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/search/request.hpp"
+#include "advisor/workload/profile.hpp"
 #include "command.hpp"
 
 namespace advisor::cli {
@@ -41,5 +42,8 @@ FlagGroup describe(SearchFlags& flags);
 Filters parse_filters(const MachineFilterFlags& flags, Catalog& catalog);
 SearchRequest parse_request(const TargetFlags& target, const MachineFilterFlags& machines,
                             const SearchFlags& search, Catalog& catalog);
+
+// With a --throughput that was typed in another unit turned into the job's.
+SearchRequest with_unit_of(const Profile& profile, const TargetFlags& flags, SearchRequest request);
 
 } // namespace advisor::cli

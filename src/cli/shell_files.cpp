@@ -20,6 +20,7 @@ std::string escaped(std::string_view text, std::string_view special) {
 std::vector<Flag> with_common_flags(const Command& command) {
   std::vector<Flag> flags = flags_of(command);
   flags.push_back(config_flag(nullptr));
+  flags.push_back(no_commands_flag(nullptr));
   flags.push_back({"-h,--help", "", "Show the flags"});
   return flags;
 }
@@ -160,6 +161,7 @@ Probes a model and its data, predicts the rate of each stage of training, and se
 storage for the lowest bill that meets a deadline, a throughput or a budget.
 Results go to standard output, and everything else to standard error.
 Every command takes \fB\-\-config\fR \fIFILE\fR, a TOML file of flags.
+With \fB\-\-no\-config\-commands\fR, a file that would run code is refused.
 .SH COMMANDS
 )";
   std::set<std::string> described;

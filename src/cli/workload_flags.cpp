@@ -1,10 +1,12 @@
 #include "workload_flags.hpp"
 
+#include "advisor/base/files.hpp"
 #include "advisor/base/locations.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/catalog/source.hpp"
 #include "advisor/probe/profiler.hpp"
 #include "advisor/workload/shipped.hpp"
+#include "advisor/workload/unit.hpp"
 #include "console.hpp"
 
 #include <algorithm>
@@ -26,10 +28,9 @@ std::filesystem::path profiles_folder() { return data_directory() / "profiles"; 
 
 KnownCpuTime parse_cpu_time(const std::string& text, const Catalog& catalog) {
   const auto equals = text.find('=');
-  std::string ms = lower(equals == std::string::npos ? text : text.substr(equals + 1));
-  ms.resize(ms.size() - (ms.ends_with("ms") ? 2 : 0));
+  const std::string ms = equals == std::string::npos ? text : text.substr(equals + 1);
   return {equals == std::string::npos ? "" : resolve_cpu(catalog, text.substr(0, equals)).name,
-          parse_amount(ms, "--cpu-ms")};
+          parse_ms(ms, "--cpu-ms")};
 }
 
 DataLocation parse_location(const std::string& text, const Catalog& catalog) {
@@ -75,6 +76,13 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
   if (flags.checkpoint_every) {
     profile.checkpoint_every_s = parse_seconds(*flags.checkpoint_every, "--checkpoint-every");
   }
+  if (flags.checkpoint_mib_s) {
+    profile.checkpoint_mib_s = parse_mib_s(*flags.checkpoint_mib_s, "--checkpoint-mib-s");
+  }
+  if (flags.keep_checkpoints) {
+    profile.kept_checkpoints = static_cast<int>(
+        parse_count(*flags.keep_checkpoints, "--keep-checkpoints", 1, max_kept_checkpoints));
+  }
   if (flags.spot_life) {
     profile.spot_life_s = parse_seconds(*flags.spot_life, "--spot-life");
   }
@@ -98,6 +106,24 @@ DatasetSummary with_bytes(const std::optional<DatasetSummary>& part, double byte
   const double samples =
       std::clamp(bytes / bytes_per_sample(*part), 1.0, static_cast<double>(max_samples));
   return with_samples(*part, std::llround(samples));
+}
+
+// What the saved profile counted keeps its meaning under another --unit.
+void change_unit(Profile saved, Profile& profile) {
+  check_unit(profile);
+  if (unit_of(saved) == unit_of(profile)) {
+    return;
+  }
+  saved.model = profile.model;
+  saved.input_size = profile.input_size;
+  const double factor = units_per_sample(profile) / units_per_sample(saved);
+  for (KnownGpuRate& rate : profile.gpu_rates) {
+    rate.samples_per_s *= factor;
+  }
+  if (profile.samples && profile.samples == saved.samples) {
+    profile.samples = std::llround(std::clamp(factor * static_cast<double>(*profile.samples), 1.0,
+                                              static_cast<double>(max_samples)));
+  }
 }
 
 // The shipped loaders are for images. Token ids, or a job known only by its trace, go without.
@@ -136,6 +162,10 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
        {"--epochs", "N", "Default: 1", &flags.epochs},
        {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
         &flags.checkpoint_every},
+       {"--checkpoint-mib-s", "N", "How fast the job writes one; default: from the machine's disks",
+        &flags.checkpoint_mib_s},
+       {"--keep-checkpoints", "N", "How many stay on the disk; default: 2",
+        &flags.keep_checkpoints},
        {"--spot-life", "TIME", "How long a spot machine lasts on average, if you know",
         &flags.spot_life},
        {"--cpu-ms", "[CPU=]MS", "CPU time a sample: on any vCPU, or on one core of CPU",
@@ -149,7 +179,8 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
   return groups;
 }
 
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose) {
+Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose,
+                      const Text& saved_to) {
   const Profile saved = flags.profile ? load_profile(*flags.profile) : Profile{};
   Profile profile = saved;
   apply_data_flags(flags, catalog, profile);
@@ -173,7 +204,8 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   request.time_limit_s =
       limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
   apply_model_flags(flags.model, flags.loader.python, limit_s, profile);
-  read_evidence(flags.evidence, catalog, saved, profile);
+  const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
+  read_evidence(flags.evidence, catalog, saved, in_place, profile);
   if (purpose == Purpose::gpu_prediction) {
     if (flags.evidence.trace && profile.trace && !has_gpu_steps(*profile.trace)) {
       throw InputError("--trace: " + join(profile.trace->warnings, " "));
@@ -197,6 +229,10 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   if (request.train_command) {
     settle_evidence(flags.evidence, flags.model, catalog, profile);
   }
+  if (flags.loader.unit) {
+    change_unit(saved, profile);
+  }
+  settle_rates(flags.evidence, catalog, profile);
   if (whole_bytes > 0) {
     profile.dataset = with_bytes(profile.dataset, whole_bytes);
   } else if (samples && profile.dataset) {
@@ -221,9 +257,7 @@ Profile without_assumed_input(Profile profile) {
   return profile;
 }
 
-Basics::Basics(const WorkloadFlags& workload, const PriceFlags& prices, const OutputFlags& output)
-    : json(wants_json(output)) {
-  protect_input(workload.profile, output.path, "profile");
+Basics::Basics(const PriceFlags& prices, const OutputFlags& output) : json(wants_json(output)) {
   catalog = load_priced_catalog(prices);
   calibration = load_calibration(profiles_folder());
 }

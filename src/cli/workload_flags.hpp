@@ -23,6 +23,8 @@ struct WorkloadFlags {
   Text data_size;
   Text epochs;
   Text checkpoint_every;
+  Text checkpoint_mib_s;
+  Text keep_checkpoints;
   Text spot_life;
   LoaderFlags loader;
   Text cpu_ms;
@@ -40,15 +42,16 @@ enum class Purpose : unsigned char {
 };
 
 // The saved profile, if any, under the other flags. Probes last, once every flag has passed, and
-// prints the probes' warnings.
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose);
+// prints the probes' warnings. `saved_to` is where the result will be written, if it is a profile.
+Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose,
+                      const Text& saved_to = std::nullopt);
 
 // A prediction takes absent data to keep up. Saved, that would hide data that is given later.
 Profile without_assumed_input(Profile profile);
 
 // What a prediction or a plan starts from. Making one refuses an output that cannot be written.
 struct Basics {
-  Basics(const WorkloadFlags& workload, const PriceFlags& prices, const OutputFlags& output);
+  Basics(const PriceFlags& prices, const OutputFlags& output);
 
   bool json = false;
   Catalog catalog;

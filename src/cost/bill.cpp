@@ -34,6 +34,7 @@ void itemize(const Configuration& config, const Tariff& tariff, const Usage& usa
          machine_usd_h(helpers.offer, config.market));
   charge("boot-disk", months * (config.nodes + helpers.count), "disk-month",
          tariff.boot_disk_usd_month);
+  charge("checkpoint-disk", months * config.nodes, "disk-month", tariff.checkpoint_disk_usd_month);
   if (tariff.store == nullptr) {
     return;
   }
@@ -78,14 +79,15 @@ struct Total {
 } // namespace
 
 std::optional<Tariff> tariff_in(const Cloud& cloud, std::string_view region,
-                                const DataSource& source, double boot_disk_gib) {
+                                const DataSource& source, BootDisks disks) {
   Tariff tariff;
   if (!cloud.boot_disk.empty()) {
-    const StoragePrice* price = price_in(*find_tier(cloud, cloud.boot_disk), region);
-    if (price == nullptr) {
+    const double node_usd_month = usd_per_month(boot_volume(cloud, disks.node_gib), region);
+    tariff.boot_disk_usd_month = usd_per_month(boot_volume(cloud, disks.usual_gib), region);
+    if (std::max(node_usd_month, tariff.boot_disk_usd_month) == unlimited) {
       return std::nullopt;
     }
-    tariff.boot_disk_usd_month = price->usd_month + price->usd_gib_month * boot_disk_gib;
+    tariff.checkpoint_disk_usd_month = node_usd_month - tariff.boot_disk_usd_month;
   }
   if (source.store != nullptr) {
     tariff.store = price_in(*source.store, source.region);
@@ -93,11 +95,10 @@ std::optional<Tariff> tariff_in(const Cloud& cloud, std::string_view region,
   return tariff;
 }
 
-std::optional<Tariff> tariff_of(const Configuration& config, double boot_disk_gib) {
-  const auto tariff =
-      machine_usd_h(config.offer, config.market) > 0
-          ? tariff_in(*config.cloud, config.offer->region, config.source, boot_disk_gib)
-          : std::nullopt;
+std::optional<Tariff> tariff_of(const Configuration& config, BootDisks disks) {
+  const auto tariff = machine_usd_h(config.offer, config.market) > 0
+                          ? tariff_in(*config.cloud, config.offer->region, config.source, disks)
+                          : std::nullopt;
   return tariff ? with_tier(*tariff, config) : std::nullopt;
 }
 

@@ -72,8 +72,9 @@ BucketPage parse_bucket_page(std::string_view xml) {
   return page;
 }
 
-Bucket::Bucket(std::string name, AwsSettings settings, const std::string& prefix)
-    : name_(std::move(name)), settings_(std::move(settings)), client_(timeout_s) {
+Bucket::Bucket(std::string name, AwsSettings settings, const std::string& prefix,
+               double time_limit_s)
+    : name_(std::move(name)), settings_(std::move(settings)), client_(timeout_s, time_limit_s) {
   settings_.region = settings_.region.empty() ? "us-east-1" : settings_.region;
   if (!is_plain(name_)) {
     throw InputError("--data: a bucket's name holds only letters, digits, dots and hyphens. Write "

@@ -222,7 +222,7 @@ KeyFilter filter_for(Bucket& bucket, const std::vector<std::string>& patterns) {
 
 } // namespace
 
-std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns) {
+std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns, double time_limit_s) {
   if (std::ranges::none_of(patterns, names_bucket)) {
     return nullptr;
   }
@@ -234,7 +234,7 @@ std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns) {
   }
   const auto [name, key] = bucket_and_key(patterns[0]);
   return std::make_shared<Bucket>(name, read_aws_settings(),
-                                  key.substr(0, key.find_first_of("*?[{")));
+                                  key.substr(0, key.find_first_of("*?[{")), time_limit_s);
 }
 
 Tree walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns,
@@ -270,12 +270,19 @@ void hold_sample(FileGroup& group, const ScanLimits& limits) {
         file.held = std::move(bytes);
       } catch (const BadSample&) {
         return; // the check that follows names it
+      } catch (const OutOfTime&) {
+        file.bucket = nullptr;
       }
     });
     count += batch;
     limits.progress(fmt::format("downloading: {} files", count));
   }
   sample.resize(count);
+  std::erase_if(sample, [](const SampleRef& late) { return late.bucket == nullptr; });
+  if (count > 0 && sample.empty()) {
+    throw OutOfTime("the time limit ended before the bucket had sent one whole file. Raise "
+                    "--time-limit, or check the network.");
+  }
 }
 
 } // namespace advisor

@@ -5,7 +5,7 @@
 namespace advisor {
 
 // Null if no pattern names a bucket. Throws an InputError unless all name the same one.
-std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns);
+std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns, double time_limit_s);
 
 // What `walk_tree` does for folders.
 Tree walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns,

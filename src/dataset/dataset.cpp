@@ -50,7 +50,7 @@ ScanLimits with_download_limit(ScanLimits limits, const Bucket& bucket) {
 } // namespace
 
 Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits& limits) {
-  const std::shared_ptr<Bucket> bucket = open_bucket(patterns);
+  const std::shared_ptr<Bucket> bucket = open_bucket(patterns, limits.bucket_time_limit_s);
   const std::vector<std::string> paths = bucket ? patterns : expand_paths(patterns);
   Tree tree = bucket ? walk_bucket(*bucket, paths, limits) : walk_tree(paths, limits);
   std::optional<Dataset> shards =
@@ -76,6 +76,13 @@ Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits&
         "are the dataset, have your own loader timed: --loader FILE.py:FUNC.");
   }
   return dataset;
+}
+
+std::vector<std::string> local_data_paths(const std::vector<std::string>& patterns) {
+  const bool remote = std::ranges::any_of(patterns, [](const std::string& pattern) {
+    return pattern.find("://") != std::string::npos;
+  });
+  return remote ? std::vector<std::string>() : expand_paths(patterns);
 }
 
 void read_sample(const SampleRef& sample, Bytes& bytes) {

@@ -11,10 +11,11 @@ namespace {
 constexpr int max_pages = 50; // of 1,000 items; a large region has under ten
 
 // Many meters carry a machine's name and are not its price: a reservation's whole term, Dev/Test,
-// Windows, Cloud Services at the Windows price, dedicated hosts and Low Priority.
+// Windows, Cloud Services at the Windows price, dedicated hosts and Low Priority. A machine's own
+// product has no fixed form: the A100s' is "NCads A100 v4 Series Linux".
 bool prices_linux_machine(const JsonView& item) {
   const std::string product = item.text_or_empty("productName");
-  return item.text_or_empty("type") == "Consumption" && product.starts_with("Virtual Machines") &&
+  return item.text_or_empty("type") == "Consumption" &&
          fold(product).find("windows") == std::string::npos &&
          fold(product).find("cloudservices") == std::string::npos &&
          fold(product).find("dedicatedhost") == std::string::npos &&

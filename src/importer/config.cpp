@@ -162,6 +162,18 @@ Family family_of(const Config& config) {
   return found->second(config);
 }
 
+// Code from a model's own repository adds these to a family's config, and their work with them.
+void refuse_additions(const Config& config) {
+  for (const char* key : {"num_experts", "num_local_experts", "n_routed_experts", "vision_config",
+                          "mm_vision_tower", "audio_config", "add_cross_attention"}) {
+    const auto value = config.json().find(key);
+    if (value && value->dump() != "false" && value->dump() != "0" && value->dump() != "1") {
+      value->fail("adds layers that cannot be costed from a config. Give --model FILE.py:FUNC, "
+                  "with a function that builds the model");
+    }
+  }
+}
+
 // What follows from the other sizes, and the head that the class names.
 void complete(Transformer& model, const Config& config) {
   if (model.head_width == 0 && model.width % model.heads != 0) {
@@ -184,8 +196,9 @@ void complete(Transformer& model, const Config& config) {
 } // namespace
 
 ModelDescription import_config(const std::filesystem::path& path, const ImportOptions& options) {
-  const Config config(JsonView::parse(read_file(path, max_config_bytes), path.string()));
+  const Config config(JsonView::parse_python(read_text(path, max_config_bytes), path.string()));
   auto [transformer, own_size] = family_of(config);
+  refuse_additions(config);
   complete(transformer, config);
   const bool text = transformer.patch_side == 0;
   const int size = options.input_size.value_or(
@@ -199,6 +212,10 @@ ModelDescription import_config(const std::filesystem::path& path, const ImportOp
   model.source =
       fmt::format("a {} config{}", config.text("model_type", ""),
                   transformer.head == TaskHead::masked_words ? ", with its masked-word head" : "");
+  const std::string dtype = config.text("dtype", config.text("torch_dtype", ""));
+  if (dtype.ends_with("float16")) {
+    model.saved_in = dtype.ends_with("bfloat16") ? Precision::bf16 : Precision::amp;
+  }
   if (transformer.positions > 0 && size > transformer.positions) {
     model.warnings.push_back(
         fmt::format("{} tokens are more than the model has positions for.", size));

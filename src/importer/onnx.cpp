@@ -38,6 +38,54 @@ const std::vector<std::pair<OperatorKind, Names>> other_kinds = {
      {"Concat", "Pad", "Gather", "GatherND", "GatherElements", "Tile", "DepthToSpace",
       "SpaceToDepth"}}};
 
+// These move or pick values, and multiply no matrices, whatever they read.
+const Names light = {"ScatterND",
+                     "ScatterElements",
+                     "Scatter",
+                     "GridSample",
+                     "RoiAlign",
+                     "MaxRoiPool",
+                     "TopK",
+                     "NonMaxSuppression",
+                     "Compress",
+                     "OneHot",
+                     "Trilu",
+                     "MaxUnpool",
+                     "ReverseSequence",
+                     "RotaryEmbedding",
+                     "STFT",
+                     "DFT",
+                     "Xor",
+                     "Mod",
+                     "GreaterOrEqual",
+                     "LessOrEqual",
+                     "Range",
+                     "Col2Im",
+                     "QuantizeLinear",
+                     "DequantizeLinear",
+                     "SequenceAt",
+                     "SequenceConstruct",
+                     "SequenceInsert",
+                     "SoftmaxCrossEntropyLoss",
+                     "NegativeLogLikelihoodLoss"};
+const Names layers = {"Conv", "ConvTranspose", "Gemm", "BatchNormalization"};
+
+[[noreturn]] void refuse(const std::string& problem) {
+  throw InputError(
+      fmt::format("--model: {}. Give --model FILE.py:FUNC, or a --trace of the job.", problem));
+}
+
+// So an output that is taken to be like the input is right.
+bool keeps_shape(const std::string& type) {
+  return pointwise.contains(type) || type.ends_with("Normalization") || type == "Attention" ||
+         type == "Cast" || type == "CastLike" || type == "Dropout";
+}
+
+bool changes_shape(const std::string& type) {
+  const auto has_type = [&](const auto& kind) { return kind.second.contains(type); };
+  return !keeps_shape(type) && (views.contains(type) || std::ranges::any_of(other_kinds, has_type));
+}
+
 // A product of activations and what has been done to it since, which may turn out to be attention.
 struct Scores {
   std::vector<int> tensors; // the product first
@@ -49,6 +97,8 @@ public:
   explicit Converter(const OnnxGraph& onnx) : onnx_(onnx) {
     const OnnxTensor& input = onnx.tensors.at(onnx.inputs.front());
     graph_.input_shape = input.shape;
+    const auto batch = graph_.input_shape.begin() + static_cast<std::ptrdiff_t>(onnx.batch_axis);
+    std::rotate(graph_.input_shape.begin(), batch, batch + 1);
     graph_.input = input.shape.size() == (input.floating ? 4 : 2)
                        ? (input.floating ? InputKind::image : InputKind::text)
                        : InputKind::other;
@@ -72,6 +122,7 @@ public:
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] bool restores_batch_norm() const { return restores_batch_norm_; }
+  [[nodiscard]] const Names& guessed_types() const { return guessed_types_; }
 
 private:
   [[nodiscard]] const Shape& shape_of(const std::string& name) const {
@@ -110,9 +161,17 @@ private:
 
   double take_parameters(const OnnxNode& node) {
     double count = 0;
-    const std::size_t trained = node.type == "BatchNormalization" ? 3 : node.inputs.size();
+    // What follows is a running mean, or a first state.
+    const std::size_t trained = node.type == "BatchNormalization" ? 3
+                                : node.is_recurrent()             ? 4
+                                                                  : node.inputs.size();
     for (std::size_t i = 0; i < std::min(trained, node.inputs.size()); ++i) {
-      for (const std::string& weight : weights_of_[node.inputs[i]]) {
+      const std::string& name = node.inputs[i];
+      if (layers.contains(node.type) && !name.empty() && !tensor_of_.contains(name) &&
+          weights_of_[name].empty()) {
+        weights_of_[name] = {name}; // so small that it looked like any constant
+      }
+      for (const std::string& weight : weights_of_[name]) {
         count += counted_.insert(weight).second ? elements_of(shape_of(weight)) : 0;
       }
     }
@@ -184,6 +243,44 @@ private:
       scores_[output] = {{output}};
     }
     return output;
+  }
+
+  // At each step, every gate multiplies the input and the last state by its weights.
+  int add_recurrence(const OnnxNode& source, const std::vector<int>& inputs) {
+    const Shape& sequence = input_shape(source, 0, 3);
+    const Shape& forward = input_shape(source, 1, 3);
+    const Shape& recurrent = input_shape(source, 2, 3);
+    Node node = start(OperatorKind::matmul, source, inputs);
+    node.output_shape = {sequence[0], forward[0], sequence[1], recurrent[2]};
+    node.op.weight_shape = {forward[1], forward[2] + recurrent[2]};
+    node.op.macs =
+        elements_of({sequence[0], sequence[1]}) * (elements_of(forward) + elements_of(recurrent));
+    node.keeps = Keeps::both;
+    node.extra_kept_bytes = 2 * static_cast<double>(forward[1]) /
+                            std::max(1.0, static_cast<double>(recurrent[2])); // the gates
+    return graph_.add(node);
+  }
+
+  int add_einsum(const OnnxNode& source, const std::vector<int>& inputs) {
+    const auto sum = contraction_of(source, onnx_);
+    if (!sum) {
+      refuse(fmt::format("the Einsum '{}' cannot be costed", source.equation));
+    }
+    const bool of_activations =
+        tensor_of_.contains(source.inputs.front()) && tensor_of_.contains(source.inputs.back());
+    const double depth = sum->macs / std::max(1.0, elements_of(sum->output));
+    Node node = start(sum->macs == 0   ? OperatorKind::reduction
+                      : depth <= 1     ? OperatorKind::elementwise
+                      : of_activations ? OperatorKind::batched_matmul
+                                       : OperatorKind::matmul,
+                      source, inputs);
+    if (multiplies_matrices(node.op.kind)) {
+      node.op.weight_shape = {sum->output.empty() ? 1 : sum->output.back(),
+                              std::llround(std::min(depth, 1e15))};
+      node.op.macs = sum->macs;
+      node.macs_growth = of_activations && node.growth > 0 ? 2 : node.growth;
+    }
+    return graph_.add(node);
   }
 
   int fuse_attention(const OnnxNode& source, const Scores& scores, int values) {
@@ -271,9 +368,18 @@ private:
     Node node =
         start(known == other_kinds.end() ? OperatorKind::other : known->first, source, inputs);
     node.extra_kept_bytes = source.type == "MaxPool" ? sizeof(std::int64_t) : 0;
-    if (node.op.kind == OperatorKind::other &&
-        !shape.empty()) { // at the least, each weight once a row
-      node.op.macs = node.op.parameters * elements_of({shape.begin(), shape.end() - 1});
+    // With one tensor and no matrix of weights, its memory traffic is all of its work.
+    const auto is_matrix = [&](const std::string& name) {
+      return !tensor_of_.contains(name) && shape_of(name).size() >= 2;
+    };
+    const auto is_operand = [&](const std::string& name) {
+      return !name.empty() && (tensor_of_.contains(name) || is_matrix(name));
+    };
+    if (node.op.kind == OperatorKind::other && !light.contains(source.type) &&
+        !source.type.ends_with("Normalization") &&
+        std::ranges::count_if(source.inputs, is_operand) > 1) {
+      refuse(fmt::format("the {} node may multiply matrices, and its work cannot be costed",
+                         source.type));
     }
     const int output = graph_.add(node);
     chain_ = last_axis_mean ? output : -1;
@@ -295,6 +401,12 @@ private:
     if (views.contains(type) || (type == "Gather" && tensor_of_.contains(source.inputs.front()) &&
                                  shape_of(source.inputs.back()).empty())) {
       return add_view(source, inputs.front());
+    }
+    if (source.is_recurrent()) {
+      return add_recurrence(source, inputs);
+    }
+    if (type == "Einsum") {
+      return add_einsum(source, inputs);
     }
     if (type == "Conv" || type == "ConvTranspose") {
       return add_convolution(source, inputs);
@@ -323,6 +435,32 @@ private:
     return output;
   }
 
+  // A product's size follows from the shapes before it, so these must not be mere guesses.
+  void check_shapes(const OnnxNode& source, int made) {
+    const bool doubted = std::ranges::any_of(
+        source.inputs, [&](const std::string& name) { return doubted_.contains(name); });
+    const OnnxTensor& output = onnx_.tensors.at(source.outputs.front());
+    const bool guessed =
+        output.guessed && !keeps_shape(source.type) && !source.outputs.front().empty();
+    const bool product =
+        layers.contains(source.type)
+            ? source.type != "BatchNormalization"
+            : made > 0 && maker_of(made).op.name == source.type && maker_of(made).op.macs > 0;
+    if (guessed) {
+      guessed_types_.insert(source.type);
+    }
+    if (product && (guessed || doubted)) {
+      refuse(fmt::format(
+          "the shapes of {} are not known, so the {} node that makes '{}' cannot be costed",
+          join({guessed_types_.begin(), guessed_types_.end()}, ", "), source.type,
+          source.outputs.front()));
+    }
+    if (output.floating && (doubted || (guessed && changes_shape(source.type)))) {
+      doubted_.insert(source.outputs.begin(), source.outputs.end());
+      doubted_.erase("");
+    }
+  }
+
   void convert(const OnnxNode& source) {
     std::vector<int> inputs;
     for (const std::string& name : source.inputs) {
@@ -338,11 +476,15 @@ private:
     const bool indexing = !onnx_.tensors.at(output).floating && graph_.input == InputKind::text;
     if (!inputs.empty()) {
       const int made = indexing && inputs.front() == 0 ? 0 : add(source, inputs);
+      check_shapes(source, made);
       for (const std::string& name : source.outputs) {
         if (!name.empty()) {
           tensor_of_[name] = made;
         }
       }
+    } else if (source.type == "DequantizeLinear" && !source.inputs.empty() &&
+               weights_of_[source.inputs.front()].empty()) {
+      refuse("its weights are quantized for inference (DequantizeLinear), and cannot be trained");
     } else if (source.type == "Identity" && !source.inputs.empty() &&
                !weights_of_[source.inputs.front()].empty()) {
       weights_of_[output] = {output}; // exporters store equal weights once
@@ -369,6 +511,8 @@ private:
   std::map<int, Scores> scores_;
   Names counted_;
   Names transposed_;
+  Names guessed_types_; // whose outputs are taken to be like their inputs
+  Names doubted_;       // tensors whose shapes follow from a guess that is surely wrong
   int chain_ = -1;
   bool restores_batch_norm_ = false;
 };
@@ -406,14 +550,15 @@ ModelDescription import_onnx(const std::filesystem::path& path, const ImportOpti
     model.warnings.emplace_back("the ONNX export seems to have folded batch normalization into the "
                                 "convolutions, so it is put back after each.");
   }
-  Names guessed(onnx.guessed.begin(), onnx.guessed.end());
-  std::erase_if(guessed, [](const std::string& type) {
-    return pointwise.contains(type) || type.ends_with("Normalization") || type == "Attention";
-  });
-  if (!guessed.empty()) {
+  if (std::ranges::any_of(onnx.nodes, &OnnxNode::is_recurrent)) {
+    model.warnings.emplace_back(
+        "a recurrent layer is timed as one product, though its steps wait for "
+        "one another: at small batches it will be slower. A trace would tell.");
+  }
+  if (const Names& guessed = converter.guessed_types(); !guessed.empty()) {
     model.warnings.push_back(
         fmt::format("the output shapes of {} are not known, and are taken to be "
-                    "those of their inputs. What follows them may be miscounted.",
+                    "those of their inputs.",
                     join({guessed.begin(), guessed.end()}, ", ")));
   }
   return with_usual_recipe(std::move(model));

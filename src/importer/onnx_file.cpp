@@ -5,6 +5,7 @@
 #include "advisor/base/error.hpp"
 #include "advisor/base/files.hpp"
 #include "advisor/base/isolated.hpp"
+#include "advisor/base/text.hpp"
 
 #include <fmt/core.h>
 #include <onnx/defs/tensor_proto_util.h>
@@ -111,6 +112,42 @@ OnnxTensor constant_tensor(const onnx::AttributeProto& value) {
           values};
 }
 
+// Recurrent layers take time first. An input that reaches one with its axes in place has it first
+// too.
+bool feeds_time_first(const onnx::GraphProto& graph, const std::string& input) {
+  static const std::set<std::string> reordering = {"Transpose", "Reshape", "Shape",  "Einsum",
+                                                   "Unsqueeze", "Squeeze", "Flatten"};
+  std::set<std::string> in_place = {input};
+  for (const onnx::NodeProto& node : graph.node()) {
+    const auto is_in_place = [&](const std::string& name) { return in_place.contains(name); };
+    if (OnnxNode{node.op_type()}.is_recurrent()) {
+      const auto batch_first = [](const auto& given) {
+        return given.name() == "layout" && given.i() != 0;
+      };
+      return node.input_size() > 0 && is_in_place(node.input(0)) &&
+             std::ranges::none_of(node.attribute(), batch_first);
+    }
+    if (!reordering.contains(node.op_type()) && std::ranges::any_of(node.input(), is_in_place)) {
+      in_place.insert(node.output().begin(), node.output().end());
+    }
+  }
+  return false;
+}
+
+// Where the samples are: an exporter's label may say, though it is often put on the first axis
+// without a thought.
+int batch_axis_of(const onnx::GraphProto& graph, const onnx::ValueInfoProto& input) {
+  const auto& sides = input.type().tensor_type().shape().dim();
+  if (sides.size() >= 2 && feeds_time_first(graph, input.name())) {
+    return 1;
+  }
+  const auto named = std::ranges::find_if(sides, [](const auto& side) {
+    const std::string name = lower(side.dim_param());
+    return name.find("batch") != std::string::npos || name == "b" || name == "bs";
+  });
+  return named == sides.end() ? 0 : static_cast<int>(named - sides.begin());
+}
+
 class Reader {
 public:
   Reader(const onnx::ModelProto& model, std::optional<int> input_size) : input_size_(input_size) {
@@ -122,6 +159,7 @@ public:
     const onnx::GraphProto& graph = model.graph();
     for (const TensorProto& initializer : graph.initializer()) {
       put(initializer.name(), stored_tensor(initializer));
+      stored_.insert(initializer.name());
     }
     for (const auto* declared : {&graph.value_info(), &graph.output()}) {
       for (const onnx::ValueInfoProto& value : *declared) {
@@ -130,7 +168,7 @@ public:
     }
     for (const onnx::ValueInfoProto& input : graph.input()) {
       if (!graph_.tensors.contains(input.name())) {
-        add_input(input);
+        add_input(input, batch_axis_of(graph, input));
       }
     }
     for (const onnx::NodeProto& node : graph.node()) {
@@ -154,7 +192,7 @@ private:
     graph_.tensors[name] = std::move(tensor);
   }
 
-  void add_input(const onnx::ValueInfoProto& input) {
+  void add_input(const onnx::ValueInfoProto& input, int batch_axis) {
     const auto& type = input.type().tensor_type();
     OnnxTensor tensor{.element_type = type.elem_type(), .floating = is_floating(type.elem_type())};
     if (graph_.inputs.empty() && !type.has_shape()) {
@@ -165,7 +203,7 @@ private:
         rank == 4 && type.shape().dim(3).dim_value() > 0 && type.shape().dim(3).dim_value() <= 4;
     for (int axis = 0; axis < rank; ++axis) {
       const auto& side = type.shape().dim(axis);
-      const std::int64_t open = axis == 0 ? open_batch
+      const std::int64_t open = axis == batch_axis ? open_batch
                                 : rank == 4 && axis == 1 && !channels_last
                                     ? 3
                                     : input_size_.value_or(rank == 4 ? 224 : 512);
@@ -177,6 +215,9 @@ private:
     tensor.weight = !graph_.inputs.empty() && tensor.floating &&
                     (name.find('.') != std::string::npos || name.starts_with("onnx::") ||
                      name.ends_with("_token") || name.ends_with("_embed"));
+    if (graph_.inputs.empty()) {
+      graph_.batch_axis = static_cast<std::size_t>(batch_axis);
+    }
     if (!tensor.weight) {
       graph_.inputs.push_back(name);
     }
@@ -288,6 +329,15 @@ private:
       node.inputs.pop_back();
     }
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
+      if (attribute.has_g()) {
+        throw InputError(
+            fmt::format("the work inside its {} node cannot be costed. Fixed input sizes "
+                        "and tracing leave such nodes out",
+                        node.type));
+      }
+      if (attribute.name() == "equation") {
+        node.equation = attribute.s();
+      }
       const OnnxTensor value = constant_tensor(attribute);
       if (value.values && !value.floating) {
         for (const double number : *value.values) {
@@ -330,6 +380,7 @@ private:
       OnnxTensor constant = constant_tensor(proto.attribute(0));
       constant.weight = constant.weight && !constant.values;
       put(proto.output(0), constant);
+      stored_.insert(proto.output(0));
       return;
     }
     const OnnxNode node = plain_node(proto);
@@ -338,7 +389,11 @@ private:
     if (misfits && guess.empty()) { // after a guess, the fault may be ours
       throw misfit(proto);
     }
-    const auto inferred = misfits ? std::map<std::string, OnnxTensor>{} : infer(proto);
+    auto inferred = misfits ? std::map<std::string, OnnxTensor>{} : infer(proto);
+    if (const auto sum = node.type == "Einsum" ? contraction_of(node, graph_) : std::nullopt) {
+      const OnnxTensor& like = graph_.tensors.at(node.inputs.front());
+      inferred[node.outputs.front()] = {sum->output, like.element_type, like.floating};
+    }
     for (const std::string& name : node.outputs) {
       std::optional<OnnxTensor> tensor;
       if (inferred.contains(name)) {
@@ -351,10 +406,15 @@ private:
       }
       if (!tensor && !node.inputs.empty() && !node.inputs.front().empty()) {
         const OnnxTensor& like = graph_.tensors.at(node.inputs.front());
-        tensor = {like.shape, like.element_type, like.floating};
-        if (name == node.outputs.front()) {
-          graph_.guessed.push_back(node.type);
-        }
+        tensor = {.shape = like.shape,
+                  .element_type = like.element_type,
+                  .floating = like.floating,
+                  .guessed = true};
+      }
+      // Model zoos save space by putting these in place of the weights.
+      if (tensor && node.type == "ConstantOfShape" && !node.inputs.empty() &&
+          stored_.contains(node.inputs.front())) {
+        tensor->weight = tensor->floating && elements_of(tensor->shape) > 1;
       }
       put(name, tensor.value_or(OnnxTensor{}));
     }
@@ -367,6 +427,7 @@ private:
   std::map<std::string, std::int64_t> symbols_;
   std::map<std::string, const onnx::ValueInfoProto*> declared_;
   std::map<std::string, std::string> guess_behind_; // by tensor
+  std::set<std::string> stored_;                    // in the file, and not computed
   OnnxGraph graph_;
   Isolated inference_ = start_inference();
 };

@@ -123,7 +123,7 @@ std::optional<Values> unrounded(const OnnxNode& node, const Inputs& inputs, std:
   }
   const auto function = pointwise_functions.find(node.type);
   return function != pointwise_functions.end() ? mapped(function->second, in, count)
-                                     : rearranged(node, shape, in);
+                                               : rearranged(node, shape, in);
 }
 
 } // namespace

@@ -24,12 +24,6 @@ std::string calibration_text(const Calibrated& result) {
   return labelled("The run", machine_phrase(result.before) + "; " + setup_phrase(result.before)) +
          labelled("Predicted", speed_phrase(result.before)) +
          labelled("Corrected", join(changes, "; ")) + labelled("Now", speed_phrase(result.after)) +
-         labelled("Note",
-                  result.rival
-                      ? fmt::format("the {0} stage would explain it nearly as well. If that "
-                                    "was the limit, give --stage {0}.",
-                                    name_of(*result.rival))
-                      : "") +
          labelled("Note", std::ranges::any_of(result.changes, is_implausible)
                               ? "that is far outside the predicted range. Check --observed, and "
                                 "that the model, batch size, workers and storage are the run's. If "

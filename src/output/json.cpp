@@ -1,4 +1,5 @@
 #include "advisor/output/json.hpp"
+#include "local_paths.hpp"
 #include "phrases.hpp"
 
 #include <fmt/core.h>
@@ -99,8 +100,12 @@ Json tie_json(const Tie& tie) {
 }
 
 Json workload_json(const Profile& profile) {
+  // The same job in another checkout is the same job.
+  const std::string content = without_folders(
+      to_json(profile).dump(), {profile.model ? profile.model->name : "", profile.loader,
+                                profile.dataset ? profile.dataset->name : ""});
   return Json::object({{"summary", job_phrase(profile)},
-                       {"digest", fmt::format("{:016x}", digest_of(to_json(profile).dump()))},
+                       {"digest", fmt::format("{:016x}", digest_of(content))},
                        {"model", profile.model ? Json(profile.model->name) : Json()},
                        {"input_size", input_size_of(profile)},
                        {"precision", profile.precision},
@@ -113,6 +118,8 @@ Json workload_json(const Profile& profile) {
                        {"batch_per_gpu", batch_per_gpu_of(profile)},
                        {"global_batch", profile.global_batch},
                        {"checkpoint_every_s", profile.checkpoint_every_s},
+                       {"checkpoint_mib_s", profile.checkpoint_mib_s},
+                       {"keep_checkpoints", profile.kept_checkpoints},
                        {"spot_life_s", profile.spot_life_s},
                        {"data_location", to_json(profile.data_location)},
                        {"dataset", profile.dataset ? to_json(*profile.dataset) : Json()}});
@@ -156,6 +163,7 @@ Json candidate_or_null(const std::optional<Candidate>& candidate) {
 
 Json to_json(const Candidate& candidate) {
   const bool has_gpu = candidate.gpus_per_node > 0;
+  const auto& saves = candidate.checkpoints;
   return Json::object(
       {{"cloud", Json::text_or_null(candidate.cloud)},
        {"region", Json::text_or_null(candidate.region)},
@@ -172,6 +180,7 @@ Json to_json(const Candidate& candidate) {
        {"batch_per_gpu", candidate.batching.per_gpu},
        {"accumulation_steps", candidate.batching.accumulation},
        {"global_batch", has_gpu ? Json(global_batch_of(candidate)) : Json()},
+       {"global_batch_raised_from", candidate.global_batch_raised_from},
        {"storage", storage_json(candidate.storage)},
        {"data_format", candidate.data_format},
        {"placement", candidate.placement},
@@ -196,6 +205,12 @@ Json to_json(const Candidate& candidate) {
        {"host_memory_gib", candidate.host_memory_gib},
        {"shared_memory_gib", candidate.needs.shared_memory_gib},
        {"boot_disk_gib", candidate.needs.boot_disk_gib},
+       {"checkpoint_gib", saves ? Json(saves->size_gib) : Json()},
+       {"checkpoints", saves ? Json::object({{"kept", saves->kept},
+                                             {"mib_s", saves->mib_s},
+                                             {"disk", saves->disk},
+                                             {"room_gib", saves->room_gib}})
+                             : Json()},
        {"arm", candidate.needs.arm},
        {"rdma", candidate.needs.rdma},
        {"fits", candidate.misfit.empty()},

@@ -53,6 +53,19 @@ std::string model_phrase(const ModelDescription& model, const Profile& workload)
   return phrase;
 }
 
+// The limiting stage says nothing of the time that is not spent training.
+std::string long_phases_phrase(const Candidate& candidate) {
+  constexpr double long_share = 0.1;
+  std::vector<std::string> parts;
+  for (const auto& [name, hours] : phases_of(candidate.hours_by_phase)) {
+    if (name != "training" && candidate.hours && hours > long_share * candidate.hours->mid) {
+      parts.push_back(fmt::format("{:.0f}% {}to {}", 100 * hours / candidate.hours->mid,
+                                  parts.empty() ? "of the time goes " : "", name));
+    }
+  }
+  return parts.empty() ? "" : "; " + join(parts, ", ");
+}
+
 std::string range_phrase(Range range, std::string (*format)(double)) {
   return fmt::format("{} ({} to {})", format(range.mid), format(range.low), format(range.high));
 }
@@ -75,9 +88,8 @@ std::string machine_phrase(const Candidate& candidate) {
 }
 
 std::string outcome_phrase(const Candidate& candidate) {
-  constexpr double decade_hours = 87660;
-  if (candidate.hours_by_phase.interruptions > decade_hours) {
-    return "for ever, since the machines seldom last from one checkpoint to the next";
+  if (!candidate.misfit.empty()) {
+    return "it cannot run the job";
   }
   std::string outcome = candidate.hours ? range_phrase(*candidate.hours, format_hours)
                                         : range_phrase(candidate.samples_per_s, format_number) +
@@ -87,7 +99,23 @@ std::string outcome_phrase(const Candidate& candidate) {
   } else if (candidate.usd_per_hour) {
     outcome += fmt::format(" for {} an hour", format_usd(all_usd_per_hour(candidate).value_or(0)));
   }
-  return fmt::format("about {}, limited by {}", outcome, limit_phrase(candidate.bottleneck));
+  return fmt::format("about {}, limited by {}{}", outcome, limit_phrase(candidate.bottleneck),
+                     long_phases_phrase(candidate));
+}
+
+std::vector<std::pair<std::string_view, double>> phases_of(const JobHours& hours) {
+  return {{"training", hours.training},       {"conversion", hours.conversion},
+          {"start-up", hours.startup},        {"staging", hours.staging},
+          {"cold start", hours.cold_start},   {"validation", hours.validation},
+          {"checkpoints", hours.checkpoints}, {"interruptions", hours.interruptions}};
+}
+
+std::string raised_batch_sentence(const Candidate& candidate) {
+  const auto& from = candidate.global_batch_raised_from;
+  return from ? fmt::format("This raises the global batch from {0} to {1}: retune the learning "
+                            "rate, or keep it with --global-batch {2}.",
+                            format_number(*from), format_number(global_batch_of(candidate)), *from)
+              : "";
 }
 
 std::string spot_phrase(const Candidate& candidate) {
@@ -150,6 +178,12 @@ std::string setup_phrase(const Candidate& candidate) {
   }
   if (candidate.storage) {
     parts.push_back(storage_phrase(candidate, *candidate.storage));
+  }
+  if (const auto& saves = candidate.checkpoints; saves && saves->size_gib >= 1) {
+    parts.push_back(fmt::format(
+        "checkpoints of {} GiB to the {} disk in {} each, {} kept", format_number(saves->size_gib),
+        name_of(saves->disk), format_hours(saves->size_gib * kib / saves->mib_s / seconds_per_hour),
+        saves->kept));
   }
   return join(parts, "; ");
 }
@@ -215,6 +249,9 @@ std::string changes_phrase(const Candidate& row) {
 }
 
 std::string lost_spot_phrase(const Plan& plan) {
+  if (plan.on_spot && !plan.on_spot->misfit.empty()) {
+    return plan.on_spot->misfit + ".";
+  }
   return plan.on_spot
              ? fmt::format("the same machines would take {}; {}", outcome_phrase(*plan.on_spot),
                            plan.on_spot->spot ? spot_phrase(*plan.on_spot)

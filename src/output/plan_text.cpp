@@ -109,11 +109,12 @@ std::string plan_text(const Plan& plan) {
   if (plan.recommendation) {
     shown = &*plan.recommendation;
     text = paragraph(fmt::format("Rent {}: {}.", machine_phrase(*shown), outcome_phrase(*shown)));
+    text += shown->global_batch_raised_from ? paragraph(raised_batch_sentence(*shown)) : "";
   } else if (plan.infeasible) {
     text = paragraph(fmt::format(
         "Nothing meets the target. The last candidate was removed by the {} constraint: {}.",
         name_of(plan.infeasible->constraint), plan.infeasible->reason));
-    if (plan.infeasible->nearest) {
+    if (plan.infeasible->nearest && plan.infeasible->nearest->misfit.empty()) {
       shown = &*plan.infeasible->nearest;
       text += "\n" + paragraph(fmt::format("The nearest plan is {}: {}.", machine_phrase(*shown),
                                            outcome_phrase(*shown)));

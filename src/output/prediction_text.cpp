@@ -47,14 +47,7 @@ std::string stage_bars(const Candidate& candidate) {
 
 std::string time_phrase(const JobHours& hours) {
   std::vector<std::string> parts;
-  for (const auto& [name, value] : {std::pair{"training", hours.training},
-                                    {"conversion", hours.conversion},
-                                    {"start-up", hours.startup},
-                                    {"staging", hours.staging},
-                                    {"cold start", hours.cold_start},
-                                    {"validation", hours.validation},
-                                    {"checkpoints", hours.checkpoints},
-                                    {"interruptions", hours.interruptions}}) {
+  for (const auto& [name, value] : phases_of(hours)) {
     if (value * seconds_per_hour >= 0.5) {
       parts.push_back(fmt::format("{} {}", name, format_hours(value)));
     }
@@ -80,13 +73,13 @@ std::string bill_table(const Candidate& candidate) {
 
 } // namespace
 
-std::string prediction_text(const Candidate& candidate, const Profile& workload) {
+std::string prediction_text(const Candidate& predicted, const Profile& workload) {
+  const Candidate candidate = priced_if_it_fits(predicted);
   std::string text = candidate.misfit.empty()
                          ? paragraph(fmt::format("On {}: {}.", machine_phrase(candidate),
                                                  outcome_phrase(candidate)))
-                         : paragraph(fmt::format("The job does not fit on {}: {}. If it did: {}.",
-                                                 machine_phrase(candidate), candidate.misfit,
-                                                 outcome_phrase(candidate)));
+                         : paragraph(fmt::format("The job does not fit on {}: {}.",
+                                                 machine_phrase(candidate), candidate.misfit));
   text += "\n" + stage_bars(candidate) + "\n";
   for (const StageReport& stage : candidate.stages) {
     text += labelled(name_of(stage.stage), stage.evidence);

@@ -108,6 +108,33 @@ std::string strangers_text(const std::map<std::string, Strangers>& by_cloud) {
                    text;
 }
 
+std::string not_reached_text(const std::vector<Coverage>& coverage) {
+  std::string text;
+  for (const Coverage& cloud : coverage) {
+    std::vector<std::string> machines;
+    for (const auto& [instance, regions] : cloud.not_reached) {
+      machines.push_back(fmt::format(
+          "{} ({})", instance,
+          regions.size() == 1 ? *regions.begin() : fmt::format("{} regions", regions.size())));
+    }
+    text += machines.empty()
+                ? ""
+                : paragraph(join(machines, ", ") + ".", fmt::format("  {}: ", cloud.cloud));
+  }
+  return text.empty() ? "" : "\nIn no feed, so they keep their old prices and dates.\n" + text;
+}
+
+Json not_reached_json(const std::vector<Coverage>& coverage) {
+  std::vector<Json> machines;
+  for (const Coverage& cloud : coverage) {
+    for (const auto& [instance, regions] : cloud.not_reached) {
+      machines.push_back(Json::object(
+          {{"cloud", cloud.cloud}, {"instance", instance}, {"regions", listed(regions)}}));
+    }
+  }
+  return machines;
+}
+
 Json tally_json(const FeedTally& tally) {
   return Json::object({{"feed", tally.feed},
                        {"cloud", tally.cloud},
@@ -144,10 +171,11 @@ Listing list_update(const PriceUpdate& update) {
   return {printable(feeds_table(update.feeds) + changes_table(update.changes, false, "Changed") +
                     changes_table(update.changes, true,
                                   "Held back. If they are right, run again with --accept-jumps.") +
-                    strangers_text(update.strangers)),
+                    not_reached_text(update.coverage) + strangers_text(update.strangers)),
           Json::object({{"schema_version", schema_version},
                         {"feeds", Json::array(update.feeds, tally_json)},
                         {"changes", Json::array(update.changes, change_json)},
+                        {"not_reached", not_reached_json(update.coverage)},
                         {"unknown", Json::array(update.strangers, strangers_json)}})};
 }
 

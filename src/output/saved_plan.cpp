@@ -1,5 +1,7 @@
 #include "advisor/output/saved_plan.hpp"
+#include "local_paths.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace advisor {
@@ -85,7 +87,7 @@ void check_sum(const JsonView& json, const Candidate& candidate) {
   }
 }
 
-Candidate read_candidate(const JsonView& json, const std::string& unit) {
+Candidate read_candidate(const JsonView& json, const Profile& workload) {
   Candidate row = read_point(json);
   row.machine_type = json["machine_type"].text();
   row.gpu = json["gpu"].text();
@@ -103,7 +105,15 @@ Candidate read_candidate(const JsonView& json, const std::string& unit) {
   row.data_from = json.optional("data_from", read_location).value_or(DataLocation{});
   row.needs = {json["arm"].flag(), json["rdma"].flag(), json["boot_disk_gib"].number(0, 1e6),
                json["shared_memory_gib"].number(0, 1e9)};
-  row.unit = unit;
+  row.checkpoints = json.optional("checkpoints", [&](const JsonView& saves) {
+    return CheckpointReport{json["checkpoint_gib"].number(0, 1e9), saves["kept"].integer(1),
+                            saves["mib_s"].positive(), saves["disk"].name<CheckpointDisk>(),
+                            saves["room_gib"].number(0, 1e9)};
+  });
+  if (!workload.global_batch && global_batch_of(row) > workload.batch_per_gpu) {
+    row.global_batch_raised_from = workload.batch_per_gpu;
+  }
+  row.unit = workload.unit;
   row.samples_per_s = read_range(json["samples_per_s"]);
   row.first_epoch_samples_per_s = json["first_epoch_samples_per_s"].positive();
   row.hours_by_phase = json.optional("hours_by_phase", read_phases).value_or(JobHours{});
@@ -138,8 +148,8 @@ VcpuPoint read_vcpu_point(const JsonView& json) {
           read_range(json["samples_per_s"]), json.optional("cost_usd", read_range)};
 }
 
-void read_advice(const JsonView& json, const std::string& unit, Plan& plan) {
-  const auto candidate = [&](const JsonView& item) { return read_candidate(item, unit); };
+void read_advice(const JsonView& json, Plan& plan) {
+  const auto candidate = [&](const JsonView& item) { return read_candidate(item, plan.workload); };
   const auto any_sign = [](const JsonView& value) { return value.number(-1e19); };
   plan.recommendation = json.optional("recommendation", candidate);
   if (!plan.recommendation) {
@@ -202,11 +212,14 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
   plan.workload.samples =
       workload.optional("samples", [](const JsonView& count) { return count.count(); });
   plan.workload.training = workload.optional("training", read_training).value_or(Training{});
-  for (const char* setting :
-       {"input_size", "batch_per_gpu", "global_batch", "checkpoint_every_s", "spot_life_s"}) {
+  for (const char* setting : {"input_size", "checkpoint_every_s", "checkpoint_mib_s",
+                              "keep_checkpoints", "spot_life_s"}) {
     workload.optional(setting, [](const JsonView& value) { return value.positive(1e10); })
         .reset(); // only checked
   }
+  const auto batch = [](const JsonView& value) { return value.integer(1, max_count); };
+  plan.workload.batch_per_gpu = workload.optional("batch_per_gpu", batch);
+  plan.workload.global_batch = workload.optional("global_batch", batch);
   plan.workload.unit = workload["unit"].text();
   plan.workload.dataset = workload.optional("dataset", read_dataset_summary);
   if (plan.workload.dataset) {
@@ -214,7 +227,7 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
         plan.workload.dataset->name + ", " + format_bytes(plan.workload.dataset->bytes);
   }
   plan.request.target = read_target(json["target"]);
-  read_advice(json, plan.workload.unit, plan);
+  read_advice(json, plan);
   plan.fallbacks = json.texts("fallbacks");
   plan.frontier = json.list("frontier", read_point);
   plan.vcpu_curve = json.list("vcpu_curve", read_vcpu_point);
@@ -227,7 +240,17 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
 }
 
 SavedPlan load_plan(const std::filesystem::path& path) {
-  return read_plan(JsonView::load(path), path.stem().string());
+  const JsonView json = JsonView::load(path);
+  read_plan(json, ""); // so that a fault is found in the file as it is
+  const JsonView workload = json["workload"];
+  std::vector<std::string> paths = {workload.text_or_empty("model"),
+                                    workload.text_or_empty("loader")};
+  if (const auto dataset = workload.optional("dataset", read_dataset_summary)) {
+    paths.push_back(dataset->name);
+    std::ranges::transform(dataset->skipped, std::back_inserter(paths), &SkippedFile::path);
+  }
+  return read_plan(JsonView::parse(without_folders(json.dump(), paths), path.string()),
+                   path.stem().string());
 }
 
 } // namespace advisor

@@ -27,17 +27,17 @@ std::string sweep_text(const Sweep& sweep, const Profile& workload) {
   std::vector<std::vector<std::string>> rows;
   for (const Candidate& row : sweep.rows) {
     const Range& rate = row.samples_per_s;
-    const std::string cost = row.cost_usd ? format_usd(row.cost_usd->mid)
+    const bool fits = row.misfit.empty();
+    const std::string cost = !fits          ? "-"
+                             : row.cost_usd ? format_usd(row.cost_usd->mid)
                              : row.usd_per_hour
                                  ? format_usd(all_usd_per_hour(row).value_or(0)) + "/h"
                                  : "-";
-    const std::string note = !row.misfit.empty()         ? "does not fit"
-                             : sweep.best == rows.size() ? "<- best"
-                                                         : "";
+    const std::string note = !fits ? "does not fit" : sweep.best == rows.size() ? "<- best" : "";
     rows.push_back({value_of(row, sweep.over), row.instance.empty() ? "-" : row.instance,
                     format_number(rate.mid),
                     fmt::format("{} to {}", format_number(rate.low), format_number(rate.high)),
-                    row.hours ? format_hours(row.hours->mid) : "-", cost,
+                    fits && row.hours ? format_hours(row.hours->mid) : "-", cost,
                     std::string(name_of(row.bottleneck)), note});
   }
   const Candidate& shown = sweep.rows[sweep.best.value_or(0)];

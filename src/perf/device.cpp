@@ -65,6 +65,19 @@ StepSetup setup_of(const Job& job, int batch, int gpus) {
           .gpus = gpus};
 }
 
+// A run that was measured on this GPU, at this batch or a larger one, leaves no doubt to allow for.
+double most_needed_gib(const Job& job, const Gpu& gpu, const StepSetup& setup) {
+  const MemoryCalibration& memory = job.calibration->memory;
+  const bool has_run = setup.training.sharding != Sharding::fsdp &&
+                       std::ranges::any_of(job.anchors, [&](const GpuAnchor& anchor) {
+                         return anchor.gpu == &gpu && anchor.basis == Basis::measured &&
+                                anchor.settings.precision == setup.settings.precision &&
+                                anchor.settings.batch >= setup.settings.batch;
+                       });
+  return needed_gib(model_of(job), setup, memory) *
+         factor_at(memory.spread, has_run ? 0 : job.memory_z);
+}
+
 // Slows a rate of all GPUs, and its range, by their preprocessing.
 void add_preprocessing(const GpuPreprocessing& work, double gpus, double& per_s, Spread& spread) {
   const double shared_per_s = 1 / (1 / per_s + work.seconds / gpus);
@@ -80,7 +93,7 @@ void add_preprocessing(const GpuPreprocessing& work, double gpus, double& per_s,
 
 } // namespace
 
-std::optional<Batching> batching_for(const Job& job, int gpus) {
+std::optional<Batching> batching_for(const Job& job, const Gpu& gpu, int gpus) {
   const auto& global = job.profile.global_batch;
   if (!global) {
     return Batching{job.batch_per_gpu, 1, job.batch_per_gpu};
@@ -89,8 +102,20 @@ std::optional<Batching> batching_for(const Job& job, int gpus) {
   if (*global % gpus != 0 || (job.profile.batch_per_gpu && share % job.batch_per_gpu != 0)) {
     return std::nullopt;
   }
-  const int steps = (share + job.batch_per_gpu - 1) / job.batch_per_gpu;
-  return Batching{(share + steps - 1) / steps, steps, share};
+  int batch = std::min(share, job.batch_per_gpu);
+  while (share % batch != 0) {
+    --batch;
+  }
+  // A share such as 13 has no divisor near a customary 12 but itself.
+  for (int larger = job.batch_per_gpu + 1;
+       2 * batch <= job.batch_per_gpu && larger <= std::min(share, 2 * job.batch_per_gpu);
+       ++larger) {
+    if (share % larger == 0 && !job.model_stands_in &&
+        most_needed_gib(job, gpu, setup_of(job, larger, gpus)) <= gpu.memory_gib) {
+      batch = larger;
+    }
+  }
+  return Batching{batch, share / batch, share};
 }
 
 std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& instance, int nodes) {
@@ -101,7 +126,7 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   const ModelDescription& model = model_of(job);
   const SyncCalibration& sync = job.calibration->sync;
   const double gpus = instance.gpus * nodes;
-  const auto batching = batching_for(job, static_cast<int>(gpus));
+  const auto batching = batching_for(job, *gpu, static_cast<int>(gpus));
   DeviceEstimate device{.gpu = gpu,
                         .batching =
                             batching.value_or(Batching{job.batch_per_gpu, 1, job.batch_per_gpu}),
@@ -133,7 +158,7 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   device.busy_s_per_sample = steps * time.device_s / samples;
   device.launch_bound = time.launch_s > time.device_s;
   if (!job.model_stands_in) {
-    device.needed_gib = needed_gib(model, setup, job.calibration->memory);
+    device.needed_gib = most_needed_gib(job, *gpu, setup);
     device.memory_gib = gpu_memory_gib(model, *gpu, setup, job.calibration->memory);
   }
   device.spread = device.compute_spread;
@@ -166,8 +191,8 @@ std::optional<DeviceEstimate> placed(const Job& job, std::optional<DeviceEstimat
   device->busy_s_per_sample += work.seconds / gpus;
   if (device->memory_gib) { // the allocator gives up its cache before it fails
     device->memory_gib =
-        std::max(device->needed_gib + work.memory_gib,
-                 std::min(*device->memory_gib + work.memory_gib, device->gpu->memory_gib));
+        std::min(*device->memory_gib + work.memory_gib,
+                 std::max(device->gpu->memory_gib, device->needed_gib + work.memory_gib));
   }
   return device;
 }
@@ -185,13 +210,21 @@ const PipelineCost* host_pipeline(const Job& job, Placement placement,
 }
 
 int largest_batch_that_fits(const Job& job, const Gpu& gpu, int gpus, Placement placement) {
-  const auto memory_gib = [&](int batch) {
-    return needed_gib(model_of(job), setup_of(job, batch, gpus), job.calibration->memory) +
-           (job.offload && is_on_gpu(placement) ? preprocessing_gib(*job.offload, placement, batch)
-                                                : 0);
+  const auto fits = [&](int batch) {
+    const double preprocessing =
+        job.offload && is_on_gpu(placement) ? preprocessing_gib(*job.offload, placement, batch) : 0;
+    return most_needed_gib(job, gpu, setup_of(job, batch, gpus)) + preprocessing <= gpu.memory_gib;
   };
-  const double batch = (gpu.memory_gib - memory_gib(0)) / (memory_gib(1) - memory_gib(0));
-  return batch >= 1 ? static_cast<int>(std::min(batch, double{max_batch})) : 0;
+  int batch = 0;
+  for (int step = max_batch / 2; step > 0; step /= 2) {
+    batch += fits(batch + step) ? step : 0;
+  }
+  // It must also keep a stated global batch.
+  const int share = job.profile.global_batch.value_or(0) / gpus;
+  while (batch > 1 && share % batch != 0) {
+    --batch;
+  }
+  return batch;
 }
 
 std::string flags_that_make_it_fit(const Job& job, const Gpu& gpu, int gpus) {
@@ -215,7 +248,7 @@ std::string flags_that_make_it_fit(const Job& job, const Gpu& gpu, int gpus) {
       flags.emplace_back("--activation-checkpointing");
     }
     if (trained_parameters(model_of(job), setup.training) > 0 &&
-        needed_gib(model_of(job), setup, job.calibration->memory) <= gpu.memory_gib) {
+        most_needed_gib(job, gpu, setup) <= gpu.memory_gib) {
       return join(flags, " ");
     }
   }

@@ -57,6 +57,7 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
     const auto seen = profile.trace ? profile.trace->gradient_bytes : std::nullopt;
     job.trained_parameters = seen ? *seen / 4 : calibration.assumptions.unknown_model_parameters;
   }
+  job.files = model_files(profile, calibration.assumptions);
   if (profile.loader != synthetic_loader) {
     job.pipeline = pipeline_cost(profile, catalog, calibration);
     job.offload = offload_of(profile, *job.pipeline, calibration);

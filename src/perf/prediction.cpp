@@ -2,7 +2,6 @@
 
 #include "advisor/perf/cpu_stage.hpp"
 #include "advisor/perf/fetch.hpp"
-#include "advisor/perf/gpu_memory.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -24,6 +23,7 @@ struct Scenario {
   double cpu_factor = 1;
   StageRates fixed;                // the stages that the page cache does not touch
   double device_per_s = unlimited; // compute and exposed sync
+  double storage_tie_loss = 0;
 };
 
 struct Epoch {
@@ -62,6 +62,15 @@ Scenario scenario_at(const Job& job, const Configuration& config,
   if (device && scenario.pipeline != nullptr) {
     scenario.fixed.transfer = config.nodes * instance.gpus * instance.host_to_gpu_gb_s * 1e9 /
                               scenario.pipeline->tensor_bytes;
+  }
+  if (z < 0) {
+    // Either of two tied stages can fall short, so together they are slow more often than each is.
+    // Between the CPUs and the GPUs, what they lose at any tie already covers that.
+    constexpr double joint_shift = 0.35 / z_90; // of the distance from the middle
+    constexpr double most_loss = 0.19;
+    const double others = std::min(scenario.cpu_factor, device ? factor_at(device->spread, z) : 1);
+    scenario.storage_tie_loss = std::min(
+        most_loss, joint_shift * std::sqrt(std::log(scenario.storage_factor) * std::log(others)));
   }
   return scenario;
 }
@@ -122,6 +131,12 @@ Epoch epoch_at(const Scenario& scenario, double miss_rate) {
           ? 1 / (1 / epoch.input_per_s + 1 / scenario.device_per_s)
           : std::min(epoch.input_per_s, overlapped_per_s(stages.cpu, scenario.device_per_s,
                                                          scenario.job.calibration->tie_loss));
+  if (scenario.storage_tie_loss > 0 && config.workers > 0) {
+    const double others_per_s =
+        std::min(stages.transfer, overlapped_per_s(stages.cpu, scenario.device_per_s,
+                                                   scenario.job.calibration->tie_loss));
+    epoch.samples_per_s = overlapped_per_s(stages.fetch, others_per_s, scenario.storage_tie_loss);
+  }
   return epoch;
 }
 
@@ -134,7 +149,8 @@ double warm_hit_rate(const Scenario& scenario, const std::optional<DeviceEstimat
       config.placement == Placement::remote) {
     return 0;
   }
-  return shuffled_hit_rate(config.instance->ram_gib - host_memory_gib(scenario.job, config, device),
+  return shuffled_hit_rate(config.instance->ram_gib -
+                               training_memory_gib(scenario.job, config, device),
                            scenario.dataset->bytes / gib);
 }
 
@@ -173,8 +189,10 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
         assumptions.startup_minutes / 60 / factor_at(assumptions.startup_spread, scenario.z);
   }
   if (job.profile.model && std::isfinite(scenario.device_per_s)) {
-    result.checkpoint_hours = checkpoint_bytes(*job.profile.model, job.profile.training) / mib /
-                              assumptions.checkpoint_mib_s / seconds_per_hour;
+    const Spread spread =
+        job.profile.checkpoint_mib_s ? Spread{} : assumptions.assumed_storage_spread;
+    result.checkpoint_hours = job.files.checkpoint_gib * kib / checkpoint_write(job, config).mib_s /
+                              factor_at(spread, scenario.z) / seconds_per_hour;
     const auto& every_s = job.profile.checkpoint_every_s;
     hours.checkpoints = result.checkpoint_hours *
                         std::ceil(every_s ? all_epochs * seconds_per_hour / *every_s : epochs);
@@ -264,8 +282,8 @@ Basis fetch_basis(const Job& job, const Configuration& config) {
              : storage_basis(config);
 }
 
-double host_memory_gib(const Job& job, const Configuration& config,
-                       const std::optional<DeviceEstimate>& device) {
+double training_memory_gib(const Job& job, const Configuration& config,
+                           const std::optional<DeviceEstimate>& device) {
   const Assumptions& assumptions = job.calibration->assumptions;
   const double process_gib =
       std::max(assumptions.trainer_gib, job.pipeline ? job.pipeline->main_gib : 0);
@@ -278,6 +296,18 @@ double host_memory_gib(const Job& job, const Configuration& config,
   const Volume& volume = config.storage;
   return used_gib +
          (volume.tier != nullptr && volume.tier->kind == StorageKind::ram ? volume.size_gib : 0);
+}
+
+double host_memory_gib(const Job& job, const Configuration& config,
+                       const std::optional<DeviceEstimate>& device) {
+  Configuration loading = config;
+  loading.workers = 0; // they start later
+  // A sharded job has one process of each node read the weights and hand them out.
+  const double readers = job.profile.training.sharding == Sharding::fsdp
+                             ? std::min(config.instance->gpus, 1.0)
+                             : config.instance->gpus;
+  return std::max(training_memory_gib(job, config, device),
+                  training_memory_gib(job, loading, device) + readers * job.files.loaded_gib);
 }
 
 Prediction predict(const Job& job, const Configuration& config,

@@ -23,6 +23,8 @@ namespace {
 constexpr double counting_ends = 0.5;
 constexpr double checking_ends = 0.6;
 constexpr double storage_share = 0.1;
+constexpr double reading_ends = 0.8;
+constexpr double least_bucket_s = 3; // a far bucket needs this for its first replies
 constexpr double timing_ends = 0.88;
 constexpr double probing_ends = 0.95;
 constexpr double data_share_beside_a_loader = 0.25;
@@ -119,7 +121,8 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
                                     static_cast<std::size_t>(thread_counts(machine).back()));
   Dataset dataset = open_dataset(request.data, {after_seconds(counting_ends * limit_s),
                                                 after_seconds(checking_ends * limit_s),
-                                                request.progress, request.size_is_given});
+                                                request.progress, request.size_is_given,
+                                                std::max(reading_ends * limit_s, least_bucket_s)});
   use_dataset(profile, dataset.summary);
   profile.warnings = dataset.warnings;
   if (dataset.bucket && request.locate_data) {
@@ -130,9 +133,14 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   }
 
   std::string why_not;
-  profile.storage_probe =
-      dataset.bucket ? probe_bucket(dataset, storage_share * limit_s, request.progress)
-                     : probe_storage(dataset, storage_share * limit_s, request.progress, why_not);
+  try {
+    profile.storage_probe =
+        dataset.bucket ? probe_bucket(dataset, storage_share * limit_s, request.progress)
+                       : probe_storage(dataset, storage_share * limit_s, request.progress, why_not);
+  } catch (const OutOfTime&) {
+    profile.storage_probe.reset();
+    why_not = "the bucket was too slow for the time limit";
+  }
   if (!profile.storage_probe) {
     profile.warnings.push_back(fmt::format(
         "this storage was not measured: {}. Only `predict --local` needs it.", why_not));

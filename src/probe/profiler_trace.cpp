@@ -57,6 +57,11 @@ public:
     has_stacks_ = has_stacks_ || event.has_stack || category == "python_function";
   }
 
+  [[nodiscard]] bool is_forward_only() const {
+    return !timeline_.steps.empty() && !timeline_.kernels.empty() && !host_learns_ &&
+           !has_kernel(timeline_, shows_learning);
+  }
+
   TraceSummary summary(const TraceHeader& header) {
     TraceSummary summary = summarize(timeline_);
     summary.recorder = "pytorch-profiler";
@@ -90,6 +95,7 @@ private:
     const std::string& name = event.name;
     const Interval interval{event.start_us, event.start_us + event.duration_us};
     ++host_events_;
+    host_learns_ = host_learns_ || shows_learning(name);
     has_shapes_ = has_shapes_ || !event.input_shapes.empty();
     if (name.starts_with("ProfilerStep#")) {
       timeline_.steps.push_back(interval);
@@ -210,6 +216,7 @@ private:
   bool has_shapes_ = false;
   bool has_stacks_ = false;
   bool exchanges_more_ = false;
+  bool host_learns_ = false;
 };
 
 } // namespace
@@ -218,6 +225,13 @@ TraceSummary read_profiler_trace(const std::filesystem::path& path, const Progre
   Collector collector;
   const TraceHeader header =
       read_trace_events(path, progress, [&](const TraceEvent& event) { collector.take(event); });
+  if (collector.is_forward_only()) {
+    throw InputError(fmt::format(
+        "--trace: '{}' holds forward passes only: it has no backward pass and no optimizer, so it "
+        "does not give a training rate. Record steps that call loss.backward(), or leave out "
+        "--trace.",
+        path.string()));
+  }
   return collector.summary(header);
 }
 

@@ -118,6 +118,23 @@ void Timeline::add_kernel(const std::string& name, double start_us, double durat
                      number != name_numbers.end() ? number->second : std::uint32_t{max_names - 1}});
 }
 
+bool shows_learning(std::string_view name) {
+  // Not "dgrad": a transposed convolution runs that kernel forwards.
+  static constexpr auto signs =
+      std::to_array<std::string_view>({"backward", "autograd::engine", "bwd", "_bw_", "bprop",
+                                       "wgrad", "optimizer", "adam", "sgd", "multi_tensor_apply"});
+  const std::string folded = lower(name);
+  return std::ranges::any_of(
+      signs, [&](std::string_view sign) { return folded.find(sign) != std::string::npos; });
+}
+
+bool has_kernel(const Timeline& timeline, bool (*test)(std::string_view name)) {
+  std::vector<bool> passes;
+  std::ranges::transform(timeline.names, std::back_inserter(passes), test);
+  return std::ranges::any_of(timeline.kernels,
+                             [&](const GpuEvent& kernel) { return passes[kernel.name]; });
+}
+
 TraceSummary summarize(Timeline& timeline) {
   TraceSummary summary{.steps = static_cast<int>(timeline.steps.size())};
   if (timeline.steps.empty()) {

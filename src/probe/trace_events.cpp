@@ -19,8 +19,7 @@ constexpr double max_event_bytes = 32 * mib; // the parser holds a whole token i
 constexpr std::size_t max_depth = 64;
 constexpr std::size_t max_listed = 64; // of devices, shapes and sides
 
-// Undoes gzip where there is any. The profiler copies names into its strings unchecked, so bytes
-// that JSON forbids there become harmless ones.
+// Undoes gzip where there is any, and mends what the profiler writes and JSON forbids.
 class TraceBytes : public std::streambuf {
 public:
   TraceBytes(const std::filesystem::path& path, const Progress& progress)
@@ -47,14 +46,33 @@ protected:
     }
     progress_("reading the trace: " + format_bytes(read_));
     const int mark = first && std::string_view(buffer_.data(), 3) == "\xEF\xBB\xBF" ? 3 : 0;
-    std::replace_if(
-        buffer_.data(), buffer_.data() + got, [](char c) { return c < ' ' || c > '~'; }, ' ');
+    std::transform(buffer_.data(), buffer_.data() + got, buffer_.data(),
+                   [this](char c) { return mended(c); });
     setg(buffer_.data(), buffer_.data() + mark, buffer_.data() + got);
     ended_ = got <= mark;
     return ended_ ? traits_type::eof() : traits_type::to_int_type(*gptr());
   }
 
 private:
+  // Names are copied into strings unchecked, and a quotient may be a bare inf, Infinity or NaN.
+  char mended(char c) {
+    if (place_ == Place::in_escape) {
+      place_ = Place::in_string;
+    } else if (place_ == Place::in_string) {
+      place_ = c == '\\' ? Place::in_escape : c == '"' ? Place::outside : Place::in_string;
+    } else if (place_ == Place::in_word && c >= 'A' && c <= 'z' && c != ']') {
+      return ' ';
+    } else if (c == 'i' || c == 'I' || c == 'N') {
+      place_ = Place::in_word;
+      return '0';
+    } else {
+      place_ = c == '"' ? Place::in_string : Place::outside;
+    }
+    return c < ' ' || c > '~' ? ' ' : c;
+  }
+
+  enum class Place : std::uint8_t { outside, in_string, in_escape, in_word };
+  Place place_ = Place::outside;
   std::unique_ptr<gzFile_s, decltype(&::gzclose)> file_;
   const Progress& progress_;
   std::vector<char> buffer_ = std::vector<char>(1U << 18U);

@@ -33,6 +33,10 @@ struct TracedGpu {
   double memory_bytes = 0;
 };
 
+bool is_pytorch_kernel(std::string_view name) {
+  return name.find("at::native") != std::string_view::npos || name.starts_with("_ZN2at6native");
+}
+
 // What the injected library has written so far. cuda/injection.cpp describes the lines.
 class Recording {
 public:
@@ -60,7 +64,7 @@ public:
   }
 
   // The steady steps of the GPU that ran the most kernels.
-  [[nodiscard]] std::optional<TraceSummary> summary() const {
+  [[nodiscard]] std::optional<TraceSummary> summary() {
     const auto kernels_of = [](const auto& entry) { return entry.second.timeline.kernels.size(); };
     const auto lead = std::ranges::max_element(gpus_, {}, kernels_of);
     if (lead == gpus_.end()) {
@@ -68,6 +72,12 @@ public:
     }
     Timeline timeline = lead->second.timeline;
     keep_steady_steps(timeline);
+    // Only PyTorch's kernels are named for what they do. Training may follow a first validation.
+    forward_only_ = !timeline.steps.empty() && has_kernel(timeline, is_pytorch_kernel) &&
+                    !has_kernel(timeline, shows_learning);
+    if (forward_only_) {
+      return std::nullopt;
+    }
     TraceSummary summary = summarize(timeline);
     summary.recorder = "cupti";
     summary.gpu = lead->second.name;
@@ -78,6 +88,7 @@ public:
     return summary;
   }
 
+  [[nodiscard]] bool forward_only() const { return forward_only_; }
   [[nodiscard]] bool started() const { return started_; }
   [[nodiscard]] const std::string& error() const { return error_; }
 
@@ -128,6 +139,7 @@ private:
   std::int64_t origin_ns_ = 0;
   std::int64_t dropped_ = 0;
   bool started_ = false;
+  bool forward_only_ = false;
   std::string error_;
 };
 
@@ -166,11 +178,14 @@ void add_host_side(TraceSummary& summary) {
                         : "was stopped at the time limit";
   const std::string why =
       !recording.error().empty() ? fmt::format("It could not be traced: {}", recording.error())
-      : recording.started()      ? "It showed no repeating steps; it must train for a few. Raise "
-                                   "--time-limit, or give --trace"
-                                 : "It was not traced, as it never started CUDA in a process that "
-                                   "inherits its environment "
-                                   "(a container does not). `advisor doctor` checks this machine";
+      : recording.forward_only()
+          ? "It ran forward passes only, which give no training rate. Give a command that trains, "
+            "or raise --time-limit if it validates first"
+      : recording.started() ? "It showed no repeating steps; it must train for a few. Raise "
+                              "--time-limit, or give --trace"
+                            : "It was not traced, as it never started CUDA in a process that "
+                              "inherits its environment "
+                              "(a container does not). `advisor doctor` checks this machine";
   throw Failure(fmt::format("the training command {}. {}.{}", ending, why, last_words(child)));
 }
 

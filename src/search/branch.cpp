@@ -77,6 +77,10 @@ std::vector<HelperType> helper_types_of(const Job& job, const Cloud& cloud, cons
   return types;
 }
 
+BootDisks boot_disks_of(const Job& job) {
+  return {job.calibration->assumptions.boot_disk_gib, boot_disk_gib(job)};
+}
+
 DataFormat own_format(const Job& job) {
   const DatasetSummary* dataset = data_read_by(job);
   return dataset != nullptr ? format_of(*dataset) : DataFormat::files;
@@ -91,8 +95,7 @@ const Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   if (data_read_by(job) != nullptr) {
     site.source = source_for(job, *menu.cloud, name);
   }
-  site.tariff =
-      tariff_in(*menu.cloud, name, site.source, job.calibration->assumptions.boot_disk_gib);
+  site.tariff = tariff_in(*menu.cloud, name, site.source, boot_disks_of(job));
   std::vector<const Offer*> offers;
   offers.reserve(menu.helper_types.size());
   for (const HelperType& type : menu.helper_types) {

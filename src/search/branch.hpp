@@ -49,6 +49,7 @@ struct Menu {
   std::optional<double> storage_iops;
   std::optional<double> storage_mib_s;
   double max_global_batch = unlimited;
+  bool any_build = false; // the user named this cloud, and it has nothing that runs stock PyTorch
   std::map<std::string, Site, std::less<>> sites;
 };
 
@@ -79,6 +80,8 @@ std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud);
 // All of the cloud's, unless `only` names one.
 std::vector<HelperType> helper_types_of(const Job& job, const Cloud& cloud,
                                         const Instance* only = nullptr);
+
+BootDisks boot_disks_of(const Job& job);
 
 DataFormat own_format(const Job& job);
 

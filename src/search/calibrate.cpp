@@ -1,6 +1,7 @@
 #include "advisor/search/calibrate.hpp"
 
 #include "bisect.hpp"
+#include "blame.hpp"
 #include "branch.hpp"
 
 #include <fmt/core.h>
@@ -13,12 +14,7 @@ namespace {
 
 constexpr double largest_factor = 100;
 constexpr double close_enough = 0.005;
-constexpr double least_spread = 0.1;     // even a measured stage differs from one run to the next
-constexpr double nearly_as_likely = 0.5; // of the distance to the end of a range
-
-const StageReport& report_of(const Candidate& candidate, Stage stage) {
-  return *std::ranges::find(candidate.stages, stage, &StageReport::stage);
-}
+constexpr double least_spread = 0.1; // even a measured stage differs from one run to the next
 
 void multiply(std::vector<Observed>& observed, const std::string& where, double factor) {
   const Observed* earlier = observed_on(observed, where);
@@ -55,11 +51,6 @@ void record(const RemoteRun& run, std::vector<RemoteRun>& runs) {
   std::erase_if(runs, [&](const RemoteRun& earlier) { return setup(earlier) == setup(run); });
   runs.push_back(run);
 }
-
-struct Explanation {
-  StageChange change;
-  double surprise = 0; // the change, in distances to the end of the stage's range
-};
 
 class Calibrator {
 public:
@@ -130,7 +121,10 @@ private:
 } // namespace
 
 Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calibration& calibration,
-                     MachineRequest machine, double observed_per_s, std::optional<Stage> named) {
+                     MachineRequest machine, const ObservedRun& run) {
+  const double observed_per_s = run.samples_per_s;
+  const std::optional<Stage>& named = run.limit;
+  const bool workers_known = machine.workers.has_value();
   if (machine.placement == Placement::remote &&
       (machine.helper == nullptr || !machine.helper_count)) {
     throw InputError("say which helpers the run had: give --remote-instance and --remote-nodes.");
@@ -144,8 +138,8 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
         result.before.storage ? result.before.storage->tier : ""};
   }
   if (const auto& helpers = result.before.helpers;
-      helpers && named.value_or(Stage::cpu) == Stage::cpu &&
-      (named || is_input_bound(result.before, observed_per_s))) {
+      helpers && could_limit(Stage::cpu, result.before, run) &&
+      (named || run.gpu_utilization || is_input_bound(result.before, observed_per_s))) {
     MachineRequest alone = machine;
     alone.placement = Placement::cpu;
     if (const double own_per_s =
@@ -167,27 +161,25 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
     return result;
   }
   Candidate now = result.before;
+  // GPUs that kept up while partly idle are faster than the run by that share.
+  if (const auto& gpu = report_of(now, Stage::gpu).samples_per_s;
+      gpu && !named && run.gpu_utilization && !were_gpus_busy(now, *run.gpu_utilization) &&
+      gpu->high < observed_per_s / *run.gpu_utilization && gpu->mid < observed_per_s * clear_lead) {
+    result.changes.push_back({Stage::gpu, observed_per_s / *run.gpu_utilization / gpu->mid});
+    result.profile = calibrator.changed(result.profile, now, result.changes.back());
+    now = calibrator.predict(result.profile);
+  }
   for (std::size_t round = 0; round < now.stages.size(); ++round) {
     std::vector<Explanation> found;
     for (const StageReport& report : now.stages) {
       const auto explanation =
-          named.value_or(report.stage) == report.stage
+          could_limit(report.stage, result.before, run)
               ? calibrator.explain(result.profile, now, report.stage, observed_per_s)
               : std::nullopt;
       if (explanation) {
         found.push_back(*explanation);
       }
     }
-    // Where the GPU preprocesses, a run far below its range says more about that pipeline than
-    // about the
-    // model, and the host's correction holds for that placement alone.
-    const auto is_doubtful = [&](const Explanation& e) {
-      return is_on_gpu(now.placement) && e.change.stage == Stage::gpu && e.change.factor < 1 &&
-             e.surprise > 1;
-    };
-    std::ranges::sort(found, {}, [&](const Explanation& e) {
-      return std::tuple(is_doubtful(e), e.surprise, e.change.stage);
-    });
     const double limit = report_of(now, now.bottleneck).samples_per_s.value_or(Range{}).mid;
     if (found.empty() &&
         (named || limit >= observed_per_s || limit * largest_factor < observed_per_s)) {
@@ -198,13 +190,10 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
         found.empty()
             ? StageChange{now.bottleneck,
                           (1 + close_enough) / (1 - calibration.tie_loss) * observed_per_s / limit}
-            : found.front().change);
+            : blame(found, now, run, workers_known));
     result.profile = calibrator.changed(result.profile, now, result.changes.back());
     now = calibrator.predict(result.profile);
     if (!found.empty()) {
-      if (found.size() > 1 && found[1].surprise < found[0].surprise + nearly_as_likely) {
-        result.rival = found[1].change.stage;
-      }
       result.after = now;
       return result;
     }
@@ -213,7 +202,9 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
       fmt::format("no correction of {} gives {} {}/s, where {} were predicted. Check that "
                   "--observed counts all nodes, and that the machine, --workers and --storage are "
                   "those of the run.",
-                  named ? fmt::format("the {} stage", name_of(*named)) : "a stage",
+                  named                 ? fmt::format("the {} stage", name_of(*named))
+                  : run.gpu_utilization ? "a stage that fits --gpu-util"
+                                        : "a stage",
                   format_number(observed_per_s), result.before.unit,
                   format_number(result.before.samples_per_s.mid)));
 }

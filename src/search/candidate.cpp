@@ -3,6 +3,7 @@
 #include "advisor/perf/fetch.hpp"
 #include "advisor/perf/spot.hpp"
 #include "bisect.hpp"
+#include "branch.hpp"
 #include "evidence.hpp"
 #include "fit.hpp"
 #include "warnings.hpp"
@@ -16,25 +17,6 @@ namespace {
 
 std::optional<double> if_limited(double rate) {
   return std::isfinite(rate) ? std::optional(rate) : std::nullopt;
-}
-
-// A range moves every stage together. Two limits that are about as low can each fall short alone.
-void warn_of_a_tie(Candidate& candidate) {
-  constexpr double about_as_low = 1.1;
-  std::vector<std::string> tied;
-  for (const StageReport& stage : candidate.stages) {
-    const auto& rate = stage.samples_per_s;
-    if (rate && rate->low < about_as_low * candidate.samples_per_s.low &&
-        rate->low * about_as_low < rate->mid) {
-      tied.emplace_back(name_of(stage.stage));
-    }
-  }
-  if (tied.size() > 1) {
-    candidate.warnings.push_back(
-        fmt::format("{} are nearly tied and either could fall short, so the slow end of the range "
-                    "holds about 80% of the time, not 90%.",
-                    join(tied, " and ")));
-  }
 }
 
 SpotReport spot_report(const Job& job, const Configuration& config, const Tariff& tariff,
@@ -90,7 +72,7 @@ void add_prices(Candidate& candidate, const Job& job, const Configuration& confi
     candidate.storage_prices_as_of =
         earlier_date(config.storage.tier->as_of, config.source.store->as_of);
   }
-  const auto tariff = tariff_of(config, job.calibration->assumptions.boot_disk_gib);
+  const auto tariff = tariff_of(config, boot_disks_of(job));
   if (candidate.hours && tariff) {
     const auto usd = [&](const Prediction& at) { return bill_usd(config, *tariff, at.usage); };
     candidate.cost_usd = {usd(scenarios.fast), usd(scenarios.mid), usd(scenarios.slow)};
@@ -112,7 +94,7 @@ NodeNeeds needs_of(const Job& job, const Configuration& config,
   const int batch = device ? device->batching.per_gpu : job.batch_per_gpu;
   const bool boots = config.cloud != nullptr && !config.cloud->boot_disk.empty();
   return {config.instance->arm, config.nodes > 1 && config.instance->rdma_gbps,
-          boots ? job.calibration->assumptions.boot_disk_gib : 0,
+          boots ? boot_disk_gib(job) : 0,
           pipeline != nullptr
               ? config.workers * (worker_memory_gib(job, *pipeline, batch) - pipeline->worker_gib)
               : 0};
@@ -152,6 +134,18 @@ std::string short_machine_phrase(const Candidate& candidate) {
   return fmt::format("{} x {}{}{}", candidate.nodes,
                      candidate.market == Market::spot ? "spot " : "", candidate.instance,
                      has_region(candidate) ? " in " + candidate.region : "");
+}
+
+Candidate priced_if_it_fits(Candidate candidate) {
+  if (!candidate.misfit.empty()) {
+    candidate.hours.reset();
+    candidate.hours_by_phase = {};
+    candidate.cost_usd.reset();
+    candidate.cost_lines.clear();
+    candidate.idle_gpu_usd.reset();
+    candidate.spot.reset();
+  }
+  return candidate;
 }
 
 Candidate evaluate(const Job& job, const Configuration& config) {
@@ -204,11 +198,18 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   if (device) {
     candidate.gpu_utilization = mid.gpu_utilization;
     candidate.gpu_memory_gib = device->memory_gib;
+    if (!job.profile.global_batch && global_batch_of(candidate) > job.batch_per_gpu) {
+      candidate.global_batch_raised_from = job.batch_per_gpu;
+    }
+  }
+  if (device && !job.model_stands_in) {
+    const CheckpointWrite write = checkpoint_write(job, config);
+    candidate.checkpoints = {job.files.checkpoint_gib, job.files.kept_checkpoints, write.mib_s,
+                             write.disk, job.files.disk_gib};
   }
   if (mid.usage.hours > 0) {
     candidate.hours = {elapsed_hours(fast), elapsed_hours(mid), elapsed_hours(slow)};
   }
-  warn_of_a_tie(candidate);
   if (config.cloud != nullptr) {
     add_prices(candidate, job, config, scenarios, uninterrupted);
     warn_of_dear_storage(candidate);

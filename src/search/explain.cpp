@@ -1,4 +1,5 @@
 #include "explain.hpp"
+#include "software.hpp"
 
 #include <fmt/core.h>
 
@@ -33,6 +34,11 @@ std::string explain_filter(const Job& job, const Filters& filters, const Entrant
     return fmt::format("{} does not sell {}", join(filters.clouds, " or "),
                        join(filters.instances, " or "));
   case Constraint::gpu:
+    if (filters.gpus.empty()) {
+      return fmt::format("no machine that passes the filters has the {} GiB of GPU memory that the "
+                         "job was measured with; give --model, or name a GPU with --gpu",
+                         format_number(filters.least_gpu_gib));
+    }
     return fmt::format("{} is sold with {}",
                        !filters.instances.empty() ? "no " + join(filters.instances, " or ")
                        : filters.clouds.empty()   ? "no machine"
@@ -47,6 +53,12 @@ std::string explain_filter(const Job& job, const Filters& filters, const Entrant
     return fmt::format("no machine that passes the other filters has a price in the {} market "
                        "there; try --market any",
                        name_of(filters.markets.front()));
+  case Constraint::software: {
+    const std::vector<Change> needed = builds_needed(*job.catalog, instance);
+    return fmt::format("the stock x86 PyTorch runs on no machine that passes the filters, such as "
+                       "{}; give --allow {} if your software does",
+                       instance.name, needed.empty() ? "all" : name_of(needed.front()));
+  }
   case Constraint::storage:
     return fmt::format("no machine that passes the other filters can have {}",
                        join(filters.storage, " or "));

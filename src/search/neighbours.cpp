@@ -30,6 +30,9 @@ bool stands_in(const Job& job, const Target& target, const Configuration& winner
   request.offer = find_offer(other, winner.offer->region);
   if (!usd_per_hour(request.offer, winner.market) || other.gpus != winner.instance->gpus ||
       other.arm != winner.instance->arm ||
+      checkpoint_write(
+          job, {.cloud = winner.cloud, .instance = &other, .data_format = winner.data_format})
+              .disk != checkpoint_write(job, winner).disk ||
       (winner.nodes > 1 && other.rdma_gbps.has_value() != winner.instance->rdma_gbps.has_value())) {
     return false;
   }
@@ -71,7 +74,7 @@ std::optional<Candidate> on_spot(const Job& job, const Configuration& winner) {
   request.market = Market::spot;
   const bool sold = winner.offer->spot_usd_h &&
                     (winner.helpers.offer == nullptr || winner.helpers.offer->spot_usd_h);
-  return sold ? std::optional(predict_machine(job, request)) : std::nullopt;
+  return sold ? std::optional(priced_if_it_fits(predict_machine(job, request))) : std::nullopt;
 }
 
 std::vector<VcpuPoint> vcpu_curve(const Job& job, const Configuration& winner) {

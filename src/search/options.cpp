@@ -17,9 +17,10 @@ int processes_on(const Instance& instance) { return std::max(1, static_cast<int>
 
 int workers_that_fit_in_ram(const Job& job, const Branch& branch, Configuration config) {
   config.workers = 0;
-  const double without_gib = host_memory_gib(job, config, branch.device);
+  const double without_gib = training_memory_gib(job, config, branch.device);
   config.workers = 1;
-  const double each_gib = std::max(host_memory_gib(job, config, branch.device) - without_gib, 1e-3);
+  const double each_gib =
+      std::max(training_memory_gib(job, config, branch.device) - without_gib, 1e-3);
   return static_cast<int>(
       std::clamp((config.instance->ram_gib - without_gib) / each_gib, 0.0, 1e6));
 }

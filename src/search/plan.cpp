@@ -34,6 +34,9 @@ bool relax(Filters& filters, Constraint constraint) {
     return !std::exchange(filters.any_region, true);
   case Constraint::market:
     return std::exchange(filters.markets, {Market::on_demand, Market::spot}).size() < 2;
+  case Constraint::software:
+    filters.allowed.insert(filters.allowed.end(), {Change::arm, Change::old_gpus});
+    return true;
   case Constraint::storage:
     return drop(filters.storage);
   default:
@@ -47,7 +50,7 @@ Infeasible explain_failure(const Job& job, SearchRequest request, const Entrant&
     const Candidate nearest = evaluate(job, furthest.best->config);
     failure.reason = fmt::format("the nearest, {} x {}, {}", nearest.nodes, nearest.instance,
                                  explain_violation(job, request, *furthest.best, nearest));
-    failure.nearest = nearest;
+    failure.nearest = priced_if_it_fits(nearest);
     return failure;
   }
   failure.reason = explain_filter(job, request.filters, furthest);
@@ -57,7 +60,7 @@ Infeasible explain_failure(const Job& job, SearchRequest request, const Entrant&
     const Entrant& nearest = *wider.furthest();
     unmet = nearest.stopped_by;
     if (nearest.best) {
-      failure.nearest = evaluate(job, nearest.best->config);
+      failure.nearest = priced_if_it_fits(evaluate(job, nearest.best->config));
     }
   }
   return failure;
@@ -169,6 +172,10 @@ std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
       dataset == nullptr || dataset->validation_samples == 0) {
     gaps.emplace_back(dataset == nullptr ? "storage and validation" : "validation");
   }
+  if (constexpr double minutes_of_download_gib = 10;
+      job.files.loaded_gib > minutes_of_download_gib) {
+    gaps.emplace_back("the time to download and load the weights");
+  }
   if (searches_spot(filters)) {
     gaps.emplace_back("waiting for spot capacity after an interruption");
   }
@@ -180,14 +187,9 @@ SearchRequest with_gpus_known_to_fit(const Job& job, SearchRequest request) {
   if (!job.model_stands_in || !request.filters.gpus.empty() || !request.filters.instances.empty()) {
     return request;
   }
-  double least_gib = unlimited;
+  request.filters.least_gpu_gib = unlimited;
   for (const GpuAnchor& anchor : job.anchors) {
-    least_gib = std::min(least_gib, anchor.gpu->memory_gib);
-  }
-  for (const Gpu& gpu : job.catalog->gpus) {
-    if (gpu.memory_gib >= least_gib) {
-      request.filters.gpus.push_back(gpu.id);
-    }
+    request.filters.least_gpu_gib = std::min(request.filters.least_gpu_gib, anchor.gpu->memory_gib);
   }
   return request;
 }
@@ -210,8 +212,11 @@ std::optional<double> saving_usd(const Plan& plan) {
   return plan.current->cost_usd->mid - plan.recommendation->cost_usd->mid;
 }
 
-Plan recommend(const Job& job, const SearchRequest& asked) {
-  check_answerable(job, asked.target);
+Plan recommend(const Job& given, const SearchRequest& asked) {
+  check_answerable(given, asked.target);
+  // A job that runs out of memory is not merely late, so a lower confidence does not loosen this.
+  Job job = given;
+  job.memory_z = std::max(job.memory_z, normal_quantile(asked.target.confidence));
   const SearchRequest request = with_gpus_known_to_fit(job, asked);
   Search search(job, request);
   Plan plan{.workload = job.profile,
@@ -245,7 +250,8 @@ Plan recommend(const Job& job, const SearchRequest& asked) {
   }
   plan.frontier = evaluate_all(job, search.frontier());
   plan.configurations = search.configurations();
-  if (!plan.infeasible || plan.infeasible->constraint >= Constraint::shards) {
+  if (!plan.infeasible || plan.infeasible->constraint >= Constraint::shards ||
+      plan.infeasible->constraint == Constraint::software) {
     plan.suggestions = suggest_changes(job, request, plan.recommendation);
   }
   if (!rows.empty()) {

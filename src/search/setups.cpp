@@ -191,13 +191,29 @@ private:
 
   [[nodiscard]] Standing bound_from(const Live& live, const Predictions& bounds,
                                     Violation misfit) const {
-    const auto loosened = [&](const Prediction& bound) {
-      const Outcome outcome = outcome_of(config_, live, bound);
+    const auto loosened = [&](const Prediction& bound, double added_hours) {
+      Prediction longer = bound;
+      longer.usage.hours += added_hours;
+      const Outcome outcome = outcome_of(config_, live, longer);
       return Outcome{outcome.samples_per_s / rounding, outcome.hours * rounding,
                      outcome.usd * rounding};
     };
-    const Outcome mid = loosened(bounds.mid);
-    return {violation_of(misfit, z_ == 0 ? mid : loosened(bounds.tested)), mid};
+    const bool interrupted = misfit.constraint == Constraint::none && is_rented_on_spot();
+    const auto least_at = [&](const Prediction& bound, double z) {
+      return interrupted ? least_interrupted(job_, config_, bound, z) : LeastInterrupted{};
+    };
+    const LeastInterrupted least = least_at(bounds.mid, 0);
+    if (least.never_ends) {
+      return {{Constraint::interruptions}, loosened(bounds.mid, 0)};
+    }
+    const Outcome mid = loosened(bounds.mid, least.hours);
+    return {violation_of(
+                misfit, z_ == 0 ? mid : loosened(bounds.tested, least_at(bounds.tested, z_).hours)),
+            mid};
+  }
+
+  [[nodiscard]] bool is_rented_on_spot() const {
+    return config_.market == Market::spot && config_.offer != nullptr;
   }
 
   // Over all nodes.
@@ -311,13 +327,6 @@ private:
                              (device->combined_per_s * factor_at(device->spread, z_90)));
   }
 
-  [[nodiscard]] Outcome in_its_market(const Live& live, const Prediction& prediction,
-                                      double z) const {
-    return config_.market == Market::spot
-               ? outcome_of(config_, live, in_market(job_, config_, prediction, z))
-               : outcome_of(config_, live, prediction);
-  }
-
   void visit_volumes(const Lives& sales, const StorageOption& storage, const Visitor& visitor) {
 
     config_.storage = storage.volumes.front();
@@ -344,11 +353,25 @@ private:
             !visitor.could_use(bound_from(live, both, misfit))) {
           continue;
         }
-        const Outcome mid = in_its_market(live, both.mid, 0);
-        const Outcome tested = z_ == 0 ? mid : in_its_market(live, both.tested, z_);
-        visitor.visit({config_, {violation_of(misfit, tested), mid}, tested, headroom});
+        visitor.visit(setup_of(live, both, misfit, headroom));
       }
     }
+  }
+
+  // One that cannot run is ranked as if it were never interrupted, like its bound.
+  [[nodiscard]] Setup setup_of(const Live& live, const Predictions& both, Violation misfit,
+                               double headroom) const {
+    if (misfit.constraint == Constraint::none && never_ends(job_, config_, both.mid)) {
+      misfit = {Constraint::interruptions};
+    }
+    const auto outcome_at = [&](const Prediction& prediction, double z) {
+      return misfit.constraint == Constraint::none && is_rented_on_spot()
+                 ? outcome_of(config_, live, in_market(job_, config_, prediction, z))
+                 : outcome_of(config_, live, prediction);
+    };
+    const Outcome mid = outcome_at(both.mid, 0);
+    const Outcome tested = z_ == 0 ? mid : outcome_at(both.tested, z_);
+    return {config_, {violation_of(misfit, tested), mid}, tested, headroom};
   }
 
   const Job& job_;

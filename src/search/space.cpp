@@ -3,6 +3,7 @@
 #include "advisor/catalog/custom_shape.hpp"
 #include "options.hpp"
 #include "shapes.hpp"
+#include "software.hpp"
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_for_each.h>
@@ -15,6 +16,7 @@ namespace {
 void fill_menu(const Job& job, const Filters& filters, Menu& menu) {
   const Cloud& cloud = *menu.cloud;
   menu.max_global_batch = max_global_batch(job, filters);
+  menu.any_build = names_other_builds(*job.catalog, filters, cloud);
   menu.tiers = tiers_for(job, &cloud);
   std::erase_if(menu.tiers, [&](const StorageTier* tier) {
     return tier != nullptr && !allows(filters.storage, tier->name);
@@ -35,12 +37,21 @@ void fill_menu(const Job& job, const Filters& filters, Menu& menu) {
   }
 }
 
+bool has_wanted_memory(const Job& job, const Filters& filters, const std::string& gpu_id) {
+  const Gpu* gpu = find_gpu(*job.catalog, gpu_id);
+  return gpu == nullptr ||
+         (gpu->memory_gib >= filters.least_gpu_gib && gpu->memory_gib <= filters.most_gpu_gib);
+}
+
 // Fills in the sales that the filters leave, or says which filter left none.
 Constraint find_sales(const Job& job, const Filters& filters, const Menu& menu,
                       const Instance& instance, std::vector<Sale>& sales) {
   if (const Constraint unmet = first_unmet(filters, *menu.cloud, instance);
       unmet != Constraint::none) {
     return unmet;
+  }
+  if (!has_wanted_memory(job, filters, instance.gpu)) {
+    return Constraint::gpu;
   }
   if (!why_excluded(*job.catalog, instance).empty()) {
     return Constraint::availability;
@@ -58,6 +69,11 @@ Constraint find_sales(const Job& job, const Filters& filters, const Menu& menu,
   }
   std::ranges::sort(sales, {},
                     [](const Sale& sale) { return std::tie(sale.offer->region, sale.market); });
+  if (!sales.empty() && !menu.any_build &&
+      !builds_refused(*job.catalog, filters, instance).empty()) {
+    sales.clear();
+    unmet = Constraint::software;
+  }
   return sales.empty() ? unmet : Constraint::none;
 }
 
@@ -101,9 +117,9 @@ public:
 
   // Helpers are for shapes that cannot grow, so none is tried with these.
   Entrant of(const ShapeRule& rule) {
-    const bool wanted = allows(filters_.clouds, menu_.cloud->name) &&
-                        allows(filters_.gpus, rule.gpu) &&
-                        allows(filters_.instances, series_of(rule));
+    const bool wanted =
+        allows(filters_.clouds, menu_.cloud->name) && allows(filters_.gpus, rule.gpu) &&
+        has_wanted_memory(job_, filters_, rule.gpu) && allows(filters_.instances, series_of(rule));
     for (const Placement placement : placements_) {
       if (wanted && placement != Placement::remote) {
         for (const Instance& shape :

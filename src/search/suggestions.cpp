@@ -3,6 +3,7 @@
 #include "advisor/perf/fetch.hpp"
 #include "advisor/perf/pipeline_cost.hpp"
 #include "search.hpp"
+#include "software.hpp"
 
 #include <fmt/core.h>
 
@@ -42,6 +43,8 @@ std::vector<Trial> pipeline_trials(const Job& job, const Filters& filters) {
   add(Change::gpu_augment, can_place(Placement::gpu_augment), "augmenting on the GPU");
   add(Change::gpu_decode, can_place(Placement::gpu_decode), "decoding on the GPU");
   add(Change::remote, can_place(Placement::remote), "preprocessing on CPU-only helpers");
+  add(Change::arm, true, "an Arm host, which needs aarch64 builds of your software");
+  add(Change::old_gpus, true, "an older GPU, which needs a PyTorch built for CUDA 12");
   if (all.size() > 1) {
     trials.push_back({.name = "all", .allowed = all, .combines = true});
   }
@@ -183,12 +186,25 @@ double conversion_usd(const Candidate& candidate) {
   return usd_of(candidate.cost_lines, "conversion");
 }
 
-std::string summary_of(const Suggestion& suggestion, const Trial& trial, Objective objective) {
+// Of several that were allowed together, those that the best configuration makes.
+std::string changes_made(const Job& job, const Configuration& config, const Filters& filters) {
+  std::vector<std::string> names;
+  for (const Change change : filters.allowed) {
+    const bool made =
+        change == Change::records
+            ? converts(job, config.data_format)
+            : name_of(change) == name_of(config.placement) ||
+                  std::ranges::count(builds_needed(*job.catalog, *config.instance), change) > 0;
+    if (made) {
+      names.emplace_back(name_of(change));
+    }
+  }
+  return fmt::format("{} together (--allow {})", join(names, " and "), join(names, ","));
+}
+
+std::string summary_of(const Suggestion& suggestion, const std::string& change,
+                       Objective objective) {
   const Candidate& best = suggestion.candidate;
-  const std::string change = trial.description.empty()
-                                 ? fmt::format("{} placement with {} (--allow all)",
-                                               name_of(best.placement), name_of(best.data_format))
-                                 : trial.description;
   const std::string usd = format_usd(best.cost_usd.value_or(Range{}).mid);
   const std::string gain =
       !suggestion.saving_usd ? "meet the target" + (best.cost_usd ? " for about " + usd : "")
@@ -202,25 +218,15 @@ std::string summary_of(const Suggestion& suggestion, const Trial& trial, Objecti
                      short_machine_phrase(best));
 }
 
-std::vector<std::string> gpus_up_to(const Catalog& catalog, const Filters& filters, double gib) {
-  std::vector<std::string> ids;
-  for (const Gpu& gpu : catalog.gpus) {
-    if (gpu.memory_gib <= gib && allows(filters.gpus, gpu.id)) {
-      ids.push_back(gpu.id);
-    }
-  }
-  return ids;
-}
-
 std::optional<Suggestion> try_change(const Job& given, SearchRequest request, const Trial& trial,
                                      const std::optional<Candidate>& winner) {
-  request.filters.gpus = gpus_up_to(*given.catalog, request.filters, trial.most_gpu_gib);
-  if (request.filters.gpus.empty()) {
-    return std::nullopt;
-  }
-  const auto changed =
+  request.filters.most_gpu_gib = trial.most_gpu_gib;
+  auto changed =
       trial.profile ? std::optional(resolve_job(*trial.profile, *given.catalog, *given.calibration))
                     : std::nullopt;
+  if (changed) {
+    changed->memory_z = given.memory_z;
+  }
   const Job& job = changed ? *changed : given;
   request.exhaustive = false;
   request.filters.allowed.insert(request.filters.allowed.end(), trial.allowed.begin(),
@@ -247,7 +253,11 @@ std::optional<Suggestion> try_change(const Job& given, SearchRequest request, co
       return std::nullopt;
     }
   }
-  suggestion.summary = summary_of(suggestion, trial, request.target.minimize);
+  suggestion.summary =
+      summary_of(suggestion,
+                 trial.description.empty() ? changes_made(job, first->best->config, request.filters)
+                                           : trial.description,
+                 request.target.minimize);
   if (is_on_gpu(suggestion.candidate.placement) &&
       (job.profile.loader_probe || job.profile.cpu_time)) {
     suggestion.summary += " That takes all of your own augmentation to move to the GPU.";

@@ -13,14 +13,6 @@ namespace {
 
 void add_device_warnings(const Job& job, const DeviceEstimate& device, double gpus,
                          std::vector<std::string>& warnings) {
-  const double has_gib = device.gpu->memory_gib;
-  const double most_gib =
-      device.memory_gib.value_or(0) * factor_at(job.calibration->memory.spread, z_90);
-  if (device.memory_gib <= has_gib && most_gib > has_gib) {
-    warnings.push_back(fmt::format("GPU memory is tight: about {} of {} GiB, and it could be {}.",
-                                   format_number(device.memory_gib.value_or(0)),
-                                   format_number(has_gib), format_number(most_gib)));
-  }
   if (device.anchor == nullptr) {
     return;
   }
@@ -105,6 +97,11 @@ std::vector<std::string> warnings_of(const Job& job, const Configuration& config
   if (instance.arm) {
     warnings.push_back(
         fmt::format("{} has an Arm CPU: your software needs aarch64 builds.", instance.name));
+  }
+  if (device && !runs_stock_pytorch(*device->gpu)) {
+    warnings.push_back(fmt::format("the PyTorch that pip installs no longer runs on {}: your "
+                                   "software needs a build for CUDA 12 or older.",
+                                   device->gpu->id));
   }
   if (!device || !job.profile.model) {
     return warnings;

@@ -225,21 +225,23 @@ ModelDescription with_usual_recipe(ModelDescription model) {
 
 ModelDescription read_model(const JsonView& json) {
   const auto input = json.find("input");
-  ModelDescription model{.name = json.text_or_empty("name"),
-                         .source = json.text_or_empty("source"),
-                         .input = input ? input->name<InputKind>() : InputKind::image,
-                         .input_size = json["input_size"].integer(1, max_input_size),
-                         .min_input_size = json.optional("min_input_size",
-                                                         [](const JsonView& size) {
-                                                           return size.integer(1, max_input_size);
-                                                         })
-                                               .value_or(1),
-                         .fixed_input_size = json.flag_or_false("fixed_input_size"),
-                         .parameters = json["parameters"].positive(),
-                         .position_parameters = json.number_or("position_parameters", 0),
-                         .frozen_parameters = json.number_or("frozen_parameters", 0),
-                         .warnings = json.texts("warnings"),
-                         .operators = json.list("operators", read_operator)};
+  ModelDescription model{
+      .name = json.text_or_empty("name"),
+      .source = json.text_or_empty("source"),
+      .input = input ? input->name<InputKind>() : InputKind::image,
+      .input_size = json["input_size"].integer(1, max_input_size),
+      .min_input_size =
+          json.optional("min_input_size",
+                        [](const JsonView& size) { return size.integer(1, max_input_size); })
+              .value_or(1),
+      .fixed_input_size = json.flag_or_false("fixed_input_size"),
+      .parameters = json["parameters"].positive(),
+      .position_parameters = json.number_or("position_parameters", 0),
+      .frozen_parameters = json.number_or("frozen_parameters", 0),
+      .saved_in =
+          json.optional("saved_in", [](const JsonView& name) { return name.name<Precision>(); }),
+      .warnings = json.texts("warnings"),
+      .operators = json.list("operators", read_operator)};
   json.optional_number("macs").reset(); // only checked: it is summed again from the operators
   if (model.operators.empty()) {
     json.fail("the field 'operators' must list the model's operators");
@@ -266,6 +268,7 @@ Json to_json(const ModelDescription& model) {
                        {"parameters", model.parameters},
                        {"position_parameters", model.position_parameters},
                        {"frozen_parameters", model.frozen_parameters},
+                       {"saved_in", model.saved_in},
                        {"macs", forward_macs(model)},
                        {"optimizer", model.optimizer},
                        {"batch_per_gpu", model.batch_per_gpu},

@@ -1,4 +1,5 @@
 #include "advisor/workload/profile.hpp"
+#include "advisor/workload/unit.hpp"
 
 #include <algorithm>
 
@@ -174,7 +175,7 @@ Profile read_profile(const JsonView& json) {
   const auto cpu_time = [](const JsonView& item) {
     return KnownCpuTime{item.text_or_empty("cpu"), item["ms"].positive()};
   };
-  const auto seconds = [](const JsonView& value) { return value.positive(); };
+  const auto positive = [](const JsonView& value) { return value.positive(); };
   const auto samples = [](const JsonView& value) {
     return static_cast<std::int64_t>(value.number(1, 1e16));
   };
@@ -186,11 +187,13 @@ Profile read_profile(const JsonView& json) {
           .layout = json["layout"].name<Layout>(),
           .training = json.optional("training", read_training).value_or(Training{}),
           .epochs = json["epochs"].number(1e-9, 1e6),
-          .checkpoint_every_s = json.optional("checkpoint_every_s", seconds),
-          .spot_life_s = json.optional("spot_life_s", seconds),
+          .checkpoint_every_s = json.optional("checkpoint_every_s", positive),
+          .checkpoint_mib_s = json.optional("checkpoint_mib_s", positive),
+          .kept_checkpoints = json.optional("keep_checkpoints", up_to(max_kept_checkpoints)),
+          .spot_life_s = json.optional("spot_life_s", positive),
           .samples = json.optional("samples", samples),
           .loader = json["loader"].text(),
-          .unit = json.text_or_empty("unit"),
+          .unit = canonical_unit(json.text_or_empty("unit")),
           .dataset = json.optional("dataset", read_dataset_summary),
           .data_location = json.optional("data_location", read_location).value_or(DataLocation{}),
           .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
@@ -233,6 +236,8 @@ Json to_json(const Profile& profile) {
                        {"training", to_json(profile.training)},
                        {"epochs", profile.epochs},
                        {"checkpoint_every_s", profile.checkpoint_every_s},
+                       {"checkpoint_mib_s", profile.checkpoint_mib_s},
+                       {"keep_checkpoints", profile.kept_checkpoints},
                        {"spot_life_s", profile.spot_life_s},
                        {"samples", profile.samples},
                        {"loader", profile.loader},

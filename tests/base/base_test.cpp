@@ -35,7 +35,7 @@ TEST_CASE("a comma is a thousands mark or an error, never dropped") {
   CHECK(parse_count("1,281,167", "", 1, 1e9) == 1281167);
   CHECK(parse_count("1.3M", "", 1, 1e9) == 1300000);
   CHECK(parse_usd("$1,500.50", "") == 1500.5);
-  CHECK(parse_rate("5k/s", "") == 5000);
+  CHECK(parse_rate("5k/s", "").per_s == 5000);
   for (const char* bad : {"1,5", "0,500", "1,2345", "12,34,567", "0", "-3", "1e400", "five"}) {
     CAPTURE(bad);
     CHECK_THROWS_AS(parse_usd(bad, "--budget"), InputError);

@@ -15,7 +15,8 @@ using namespace advisor;
 namespace {
 
 constexpr std::size_t mib_bytes = 1U << 20U;
-constexpr Isolated::Limits roomy{.call_s = 60, .memory_bytes = 256 * mib_bytes, .result_bytes = 8 * mib_bytes};
+constexpr Isolated::Limits roomy{
+    .call_s = 60, .memory_bytes = 256 * mib_bytes, .result_bytes = 8 * mib_bytes};
 
 std::string obey(const std::string& order) {
   if (order == "crash") {

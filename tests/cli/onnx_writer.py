@@ -4,6 +4,8 @@ import math
 import struct
 
 FLOAT, INT64 = 1, 7
+# The field that holds each kind of attribute, and its type's number. Bytes are a graph.
+ATTRIBUTES = {int: (3, 2), str: (4, 3), bytes: (6, 5), list: (8, 7)}
 
 # How many inputs each takes at most, and its attributes; a list stands for a list of integers.
 WINDOW = {"kernel_shape": [], "strides": [], "pads": [], "dilations": []}
@@ -17,6 +19,7 @@ OPERATORS = {
     **dict.fromkeys(("Softmax", "Flatten", "ArgMax"), (1, {"axis": 0})),
     **dict.fromkeys(("Slice", "Resize", "BatchNormalization", "LSTM", "STFT"), (5, {})),
     **dict.fromkeys(("Where", "Range", "Clip", "Unknown"), (3, {})),
+    "Einsum": (3, {"equation": ""}),
     "Gemm": (3, {"transA": 0, "transB": 0}),
     "Attention": (4, {"kv_num_heads": 0, "is_causal": 0}),
     "GatherND": (2, {"batch_dims": 0}),
@@ -47,7 +50,7 @@ def field(number, *contents):
 
 
 def declared(place, name, sides, element):
-    shape = field(1, *(field(1, side) for side in sides))
+    shape = field(1, *(field(2 if isinstance(side, str) else 1, side) for side in sides))
     return field(place, field(1, name) + field(2, field(1, field(1, element) + field(2, shape))))
 
 
@@ -72,8 +75,9 @@ def constant(name, *values, element=INT64):
 def node(kind, inputs, outputs, **attributes):
     content = field(1, *inputs) + field(2, *outputs) + field(4, kind)
     for name, value in attributes.items():
-        given = field(8, *value) if isinstance(value, list) else field(3, value)
-        content += field(5, field(1, name) + given + field(20, 7 if isinstance(value, list) else 2))
+        place, type_number = ATTRIBUTES[type(value)]
+        given = field(place, *(value if isinstance(value, list) else [value]))
+        content += field(5, field(1, name) + given + field(20, type_number))
     return field(1, content)
 
 
@@ -90,6 +94,16 @@ def random_model(dice):
 
     def numbers():
         return [number() for _ in range(dice.choice([0, 1, 1, 2, 2, 4]))]
+
+    def equation():
+        def term():
+            return dice.choice(["", "", "..."]) + "".join(
+                dice.choices("abcd.", k=dice.randint(0, 4))
+            )
+
+        return ",".join(term() for _ in range(dice.randint(1, 2))) + dice.choice(
+            ["", "->" + term()]
+        )
 
     def sides():
         rank = dice.choice([0, 1, 2, 2, 3, 4, 4, 4, 5])
@@ -115,9 +129,9 @@ def random_model(dice):
             inputs.append(name)
         outputs = [f"t{step}{place}" for place in range(dice.choice([1, 1, 1, 2, 3]))]
         chosen = {
-            name: numbers() if like == [] else number()
+            name: {list: numbers, int: number, str: equation}[type(like)]()
             for name, like in attributes.items()
-            if dice.random() < 0.4
+            if like == "" or dice.random() < 0.4
         }
         parts.append(node(kind, inputs, outputs, **chosen))
         if dice.random() < 0.2:

@@ -298,3 +298,16 @@ def test_only_what_is_named_is_listed_and_each_folder_stands_for_its_siblings(fa
 
 def test_a_mistyped_folder_is_not_taken_for_a_prefix(store):
     assert "odd names+/?" in run("profile", "--data", "s3://private/odd", code=2).stderr
+
+
+@pytest.mark.parametrize("dripping", ["/b/", ".jpg"])
+def test_a_store_that_drips_bytes_is_left_at_the_time_limit(fake, dripping):
+    def drip(request):
+        request.send(b"", 200 if dripping == "/b/" else 206, {"Content-Length": len(IMAGE)})
+        for byte in IMAGE:
+            request.wfile.write(bytes([byte]))
+            time.sleep(0.2)
+
+    fake.routes["/b/"] = listing(lambda *_: [f"{index}.jpg" for index in range(9)])
+    fake.routes[dripping] = drip
+    assert "--time-limit" in run("profile", "--data", "s3://b", "--time-limit", "3s", code=1).stderr

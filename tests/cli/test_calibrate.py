@@ -149,5 +149,30 @@ def test_today_is_the_run_that_was_calibrated(job):
     assert today("g5.4xlarge") == (1, 4, "s3-standard")
     assert today("g5.4xlarge", "--current-workers", 9) == (1, 9, "s3-standard")
     assert today("g6.xlarge") == elsewhere
-    run("calibrate", "--profile", job, *JOINED, "--observed", 4000, "-o", job)
+    run("calibrate", "--profile", job, *JOINED, "--stage", "sync", "--observed", 4000, "-o", job)
     assert today("g5.48xlarge") == (4, 184, "ram")
+
+
+UNCLEAR = ("--instance", "g5.2xlarge", "--observed", 230)
+
+
+def test_a_rate_that_two_stages_explain_is_not_stored(job):
+    saved = job.read_bytes()
+    error = run("calibrate", "--profile", job, *UNCLEAR, "-o", job, code=2).stderr
+    assert "--gpu-util" in error and "--workers" in error and job.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("answer", "blamed"),
+    [
+        ("--gpu-util 40%", "cpu"),
+        ("--gpu-util 0.4", "cpu"),
+        ("--gpu-util 99", "gpu"),
+        ("--workers 2", "cpu"),
+    ],
+)
+def test_the_answer_decides_which(job, answer, blamed):
+    done = run("calibrate", "--profile", job, *UNCLEAR, *answer.split(), "-o", job)
+    after = predicted(job, ("--instance", "g5.2xlarge"))
+    assert f"the {blamed} stage runs" in done.stderr
+    assert (stage(after, "gpu")["basis"] == "measured") == (blamed == "gpu")

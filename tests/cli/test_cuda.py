@@ -164,6 +164,9 @@ def test_a_command_that_cannot_be_traced_says_why():
         in run("profile", "--train-cmd", trainer("forever 0"), code=1, env=taken).stderr
     )
     assert "no repeating steps" in run("profile", "--train-cmd", trainer("exit 1"), code=1).stderr
+    assert (
+        "forward passes only" in run("profile", "--train-cmd", trainer("infer 20"), code=1).stderr
+    )
     error = run("profile", "--train-cmd", "echo oops >&2; exit 3", code=1).stderr
     assert "never started CUDA" in error and "oops" in error
     assert (

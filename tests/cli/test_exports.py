@@ -112,7 +112,8 @@ def test_kubernetes(plans, name):
     pod = job["spec"]["template"]["spec"]
     (container,) = pod["containers"]
     assert job["spec"]["parallelism"] == job["spec"]["completions"] == row["nodes"]
-    assert (pod["restartPolicy"], job["spec"]["backoffLimit"]) == ("Never", 2)
+    assert pod["restartPolicy"] == "Never"
+    assert row["nodes"] > 1 or job["spec"]["backoffLimit"] == 2
     limits = container["resources"]["limits"]
     assert limits["nvidia.com/gpu"] == str(row["gpus_per_node"]) and "cpu" not in limits
     in_memory = [v["emptyDir"]["sizeLimit"] for v in pod["volumes"] if v["emptyDir"].get("medium")]
@@ -166,7 +167,7 @@ def test_skypilot(plans, name):
     task = documents(plans[name], "skypilot")[1 if row["remote"] else 0]
     resources = task["resources"]
     assert (task["num_nodes"], resources["use_spot"]) == (row["nodes"], row["market"] == "spot")
-    assert {entry["infra"] for entry in resources["ordered"]} == {
+    assert {"/".join(entry["infra"].split("/")[:2]) for entry in resources["ordered"]} == {
         f"{row['cloud']}/{row['region']}".removesuffix("/any")
     }
     if name != "custom":
@@ -235,9 +236,9 @@ def test_upstream_schemas_with_unknown_keys_rejected(plans, reference, name):
         if document["kind"] == "Job":
             validate(document, load(schemas / "k8s-job-batch-v1.json"))
     for document in documents(plans[name], "skypilot"):
-        validate(
-            document.get("resources", {}), load(schemas / "skypilot-resources.unofficial.json")
-        )
+        resources = document.get("resources", {})
+        resources.pop("autostop", None)  # newer than this schema; SkyPilot's own parser reads it
+        validate(resources, load(schemas / "skypilot-resources.unofficial.json"))
     if name not in ON_AWS:
         return
     validate(documents(plans[name], "eksctl")[0], load(schemas / "eksctl-schema.json"))
@@ -305,7 +306,9 @@ def test_a_probe_task_ends_with_a_calibrate_command_that_works(plans, tmp_path):
 
     # There is no GPU here, so a script stands in for the profiling run alone.
     profiler = tmp_path / "profiler"
-    profiler.write_text("""#!/bin/sh\necho '{"trace": {"step_ms": 256}}' > probe.json\n""")
+    profiler.write_text(
+        """#!/bin/sh\necho '{"trace": {"step_ms": 256, "kernel_ms": 250}}' > probe.json\n"""
+    )
     profiler.chmod(0o755)
     env = {**tasks[0]["envs"], "ADVISOR": str(profiler), "PATH": "/usr/bin:/bin"}
     log = subprocess.check_output(["sh", "-c", tasks[0]["run"]], cwd=tmp_path, env=env, text=True)
@@ -344,10 +347,8 @@ def test_ray_asks_for_an_image_for_an_arm_machine(tmp_path):
 
 
 @pytest.mark.parametrize("target", ["kubernetes", "skypilot"])
-def test_a_command_that_would_use_one_gpu_of_several_is_pointed_out(plans, target):
-    several = next(
-        plans[name] for name in ON_AWS if load(plans[name])["recommendation"]["gpus_per_node"] > 1
-    )
-    for command, noted in (("python train.py", True), ("torchrun train.py", False)):
-        done = run("export", several, "--to", target, "--image", "a/b:1", "--command", command)
-        assert ("--nproc-per-node" in done.stderr) == noted
+@pytest.mark.parametrize("command", ["python train.py --lr 1", "torchrun train.py --lr 1"])
+def test_a_command_gets_a_process_for_each_gpu(plans, target, command):
+    gpus = load(plans["ram"])["recommendation"]["gpus_per_node"]
+    task = export(plans["ram"], target, "--command", command).stdout
+    assert gpus > 1 and f"torchrun --nproc-per-node {gpus} train.py --lr 1" in task

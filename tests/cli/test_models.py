@@ -65,7 +65,7 @@ def test_a_config_agrees_with_the_traced_model(name, tmp_path):
     assert_same_size(described(path, *size), shipped)
     # At small batches the host sets the pace, and timm's ViT launches fewer kernels than this one.
     image = shipped["input"] == "image"
-    assert_agree(name, path, (*size, "--batch-size", 256 if image else 4))
+    assert_agree(name, path, (*size, "--batch-size", 256 if image else 2))
     other = ("--batch-size", 1024) if image else ("--lora", 8)
     assert_agree(name, path, ("--input-size", 128, "--activation-checkpointing", *other))
 
@@ -179,9 +179,8 @@ def test_an_onnx_export_agrees_with_the_traced_model(name, exports):
     assert_agree(name, path, ("--batch-size", 64, "--input-size", 448), within=0.15)
 
 
-def test_an_operator_with_no_cost_model_is_named_and_charged(exports):
+def test_an_exported_lstm_pays_for_every_step(exports):
     done = run("profile", "--model", exports / "lstm.onnx")
-    assert "LSTM (" in done.stderr
     lstm = next(op for op in json.loads(done.stdout)["model"]["operators"] if op["name"] == "LSTM")
     assert lstm["macs"] == pytest.approx(100 * 4 * 64 * (40 + 64), rel=0.05)
 

@@ -62,15 +62,14 @@ def test_a_tensor_has_a_limited_number_of_axes(tmp_path):
 def test_a_misfit_that_follows_a_guessed_shape_is_not_blamed_on_the_file(tmp_path):
     nodes = node("Unfold", "x", "u"), node("Conv", "uw", "y")
     path = written(tmp_path, data("x", 1, 3, 64), KERNEL, *nodes)
-    assert "shapes of Conv, Unfold are not known" in run("profile", "--model", path).stderr
+    assert "shapes of Conv, Unfold are not known" in run("profile", "--model", path, code=2).stderr
 
 
-@pytest.mark.parametrize(("inputs", "outputs"), [("x", "tu"), ("", "u")])
-def test_a_guess_at_any_output_excuses_what_depends_on_it(inputs, outputs, tmp_path):
+def test_a_guess_at_any_output_is_blamed_for_what_depends_on_it(tmp_path):
     layer = data("x", 1, 3, 64), weight("v", 64, 64), node("MatMul", "xv", "m")
-    nodes = node("Own", inputs, outputs), node("Relu", "u", "r"), node("Conv", "rw", "y")
+    nodes = node("Own", "x", "tu"), node("Relu", "u", "r"), node("Conv", "rw", "y")
     path = written(tmp_path, *layer, KERNEL, result("t", 1, 3, 64), *nodes)
-    assert "shapes of Conv are not known" in run("profile", "--model", path).stderr
+    assert "shapes of Conv are not known" in run("profile", "--model", path, code=2).stderr
 
 
 def test_a_guess_excuses_nothing_else(tmp_path):

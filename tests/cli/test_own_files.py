@@ -221,3 +221,34 @@ def test_pairs_may_be_a_table_and_amounts_take_more_spellings(tmp_path):
     flags = ("--discount", "aws=25%", "--budget", "300$", "--throughput", 1000)
     job = ("recommend", *JOB, "--cloud", "aws")
     assert run_json(*job, "--config", written(tmp_path, "a.toml", text)) == run_json(*job, *flags)
+
+
+def machines_in(folder, text):
+    path = written(folder, "m.csv", text)
+    return run_json("catalog", "list", "--cloud", "lab", "--catalog", path)["instances"]
+
+
+@pytest.mark.parametrize(
+    "date",
+    ["23 Nov 2026", '"November 23, 2026"', "23-Nov-26", "23\u00a0nov.\u00a02026", "20261123"],
+)
+def test_a_date_may_name_its_month(tmp_path, date):
+    clean = machines_in(tmp_path, f"{HEADER},as_of\n{BOX}2,2026-11-23")
+    assert machines_in(tmp_path, f"{HEADER},as_of\n{BOX}2,{date}") == clean
+
+
+@pytest.mark.parametrize("gap", ["NaN", "nan", "NULL", "#N/A", "<NA>", "NA", "None"])
+def test_the_mark_of_an_empty_cell_is_an_empty_cell(tmp_path, gap):
+    header = f"{HEADER},spot_usd_h,as_of,cpu,network_gbps,nvlink"
+    clean = machines_in(tmp_path, f"{header}\n{BOX}2,,,,,")
+    assert machines_in(tmp_path, f"{header}\n{BOX}2" + f",{gap}" * 5) == clean
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f"])
+def test_a_number_may_hold_a_no_break_space(tmp_path, space):
+    clean = machines_in(tmp_path, f"{HEADER}\nlab,box,h200,8,64,2048,12.5")
+    typed = f"{HEADER}\nlab,box,h200,8,64,2{space}048,12.5{space}$"
+    assert machines_in(tmp_path, typed) == clean
+    prices = f"cloud;instance;region;on_demand_usd_h\naws;p5.48xlarge;any;1{space}000,50{space}$"
+    job = ("--instance", "p5.48xlarge", "--prices", written(tmp_path, "p.csv", prices))
+    assert run_json("predict", *JOB, *job)["usd_per_hour"] == 1000.5

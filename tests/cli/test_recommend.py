@@ -71,7 +71,10 @@ def test_a_saved_profile_repeats_and_predict_agrees(saved_profile, target):
     assert run(*args).stdout == text
     plan = json.loads(text)
     for row in [plan["recommendation"], *plan["alternatives"]]:
-        predicted = run_json("predict", "--profile", saved_profile, *flags_of(row))
+        flags = flags_of(row)
+        if "time" in target and row["storage"]["kind"] == "file":  # larger than the cheapest
+            flags += ["--storage-mib-s", row["storage"]["mib_s"]]
+        predicted = run_json("predict", "--profile", saved_profile, *flags)
         assert {key: predicted[key] for key in row} == row
 
 
@@ -119,7 +122,7 @@ def test_the_table_opens_with_the_answer():
     assert opening.startswith(
         f"Rent {plan['recommendation']['nodes']} x {plan['recommendation']['instance']}"
     )
-    assert opening.count(" to ") == 2 and "limited by" in opening
+    assert opening.partition(", limited by")[0].count(" to ") == 2 and "limited by" in opening
     assert plan["lowest_hourly"]["candidate"]["instance"] in text
     assert plan["prices_as_of"] in text and "Not modelled" in text
 
@@ -144,7 +147,8 @@ def test_nothing_meets_the_target(flags, constraint):
     plan = run_json("recommend", *RESNET50, *flags, code=3)
     assert plan["recommendation"] is None and plan["alternatives"] == []
     assert plan["infeasible"]["constraint"] == constraint
-    assert plan["infeasible"]["nearest"]["cost_usd"]["mid"] > 0
+    nearest = plan["infeasible"]["nearest"]
+    assert (nearest["cost_usd"] is None) == (constraint in ("gpu-memory", "precision"))
     assert constraint in " ".join(run("recommend", *RESNET50, *flags, code=3).stdout.split())
 
 
@@ -272,7 +276,8 @@ def test_one_gpu_is_told_of_16_bit_weights_and_not_of_sharding(model):
 
 
 def test_checkpointing_is_suggested_where_it_makes_a_cheaper_gpu_fit():
-    job = ("recommend", "--model", "gpt2", "--batch-size", 128, "--samples", "5M")
+    job = ("recommend", "--model", "gpt2", "--batch-size", 72, "--samples", "5M")
+    job += ("--cloud", "aws", "--max-global-batch", 4096)
     plan = run_json(*job)
     found = next(each for each in plan["suggestions"] if each["change"] == "checkpointing")
     followed = run_json(*job, "--activation-checkpointing")["recommendation"]

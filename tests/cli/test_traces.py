@@ -15,7 +15,9 @@ def gpu_rate(*flags):
     return stage(run_json("predict", *flags), "gpu")
 
 
-def write_trace(path, kernel_us=40_000, host_us=20_000, device="Tesla T4", shapes=True, loads=1):
+def write_trace(
+    path, kernel_us=40_000, host_us=20_000, device="Tesla T4", shapes=True, loads=1, trains=True
+):
     """Five steps, each with 30 ms in the loader; then the host issues a kernel and waits for it."""
     events = []
     batch_us = 30_000 + max(kernel_us, host_us)
@@ -40,6 +42,8 @@ def write_trace(path, kernel_us=40_000, host_us=20_000, device="Tesla T4", shape
         add("user_annotation", "enumerate(DataLoader)#next", start, 30_000)
         dims = {"Input Dims": [[16, 3, 224, 224], [64, 3, 7, 7]]} if shapes else {}
         add("cpu_op", "aten::conv2d", start + 30_000, 10, **dims)
+        if trains:
+            add("cpu_op", "ConvolutionBackward0", start + 30_010, 10)
         add("cuda_runtime", "cudaLaunchKernel", start + 30_000, 5)
         add("kernel", "turing_fp16_s1688cudnn_\udcff", start + 30_000, kernel_us, device=0)
         add(

@@ -511,4 +511,45 @@ def test_a_first_spot_price_is_weighed_and_a_thin_feed_is_pointed_out(server):
     server.routes["vms.csv"] = lambda_feed((A10, price(A10))).replace(",,", ",0.01,")
     result = update(server, *LAMBDA)
     assert [change["held"] for change in result["changes"]] == [True]
-    assert "24 of lambda's 25 on-demand prices were in no feed" in result["stderr"]
+    assert "24 of lambda's 25 prices were in no feed" in result["stderr"]
+
+
+def test_azures_a100s_are_refreshed(server):
+    name = "Standard_NC24ads_A100_v4"
+    usd = price(name, "eastus") + 0.1
+    own = meter(usd, armSkuName=name, productName="NCads A100 v4 Series Linux")
+    windows = meter(2 * usd, armSkuName=name, productName="NCads A100 v4 Series Windows")
+    server.routes["retail/prices"] = page(own, windows)
+    update(server, *AZURE)
+    assert price(name, "eastus") == pytest.approx(usd)
+
+
+def test_a_machine_that_no_feed_reached_is_named_and_keeps_its_date(server):
+    name = "Standard_NC24ads_A100_v4"
+    before = listed(name, "eastus")
+    server.routes["retail/prices"] = page(meter(price(T4, "eastus")))
+    missed = {each["instance"] for each in update(server, *AZURE)["not_reached"]}
+    assert name in missed and T4 not in missed
+    assert name in run(*arguments(server, *AZURE)).stdout
+    assert listed(name, "eastus") == before
+
+
+def test_every_region_is_read_from_an_azure_that_rations_its_replies(server):
+    lock, served, opens = threading.Lock(), [], [0.0]
+
+    def rationed(request):
+        with lock:
+            allowed = time.monotonic() >= opens[0]
+            if allowed:
+                served.append(request.path)
+                opens[0] = time.monotonic() + 2 if len(served) % 15 == 0 else 0
+        if not allowed:
+            return request.send("", 429, {"x-ms-ratelimit-retailprices-retry-after": 2})
+        region = parse_qs(urlsplit(request.path).query)["$filter"][0].split("armRegionName eq '")[1]
+        return request.send(page(meter(0.6, armRegionName=region.partition("'")[0])))
+
+    server.routes["retail/prices"] = rationed
+    update(server, "--cloud", "azure")
+    assert len(served) > 30
+    # Only those that were on their way when a wait was asked for are turned back.
+    assert len(server.asked) < 1.6 * len(served)

@@ -1,5 +1,5 @@
 // A training process as the injection library meets it. A step is 30 ms of kernels in four layers
-// and 5 ms of NCCL, after a 15 ms wait for input. usage: fake-trainer exit|kill|forever STEPS
+// and 5 ms of NCCL, after a 15 ms wait for input. usage: fake-trainer exit|kill|forever|infer STEPS
 
 #include "fake_cupti.hpp"
 
@@ -13,13 +13,17 @@
 
 namespace {
 
-void step(int number) {
+void step(int number, bool trains) {
   fake_gpu_run(nullptr, 15'000);
   for (int layer = 0; layer < 4; ++layer) {
     fake_gpu_run("ampere_fp16_s16816gemm_forward", 1'500);
-    fake_gpu_run("relu", 500);
+    fake_gpu_run("at::native::relu", 500);
   }
   fake_gpu_run("loss", 1'000);
+  if (!trains) {
+    fake_gpu_run("argmax", 500);
+    return;
+  }
   for (int layer = 0; layer < 4; ++layer) {
     fake_gpu_run("relu_backward", 1'000);
     fake_gpu_run("ampere_fp16_s16816gemm_dgrad", 2'000);
@@ -46,7 +50,7 @@ int main(int argc, char** argv) {
   }
   const std::string_view ending = argv[1];
   for (int number = 0; number < std::atoi(argv[2]) || ending == "forever"; ++number) {
-    step(number);
+    step(number, ending != "infer");
     ::usleep(2'000);
     if (number ==
         2) { // a loader's worker, which leaves through the exit handlers that it inherited

@@ -129,8 +129,11 @@ void quantities(std::string_view text) {
   const auto bytes = [](std::string_view size, std::string_view flag) {
     return parse_bytes(size, flag, 1);
   };
-  for (const auto parse :
-       {parse_seconds, parse_amount, parse_usd, parse_rate, parse_share, +bytes}) {
+  const auto rate = [](std::string_view typed, std::string_view flag) {
+    return parse_rate(typed, flag).per_s;
+  };
+  for (const auto parse : {parse_seconds, parse_amount, parse_usd, +rate, parse_ms, parse_mib_s,
+                           parse_gbps, parse_share, +bytes}) {
     attempt([&] {
       const double value = parse(text, "--flag");
       require(value > 0 && std::isfinite(value));

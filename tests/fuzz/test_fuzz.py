@@ -75,7 +75,21 @@ def feeds(_):
 
 
 def quantities(_):
-    return ["2d", "1h30m", "90 min", "1.5TB", "$1,300.50", "5k/s", "25%", "1e3", "2026-08-31"]
+    return [
+        "2d",
+        "1h30m",
+        "90 min",
+        "1.5TB",
+        "$1,300.50",
+        "5k/s",
+        "25%",
+        "1e3",
+        "2026-08-31",
+        "23 Nov 2026",
+        "5k tokens/s",
+        "2s/it",
+        "25Gbps",
+    ]
 
 
 def bucket(_):
@@ -132,7 +146,7 @@ def configs(_):
     def config(family):
         chosen = {key: dice.choice([1, 4, 64, 64, 4096, 2**22]) for key in dice.sample(sizes, 8)}
         named = {"model_type": family, "architectures": [dice.choice(heads)]}
-        return json.dumps(named | {"num_hidden_layers": 2} | chosen)
+        return json.dumps(named | {"num_hidden_layers": 2, "limit": [-float("inf")]} | chosen)
 
     return [config(family) for family in ("bert", "gpt2", "opt", "llama", "vit") * 60]
 

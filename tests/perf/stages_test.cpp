@@ -166,16 +166,22 @@ TEST_CASE("a fixed global batch is split and accumulated, never changed") {
   Paper paper;
   paper.profile.global_batch = 1200;
   const auto split = [&](int gpus) {
-    const Batching batching = must(batching_for(paper.job(), gpus));
+    const Batching batching = must(batching_for(paper.job(), paper.catalog.gpus.front(), gpus));
     return std::pair(batching.per_gpu, batching.accumulation);
   };
   CHECK(split(1) == std::pair(100, 12));
   CHECK(split(8) == std::pair(75, 2));
   CHECK(split(24) == std::pair(50, 1));
-  CHECK_FALSE(batching_for(paper.job(), 7));
+  CHECK_FALSE(batching_for(paper.job(), paper.catalog.gpus.front(), 7));
   paper.profile.global_batch = 1048; // 131 a GPU, a prime
-  CHECK(split(8) == std::pair(66, 2));
+  CHECK(split(8) == std::pair(131, 1));
+  paper.catalog.gpus.front().memory_gib = 8; // 128 samples fill it
+  CHECK(split(8) == std::pair(1, 131));
+  for (int global = 1; global < 1000; ++global) {
+    paper.profile.global_batch = global;
+    CHECK(split(1).first * split(1).second == global);
+  }
   paper.profile.global_batch = 1200;
   paper.profile.batch_per_gpu = 100;
-  CHECK_FALSE(batching_for(paper.job(), 8));
+  CHECK_FALSE(batching_for(paper.job(), paper.catalog.gpus.front(), 8));
 }

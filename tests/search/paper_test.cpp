@@ -117,7 +117,7 @@ TEST_CASE("capacity, IOPS, throughput and requests are separate lines that add u
   Configuration config{&paper.cloud(),         &host, &host.offers.front(), Market::on_demand, 2, 8,
                        {&tier, 500, 5000, 325}};
   config.source = data_source(paper.catalog, paper.cloud(), "home", "", "");
-  const Tariff tariff = must(tariff_of(config, 100));
+  const Tariff tariff = must(tariff_of(config, {100, 100}));
   const Usage usage{.hours = 73, .dataset_gib = 400, .staging_reads = 2e6};
   const auto lines = lines_of({.cost_lines = bill_lines(config, tariff, usage)});
   const std::map<std::string, double> expected = {

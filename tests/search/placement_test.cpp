@@ -143,7 +143,7 @@ TEST_CASE("recorded runs with helpers level off, and what lies beyond them is ex
     request.helper = &paper.cloud().instances.back();
     request.helper_count = helpers;
     const Calibrated run =
-        calibrate(paper.profile, paper.catalog, paper.calibration, request, per_s, std::nullopt);
+        calibrate(paper.profile, paper.catalog, paper.calibration, request, {per_s});
     paper.profile = read_profile(JsonView::parse(to_json(run.profile).dump(), "profile"));
   };
   const auto runs = {std::pair{0, 750.0}, {1, 1230.0}, {5, 1710.0}, {10, 1760.0}};

@@ -107,8 +107,9 @@ Paper random_paper(Dice& dice) {
                  .startup_spread = {0.5, 0.5},
                  .system_gib = 2,
                  .staging_readers = 64,
-                 .checkpoint_mib_s = 1e-6,
-                 .spot_life_hours = dice.pick({2.0, 50.0}),
+                 .checkpoint_writer_mib_s = 1e-6,
+                 .unknown_disk_mib_s = 2e-6,
+                 .spot_life_hours = dice.pick({0.3, 2.0, 50.0}),
                  .spot_life_spread = {1, 1},
                  .far_latency_ms = 50,
                  .far_link_share = 0.5,
@@ -124,6 +125,7 @@ Paper random_paper(Dice& dice) {
   }
   paper.profile.epochs = dice.pick({0.5, 1.0, 3.0, 40.0});
   paper.profile.batch_per_gpu = dice.pick({100, 252});
+  paper.profile.checkpoint_every_s = dice.pick<std::optional<double>>({{}, {}, 300, 7200});
   paper.profile.gpu_rates = {{"card", dice.pick({300.0, 3000.0})},
                              {"big-card", dice.pick({900.0, 6000.0})}};
   paper.profile.cpu_time = {"", dice.pick({2.0, 10.0})};

@@ -26,13 +26,14 @@ struct Paper {
                                      .clock_ghz = 1.5,
                                      .nvlink_gb_s = 1e9}}};
 
-  advisor::Calibration calibration{
-      .sync = {.nvlink_latency_us = 0,
-               .tcp_gb_s = 1e9,
-               .tcp_latency_us_per_gpu = 0,
-               .straggler = 0},
-      .loaders = {{.name = "pytorch"}},
-      .assumptions = {.staging_readers = 1e9, .checkpoint_mib_s = 1e15}};
+  advisor::Calibration calibration{.sync = {.nvlink_latency_us = 0,
+                                            .tcp_gb_s = 1e9,
+                                            .tcp_latency_us_per_gpu = 0,
+                                            .straggler = 0},
+                                   .loaders = {{.name = "pytorch"}},
+                                   .assumptions = {.staging_readers = 1e9,
+                                                   .checkpoint_writer_mib_s = 1e15,
+                                                   .unknown_disk_mib_s = 1e15}};
 
   // 800 samples/s a GPU, 100 a vCPU, and a million samples. A sample keeps 64 MiB on the GPU.
   advisor::Profile profile{

@@ -5,7 +5,7 @@ from .gpus import gpu_id_of
 from .sources import newest_date
 from .tables import GIB_PER_GB, MIB_PER_MB, Record, Row, number, without_blanks
 
-LAMBDA_DISK_GIB = 512  # the smallest root volume of Lambda's GPU types; in no table
+LAMBDA_DISK_GIB = 512  # the smallest that it sells
 SLOWEST_INFINIBAND_GBPS = 100  # EDR, the oldest fabric of Azure's GPU sizes
 UNAVAILABLE = {"retired": "retired", "restricted": "restricted or confidential size"}
 
@@ -120,7 +120,7 @@ class InstanceBuilder:
         }
 
     def _disk_gib(self, row: Row, assumed: Record) -> float:
-        if row["cloud"] == "lambda" and row["gpu_model"]:
+        if row["cloud"] == "lambda" and row["gpu_model"] and not number(row["local_nvme_gb"]):
             assumed["local_nvme_gib"] = "not in the tables: the smallest disk that Lambda offers"
             return LAMBDA_DISK_GIB
         return round((number(row["local_nvme_gb"]) or 0) * GIB_PER_GB)

@@ -24,10 +24,13 @@ struct Peak {
   double gib = 0; // zero where it is known only to have fitted
 };
 
+double log_room(const Peak& peak, const MemoryCalibration& calibration) {
+  return std::log(peak.gpu->memory_gib / needed_gib(*peak.model, peak.setup, calibration));
+}
+
 double log_error(const Peak& peak, const MemoryCalibration& calibration) {
   if (peak.gib == 0) {
-    return std::min(
-        0.0, std::log(peak.gpu->memory_gib / needed_gib(*peak.model, peak.setup, calibration)));
+    return std::min(0.0, log_room(peak, calibration));
   }
   return std::log(peak.gib /
                   (peak.tensors_only
@@ -100,7 +103,8 @@ Json fit_memory(Inputs& inputs) {
   std::ranges::copy(read_peaks(inputs, "gpu_throughput.csv"), std::back_inserter(peaks));
   std::map<std::string, MemoryCalibration> without;
   std::map<std::string, std::vector<double>> by_source;
-  std::map<std::string, std::vector<bool>> said_to_fit;
+  std::map<std::string, std::vector<double>>
+      room_left; // of runs that are known only to have fitted
   std::vector<double> errors;
   for (const Peak& peak : peaks) {
     if (!without.contains(peak.design)) {
@@ -108,10 +112,10 @@ Json fit_memory(Inputs& inputs) {
       std::erase_if(rest, [&](const Peak& other) { return other.design == peak.design; });
       without[peak.design] = fit_to(rest);
     }
-    const double error = log_error(peak, without[peak.design]);
     if (peak.gib == 0) {
-      said_to_fit[peak.source].push_back(error == 0);
+      room_left[peak.source].push_back(log_room(peak, without[peak.design]));
     } else {
+      const double error = log_error(peak, without[peak.design]);
       errors.push_back(error);
       by_source[peak.source].push_back(error);
     }
@@ -121,12 +125,17 @@ Json fit_memory(Inputs& inputs) {
   for (const auto& [source, own] : by_source) {
     validation.push_back(report("The same: " + source, own));
   }
-  for (const auto& [source, hits] : said_to_fit) {
+  const Spread spread = spread_of(errors);
+  for (const auto& [source, rooms] : room_left) {
+    std::vector<bool> hits;
+    for (const double room : rooms) {
+      hits.push_back(room >= spread.above); // as the search tests it, at the end of the range
+    }
     validation.push_back(
         report_share("Runs that fitted and are said to, held out: " + source, hits));
   }
   return Json::object({{"validation", validation},
-                       {"spread", to_json(spread_of(errors))},
+                       {"spread", to_json(spread)},
                        {"constants", constants_json(calibration)}});
 }
 

@@ -39,8 +39,14 @@ std::string read_text(const std::filesystem::path& path, std::size_t max_bytes);
 // For /proc and /sys, where a missing file is an answer.
 std::optional<std::string> read_small_file(const std::filesystem::path& path);
 
+// Throws a Failure for a folder, a read-only file, or a file in a folder that does not exist.
+void check_writable(const std::filesystem::path& path);
+
 // Writes whole or not at all: an existing file survives any failure. Throws a Failure.
 void write_file(const std::filesystem::path& path, std::string_view content);
+
+// Through any link or other spelling. False if either is absent.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
 // Held until it is destroyed, or the process ends. Waits for whoever holds it. Throws a Failure.
 Descriptor lock_file(const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 
 #include "advisor/base/error.hpp"
 
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,6 +16,12 @@ namespace advisor {
 
 // No try brought a whole reply.
 class Unreachable : public Failure {
+public:
+  using Failure::Failure;
+};
+
+// The client's deadline came first.
+class OutOfTime : public Failure {
 public:
   using Failure::Failure;
 };
@@ -43,7 +50,9 @@ struct HttpReply {
 // Keeps connections open between requests. Several threads may use it at once.
 class HttpClient {
 public:
-  explicit HttpClient(double timeout_s);
+  // `timeout_s` is for one try, and `time_limit_s` for all that the client will do.
+  explicit HttpClient(double timeout_s,
+                      double time_limit_s = std::numeric_limits<double>::infinity());
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
   HttpClient(HttpClient&&) = delete;
@@ -51,13 +60,12 @@ public:
   ~HttpClient();
 
   // Tries again after a broken transfer or a busy server, and returns the last reply whatever its
-  // status. Throws Unreachable, or a Failure for a reply past its limit.
+  // status. Throws Unreachable, OutOfTime, or a Failure for a reply past its limit.
   HttpReply get(const HttpRequest& request);
 
 private:
   struct Pool;
   std::unique_ptr<Pool> pool_;
-  double timeout_s_;
 };
 
 // Percent-encodes all but letters, digits, "-._~" and `kept`.

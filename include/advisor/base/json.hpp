@@ -30,6 +30,9 @@ public:
 
   static JsonView parse(std::string_view text, std::string origin);
 
+  // As Python's json module writes it: a bare Infinity or NaN reads as null.
+  static JsonView parse_python(std::string_view text, std::string origin);
+
   // One of our own files. Both refuse a newer `schema_version`.
   static JsonView parse_versioned(std::string_view text, std::string origin);
   static JsonView load(const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 #include "advisor/catalog/storage.hpp"
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,12 @@ struct Egress {
   double internet_usd_gib = 0; // at the first and dearest volume tier
 };
 
+// A zone of each region, for machines that must share one.
+struct Zones {
+  std::string gpu; // that they sell; empty for those to take where nothing better is known
+  std::map<std::string, std::string> by_region;
+};
+
 struct Cloud {
   std::string name;
   std::string default_region;
@@ -35,6 +42,7 @@ struct Cloud {
   std::vector<StorageTier> storage;
   std::vector<Instance> instances;
   std::vector<ShapeRule> shape_rules;
+  std::vector<Zones> zones;
   Egress egress;
   bool in_skypilot = true; // its table there is kept fresh, and is the best feed
 };
@@ -61,6 +69,13 @@ const Instance* find_instance(const Catalog& catalog, std::string_view name);
 const Gpu* find_gpu(const Catalog& catalog, std::string_view id);
 const StorageTier* find_tier(const Cloud& cloud, std::string_view name);
 const Offer* find_offer(const Instance& instance, std::string_view region);
+
+// Empty where the region has none.
+std::string usual_zone(const Cloud& cloud, const std::string& region, const std::string& gpu);
+
+// The cloud's boot disk at this size, or as near as it is sold, at the rates that come with it.
+// Without a tier where a machine's price includes its disk.
+Volume boot_volume(const Cloud& cloud, double size_gib);
 
 // The same for the same prices, in any order.
 std::string prices_digest(const Catalog& catalog);

@@ -30,6 +30,12 @@ inline bool has_nvlink_board(const Gpu& gpu) {
   return gpu.id.find("sxm") != std::string::npos || gpu.nvlink_gb_s > 900;
 }
 
+// The PyTorch that pip installs is built for CUDA 13, which starts at Turing.
+inline bool runs_stock_pytorch(const Gpu& gpu) {
+  return gpu.architecture != "kepler" && gpu.architecture != "maxwell" &&
+         gpu.architecture != "pascal" && gpu.architecture != "volta";
+}
+
 struct HostCpu {
   std::string name; // the generation; empty where it is not known
   double speed = 1; // of one thread, against the reference CPU
@@ -75,6 +81,9 @@ struct Instance {
   double block_iops = 0;
   std::optional<double> block_burst_mib_s; // only ever reported
   std::optional<double> rdma_gbps;
+  int rdma_interfaces = 1; // that share that rate
+  std::optional<int>
+      max_pods; // that Kubernetes can give an address, where its interfaces limit that
   double local_nvme_gib = 0;
   std::optional<double> max_added_ssd_gib; // where local disks are bought apart
   std::string unavailable;                 // why it cannot be rented

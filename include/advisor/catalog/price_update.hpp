@@ -55,11 +55,12 @@ struct Strangers {
   std::set<std::string> regions;
 };
 
-// Of a cloud's on-demand prices in the regions that were asked for.
+// Of a cloud's on-demand prices, or spot ones where it has no other, in the regions that were asked
+// for.
 struct Coverage {
   std::string cloud;
   int prices = 0;
-  int in_no_feed = 0;
+  std::map<std::string, std::set<std::string>> not_reached; // regions, by instance
 };
 
 struct PriceUpdate {

@@ -20,16 +20,22 @@ struct CostLine {
 // apply.
 struct Tariff {
   double boot_disk_usd_month = 0;
-  const StoragePrice* store = nullptr; // where the data starts
+  double checkpoint_disk_usd_month = 0; // what a node's larger one adds
+  const StoragePrice* store = nullptr;  // where the data starts
   const StoragePrice* tier = nullptr;
 };
 
+struct BootDisks {
+  double usual_gib = 0;
+  double node_gib = 0; // with room for the weights and the checkpoints
+};
+
 // Empty where the machine or a tier that it needs has no price in its region and market.
-std::optional<Tariff> tariff_of(const Configuration& config, double boot_disk_gib);
+std::optional<Tariff> tariff_of(const Configuration& config, BootDisks disks);
 
 // The same in two steps: for any machine of a region, then for a configuration's tier.
 std::optional<Tariff> tariff_in(const Cloud& cloud, std::string_view region,
-                                const DataSource& source, double boot_disk_gib);
+                                const DataSource& source, BootDisks disks);
 std::optional<Tariff> with_tier(Tariff tariff, const Configuration& config);
 
 std::vector<CostLine> bill_lines(const Configuration& config, const Tariff& tariff,

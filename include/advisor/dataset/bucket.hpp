@@ -46,7 +46,8 @@ BucketPage parse_bucket_page(std::string_view xml);
 class Bucket {
 public:
   // Makes one request under `prefix`, to find the bucket's region and check access.
-  Bucket(std::string name, AwsSettings settings, const std::string& prefix);
+  // Past `time_limit_s`, every request throws OutOfTime.
+  Bucket(std::string name, AwsSettings settings, const std::string& prefix, double time_limit_s);
 
   // With `by_folder`, what lies deeper is summed up as folders.
   BucketPage list(const std::string& prefix, bool by_folder, const std::string& page);

@@ -4,6 +4,7 @@
 #include "advisor/dataset/image.hpp"
 #include "advisor/workload/dataset_summary.hpp"
 
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -33,11 +34,15 @@ struct ScanLimits {
   TimeUp stop_checking = [] { return false; }; // the unchecked are then taken to be like the rest
   Progress progress = [](std::string_view) {};
   bool size_is_given = false; // so that a count that cannot be made is no error
+  double bucket_time_limit_s = std::numeric_limits<double>::infinity(); // cuts off a request
 };
 
 // Finds, counts and samples what `--data` names: folders, files, globs and brace ranges, here or in
 // a bucket. Throws an InputError if nothing there is usable.
 Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits& limits);
+
+// The files and folders on this machine that `--data` names. Throws an InputError.
+std::vector<std::string> local_data_paths(const std::vector<std::string>& patterns);
 
 // Throws BadSample.
 void read_sample(const SampleRef& sample, Bytes& bytes);

@@ -21,6 +21,8 @@ struct ExportOptions {
   std::string launch_template;
   bool probe = false;   // a short profiling run on each top candidate, in place of the job
   bool helpers = false; // their group, for a target whose document holds only one
+  std::string zone;
+  bool internal_ips = false; // SkyPilot is set to use them, and so attaches every EFA interface
 };
 
 struct Exported {

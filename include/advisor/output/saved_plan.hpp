@@ -19,7 +19,7 @@ struct SavedPlan {
   std::map<std::string, std::string> request;  // the same for the target and the filters
 };
 
-// Both throw an InputError that names the field.
+// Both throw an InputError that names the field. Loading drops the folders of absolute paths.
 SavedPlan read_plan(const JsonView& json, std::string name);
 SavedPlan load_plan(const std::filesystem::path& path);
 

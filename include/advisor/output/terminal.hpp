@@ -11,7 +11,7 @@
 namespace advisor {
 
 std::string plan_text(const Plan& plan);
-std::string prediction_text(const Candidate& candidate, const Profile& workload);
+std::string prediction_text(const Candidate& predicted, const Profile& workload);
 std::string calibration_text(const Calibrated& result);
 std::string profile_text(const Profile& profile);
 

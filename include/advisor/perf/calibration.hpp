@@ -120,11 +120,14 @@ struct Assumptions {
   double startup_minutes = 0;
   Spread startup_spread;
   double boot_disk_gib = 0;
+  double system_disk_gib = 0; // of that, what the image and the packages take
   double system_gib = 0;
   double trainer_gib = 0; // host memory of one training process
   double staging_readers = 1;
-  double local_write_share = 1; // of a local disk's read rate
-  double checkpoint_mib_s = 1;
+  double local_write_share = 1;       // of a local disk's read rate
+  double checkpoint_writer_mib_s = 1; // of one process
+  double unknown_disk_mib_s = 1;
+  int kept_checkpoints = 1;
   double spot_life_hours = 1e9; // where no rate of interruption is published
   Spread spot_life_spread;
   double unknown_model_parameters = 1;

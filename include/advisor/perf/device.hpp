@@ -9,11 +9,11 @@ namespace advisor {
 struct Batching {
   int per_gpu = 0;
   int accumulation = 1; // steps to one optimizer update
-  int per_update = 0;   // samples of one GPU; the last steps may be a sample short
+  int per_update = 0;   // samples of one GPU
 };
 
 // Empty if the job's fixed global batch does not divide over this many GPUs.
-std::optional<Batching> batching_for(const Job& job, int gpus);
+std::optional<Batching> batching_for(const Job& job, const Gpu& gpu, int gpus);
 
 // Of one GPU, for one sample.
 struct GpuPreprocessing {
@@ -37,7 +37,9 @@ struct DeviceEstimate {
   double busy_s_per_sample = 0; // of the average GPU
   bool launch_bound = false;
   std::optional<double> memory_gib; // not known of a model that nobody named
-  double needed_gib = 0;            // the same without the allocator's cache or preprocessing
+  // What must fit: the same at the high end of its range, without the allocator's cache, which is
+  // given up on demand, and without preprocessing.
+  double needed_gib = 0;
   Basis basis = Basis::estimated;
   const GpuAnchor* anchor = nullptr; // the job's, if one was used
   Spread compute_spread;

@@ -3,6 +3,7 @@
 #include "advisor/catalog/catalog.hpp"
 #include "advisor/perf/anchor.hpp"
 #include "advisor/perf/calibration.hpp"
+#include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/offload.hpp"
 #include "advisor/perf/pipeline_cost.hpp"
 #include "advisor/perf/remote.hpp"
@@ -22,6 +23,8 @@ struct Job {
   bool model_stands_in = false; // for one that nobody named, so its memory is not known
   double trained_parameters = 0;
   int batch_per_gpu = 0;
+  ModelFiles files;
+  double memory_z = z_90; // how far up its range GPU memory is tested, in standard deviations
   std::optional<PipelineCost> pipeline; // empty for synthetic input
   std::optional<Offload> offload;       // empty where a GPU cannot take over any of it
   Remote remote;

@@ -72,7 +72,10 @@ Prediction predict_bound(const Job& job, const Configuration& config,
 // Of a configuration that has storage.
 Basis fetch_basis(const Job& job, const Configuration& config);
 
-// Per node, a RAM disk included and the page cache not.
+// Per node, a RAM disk included and the page cache not: while it trains, and at its peak, which can
+// be while the weights are loaded.
+double training_memory_gib(const Job& job, const Configuration& config,
+                           const std::optional<DeviceEstimate>& device);
 double host_memory_gib(const Job& job, const Configuration& config,
                        const std::optional<DeviceEstimate>& device);
 

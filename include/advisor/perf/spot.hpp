@@ -23,6 +23,19 @@ struct Interrupted {
 Interrupted interrupted(const Job& job, const Configuration& config, Prediction prediction,
                         double life_hours);
 
+// Whether its spot machines so seldom last from a restart to the next checkpoint that the job would
+// never end. `prediction` is without interruptions.
+bool never_ends(const Job& job, const Configuration& config, const Prediction& prediction);
+
+// For the search's bounds. Of all jobs on these spot machines that are no faster than `bound` in
+// any phase, in the scenario `z`: the least that interruptions add.
+struct LeastInterrupted {
+  double hours = 0;
+  bool never_ends = false;
+};
+LeastInterrupted least_interrupted(const Job& job, const Configuration& config,
+                                   const Prediction& bound, double z);
+
 // In the configuration's own market, and the scenario `z` of `predict`.
 Prediction in_market(const Job& job, const Configuration& config, const Prediction& prediction,
                      double z);

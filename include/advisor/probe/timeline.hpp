@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -36,6 +37,12 @@ struct Timeline {
 
 // The GPU's side of a summary: all that it did, divided among the steps. Sorts the timeline.
 TraceSummary summarize(Timeline& timeline);
+
+// Whether an operator's or a kernel's name belongs to a backward pass or to an optimizer.
+bool shows_learning(std::string_view name);
+
+// Whether the name of any kernel that is left in it passes the test.
+bool has_kernel(const Timeline& timeline, bool (*test)(std::string_view name));
 
 // Finds the steps of a run that has no markers, from the way that its kernels repeat, and drops all
 // that lies outside them: start-up, tuning and validation. Leaves no steps if it finds no rhythm.

@@ -14,13 +14,17 @@ struct Calibrated {
   Candidate before;
   Candidate after;
   std::vector<StageChange> changes; // several, where the run beat several predicted limits
-  std::optional<Stage> rival;       // one that would explain the run nearly as well
 };
 
-// Makes the profile predict `observed_per_s` on that machine, by correcting the stage that needs
-// the least change for its own uncertainty, or the one that is named. Throws an InputError if none
-// can.
+struct ObservedRun {
+  double samples_per_s = 0;
+  std::optional<double> gpu_utilization; // as nvidia-smi shows it
+  std::optional<Stage> limit;            // where the user knows it
+};
+
+// Makes the profile predict the run's rate on that machine, by correcting the stage that explains
+// it. Throws an InputError if none can, or if the figures do not tell two of them apart.
 Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calibration& calibration,
-                     MachineRequest machine, double observed_per_s, std::optional<Stage> named);
+                     MachineRequest machine, const ObservedRun& run);
 
 } // namespace advisor

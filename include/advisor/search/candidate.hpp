@@ -43,6 +43,14 @@ struct NodeNeeds {
   double shared_memory_gib = 0; // for the workers' queued batches
 };
 
+struct CheckpointReport {
+  double size_gib = 0;
+  int kept = 0;
+  double mib_s = 0; // over all nodes
+  CheckpointDisk disk = CheckpointDisk::boot;
+  double room_gib = 0; // on each node, for them and the weights
+};
+
 struct SpotReport {
   double life_hours = 0; // of one machine, on average
   std::string life_source;
@@ -68,12 +76,14 @@ struct Candidate {
   std::string cpu;
   int loader_workers = 0;
   Batching batching;
+  std::optional<int> global_batch_raised_from; // where more GPUs each took the job's own batch
   std::optional<StorageReport> storage;
   DataFormat data_format = DataFormat::files;
   Placement placement = Placement::cpu;
   std::optional<HelperReport> helpers;
   DataLocation data_from; // where that is outside the region
   NodeNeeds needs;
+  std::optional<CheckpointReport> checkpoints; // of a model that was named
 
   std::string unit; // what a sample is
   Range samples_per_s;
@@ -117,6 +127,9 @@ inline std::optional<double> all_usd_per_hour(const Candidate& candidate) {
 
 // Such as "2 x spot g5.xlarge in us-east-1".
 std::string short_machine_phrase(const Candidate& candidate);
+
+// A plan shows no time and no bill for a configuration that cannot run.
+Candidate priced_if_it_fits(Candidate candidate);
 
 // The one way from a configuration to its figures, for `predict` and `recommend` alike.
 Candidate evaluate(const Job& job, const Configuration& config);

@@ -73,6 +73,6 @@ std::optional<double> saving_usd(const Plan& plan);
 
 // The best of every configuration that the filters allow. The result does not depend on the number
 // of threads or on the catalog's order.
-Plan recommend(const Job& job, const SearchRequest& asked);
+Plan recommend(const Job& given, const SearchRequest& asked);
 
 } // namespace advisor

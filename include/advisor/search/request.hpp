@@ -23,10 +23,12 @@ struct Target {
   double confidence = 0.9; // with which each of the three must hold
 };
 
-// To the user's pipeline. The search makes one only where it is allowed to.
-enum class Change : std::uint8_t { records, gpu_augment, gpu_decode, remote };
+// To the user's pipeline, or to the software that they would have to install. The search makes one
+// only where it is allowed to.
+enum class Change : std::uint8_t { records, gpu_augment, gpu_decode, remote, arm, old_gpus };
 constexpr auto spellings(Change /*tag*/) {
-  return std::to_array<std::string_view>({"records", "gpu-augment", "gpu-decode", "remote"});
+  return std::to_array<std::string_view>(
+      {"records", "gpu-augment", "gpu-decode", "remote", "arm", "old-gpus"});
 }
 
 // Names are the catalog's own, and an empty list allows everything.
@@ -42,6 +44,8 @@ struct Filters {
   int max_nodes = 4;
   std::optional<int> max_global_batch; // default: the model's own limit
   std::vector<Change> allowed;
+  double most_gpu_gib = unlimited;
+  double least_gpu_gib = 0;
 };
 
 struct SearchRequest {
@@ -59,6 +63,7 @@ enum class Constraint : std::uint8_t {
   availability,
   region,
   market,
+  software,
   storage,
   precision,
   global_batch,
@@ -66,16 +71,17 @@ enum class Constraint : std::uint8_t {
   gpu_memory,
   disk_space,
   host_memory,
+  interruptions,
   throughput,
   deadline,
   budget,
   none
 };
 constexpr auto spellings(Constraint /*tag*/) {
-  return std::to_array<std::string_view>({"cloud", "instance", "gpu", "availability", "region",
-                                          "market", "storage", "precision", "global-batch",
-                                          "shards", "gpu-memory", "disk-space", "host-memory",
-                                          "throughput", "deadline", "budget", "none"});
+  return std::to_array<std::string_view>(
+      {"cloud", "instance", "gpu", "availability", "region", "market", "software", "storage",
+       "precision", "global-batch", "shards", "gpu-memory", "disk-space", "host-memory",
+       "interruptions", "throughput", "deadline", "budget", "none"});
 }
 
 bool allows(const std::vector<std::string>& filter, const std::string& name);

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,6 +84,7 @@ struct ModelDescription {
   double parameters = 0;
   double position_parameters = 0; // those of them that grow with the input size
   double frozen_parameters = 0;
+  std::optional<Precision> saved_in; // of its weights, where those are 16 bits wide: amp or bf16
   Optimizer optimizer = Optimizer::sgd;
   int batch_per_gpu = 0;    // customary
   int max_global_batch = 0; // the largest at which it is known to train

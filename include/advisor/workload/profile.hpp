@@ -71,6 +71,7 @@ inline constexpr std::string_view no_model_message =
     "FILE or --gpu-rate GPU=RATE.";
 inline constexpr int default_input_size = 224;
 inline constexpr int max_input_size = 1 << 20;
+inline constexpr int max_kept_checkpoints = 100'000;
 
 // The job, and all that was measured about it. An unset choice takes the model's customary value.
 struct Profile {
@@ -83,8 +84,10 @@ struct Profile {
   Training training;
   double epochs = 1;
   std::optional<double> checkpoint_every_s; // unset: each epoch, and on spot at least hourly
-  std::optional<double> spot_life_s;        // of one machine on average, as the user knows it
-  std::optional<std::int64_t> samples;      // of a job with no dataset
+  std::optional<double> checkpoint_mib_s;   // of the whole job, as the user knows it
+  std::optional<int> kept_checkpoints;
+  std::optional<double> spot_life_s;   // of one machine on average, as the user knows it
+  std::optional<std::int64_t> samples; // of a job with no dataset
   std::string loader =
       "pytorch";    // a shipped name; or how the user named theirs, which is never run again
   std::string unit; // what the loader counts, if not the model's own samples

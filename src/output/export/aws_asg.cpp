@@ -28,9 +28,11 @@ Json launch_template(const Deployment& job) {
        {"Version", colon == std::string::npos ? "$Default" : given.substr(colon + 1)}});
 }
 
-std::string disks_phrase(const Candidate& row, Role role) {
-  std::string phrase =
-      fmt::format("a gp3 root disk of {} GiB", format_number(row.needs.boot_disk_gib));
+std::string disks_phrase(const Deployment& job, Role role) {
+  const Candidate& row = job.row();
+  std::string phrase = fmt::format(
+      "a gp3 root disk of {} GiB",
+      format_number(role == Role::helper ? planned_disk_gib(job, role) : row.needs.boot_disk_gib));
   if (role == Role::trainer && buys_data_disk(row) && row.storage) {
     phrase += fmt::format(", and an {} of {} GiB at {} IOPS and {} MiB/s", row.storage->tier,
                           format_number(row.storage->size_gib),
@@ -48,7 +50,14 @@ std::string auto_scaling_group(Deployment& job) {
   if (role == Role::helper && !row.helpers) {
     throw InputError("--helpers: this plan has none. Leave it out.");
   }
-  const std::string subnets = join(job.options().subnets, ",");
+  // A subnet lies in one zone, and a group spreads its machines over all that it is given.
+  std::vector<std::string> wanted = job.options().subnets;
+  if (job.must_share_a_zone() && wanted.size() > 1) {
+    wanted.resize(1);
+    job.note(fmt::format("the machines must share a zone, so they all go to the first subnet, {}.",
+                         wanted.front()));
+  }
+  const std::string subnets = join(wanted, ",");
   job.require(subnets + job.options().launch_template, "--subnets and --launch-template",
               "where the machines go, and what they boot");
   const HelperReport helpers = row.helpers.value_or(HelperReport{});
@@ -81,7 +90,7 @@ std::string auto_scaling_group(Deployment& job) {
         })}});
   job.note(fmt::format("create it with --region {}. A group cannot carry disks, so its launch "
                        "template must have {}. The workers are in its tags.",
-                       row.region, disks_phrase(row, role)));
+                       row.region, disks_phrase(job, role)));
   if (row.helpers && role == Role::trainer) {
     job.note(fmt::format("the plan needs a second group, of {} x {}: export it with --helpers.",
                          helpers.count, helpers.instance));

@@ -55,6 +55,21 @@ std::string Deployment::name() const {
   return label;
 }
 
+std::string Deployment::zone_or_usual() {
+  if (!options_.zone.empty()) {
+    return options_.zone;
+  }
+  if (!zone_) {
+    const Cloud* known = find_cloud(catalog_, row_.cloud);
+    zone_ = known != nullptr ? usual_zone(*known, row_.region, row_.gpu) : "";
+    if (!zone_->empty()) {
+      note(fmt::format("all machines are kept in zone {}. If that has no {} for you, give --zone.",
+                       *zone_, row_.machine_type));
+    }
+  }
+  return *zone_;
+}
+
 std::vector<std::string> Deployment::instance_types() const {
   std::vector<std::string> types = {row_.machine_type};
   for (const Candidate& other : plan().alternatives) {
@@ -73,15 +88,22 @@ Variables Deployment::environment(Role role) const {
   const int workers =
       role == Role::helper && row_.helpers ? row_.helpers->workers : row_.loader_workers;
   const int processes = role == Role::helper ? 1 : row_.gpus_per_node;
-  Variables variables = {{"NUM_WORKERS", std::to_string(workers / processes)},
-                         {"ADVISOR_LOADER_WORKERS", std::to_string(workers)},
-                         {"ADVISOR_NODES", std::to_string(row_.nodes)},
-                         {"ADVISOR_GPUS_PER_NODE", std::to_string(row_.gpus_per_node)},
-                         {"ADVISOR_BATCH_PER_GPU", std::to_string(row_.batching.per_gpu)},
-                         {"ADVISOR_ACCUMULATION_STEPS", std::to_string(row_.batching.accumulation)},
-                         {"ADVISOR_STORAGE", row_.storage ? row_.storage->tier : ""},
-                         {"ADVISOR_DATA_FORMAT", std::string(name_of(row_.data_format))},
-                         {"ADVISOR_PLACEMENT", std::string(name_of(row_.placement))}};
+  const auto& raised = row_.global_batch_raised_from;
+  const auto& saves = row_.checkpoints;
+  Variables variables = {
+      {"NUM_WORKERS", std::to_string(workers / processes)},
+      {"ADVISOR_LOADER_WORKERS", std::to_string(workers)},
+      {"ADVISOR_NODES", std::to_string(row_.nodes)},
+      {"ADVISOR_GPUS_PER_NODE", std::to_string(row_.gpus_per_node)},
+      {"ADVISOR_BATCH_PER_GPU", std::to_string(row_.batching.per_gpu)},
+      {"ADVISOR_ACCUMULATION_STEPS", std::to_string(row_.batching.accumulation)},
+      {"ADVISOR_GLOBAL_BATCH", std::to_string(global_batch_of(row_))},
+      {"ADVISOR_GLOBAL_BATCH_RAISED_FROM", raised ? std::to_string(*raised) : ""},
+      {"ADVISOR_KEEP_CHECKPOINTS", saves ? std::to_string(saves->kept) : ""},
+      {"ADVISOR_CHECKPOINT_DISK", saves ? std::string(name_of(saves->disk)) : ""},
+      {"ADVISOR_STORAGE", row_.storage ? row_.storage->tier : ""},
+      {"ADVISOR_DATA_FORMAT", std::string(name_of(row_.data_format))},
+      {"ADVISOR_PLACEMENT", std::string(name_of(row_.placement))}};
   if (row_.helpers) {
     variables.emplace_back("ADVISOR_ROLE", role == Role::helper ? "helper" : "trainer");
   }
@@ -106,13 +128,14 @@ void Deployment::note_data(std::string_view folder) {
   }
 }
 
-void Deployment::note_launcher() {
-  const std::string& command = options().command;
-  if (row_.gpus_per_node > 1 && command.starts_with("python") &&
-      command.find("torch.distributed") == std::string::npos) {
-    note(fmt::format("the command runs once on each node, and the plan counts on a process for "
-                     "each GPU. If it does not start them, use `torchrun --nproc-per-node {}`.",
-                     row_.gpus_per_node));
+void Deployment::note_checkpoints() {
+  if (row_.checkpoints && row_.checkpoints->disk == CheckpointDisk::local) {
+    note("the plan writes checkpoints to the local NVMe disk, which is erased when its machine "
+         "stops. Have your command write them there, and copy the last to a disk that stays.");
+  }
+  if (is_spot()) {
+    note("an interruption takes the machine's disks with it. Have your command copy each "
+         "checkpoint to a bucket, and resume from there.");
   }
 }
 
@@ -187,8 +210,26 @@ double shared_memory_gib(const Candidate& row) {
   return std::ceil(1.25 * row.needs.shared_memory_gib + 1);
 }
 
+std::optional<Range> rate_of(const Candidate& row, Stage stage) {
+  const auto found = std::ranges::find(row.stages, stage, &StageReport::stage);
+  return found == row.stages.end() ? std::nullopt : found->samples_per_s;
+}
+
 bool stores_on(const Candidate& row, StorageKind kind) {
   return row.storage && row.storage->kind == kind;
+}
+
+Variables batch_labels(const Candidate& row) {
+  Variables labels = {{"advisor/global-batch", std::to_string(global_batch_of(row))}};
+  if (const auto& from = row.global_batch_raised_from) {
+    labels.emplace_back("advisor/global-batch-raised-from", std::to_string(*from));
+  }
+  return labels;
+}
+
+bool uses_local_disk(const Candidate& row) {
+  return stores_on(row, StorageKind::local) ||
+         (row.checkpoints && row.checkpoints->disk == CheckpointDisk::local);
 }
 
 } // namespace advisor

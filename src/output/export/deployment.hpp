@@ -21,6 +21,7 @@ public:
   [[nodiscard]] const Plan& plan() const { return saved_.plan; }
   [[nodiscard]] const Candidate& row() const { return row_; }
   [[nodiscard]] const ExportOptions& options() const { return options_; }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const Calibration& calibration() const { return calibration_; }
   [[nodiscard]] bool is_spot() const { return row_.market == Market::spot; }
 
@@ -33,6 +34,13 @@ public:
   // The user's, else one made from the model's. A DNS label, with room for a suffix.
   [[nodiscard]] std::string name() const;
 
+  // Whether several machines talk to each other, which between zones is slower and is billed.
+  [[nodiscard]] bool must_share_a_zone() const { return row_.nodes > 1 || row_.helpers; }
+
+  // The user's; else, where the machines must share one, the catalog's. Empty for any.
+  std::string zone() { return must_share_a_zone() ? zone_or_usual() : options_.zone; }
+  std::string zone_or_usual();
+
   // The recommended type, then those that meet the target in its place. Ask once all is accounted.
   [[nodiscard]] std::vector<std::string> instance_types() const;
 
@@ -41,7 +49,7 @@ public:
 
   void note(std::string text) { notes_.push_back(std::move(text)); }
   void note_data(std::string_view folder);
-  void note_launcher();
+  void note_checkpoints();
   void note_rdma(std::string_view remedy);
   void add_cost(std::string_view change, double usd_per_hour);
   void slow_to(std::string_view change, Range samples_per_s);
@@ -63,11 +71,20 @@ private:
   double added_usd_h_ = 0;
   std::vector<std::string> changes_;
   std::vector<std::string> notes_;
+  std::optional<std::string> zone_;
 };
 
 // With a quarter to spare, and a GiB for NCCL's own buffers.
 double shared_memory_gib(const Candidate& row);
 
+std::optional<Range> rate_of(const Candidate& row, Stage stage); // empty where it sets no limit
+
 bool stores_on(const Candidate& row, StorageKind kind);
+
+// For its data or its checkpoints.
+bool uses_local_disk(const Candidate& row);
+
+// The global batch, for a target that only makes machines.
+Variables batch_labels(const Candidate& row);
 
 } // namespace advisor

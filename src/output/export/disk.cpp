@@ -54,13 +54,19 @@ std::string phrase_of(const Volume& volume) {
                      format_number(volume.mib_s));
 }
 
+double boot_gib(const Deployment& job, Role role) {
+  const double node_gib = job.row().needs.boot_disk_gib;
+  return role == Role::helper ? std::min(node_gib, job.calibration().assumptions.boot_disk_gib)
+                              : node_gib;
+}
+
 // What the plan's bill has for one machine's disks.
-std::vector<Volume> planned_disks(const Deployment& job, const Instance& instance, bool with_data) {
+std::vector<Volume> planned_disks(const Deployment& job, Role role, const Instance& instance,
+                                  bool with_data) {
   const Candidate& row = job.row();
   std::vector<Volume> disks;
-  if (const StorageTier* boot = find_tier(job.cloud(), job.cloud().boot_disk)) {
-    disks.push_back(provision(*boot, {}, row.needs.boot_disk_gib / space_needed_gib(*boot, 1), 0, 0)
-                        .value_or(Volume{boot}));
+  if (const Volume boot = boot_volume(job.cloud(), boot_gib(job, role)); boot.tier != nullptr) {
+    disks.push_back(boot);
   }
   if (const StorageTier* tier =
           with_data && row.storage ? find_tier(job.cloud(), row.storage->tier) : nullptr;
@@ -94,18 +100,24 @@ bool takes_only_hyperdisk(const Deployment& job, Role role) {
 
 std::vector<DiskChoice> ebs_choices() { return {{"ebs-gp3", "gp3"}, {"ebs-io2", "io2"}}; }
 
-Disk root_disk(Deployment& job, Role role, const std::vector<DiskChoice>& choices) {
+double planned_disk_gib(const Deployment& job, Role role) {
+  const Candidate& row = job.row();
+  const bool with_data = role == Role::trainer && buys_data_disk(row);
+  return boot_gib(job, role) + (with_data && row.storage ? row.storage->size_gib : 0);
+}
+
+Disk root_disk(Deployment& job, Role role, const std::vector<DiskChoice>& choices,
+               double least_gib) {
   const Candidate& row = job.row();
   const bool helper = role == Role::helper && row.helpers;
   const Instance* listed = helper ? nullptr : find_instance(job.cloud(), row.instance);
   Instance instance = listed != nullptr ? *listed : Instance{.block_mib_s = unlimited};
   instance.family.clear(); // the choices are those that it takes
   const bool with_data = !helper && buys_data_disk(row);
-  const std::vector<Volume> planned = planned_disks(job, instance, with_data);
-  Wanted wanted{row.needs.boot_disk_gib};
+  const std::vector<Volume> planned = planned_disks(job, role, instance, with_data);
+  Wanted wanted{std::max(planned_disk_gib(job, role), least_gib)};
   if (with_data && row.storage) {
-    wanted = {wanted.gib + row.storage->size_gib, row.storage->iops.value_or(0),
-              row.storage->mib_s.value_or(0)};
+    wanted = {wanted.gib, row.storage->iops.value_or(0), row.storage->mib_s.value_or(0)};
   }
 
   const DiskChoice* chosen = nullptr;

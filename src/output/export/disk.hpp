@@ -25,7 +25,11 @@ struct Disk {
 
 // The cheapest choice that is as large and as fast as the plan's; failing that, as fast as the job
 // uses it. It accounts for the difference, and refuses if there is none.
-Disk root_disk(Deployment& job, Role role, const std::vector<DiskChoice>& choices);
+Disk root_disk(Deployment& job, Role role, const std::vector<DiskChoice>& choices,
+               double least_gib = 0);
+
+// What the plan's bill has for that one disk.
+double planned_disk_gib(const Deployment& job, Role role);
 
 // All that EC2 boots from.
 std::vector<DiskChoice> ebs_choices();

@@ -1,13 +1,17 @@
 #include "disk.hpp"
+#include "pod_room.hpp"
 #include "targets.hpp"
 #include "yaml.hpp"
 
 namespace advisor {
 namespace {
 
-Json node_group(const Deployment& job, const std::string& name,
-                const std::vector<std::string>& types, int count, const Disk& disk) {
+Json node_group(Deployment& job, const std::string& name, const std::vector<std::string>& types,
+                int count, const Disk& disk) {
+  const std::string zone = job.zone();
   return Json::object({{"name", name},
+                       {"availabilityZones", zone.empty() ? Json() : list_of({zone})},
+                       {"tags", object_of(batch_labels(job.row()))},
                        {"amiFamily", "AmazonLinux2023"},
                        {"instanceTypes", types},
                        {"spot", job.is_spot()},
@@ -38,14 +42,13 @@ std::string eksctl_groups(Deployment& job) {
   const std::vector<DiskChoice> choices = {
       {.tier = "ebs-gp3", .label = "gp3", .max_iops = 16000, .max_mib_s = 1000},
       {.tier = "ebs-io2", .label = "io2"}};
-  const Disk disk = root_disk(job, Role::trainer, choices);
+  const Disk disk = root_disk(job, Role::trainer, choices, node_disk_gib(job));
   std::vector<Json> groups = {node_group(job, job.name(), job.instance_types(), row.nodes, disk)};
   groups.front()
       .set("taints",
            list_of({Json::object(
                {{"key", "nvidia.com/gpu"}, {"value", "true"}, {"effect", "NoSchedule"}})}))
-      .set("overrideBootstrapCommand",
-           stores_on(row, StorageKind::local) ? Json(joining_local_disks()) : Json())
+      .set("overrideBootstrapCommand", uses_local_disk(row) ? Json(joining_local_disks()) : Json())
       .set("efaEnabled", row.needs.rdma ? Json(true) : Json());
   if (const auto& helpers = row.helpers) {
     groups.push_back(node_group(job, job.name() + "-helpers", {helpers->instance}, helpers->count,
@@ -53,7 +56,7 @@ std::string eksctl_groups(Deployment& job) {
   }
   job.note("the nodes start at once, and are billed until you scale them to zero. `--to "
            "kubernetes` writes the Job, with its workers and shared memory.");
-  job.note_rdma("keep the group in one availability zone");
+  job.note_rdma("request the EFA devices in the pod");
   job.note_data("the Job's /data");
   return to_yaml(
       {Json::object({{"apiVersion", "eksctl.io/v1alpha5"},

@@ -20,6 +20,7 @@ std::string shell_variables(Deployment& job) {
   // Every name is always set, so that no value is left over from an earlier plan.
   Variables variables = {{"ADVISOR_CLOUD", row.cloud},
                          {"ADVISOR_REGION", row.region},
+                         {"ADVISOR_ZONE", job.zone()},
                          {"ADVISOR_INSTANCE", row.machine_type},
                          {"ADVISOR_FALLBACKS", join({types.begin() + 1, types.end()}, ",")},
                          {"ADVISOR_MARKET", job.is_spot() ? "spot" : "on-demand"},

@@ -1,3 +1,4 @@
+#include "../phrases.hpp"
 #include "targets.hpp"
 
 #include <fmt/core.h>
@@ -50,8 +51,26 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
                                  "with `advisor recommend --cloud aws`.",
                                  found->name, row->cloud));
   }
+  const bool numbered = options.zone.find_first_not_of("0123456789") == std::string::npos;
+  if (!numbered && has_region(*row) && !options.zone.starts_with(row->region)) {
+    throw InputError(fmt::format("--zone: '{}' is not in {}, where the plan was priced. Name one "
+                                 "of that region's zones.",
+                                 options.zone, row->region));
+  }
   Deployment deployment(found->name, saved, *row, options, catalog, calibration);
-  const std::string text = options.probe ? skypilot_probes(deployment) : found->write(deployment);
+  if (options.probe) {
+    const std::string text = skypilot_probes(deployment);
+    return {text, deployment.finish()};
+  }
+  const std::string raised = raised_batch_sentence(*row);
+  if (!raised.empty()) {
+    deployment.note("t" + raised.substr(1));
+  }
+  std::string text = found->write(deployment);
+  if (!raised.empty() && !text.starts_with('{')) { // JSON has no comments, and says it in its keys
+    text.insert(0, "# " + raised + "\n");
+  }
+  deployment.note_checkpoints();
   return {text, deployment.finish()};
 }
 

@@ -1,4 +1,5 @@
 #include "disk.hpp"
+#include "pod_room.hpp"
 #include "targets.hpp"
 #include "yaml.hpp"
 
@@ -7,21 +8,26 @@
 namespace advisor {
 namespace {
 
-Json node_pool(const Deployment& job, const std::string& name,
-               const std::vector<std::string>& types, const Json& limits, const Json& taints) {
+Json node_pool(Deployment& job, const std::string& name, const std::vector<std::string>& types,
+               const Json& limits, const Json& taints) {
+  std::vector<Json> requirements = {
+      is_one_of("node.kubernetes.io/instance-type", types),
+      is_one_of("karpenter.sh/capacity-type", {job.is_spot() ? "spot" : "on-demand"}),
+      is_one_of("kubernetes.io/arch", {job.row().needs.arm ? "arm64" : "amd64"})};
+  if (const std::string zone = job.zone(); !zone.empty()) {
+    requirements.push_back(is_one_of("topology.kubernetes.io/zone", {zone}));
+  }
   const Json node = Json::object(
       {{"nodeClassRef",
         Json::object({{"group", "karpenter.k8s.aws"}, {"kind", "EC2NodeClass"}, {"name", name}})},
        {"expireAfter", "Never"}, // by default, expiry and consolidation can both end a run
        {"taints", taints},
-       {"requirements",
-        list_of({is_one_of("node.kubernetes.io/instance-type", types),
-                 is_one_of("karpenter.sh/capacity-type", {job.is_spot() ? "spot" : "on-demand"}),
-                 is_one_of("kubernetes.io/arch", {job.row().needs.arm ? "arm64" : "amd64"})})}});
+       {"requirements", requirements}});
   return Json::object(
       {{"apiVersion", "karpenter.sh/v1"},
        {"kind", "NodePool"},
-       {"metadata", Json::object({{"name", name}})},
+       {"metadata",
+        Json::object({{"name", name}, {"annotations", object_of(batch_labels(job.row()))}})},
        {"spec", Json::object({{"template", Json::object({{"spec", node}})},
                               {"limits", limits},
                               {"disruption", Json::object({{"consolidationPolicy", "WhenEmpty"},
@@ -35,13 +41,14 @@ Json node_class(Deployment& job, const std::string& name, Role role) {
                    "the karpenter.sh/discovery tag of your subnets and security groups");
   const Json discovered =
       list_of({Json::object({{"tags", Json::object({{"karpenter.sh/discovery", cluster}})}})});
-  const Disk disk = root_disk(job, role, ebs_choices());
+  const Disk disk =
+      root_disk(job, role, ebs_choices(), role == Role::trainer ? node_disk_gib(job) : 0);
   const Json ebs = Json::object({{"volumeSize", fmt::format("{}Gi", disk.size_gib)},
                                  {"volumeType", disk.label},
                                  {"iops", disk.iops},
                                  {"throughput", disk.mib_s},
                                  {"deleteOnTermination", true}});
-  const bool on_nvme = role == Role::trainer && stores_on(job.row(), StorageKind::local);
+  const bool on_nvme = role == Role::trainer && uses_local_disk(job.row());
   return Json::object(
       {{"apiVersion", "karpenter.k8s.aws/v1"},
        {"kind", "EC2NodeClass"},

@@ -1,4 +1,5 @@
 #include "disk.hpp"
+#include "launcher.hpp"
 #include "pod_room.hpp"
 #include "stand_in.hpp"
 #include "targets.hpp"
@@ -13,6 +14,8 @@ namespace advisor {
 namespace {
 
 constexpr const char* type_label = "node.kubernetes.io/instance-type";
+constexpr const char* zone_label = "topology.kubernetes.io/zone";
+constexpr const char* job_label = "advisor/job";
 
 struct Group {
   Role role = Role::trainer;
@@ -20,6 +23,7 @@ struct Group {
   int count = 1;
   std::vector<std::string> types;
   PodRoom room;
+  std::string command;
 };
 
 // Each way of making nodes labels the market in its own way, and none labels it on every node.
@@ -41,6 +45,21 @@ std::vector<Json> market_terms(const Deployment& job) {
   return {job.is_spot() ? is_one_of(key, {spot}) : is_not(key, spot)};
 }
 
+// The first pod goes to any zone that has the machine, and the others follow it. A node without
+// that label would match nothing, so this is only for regions that are known to have zones.
+Json zone_affinity(const Deployment& job) {
+  const Candidate& row = job.row();
+  const Cloud* cloud = find_cloud(job.catalog(), row.cloud);
+  if (!job.must_share_a_zone() || cloud == nullptr ||
+      usual_zone(*cloud, row.region, row.gpu).empty()) {
+    return {};
+  }
+  const Json pods = Json::object({{"matchLabels", Json::object({{job_label, job.name()}})}});
+  return Json::object(
+      {{"requiredDuringSchedulingIgnoredDuringExecution",
+        list_of({Json::object({{"labelSelector", pods}, {"topologyKey", zone_label}})})}});
+}
+
 Json affinity(const Deployment& job, const Group& group) {
   std::vector<Json> terms = market_terms(job);
   terms.insert(terms.begin(), is_one_of(type_label, group.types));
@@ -56,7 +75,8 @@ Json affinity(const Deployment& job, const Group& group) {
   return Json::object(
       {{"nodeAffinity", Json::object({{"requiredDuringSchedulingIgnoredDuringExecution", required},
                                       {"preferredDuringSchedulingIgnoredDuringExecution",
-                                       preferred.empty() ? Json() : Json(preferred)}})}});
+                                       preferred.empty() ? Json() : Json(preferred)}})},
+       {"podAffinity", zone_affinity(job)}});
 }
 
 // Kubernetes halves every $$ in a command.
@@ -68,32 +88,39 @@ std::string unexpanded(std::string command) {
 }
 
 Json variables(const Deployment& job, const Group& group) {
+  const Candidate& row = job.row();
   Variables all = job.environment(group.role);
-  if (job.row().nodes > 1) {
+  if (row.nodes > 1) {
     all.emplace_back("MASTER_ADDR", fmt::format("{0}-0.{0}", job.name()));
   }
-  if (job.row().helpers) {
+  if (row.helpers) {
     all.emplace_back("ADVISOR_HELPERS_HOST", job.name() + "-helpers");
   }
-  return Json::array(all, [](const auto& entry) {
-    return Json::object({{"name", entry.first}, {"value", entry.second}});
-  });
-}
-
-double staged_gib(const Deployment& job, const Group& group) {
-  const auto& dataset = job.plan().workload.dataset;
-  const Candidate& row = job.row();
-  const bool on_node = stores_on(row, StorageKind::ram) || stores_on(row, StorageKind::local) ||
-                       stores_on(row, StorageKind::block);
-  return group.role == Role::trainer && dataset && row.storage && on_node
-             ? std::ceil(std::min(row.storage->size_gib, 1.1 * dataset->bytes / gib))
-             : 0;
+  // The image's own command has no shell of ours before it, so its torchrun is told here.
+  const bool joins = row.nodes > 1 && group.role == Role::trainer && group.command.empty();
+  if (joins) {
+    all.insert(all.end(), {{"PET_MASTER_ADDR", "$(MASTER_ADDR)"},
+                           {"PET_MASTER_PORT", std::to_string(rendezvous_port)},
+                           {"PET_NNODES", std::to_string(row.nodes)},
+                           {"PET_NPROC_PER_NODE", std::to_string(row.gpus_per_node)}});
+  }
+  std::vector<Json> entries;
+  for (const auto& [name, value] : all) {
+    entries.push_back(Json::object({{"name", name}, {"value", value}}));
+  }
+  if (joins) {
+    const Json index = Json::object(
+        {{"fieldPath", "metadata.annotations['batch.kubernetes.io/job-completion-index']"}});
+    entries.push_back(Json::object(
+        {{"name", "PET_NODE_RANK"}, {"valueFrom", Json::object({{"fieldRef", index}})}}));
+  }
+  return entries;
 }
 
 Json container(const Deployment& job, const Group& group, const std::vector<Json>& mounts) {
   const ExportOptions& options = job.options();
   const std::string memory = fmt::format("{:.0f}Mi", group.room.memory_mib);
-  const double disk_gib = stores_on(job.row(), StorageKind::ram) ? 0 : staged_gib(job, group);
+  const double disk_gib = group.role == Role::trainer ? pod_disk_gib(job) : 0;
   // No CPU limit: it would throttle the loaders.
   const Json requests = Json::object(
       {{"cpu", fmt::format("{:.0f}m", group.room.millicpus)},
@@ -108,10 +135,16 @@ Json container(const Deployment& job, const Group& group, const std::vector<Json
        {"image",
         job.required(options.image, "--image", "the container image that trains the model")},
        {"command",
-        options.command.empty() ? Json() : list_of({"/bin/sh", "-c", unexpanded(options.command)})},
+        group.command.empty() ? Json() : list_of({"/bin/sh", "-c", unexpanded(group.command)})},
        {"env", variables(job, group)},
        {"resources", Json::object({{"requests", requests}, {"limits", limits}})},
        {"volumeMounts", mounts}});
+}
+
+// AKS writes the region before the number of its zone.
+std::string zone_as_labelled(const Deployment& job) {
+  const std::string& zone = job.options().zone;
+  return whole_number(zone) ? job.row().region + "-" + zone : zone;
 }
 
 Json pod(const Deployment& job, const Group& group) {
@@ -128,7 +161,7 @@ Json pod(const Deployment& job, const Group& group) {
   mount("shm", "/dev/shm", true,
         group.role == Role::trainer ? shared_memory_gib(row)
                                     : std::ceil(group.room.memory_mib / 1024 * 0.8));
-  if (const double size_gib = staged_gib(job, group); size_gib > 0) {
+  if (const double size_gib = staged_gib(job); size_gib > 0 && group.role == Role::trainer) {
     const bool in_ram = stores_on(row, StorageKind::ram);
     mount("data", "/data", in_ram, in_ram ? std::ceil(1.05 * size_gib) : size_gib);
   }
@@ -139,11 +172,13 @@ Json pod(const Deployment& job, const Group& group) {
   if (row.cloud == "azure" && job.is_spot()) {
     tolerations.push_back(tolerate("kubernetes.azure.com/scalesetpriority"));
   }
-  const Json selector = Json::object(
-      {{type_label, group.types.size() == 1 ? Json(group.types.front()) : Json()},
-       {"topology.kubernetes.io/region", has_region(row) ? Json(row.region) : Json()}});
+  const Json selector =
+      Json::object({{type_label, group.types.size() == 1 ? Json(group.types.front()) : Json()},
+                    {"topology.kubernetes.io/region", has_region(row) ? Json(row.region) : Json()},
+                    {zone_label, Json::text_or_null(zone_as_labelled(job))}});
   return Json::object(
-      {{"metadata", Json::object({{"annotations",
+      {{"metadata", Json::object({{"labels", Json::object({{job_label, job.name()}})},
+                                  {"annotations",
                                    Json::object({{"karpenter.sh/do-not-disrupt", "true"},
                                                  {"cluster-autoscaler.kubernetes.io/safe-to-evict",
                                                   "false"}})}})},
@@ -155,6 +190,16 @@ Json pod(const Deployment& job, const Group& group) {
                       {"tolerations", tolerations},
                       {"containers", list_of({container(job, group, mounts)})},
                       {"volumes", volumes}})}});
+}
+
+// Each retry is billed, so a job that fails by itself gets two. Kubernetes counts pods, though, and
+// when one node is lost, the pods on all the others fail with it.
+int retries_of(const Deployment& job, const Group& group) {
+  constexpr double unlucky = 4; // times the expected number: machines may last a quarter as long
+  const auto& spot = job.row().spot;
+  const double losses = 1 + (spot ? std::ceil(unlucky * spot->interruptions) : 0);
+  const int others = group.role == Role::trainer ? group.count - 1 : 0;
+  return static_cast<int>(std::min(2 * group.count + losses * others, 1e6));
 }
 
 void add_documents(const Deployment& job, const Group& group, std::vector<Json>& documents) {
@@ -171,7 +216,7 @@ void add_documents(const Deployment& job, const Group& group, std::vector<Json>&
             {{"completionMode", addressed ? Json("Indexed") : Json()},
              {"completions", group.count},
              {"parallelism", group.count},
-             {"backoffLimit", 2}, // each retry is billed
+             {"backoffLimit", retries_of(job, group)},
              {"podFailurePolicy",
               Json::object({{"rules", list_of({Json::object({{"action", "Ignore"},
                                                              {"onPodConditions", disrupted}})})}})},
@@ -188,13 +233,34 @@ void add_documents(const Deployment& job, const Group& group, std::vector<Json>&
   }
 }
 
+void note_node_disk(Deployment& job) {
+  const Candidate& row = job.row();
+  if (pod_disk_gib(job) == 0) {
+    return;
+  }
+  const std::string speed = buys_data_disk(row) && row.storage
+                                ? fmt::format(" of {} at {} IOPS and {} MiB/s", row.storage->tier,
+                                              format_number(row.storage->iops.value_or(0)),
+                                              format_number(row.storage->mib_s.value_or(0)))
+                                : "";
+  const double root_gib = node_disk_gib(job);
+  job.note(fmt::format(
+      "a Job cannot choose its node's disk. Give the kubelet {}{}.",
+      root_gib > 0
+          ? fmt::format("{} GiB{}",
+                        format_number(std::max(root_gib, planned_disk_gib(job, Role::trainer))),
+                        speed)
+          : "the local NVMe disk",
+      row.cloud == "aws" ? ", as `--to karpenter` and `--to eksctl` do" : ""));
+}
+
 // Empty if the plan's own has. On AWS it stays, since the nodes' exports name it too.
 std::optional<Instance> with_room_for_the_pod(Deployment& job) {
   const Candidate& row = job.row();
   const auto has_room = [&](double vcpus, double ram_gib) {
-    return pod_room(row.cloud, vcpus, ram_gib).memory_mib >= 1024 * pod_memory_gib(job);
+    return pod_room(job, "", vcpus, ram_gib).memory_mib >= 1024 * pod_memory_gib(job);
   };
-  const auto larger = has_room(row.vcpus_per_node, row.ram_gib_per_node) || row.cloud == "aws"
+  const auto larger = row.cloud == "aws" || has_room(row.vcpus_per_node, row.ram_gib_per_node)
                           ? std::nullopt
                           : stand_in_for(job.cloud(), row, [&](const Instance& shape) {
                               return has_room(shape.vcpus, shape.ram_gib);
@@ -213,8 +279,9 @@ std::optional<Instance> with_room_for_the_pod(Deployment& job) {
 std::string kubernetes_job(Deployment& job) {
   const Candidate& row = job.row();
   const auto larger = with_room_for_the_pod(job);
-  const PodRoom room = larger ? pod_room(row.cloud, larger->vcpus, larger->ram_gib)
-                              : pod_room(row.cloud, row.vcpus_per_node, row.ram_gib_per_node);
+  const PodRoom room = larger
+                           ? pod_room(job, larger->name, larger->vcpus, larger->ram_gib)
+                           : pod_room(job, row.instance, row.vcpus_per_node, row.ram_gib_per_node);
   confine_to(job, room);
   std::vector<std::string> types = job.instance_types();
   if (larger) {
@@ -223,7 +290,8 @@ std::string kubernetes_job(Deployment& job) {
   }
   std::vector<std::string> too_small;
   for (const Candidate& other : job.plan().alternatives) { // the requests must fit a fallback too
-    const PodRoom there = pod_room(other.cloud, other.vcpus_per_node, other.ram_gib_per_node);
+    const PodRoom there =
+        pod_room(job, other.instance, other.vcpus_per_node, other.ram_gib_per_node);
     if (other.machine_type != row.machine_type &&
         (there.millicpus < room.millicpus || there.memory_mib < room.memory_mib) &&
         std::erase(types, other.machine_type) > 0) {
@@ -235,27 +303,21 @@ std::string kubernetes_job(Deployment& job) {
                          types.front(), join(too_small, " or ")));
   }
   std::vector<Json> documents;
-  add_documents(job, {Role::trainer, job.name(), row.nodes, types, room}, documents);
+  const std::string command = launching(job, {"$MASTER_ADDR", "$JOB_COMPLETION_INDEX"});
+  add_documents(job, {Role::trainer, job.name(), row.nodes, types, room, command}, documents);
   if (const auto& helpers = row.helpers) {
     add_documents(job,
                   {Role::helper,
                    job.name() + "-helpers",
                    helpers->count,
                    {helpers->instance},
-                   pod_room(row.cloud, helpers->vcpus, helpers->ram_gib)},
+                   pod_room(job, helpers->instance, helpers->vcpus, helpers->ram_gib),
+                   job.options().command},
                   documents);
     job.note("your command runs in the helpers' Job too, with ADVISOR_ROLE=helper. Delete that Job "
              "when training ends.");
   }
-  if (buys_data_disk(row) && row.storage) {
-    job.note(fmt::format("a Job cannot size its node's disk. Give each node {} GiB of {} at {} "
-                         "IOPS and {} MiB/s beyond its boot disk{}.",
-                         format_number(row.storage->size_gib), row.storage->tier,
-                         format_number(row.storage->iops.value_or(0)),
-                         format_number(row.storage->mib_s.value_or(0)),
-                         row.cloud == "aws" ? ", as `--to karpenter` and `--to eksctl` do" : ""));
-  }
-  job.note_launcher();
+  note_node_disk(job);
   job.note_rdma("request your cluster's RDMA devices in the pod");
   job.note_data("/data");
   return to_yaml(documents);

@@ -1,6 +1,7 @@
 #include "pod_room.hpp"
 
 #include "advisor/perf/fetch.hpp"
+#include "disk.hpp"
 
 #include <fmt/core.h>
 
@@ -14,6 +15,9 @@ constexpr double daemon_millicpus = 300;
 constexpr double daemon_mib = 512;
 constexpr double eviction_mib = 100;
 constexpr double usable_share = 0.925; // of nominal RAM, as Karpenter counts it
+constexpr double arm_reserved_mib = 64;
+constexpr double disk_share = 0.9; // past which the kubelet evicts
+constexpr double image_gib = 30;   // of a container with CUDA and PyTorch
 
 // Each share applies to what lies between the last bound and its own.
 double tiered(double amount, std::initializer_list<std::pair<double, double>> shares) {
@@ -26,17 +30,50 @@ double tiered(double amount, std::initializer_list<std::pair<double, double>> sh
   return reserved;
 }
 
-// EKS reserves by the pods that the node's interfaces can address; GKE by size, and AKS no more.
-double reserved_mib(std::string_view cloud, double vcpus, double ram_gib) {
-  if (cloud == "aws") {
-    return 255 + 11 * (vcpus <= 2 ? 29 : vcpus <= 8 ? 58 : vcpus < 48 ? 234 : 737);
+// Where the catalog does not say, the most of any machine that is no larger.
+int max_pods_of(const Cloud& cloud, const std::string& name, double vcpus) {
+  const Instance* own = find_instance(cloud, name);
+  if (own != nullptr && own->max_pods) {
+    return *own->max_pods;
   }
-  return 1024 * tiered(ram_gib, {{4, 0.25}, {8, 0.2}, {16, 0.1}, {128, 0.06}, {unlimited, 0.02}});
+  constexpr int on_two_vcpus = 29;
+  int most = on_two_vcpus;
+  for (const Instance& other : cloud.instances) {
+    most = std::max(most, other.vcpus <= vcpus ? other.max_pods.value_or(0) : 0);
+  }
+  return most;
 }
 
-std::optional<Range> rate_of(const Candidate& row, Stage stage) {
-  const auto found = std::ranges::find(row.stages, stage, &StageReport::stage);
-  return found == row.stages.end() ? std::nullopt : found->samples_per_s;
+// What the kubelet keeps, by the rules that EKS, AKS and GKE publish. GKE's stand in elsewhere.
+PodRoom reserved_on(const Deployment& job, const std::string& instance, double vcpus,
+                    double ram_gib) {
+  const std::string& cloud = job.row().cloud;
+  if (cloud == "azure") {
+    constexpr double most_pods = 250;
+    return {1000 * tiered(vcpus, {{1, 0.06}, {2, 0.04}, {4, 0.02}, {unlimited, 0.01}}),
+            std::min(20 * most_pods + 50, 1024 * ram_gib / 4)};
+  }
+  const double millicpus =
+      1000 * tiered(vcpus, {{1, 0.06}, {2, 0.01}, {4, 0.005}, {unlimited, 0.0025}});
+  if (cloud == "aws") {
+    return {millicpus, 255 + 11.0 * max_pods_of(job.cloud(), instance, vcpus) +
+                           (job.row().needs.arm ? arm_reserved_mib : 0)};
+  }
+  return {millicpus,
+          1024 * tiered(ram_gib, {{4, 0.25}, {8, 0.2}, {16, 0.1}, {128, 0.06}, {unlimited, 0.02}})};
+}
+
+double reserved_disk_gib(const Deployment& job) { return job.row().cloud == "gcp" ? 100 : 1; }
+
+// The size of the machine's own disk, where the pod's files go there. Zero where they do not.
+double local_disk_gib(const Deployment& job) {
+  const Candidate& row = job.row();
+  if (stores_on(row, StorageKind::local) && !buys_data_disk(row) && row.storage) {
+    return row.storage->size_gib;
+  }
+  const Instance* listed =
+      uses_local_disk(row) ? find_instance(job.cloud(), row.instance) : nullptr;
+  return listed != nullptr ? listed->local_nvme_gib : 0;
 }
 
 // What storage can deliver once the page cache has only the pod's spare memory.
@@ -57,12 +94,46 @@ double fetch_limit_per_s(const Deployment& job, double spare_gib) {
 
 } // namespace
 
-PodRoom pod_room(std::string_view cloud, double vcpus, double ram_gib) {
-  const double reserved =
-      1000 * tiered(vcpus, {{1, 0.06}, {2, 0.01}, {4, 0.005}, {unlimited, 0.0025}});
-  return {std::floor((1000 * vcpus - reserved - daemon_millicpus) / 100) * 100,
-          std::floor(1024 * ram_gib * usable_share - reserved_mib(cloud, vcpus, ram_gib) -
-                     eviction_mib - daemon_mib)};
+PodRoom pod_room(const Deployment& job, const std::string& instance, double vcpus, double ram_gib) {
+  const PodRoom reserved = reserved_on(job, instance, vcpus, ram_gib);
+  return {
+      std::floor((1000 * vcpus - reserved.millicpus - daemon_millicpus) / 100) * 100,
+      std::floor(1024 * ram_gib * usable_share - reserved.memory_mib - eviction_mib - daemon_mib)};
+}
+
+double staged_gib(const Deployment& job) {
+  const auto& dataset = job.plan().workload.dataset;
+  const Candidate& row = job.row();
+  const bool on_node = stores_on(row, StorageKind::ram) || stores_on(row, StorageKind::local) ||
+                       stores_on(row, StorageKind::block);
+  return dataset && row.storage && on_node
+             ? std::ceil(std::min(row.storage->size_gib, 1.1 * dataset->bytes / gib))
+             : 0;
+}
+
+double pod_disk_gib(const Deployment& job) {
+  const Candidate& row = job.row();
+  const double files_gib = row.checkpoints ? std::floor(row.checkpoints->room_gib) : 0;
+  const double data_gib = stores_on(row, StorageKind::ram) ? 0 : staged_gib(job);
+  const double local_gib = local_disk_gib(job);
+  if (local_gib == 0) {
+    return files_gib + data_gib;
+  }
+  const double allocatable_gib = std::floor(disk_share * local_gib - reserved_disk_gib(job));
+  // The tenth that the kubelet holds back is the data's room to spare.
+  if (const double least_gib = files_gib + data_gib / 1.1; least_gib > allocatable_gib) {
+    job.refuse(fmt::format("the job needs {} GiB of disk, and a pod can have {} of the local disk "
+                           "of {}. Make the plan with another --storage",
+                           format_number(least_gib), format_number(allocatable_gib), row.instance));
+  }
+  return std::min(files_gib + data_gib, allocatable_gib);
+}
+
+double node_disk_gib(const Deployment& job) {
+  const double pod_gib = pod_disk_gib(job);
+  return pod_gib == 0 || local_disk_gib(job) > 0
+             ? 0
+             : std::ceil((pod_gib + std::max(image_gib + 1, reserved_disk_gib(job))) / disk_share);
 }
 
 double pod_memory_gib(const Deployment& job) {

@@ -18,6 +18,15 @@ struct NodeType {
   std::optional<Disk> disk;
 };
 
+// Ray's own configuration boots its default image from a disk of this size.
+constexpr double default_image_disk_gib = 256;
+
+double added_image_gib(const Deployment& job) {
+  return job.row().cloud == "aws" && !job.options().image.starts_with("ami-")
+             ? default_image_disk_gib - job.calibration().assumptions.boot_disk_gib
+             : 0;
+}
+
 Json aws_node(const Deployment& job, const NodeType& node) {
   const Disk disk = node.disk.value_or(Disk{});
   const Json ebs = Json::object({{"VolumeSize", disk.size_gib},
@@ -33,16 +42,17 @@ Json aws_node(const Deployment& job, const NodeType& node) {
         list_of({Json::object({{"DeviceName", "/dev/sda1"}, {"Ebs", ebs}})})}});
 }
 
-Json gcp_node(const Deployment& job, const NodeType& node) {
+Json gcp_node(Deployment& job, const NodeType& node) {
   const Candidate& row = job.row();
   const Disk disk = node.disk.value_or(Disk{});
-  const Json boot =
-      Json::object({{"diskSizeGb", disk.size_gib},
-                    {"diskType", disk.label},
-                    {"provisionedIops", disk.iops},
-                    {"provisionedThroughput", disk.mib_s},
-                    {"sourceImage", job.required(job.options().image, "--image",
-                                                 "on GCP, a disk image with NVIDIA's driver")}});
+  const Json boot = Json::object(
+      {{"diskSizeGb", disk.size_gib},
+       // Ray makes a URL of the machine's type and of the GPU's, but not of this.
+       {"diskType", fmt::format("zones/{}/diskTypes/{}", job.zone_or_usual(), disk.label)},
+       {"provisionedIops", disk.iops},
+       {"provisionedThroughput", disk.mib_s},
+       {"sourceImage", job.required(job.options().image, "--image",
+                                    "on GCP, a disk image with NVIDIA's driver")}});
   const bool attached = node.gpus > 0 && row.machine_type != row.instance;
   const Json gpus =
       Json::object({{"acceleratorType", "nvidia-tesla-" + row.gpu.substr(0, row.gpu.find('-'))},
@@ -71,10 +81,11 @@ Json azure_node(const Deployment& job, const NodeType& node) {
                       {"imageSku", "2204-gen2"},
                       {"imageVersion", "latest"},
                       {"imageId", image.starts_with("/subscriptions/") ? Json(image) : Json()},
+                      {"osDiskSize", node.disk ? Json(node.disk->size_gib) : Json()},
                       {"priority", node.spot ? Json("Spot") : Json()}})}});
 }
 
-Json node_type(const Deployment& job, const NodeType& node, int workers) {
+Json node_type(Deployment& job, const NodeType& node, int workers) {
   const std::string& cloud = job.row().cloud;
   return Json::object(
       {{"min_workers", workers},
@@ -93,13 +104,17 @@ std::optional<Disk> disk_for(Deployment& job, Role role) {
       job.refuse("on Azure its only disk is a standard hard disk. Make the plan with --storage "
                  "ram,instance-nvme,blob-hot, or export it to terraform");
     }
-    return std::nullopt;
+    constexpr double image_disk_gib = 150; // that it has without being asked
+    const double wanted_gib = planned_disk_gib(job, role);
+    return wanted_gib > image_disk_gib ? std::optional(Disk{"", static_cast<int>(wanted_gib)})
+                                       : std::nullopt;
   }
   const auto on_gcp =
       takes_only_hyperdisk(job, role)
           ? std::vector<DiskChoice>{{"hyperdisk-balanced", "hyperdisk-balanced"}}
           : std::vector<DiskChoice>{{"pd-balanced", "pd-balanced"}, {"pd-ssd", "pd-ssd"}};
-  return root_disk(job, role, row.cloud == "aws" ? ebs_choices() : on_gcp);
+  return root_disk(job, role, row.cloud == "aws" ? ebs_choices() : on_gcp,
+                   planned_disk_gib(job, role) + added_image_gib(job));
 }
 
 // A cluster ends with its head, so on spot that is a small machine of its own, on demand.
@@ -122,15 +137,13 @@ NodeType small_head(Deployment& job) {
     job.refuse("its head must not be on spot, and the catalog has no CPU-only machine there. Make "
                "the plan on demand");
   }
-  const double disk_usd_month = tariff_in(job.cloud(), row.region, {}, row.needs.boot_disk_gib)
-                                    .value_or(Tariff{})
-                                    .boot_disk_usd_month;
+  const double disk_gib = planned_disk_gib(job, Role::helper) + added_image_gib(job);
+  const double disk_usd_month = usd_per_month(boot_volume(job.cloud(), disk_gib), row.region);
   job.add_cost(
       fmt::format("the head must not be on spot, so it is an extra {} on demand", best->name),
       best_usd_h + disk_usd_month / hours_per_month);
-  return {
-      best->name, 0, 0, false,
-      Disk{row.cloud == "aws" ? "gp3" : "pd-balanced", static_cast<int>(row.needs.boot_disk_gib)}};
+  const Disk disk{row.cloud == "aws" ? "gp3" : "pd-balanced", static_cast<int>(disk_gib)};
+  return {best->name, 0, 0, false, row.cloud == "azure" ? std::nullopt : std::optional(disk)};
 }
 
 std::vector<std::string> preparing(const Deployment& job, Role role) {
@@ -150,18 +163,19 @@ std::vector<std::string> preparing(const Deployment& job, Role role) {
 
 Json provider(Deployment& job) {
   const Candidate& row = job.row();
-  Json json = Json::object({{"type", row.cloud},
-                            {row.cloud == "azure" ? "location" : "region", row.region},
-                            {"cache_stopped_nodes", false}});
+  Json json =
+      Json::object({{"type", row.cloud},
+                    {row.cloud == "azure" ? "location" : "region", row.region},
+                    {"availability_zone",
+                     Json::text_or_null(row.cloud == "gcp" ? job.zone_or_usual() : job.zone())},
+                    {"cache_stopped_nodes", false}});
   if (row.cloud == "azure") {
     json.set("resource_group",
              job.required(job.options().cluster, "--cluster", "on Azure, the resource group"));
-    job.note("on Azure, Ray boots from a standard hard disk of the image's size, in place of the "
-             "plan's SSD.");
+    job.note("on Azure, Ray boots from a standard hard disk, in place of the plan's SSD.");
   } else if (row.cloud == "gcp") {
-    json.set("availability_zone", row.region + "-b");
-    job.note(fmt::format("add provider.project_id, and check that {}-b is a zone with this GPU.",
-                         row.region));
+    job.require(job.zone_or_usual(), "--zone", "the catalog knows none in that region");
+    job.note("add provider.project_id.");
   } else if (row.needs.arm) {
     job.require(job.options().image, "--image", "an arm64 AMI, since Ray's own images are for x86");
   } else if (!job.options().image.starts_with("ami-")) {

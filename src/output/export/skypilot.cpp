@@ -1,4 +1,6 @@
 #include "disk.hpp"
+#include "launcher.hpp"
+#include "slow_network.hpp"
 #include "stand_in.hpp"
 #include "targets.hpp"
 #include "yaml.hpp"
@@ -58,9 +60,14 @@ std::string accelerators(const std::string& gpu, const std::string& type, int co
                        : fmt::format("{}:{}", name, count); // unnamed, it follows from the type
 }
 
-Json machine(const Candidate& row, const std::string& type, const std::string& gpu) {
+// It takes no zone on Azure, which charges nothing between them.
+std::string zone_of(Deployment& job) { return job.row().cloud == "azure" ? "" : job.zone(); }
+
+Json machine(const Candidate& row, const std::string& zone, const std::string& type,
+             const std::string& gpu) {
+  const std::string place = has_region(row) ? row.cloud + "/" + row.region : row.cloud;
   return Json::object(
-      {{"infra", has_region(row) ? row.cloud + "/" + row.region : row.cloud},
+      {{"infra", zone.empty() || !has_region(row) ? place : place + "/" + zone},
        {"instance_type", type},
        {"accelerators",
         Json::text_or_null(gpu.empty() ? "" : accelerators(gpu, type, row.gpus_per_node))}});
@@ -103,8 +110,45 @@ bool has_machine_image(const Deployment& job) {
   return job.options().image.starts_with(job.row().cloud == "aws" ? "ami-" : "projects/");
 }
 
+// Stopping keeps the disk, and the results on it. SkyPilot cannot stop spot machines, nor those of
+// a cloud whose disks come with the machine, so they are deleted after a longer wait.
+bool can_stop(const Deployment& job) {
+  return !job.is_spot() && !job.row().helpers && job.row().needs.boot_disk_gib > 0;
+}
+
+Json autostop(const Deployment& job) {
+  return Json::object({{"idle_minutes", can_stop(job) ? 10 : 30}, {"down", !can_stop(job)}});
+}
+
+// It has RDMA only on AWS: on GCP that tier raises an error on every type that has any.
+Json network_tier(Deployment& job) {
+  const Candidate& row = job.row();
+  const Instance* listed = row.needs.rdma ? find_instance(job.cloud(), row.instance) : nullptr;
+  if (listed == nullptr) {
+    return {};
+  }
+  if (row.cloud == "gcp") {
+    slow_network(job, *listed, std::nullopt,
+                 "SkyPilot joins these machines by TCP and not by RDMA");
+    return {};
+  }
+  if (row.cloud != "aws" || has_machine_image(job)) { // it refuses the tier with a machine image
+    job.note_rdma("check that your image uses it");
+    return {};
+  }
+  if (listed->rdma_interfaces > 1 && !job.options().internal_ips) {
+    job.note(fmt::format("SkyPilot attaches all {} EFA interfaces only if your config sets "
+                         "aws.use_internal_ips: true. This export counts on one; if you have set "
+                         "that, give --internal-ips.",
+                         listed->rdma_interfaces));
+    slow_network(job, *listed, listed->rdma_gbps.value_or(0) / listed->rdma_interfaces,
+                 "without internal IPs, each machine has one EFA interface");
+  }
+  return "best";
+}
+
 Json resources(Deployment& job, Role role) {
-  Json json = Json::object({{"use_spot", job.is_spot()}});
+  Json json = Json::object({{"use_spot", job.is_spot()}, {"autostop", autostop(job)}});
   if (job.row().needs.boot_disk_gib > 0) {
     const Disk disk = root_disk(job, role, disk_tiers(job, role));
     json.set("disk_size", disk.size_gib).set("disk_tier", Json::text_or_null(disk.label));
@@ -129,29 +173,25 @@ std::string setup_script(const Candidate& row) {
 
 Json trainers(Deployment& job) {
   const Candidate& row = job.row();
-  job.note_launcher();
   Json wanted = resources(job, Role::trainer);
   const std::string first = fixed_type(job);
-  std::vector<Json> ordered = {machine(row, first, row.gpu)};
+  std::vector<Json> ordered = {machine(row, zone_of(job), first, row.gpu)};
   const std::vector<std::string> types = job.instance_types();
   for (const Candidate& other : job.plan().alternatives) {
     if (other.machine_type != first && std::ranges::count(types, other.machine_type) > 0 &&
         std::ranges::count(job.plan().fallbacks, other.instance) > 0) {
-      ordered.push_back(machine(row, other.machine_type, other.gpu));
+      ordered.push_back(machine(row, zone_of(job), other.machine_type, other.gpu));
     }
   }
-  // Elsewhere it has no such tier, and on AWS it refuses one with a machine image.
-  if (row.needs.rdma && (row.cloud == "gcp" || (row.cloud == "aws" && !has_machine_image(job)))) {
-    wanted.set("network_tier", "best");
-  } else {
-    job.note_rdma("check that your image uses it");
-  }
-  return Json::object({{"name", job.name()},
-                       {"num_nodes", row.nodes},
-                       {"resources", wanted.set("ordered", ordered)},
-                       {"envs", object_of(job.environment(Role::trainer))},
-                       {"setup", setup_script(row)},
-                       {"run", Json::text_or_null(job.options().command)}});
+  const Rendezvous rendezvous{R"($(echo "$SKYPILOT_NODE_IPS" | head -n1))", "$SKYPILOT_NODE_RANK"};
+  return Json::object(
+      {{"name", job.name()},
+       {"workdir", "."},
+       {"num_nodes", row.nodes},
+       {"resources", wanted.set("network_tier", network_tier(job)).set("ordered", ordered)},
+       {"envs", object_of(job.environment(Role::trainer))},
+       {"setup", setup_script(row)},
+       {"run", Json::text_or_null(launching(job, rendezvous))}});
 }
 
 Json probe_task(const Deployment& job, const Candidate& row, const std::string& type,
@@ -165,9 +205,10 @@ Json probe_task(const Deployment& job, const Candidate& row, const std::string& 
   const std::string script = fmt::format(
       "set -e\n\"$ADVISOR\" profile --train-cmd \"$TRAIN\" --batch-size {} --time-limit 5m -o "
       "probe.json\ncat probe.json\n"
-      "rate=$(python3 -c \"import json; print(round({}e3 / "
-      "json.load(open('probe.json'))['trace']['step_ms'], 1))\")\n"
-      "echo {} \"$rate\" -o PROFILE\n",
+      "seen=$(python3 -c \"import json; t = json.load(open('probe.json'))['trace']; "
+      "print(round({}e3 / t['step_ms'], 1), '--gpu-util', "
+      "'%.0f%%' % min(100, 100 * t['kernel_ms'] / t['step_ms']))\")\n"
+      "echo {} \"$seen\" -o PROFILE\n",
       row.batching.per_gpu, row.batching.per_update * row.gpus_per_node, shell_quoted(calibrate));
   const Variables variables = {
       {"ADVISOR", "advisor"},
@@ -177,7 +218,7 @@ Json probe_task(const Deployment& job, const Candidate& row, const std::string& 
   return Json::object({{"name", fmt::format("{}-probe-{}", job.name(), rank)},
                        {"workdir", "."},
                        {"num_nodes", 1},
-                       {"resources", machine(row, type, row.gpu).set("use_spot", false)},
+                       {"resources", machine(row, "", type, row.gpu).set("use_spot", false)},
                        {"envs", object_of(variables)},
                        {"run", script}});
 }
@@ -194,8 +235,10 @@ std::string skypilot_task(Deployment& job) {
                                                       {"inter_connection", false}}));
     documents.push_back(Json::object(
         {{"name", job.name() + "-helpers"},
+         {"workdir", "."},
          {"num_nodes", helpers->count},
-         {"resources", resources(job, Role::helper).merge(machine(row, helpers->instance, ""))},
+         {"resources",
+          resources(job, Role::helper).merge(machine(row, zone_of(job), helpers->instance, ""))},
          {"envs", object_of(job.environment(Role::helper))},
          {"run", Json::text_or_null(job.options().command)}}));
     job.note("this is a job group: start it with `sky jobs launch`. Your command runs on the "
@@ -204,6 +247,12 @@ std::string skypilot_task(Deployment& job) {
   } else if (job.is_spot()) {
     job.note("start it with `sky jobs launch`, or nothing restarts it after an interruption.");
   }
+  job.note(
+      can_stop(job)
+          ? "launch it from the folder with your code. The machines stop soon after the command "
+            "ends, and their disks are billed until `sky down`."
+          : "launch it from the folder with your code. The machines and their disks are deleted "
+            "soon after the command ends, so it must copy its results elsewhere.");
   if (job.options().command.empty()) {
     job.note("without --command, the task rents the machines and runs nothing.");
   }

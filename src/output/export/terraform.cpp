@@ -31,6 +31,7 @@ std::string terraform_variables(Deployment& job) {
                Json::object(
                    {{"cloud", row.cloud},
                     {"region", row.region},
+                    {"zone", Json::text_or_null(job.zone())},
                     {"instance_type", row.machine_type},
                     {"fallback_instance_types", std::vector(types.begin() + 1, types.end())},
                     {"node_count", row.nodes},
@@ -38,6 +39,8 @@ std::string terraform_variables(Deployment& job) {
                     {"gpu", row.gpu},
                     {"gpus_per_node", row.gpus_per_node},
                     {"rdma", row.needs.rdma},
+                    {"global_batch", global_batch_of(row)},
+                    {"global_batch_raised_from", row.global_batch_raised_from},
                     {"loader_workers", row.loader_workers},
                     {"shared_memory_gib", shared_memory_gib(row)},
                     {"boot_disk_gib", row.needs.boot_disk_gib},

@@ -104,7 +104,10 @@ const Candidate* shown_row(const Plan& plan) {
   if (plan.recommendation) {
     return &*plan.recommendation;
   }
-  return plan.infeasible && plan.infeasible->nearest ? &*plan.infeasible->nearest : nullptr;
+  // One that cannot run has no figures to show, and the reason names it.
+  return plan.infeasible && plan.infeasible->nearest && plan.infeasible->nearest->misfit.empty()
+             ? &*plan.infeasible->nearest
+             : nullptr;
 }
 
 std::string headline(const Plan& plan) {
@@ -147,6 +150,7 @@ std::vector<Figure> facts(const SavedPlan& saved) {
   const Candidate* row = shown_row(plan);
   std::vector<Figure> all = {
       {"Why", plan.infeasible ? plan.infeasible->reason : ""},
+      {"Batch", row != nullptr ? raised_batch_sentence(*row) : ""},
       {"Job", saved.job},
       {"Target", target_phrase(plan.request.target, plan.workload)},
       {plan.recommendation ? "Machines" : "Nearest", row != nullptr ? machine_phrase(*row) : ""},

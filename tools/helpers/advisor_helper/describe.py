@@ -52,5 +52,6 @@ def describe(traced: Trace, size: int, doubled: Trace | None = None) -> dict[str
         "position_parameters": position_parameters,
         "frozen_parameters": traced.frozen_parameters,
         **({"warnings": traced.warnings} if traced.warnings else {}),
+        **({"saved_in": traced.saved_in} if traced.saved_in else {}),
         "operators": [{"count": count, **json.loads(text)} for text, count in counts.items()],
     }

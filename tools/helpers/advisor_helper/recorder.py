@@ -1,6 +1,5 @@
 """Records the operators of one training forward pass on PyTorch's meta device."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,10 +7,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from .arithmetic import hides_work, product_of
+from .user_code import UsageError
+
 KINDS = {
-    "matmul": ("mm", "addmm", "_addmm_activation"),
-    "batched_matmul": ("bmm", "baddbmm"),
-    "attention": ("attention",),
     "batch_norm": ("native_batch_norm", "_native_batch_norm_legit", "_batch_norm_with_update"),
     "layer_norm": ("native_layer_norm", "native_group_norm", "_fused_rms_norm"),
     "softmax": ("_softmax", "_log_softmax"),
@@ -74,6 +73,7 @@ class Trace:
     frozen_parameters: int
     operators: list[Operator]
     warnings: list[str]
+    saved_in: str | None = None
 
 
 def _storage(tensor: torch.Tensor) -> int:
@@ -98,24 +98,13 @@ def _kind(func: Any, name: str, activations: list[torch.Tensor]) -> str:
     return "other"
 
 
-def _add_arithmetic(op: Operator, args: tuple[Any, ...], output: torch.Tensor, batch: int) -> None:
-    if op.name == "convolution":
-        weight, transposed, op.groups = args[1], args[6], args[8]
-        op.weight_shape = list(weight.shape)
-        reduction = math.prod(weight.shape[1:])
-        op.macs = (args[0] if transposed else output).numel() * reduction / batch
-        if op.groups > 1:
-            op.kind = "depthwise_conv" if weight.shape[1] == 1 else "grouped_conv"
-        else:
-            op.kind = "pointwise_conv" if reduction == weight.shape[1] else "conv"
-    elif op.kind in ("matmul", "batched_matmul"):
-        right = args[2] if "add" in op.name else args[1]
-        op.weight_shape = [right.shape[-1], right.shape[-2]]
-        op.macs = output.numel() * right.shape[-2] / batch
-    elif op.kind == "attention":
-        query, key, op.causal = args[0], args[1], args[3]
-        op.weight_shape = [key.shape[-2], key.shape[-1]]
-        op.macs = (query.numel() + output.numel()) * key.shape[-2] / batch
+def _is_per_sample(name: str, tensors: list[torch.Tensor], batch: int) -> bool:
+    """Noise, or learned queries laid out once for each sample, are work as the input is."""
+    copies = name.startswith(("randn", "normal")) or name == "repeat"
+    return batch > 1 and any(
+        t.dim() > 1 and t.is_floating_point() and len(t) == batch and (copies or t.stride(0) == 0)
+        for t in tensors
+    )
 
 
 class Recorder(TorchDispatchMode):
@@ -129,6 +118,7 @@ class Recorder(TorchDispatchMode):
         self.cast_from: dict[int, int] = {}
         self.weights = {_storage(p): {_storage(p): p.numel()} for p in model.parameters()}
         self.counted: set[int] = set()
+        self.read_a_value = False
         self.alive: list[Any] = []  # a freed storage's address would be used again
         self.saved: list[torch.Tensor] = []
         self.in_block = False
@@ -149,6 +139,7 @@ class Recorder(TorchDispatchMode):
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         if func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
+            self.read_a_value = True
             return torch.zeros((), dtype=args[0].dtype, device="cpu").item()  # there are no values
         result = func(*args, **(kwargs or {}))
         self.alive.append((args, result))
@@ -160,6 +151,12 @@ class Recorder(TorchDispatchMode):
         activations = [t for t in inputs if _storage(t) in self.producer]
         if not activations:
             self.weights.update({_storage(t): weights for t in outputs})
+            if _is_per_sample(name, [*inputs, *outputs] if weights else outputs[:1], self.batch):
+                self.producer.update({_storage(t): None for t in outputs})
+            if not (product_of(name, args, outputs[0]) and _is_per_sample("", inputs, self.batch)):
+                return result
+            activations = inputs[:1]
+        if outputs[0].numel() == 0:
             return result
 
         op = Operator(
@@ -173,7 +170,16 @@ class Recorder(TorchDispatchMode):
         )
         self.block_input_bytes = 0
         self.counted.update(weights)
-        _add_arithmetic(op, args, outputs[0], self.batch)
+        operands = sum(_storage(t) in self.producer or t.dim() > 1 for t in inputs)
+        if product := product_of(name, args, outputs[0]):
+            op.kind, op.weight_shape, op.groups = product.kind, product.weight_shape, product.groups
+            op.macs = product.macs / self.batch
+            op.causal = name == "attention" and args[3]
+        elif op.kind == "other" and hides_work(func, name, operands):
+            raise UsageError(
+                f"the model runs {func.namespace}::{name}, whose work cannot be costed. Write it "
+                "with PyTorch's own products, or give a --trace of the job in place of --model."
+            )
         moved = [*activations, outputs[0]]
         op.bytes_mixed = sum(t.nbytes for t in moved) / self.batch
         if op.kind == "cast":
@@ -185,6 +191,9 @@ class Recorder(TorchDispatchMode):
         for output in outputs[:1] if op.kind == "batch_norm" else outputs:
             self.producer[_storage(output)] = op
         return result
+
+    def has_used(self, weight: torch.Tensor) -> bool:
+        return _storage(weight) in self.counted
 
     def charge_saved(self) -> None:
         """Charges each tensor that backward needs, once, to the operator that made it."""

@@ -18,6 +18,7 @@ from .user_code import UsageError
 BATCH = 2  # batch normalization refuses a single sample
 USUAL_SIDE = 224
 USUAL_TOKENS = 512
+MOST_IDLE_SHARE = 0.05  # of the parameters: a spare head or pooler
 UNROLLED = (
     "recurrent layers are costed a time step at a time, where cuDNN fuses them, so the estimate "
     "may be several times too slow. A trace would tell."
@@ -65,6 +66,29 @@ def _add_token_loss(output: Any) -> None:
         nn.functional.cross_entropy(logits.flatten(0, 1), labels.flatten())
 
 
+def _saved_in(model: nn.Module) -> str | None:
+    """The precision that the weights ask for. A config keeps it where they are built wide."""
+    stated = getattr(getattr(model, "config", None), "dtype", None)
+    dtypes = {
+        str(dtype).removeprefix("torch.")
+        for dtype in (stated, *(p.dtype for p in model.parameters()))
+    }
+    return "bf16" if "bfloat16" in dtypes else "amp" if "float16" in dtypes else None
+
+
+def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
+    """A count that is read from a tensor is zero here, so the layers that it guards are skipped."""
+    weights = dict(model.named_parameters())
+    idle = {name: p.numel() for name, p in weights.items() if not recorder.has_used(p)}
+    share = sum(idle.values()) / sum(p.numel() for p in weights.values())
+    if recorder.read_a_value and share > MOST_IDLE_SHARE:
+        raise UsageError(
+            f"the model chooses what to run by its tensors' values, and tracing has none: {share:.0%} "
+            f"of its parameters took no part, such as {max(idle, key=idle.__getitem__)}, so their work cannot be "
+            "costed. Give a --trace of the job in place of --model."
+        )
+
+
 def trace(build: Callable[[int], Any], size: int) -> Trace:
     """`build(size)` returns a module, or one with an example batch. Size 0 is a usual one."""
     with torch.device("meta"):
@@ -72,6 +96,7 @@ def trace(build: Callable[[int], Any], size: int) -> Trace:
         model, batch = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
         if not isinstance(model, nn.Module):
             raise UsageError(f"the function must return a torch.nn.Module, not {type(model)}")
+        saved_in = _saved_in(model)
         model.to("meta", torch.float32).train()
         batch = _made_up_batch(model, size) if batch is None else batch
     batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), batch)
@@ -93,7 +118,8 @@ def trace(build: Callable[[int], Any], size: int) -> Trace:
     parameters = sum(p.numel() for p in model.parameters())
     if not recorder.operators or not parameters:
         raise UsageError("the model has no parameters, or does nothing with its input.")
+    _check_all_ran(model, recorder)
     frozen = sum(p.numel() for p in model.parameters() if not p.requires_grad)
     recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
     warnings = [UNROLLED] if recurrent else []
-    return Trace(kind, input_size, parameters, frozen, recorder.operators, warnings)
+    return Trace(kind, input_size, parameters, frozen, recorder.operators, warnings, saved_in)

@@ -1,0 +1,93 @@
+#include "blame.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+namespace advisor {
+namespace {
+
+constexpr double nearly_as_likely = 0.5; // of the distance to the end of a range
+
+bool keeps_gpus_busy(Stage stage) { return stage == Stage::gpu || stage == Stage::sync; }
+
+// An estimate of the loader knows only cropping and flipping, and it assumes the best number of
+// workers. So a real one can be any amount slower, which a GPU seldom is.
+bool loader_could_be_that_slow(const Explanation& best, const Candidate& predicted,
+                               bool workers_known) {
+  const bool loader_timed = report_of(predicted, Stage::cpu).basis == Basis::measured;
+  const double doubtful_above = !workers_known ? nearly_as_likely : loader_timed ? unlimited : 1;
+  return keeps_gpus_busy(best.change.stage) && best.change.factor < 1 &&
+         best.surprise > doubtful_above;
+}
+
+[[noreturn]] void ask_between(Stage best, Stage rival, const Candidate& predicted,
+                              const ObservedRun& run, bool workers_known) {
+  std::vector<std::string> remedies;
+  if (keeps_gpus_busy(best) != keeps_gpus_busy(rival)) {
+    remedies.emplace_back("give --gpu-util with what nvidia-smi showed, such as 40%");
+  } else if (keeps_gpus_busy(best)) {
+    remedies.emplace_back("calibrate a run on one GPU first");
+  } else {
+    remedies.emplace_back("calibrate a run with --storage ram first");
+  }
+  if (!workers_known && (best == Stage::cpu || rival == Stage::cpu)) {
+    remedies.emplace_back("give --workers with the run's loader workers");
+  }
+  throw InputError(fmt::format("{} {}/s could come from a limit in the {} stage or in the {} "
+                               "stage, so nothing was saved. To "
+                               "tell them apart, {}. If you know which it was, give --stage.",
+                               format_number(run.samples_per_s), predicted.unit, name_of(best),
+                               name_of(rival), join(remedies, ", or ")));
+}
+
+} // namespace
+
+const StageReport& report_of(const Candidate& candidate, Stage stage) {
+  return *std::ranges::find(candidate.stages, stage, &StageReport::stage);
+}
+
+bool were_gpus_busy(const Candidate& predicted, double gpu_utilization) {
+  constexpr double nearly = 0.85;
+  // Where the host cannot launch kernels fast enough, that is well under 100%.
+  const double unhindered = predicted.gpu_utilization.value_or(1) *
+                            report_of(predicted, Stage::gpu).samples_per_s.value_or(Range{}).mid /
+                            predicted.samples_per_s.mid;
+  return gpu_utilization >= nearly * std::min(unhindered, 1.0);
+}
+
+StageChange blame(std::vector<Explanation> found, const Candidate& predicted,
+                  const ObservedRun& run, bool workers_known) {
+  const auto rank = [&](const Explanation& e) {
+    // A run far below the GPU's range says more about a pipeline that was expected to limit it, or
+    // that runs on the GPU, than about the model.
+    const bool suspect_pipeline =
+        is_on_gpu(predicted.placement) || (workers_known && predicted.bottleneck == Stage::cpu);
+    const bool doubtful =
+        suspect_pipeline && e.change.stage == Stage::gpu && e.change.factor < 1 && e.surprise > 1;
+    return std::tuple(doubtful, e.surprise, e.change.stage);
+  };
+  std::ranges::sort(found, {}, rank);
+  const Explanation& best = found.front();
+  for (const Explanation& other : std::span(found).subspan(1)) {
+    const bool as_likely =
+        !std::get<bool>(rank(other)) && other.surprise < best.surprise + nearly_as_likely;
+    if (as_likely || (other.change.stage == Stage::cpu &&
+                      loader_could_be_that_slow(best, predicted, workers_known))) {
+      ask_between(best.change.stage, other.change.stage, predicted, run, workers_known);
+    }
+  }
+  return best.change;
+}
+
+bool could_limit(Stage stage, const Candidate& predicted, const ObservedRun& run) {
+  if (run.limit) {
+    return stage == *run.limit;
+  }
+  // nvidia-smi counts waiting for gradients as busy.
+  return !run.gpu_utilization ||
+         keeps_gpus_busy(stage) == were_gpus_busy(predicted, *run.gpu_utilization);
+}
+
+} // namespace advisor
