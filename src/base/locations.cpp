@@ -48,7 +48,7 @@ std::optional<fs::path> installed_path(const fs::path& relative) {
 }
 
 fs::path data_directory() {
-  if (const std::string chosen = environment("ADVISOR_DATA_DIR"); !chosen.empty()) {
+  if (std::string chosen = environment("ADVISOR_DATA_DIR"); !chosen.empty()) {
     return chosen;
   }
   if (const auto catalogs = installed_path("share/advisor/catalogs")) {

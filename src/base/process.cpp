@@ -85,12 +85,13 @@ std::optional<ProcessStatus> read_status(const std::filesystem::path& stat_file)
     return std::strtod(fields[number - 3].c_str(), nullptr);
   };
   const auto ticks_per_s = static_cast<double>(::sysconf(_SC_CLK_TCK));
-  return ProcessStatus{.pid = std::atoi(text.c_str()),
-                       .parent = static_cast<pid_t>(field(4)),
-                       .session = static_cast<pid_t>(field(6)),
-                       .started_ticks = field(22),
-                       .own_cpu_s = (field(14) + field(15)) / ticks_per_s,
-                       .reaped_cpu_s = (field(16) + field(17)) / ticks_per_s};
+  return ProcessStatus{
+      .pid = static_cast<pid_t>(whole_number(text.substr(0, text.find(' '))).value_or(0)),
+      .parent = static_cast<pid_t>(field(4)),
+      .session = static_cast<pid_t>(field(6)),
+      .started_ticks = field(22),
+      .own_cpu_s = (field(14) + field(15)) / ticks_per_s,
+      .reaped_cpu_s = (field(16) + field(17)) / ticks_per_s};
 }
 
 ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
@@ -219,7 +220,7 @@ std::vector<ProcessStatus> ChildProcess::tree() const {
   std::vector<ProcessStatus> younger;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const pid_t pid = std::atoi(entry.path().filename().c_str());
+    const auto pid = whole_number(entry.path().filename().string()).value_or(0);
     const auto status = pid > 0 && pid != pid_ ? read_status(entry.path() / "stat") : std::nullopt;
     if (status && status->started_ticks >= root->started_ticks) {
       younger.push_back(*status);

@@ -112,6 +112,7 @@ std::string not_reached_text(const std::vector<Coverage>& coverage) {
   std::string text;
   for (const Coverage& cloud : coverage) {
     std::vector<std::string> machines;
+    machines.reserve(cloud.not_reached.size());
     for (const auto& [instance, regions] : cloud.not_reached) {
       machines.push_back(fmt::format(
           "{} ({})", instance,

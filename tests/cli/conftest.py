@@ -118,7 +118,7 @@ def program(name, package):
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "advisor/envs"
     binary = cache / package.partition("=")[0] / "bin" / name
     cache.mkdir(parents=True, exist_ok=True)
-    with open(cache / "conda.lock", "w") as lock:
+    with (cache / "conda.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another worker may be installing it
         if found := shutil.which(name) or shutil.which(binary):
             return found

@@ -49,7 +49,8 @@ int main(int argc, char** argv) {
     fake_gpu_run(trial % 2 == 0 ? "tuning_fft" : "tuning_winograd", 9'000);
   }
   const std::string_view ending = argv[1];
-  for (int number = 0; number < std::atoi(argv[2]) || ending == "forever"; ++number) {
+  for (int number = 0; number < std::strtol(argv[2], nullptr, 10) || ending == "forever";
+       ++number) {
     step(number, ending != "infer");
     ::usleep(2'000);
     if (number ==

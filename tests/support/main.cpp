@@ -5,4 +5,5 @@
 #include <catch2/catch.hpp>
 #endif
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a failure to start may end the run as it likes
 int main(int argc, char** argv) { return Catch::Session().run(argc, argv); }

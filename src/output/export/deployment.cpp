@@ -67,7 +67,7 @@ std::string Deployment::zone_or_usual() {
                        *zone_, row_.machine_type));
     }
   }
-  return *zone_;
+  return zone_.value_or("");
 }
 
 std::vector<std::string> Deployment::instance_types() const {

@@ -83,9 +83,10 @@ def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
     share = sum(idle.values()) / sum(p.numel() for p in weights.values())
     if recorder.read_a_value and share > MOST_IDLE_SHARE:
         raise UsageError(
-            f"the model chooses what to run by its tensors' values, and tracing has none: {share:.0%} "
-            f"of its parameters took no part, such as {max(idle, key=idle.__getitem__)}, so their work cannot be "
-            "costed. Give a --trace of the job in place of --model."
+            "the model chooses what to run by its tensors' values, and tracing has none: "
+            f"{share:.0%} of its parameters took no part, such as "
+            f"{max(idle, key=idle.__getitem__)}, so their work cannot be costed. "
+            "Give a --trace of the job in place of --model."
         )
 
 
