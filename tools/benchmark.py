@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "scan": scan.run,
     "profiler": profiler.run,
     "search": search.run,
+    "own-machines": search.run_own_machines,
     "habits": habits.run,
     "peers": peers.run,
 }

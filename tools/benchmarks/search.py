@@ -75,6 +75,29 @@ def tenfold_data(folder: Path) -> Path:
     return folder
 
 
+def own_machines(count: int, work: Path) -> list[str]:
+    """The flags of a search over that many machines of the user's own."""
+    dice = random.Random(1)
+    rows = [
+        f"lab,box{i},{dice.choice(['a10g', 'l4', 'l40s', 'h200'])},{dice.choice([1, 2, 4, 8])},"
+        f"{dice.choice([16, 32, 64])},256,{dice.uniform(1, 30):.2f}"
+        for i in range(count)
+    ]
+    path = work / f"machines-{count}.csv"
+    path.write_text("\n".join(["cloud,instance,gpu,gpus,vcpus,ram_gib,on_demand_usd_h", *rows]))
+    job = "--model resnet50 --dataset imagenet-1k --epochs 90 --cloud lab --format json"
+    return [*job.split(), "--catalog", str(path)]
+
+
+def run_own_machines(_photos: list[Path], rounds: int, work: Path) -> None:
+    few, many = own_machines(1000, work), own_machines(10_000, work)
+    pairs = [(timed(few, ROOT).seconds, timed(many, ROOT).seconds) for _ in range(rounds)]
+    print(
+        f"10,000 own machines: {median(b for _, b in pairs):.2f} s, "
+        f"{median(b / a for a, b in pairs):.1f} times as long as 1,000\n"
+    )
+
+
 def run(photos: list[Path], rounds: int, work: Path) -> None:
     profile, tenfold = work / "search.json", tenfold_data(work / "tenfold")
     save_profile(profile, "--data", os.path.commonpath(photos), "--samples", 1_281_167)
