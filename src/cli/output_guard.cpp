@@ -15,22 +15,15 @@ namespace {
 namespace fs = std::filesystem;
 
 // By the kind of a JSON result, by the key of one that has no kind, or by a file's ending.
-constexpr auto writers =
-    std::to_array<std::pair<std::string_view, std::string_view>>({{"profile", "profile"},
-                                                                  {"plan", "recommend"},
-                                                                  {"candidate", "predict"},
-                                                                  {"sweep", "predict"},
-                                                                  {"diff", "diff"},
-                                                                  {"checks", "doctor"},
-                                                                  {"feeds", "catalog update"},
-                                                                  {"models", "models"},
-                                                                  {"instances", "catalog list"},
-                                                                  {".html", "report"},
-                                                                  {".md", "report"},
-                                                                  {".csv", "report"},
-                                                                  {".yaml", "export"},
-                                                                  {".yml", "export"},
-                                                                  {".env", "export"}});
+constexpr auto writers = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"profile", "profile"},      {"plan", "recommend"},    {"candidate", "predict"},
+     {"sweep", "predict"},        {"diff", "diff"},         {"checks", "doctor"},
+     {"feeds", "catalog update"}, {"models", "models"},     {"instances", "catalog list"},
+     {"gpus", "catalog list"},    {"cpus", "catalog list"}, {"storage", "catalog list"},
+     {"regions", "catalog list"}, {"advisor", "export"},    {"AutoScalingGroupName", "export"},
+     {".html", "report"},         {".md", "report"},        {".csv", "report"},
+     {".yaml", "export"},         {".yml", "export"},       {".sh", "export"},
+     {".env", "export"}});
 
 std::string_view writer_family(const Command& command) {
   return command.name == "calibrate" ? "profile" : std::string_view(command.name);
@@ -77,8 +70,10 @@ bool reads(const Flag& flag, const fs::path& output) {
   if (key_of(flag) == "data") {
     return !values.empty() && is_among_data(output, values);
   }
+  const auto is_output = [&](const std::string& word) { return is_same_file(word, output); };
   return std::ranges::any_of(values, [&](const std::string& value) {
-    return (names_path(flag) && is_same_file(value, output)) ||
+    return (key_of(flag).ends_with("-cmd") && std::ranges::any_of(split(value, ' '), is_output)) ||
+           (names_path(flag) && is_same_file(value, output)) ||
            (may_name_path(flag) && value.find_first_of("./") != std::string::npos &&
             is_same_file(value.substr(0, value.rfind(':')), output)) ||
            (may_name_path(flag) && is_same_file(fs::path(value) / "config.json", output));
@@ -124,19 +119,22 @@ void guard_configured_output(const fs::path& output, const fs::path& folder, con
     return;
   }
   std::string_view writer = json_writer(output);
-  if (writer.empty() && for_this_command) {
+  const std::string extension = lower(output.extension().string());
+  // Any command prints plain text, so only its own table may name such a file.
+  if (writer.empty() && for_this_command &&
+      (extension.empty() || extension == ".txt" || extension == ".log")) {
     return;
   }
-  if (const auto* ending = std::ranges::find(writers, lower(output.extension().string()),
-                                             [](const auto& entry) { return entry.first; });
+  if (const auto* ending =
+          std::ranges::find(writers, extension, [](const auto& entry) { return entry.first; });
       writer.empty() && ending != writers.end()) {
     writer = ending->second;
   }
   if (writer != writer_family(command)) {
-    throw InputError(fmt::format("output would replace {}, which {}. Give this command an output "
-                                 "of its own under [{}], or -o.",
+    throw InputError(fmt::format("output would replace {}, which {}. Give this command a file "
+                                 "of its own under [{}], or give -o.",
                                  output.string(),
-                                 writer.empty() ? "another command may have written"
+                                 writer.empty() ? "this command may not have written"
                                                 : fmt::format("`advisor {}` wrote", writer),
                                  join(split(command.name, ' '), ".")));
   }

@@ -17,9 +17,9 @@ std::string calibration_text(const Calibrated& result) {
   std::vector<std::string> changes;
   changes.reserve(result.changes.size());
   for (const StageChange& change : result.changes) {
-    changes.push_back(fmt::format("the {} stage runs at {:.3g} times its predicted speed{}",
-                                  name_of(change.stage), change.factor,
-                                  result.changes.size() > 1 ? " or more" : ""));
+    changes.push_back(fmt::format(
+        "the {} stage runs at {:.3g} times its predicted speed{}", name_of(change.stage),
+        change.factor, result.changes.size() > 1 && change.factor > 1 ? " or more" : ""));
   }
   return labelled("The run", machine_phrase(result.before) + "; " + setup_phrase(result.before)) +
          labelled("Predicted", speed_phrase(result.before)) +

@@ -44,6 +44,22 @@ bool is_input_bound(const Candidate& predicted, double observed_per_s) {
   });
 }
 
+// GPUs that kept up while partly idle are faster than the run by that share. The share is coarse,
+// so it corrects them only where it rules out their whole range.
+std::optional<double> gpu_factor_shown(const Candidate& predicted, const ObservedRun& run) {
+  const auto& gpu = report_of(predicted, Stage::gpu).samples_per_s;
+  if (!gpu || run.limit || !run.gpu_utilization ||
+      were_gpus_busy(predicted, *run.gpu_utilization)) {
+    return std::nullopt;
+  }
+  const double shown_per_s = run.samples_per_s / *run.gpu_utilization;
+  const bool faster = gpu->high < shown_per_s && gpu->mid < run.samples_per_s * clear_lead;
+  // Preprocessing on the GPU, and waiting for other nodes, count as busy too.
+  const bool slower =
+      shown_per_s < gpu->low && predicted.nodes == 1 && !is_on_gpu(predicted.placement);
+  return faster || slower ? std::optional(shown_per_s / gpu->mid) : std::nullopt;
+}
+
 void record(const RemoteRun& run, std::vector<RemoteRun>& runs) {
   const auto setup = [](const RemoteRun& r) {
     return std::tie(r.instance, r.nodes, r.workers, r.helper, r.helpers);
@@ -161,11 +177,8 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
     return result;
   }
   Candidate now = result.before;
-  // GPUs that kept up while partly idle are faster than the run by that share.
-  if (const auto& gpu = report_of(now, Stage::gpu).samples_per_s;
-      gpu && !named && run.gpu_utilization && !were_gpus_busy(now, *run.gpu_utilization) &&
-      gpu->high < observed_per_s / *run.gpu_utilization && gpu->mid < observed_per_s * clear_lead) {
-    result.changes.push_back({Stage::gpu, observed_per_s / *run.gpu_utilization / gpu->mid});
+  if (const auto factor = gpu_factor_shown(now, run)) {
+    result.changes.push_back({Stage::gpu, *factor});
     result.profile = calibrator.changed(result.profile, now, result.changes.back());
     now = calibrator.predict(result.profile);
   }

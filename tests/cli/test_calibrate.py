@@ -176,3 +176,9 @@ def test_the_answer_decides_which(job, answer, blamed):
     after = predicted(job, ("--instance", "g5.2xlarge"))
     assert f"the {blamed} stage runs" in done.stderr
     assert (stage(after, "gpu")["basis"] == "measured") == (blamed == "gpu")
+
+
+def test_a_gpu_that_was_busier_than_it_should_be_is_corrected_too(job):
+    run("calibrate", "--profile", job, *UNCLEAR, "--gpu-util", "70%", "-o", job)
+    after = predicted(job, ("--instance", "g5.8xlarge"))
+    assert stage(after, "gpu")["samples_per_s"] == pytest.approx(230 / 0.7, rel=0.01)

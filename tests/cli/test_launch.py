@@ -78,6 +78,7 @@ def test_pods_follow_the_first_and_a_group_has_one_subnet(plans, name):
 def test_one_machine_may_go_to_any_zone_of_its_region(plans):
     assert documents(plans["fast-volume"], "aws-asg")[0]["VPCZoneIdentifier"] == "subnet-a,subnet-b"
     assert zones_in(plans["fast-volume"], "terraform") == [None]
+    assert "no zone on Azure" in export(plans["azure"], "skypilot", "--zone", 2, code=2).stderr
     assert (
         "not in us-east-1" in export(plans["nodes"], "ray", "--zone", "eu-west-1a", code=2).stderr
     )
@@ -107,7 +108,11 @@ dist.destroy_process_group()
 
 @pytest.mark.parametrize(
     ("target", "command"),
-    [("skypilot", "python train.py"), ("kubernetes", "torchrun train.py"), ("kubernetes", "sh go")],
+    [
+        ("skypilot", "cd . && A=1 python train.py 2>&1 && true"),
+        ("kubernetes", "torchrun train.py"),
+        ("kubernetes", "sh go"),
+    ],
 )
 def test_the_exported_command_joins_the_nodes_into_one_job(plans, tmp_path, target, command):
     tools = Path(python_with("torch")).parent
@@ -137,10 +142,43 @@ def test_the_exported_command_joins_the_nodes_into_one_job(plans, tmp_path, targ
     assert [(tmp_path / f"rank{rank}").read_text() for rank in (0, 1)] == ["3", "3"]
 
 
-@pytest.mark.parametrize("flag", ["--standalone", "--nnodes=1", "--nnodes 64"])
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--standalone",
+        "--nnodes=1",
+        "--nnodes 64",
+        "--nproc_per_node=1",
+        "--node-rank 0",
+        "--rdzv-endpoint localhost:0",
+    ],
+)
 def test_a_command_that_would_train_alone_is_refused(plans, flag):
     error = export(plans["nodes"], "skypilot", "--command", f"torchrun {flag} a.py", code=2).stderr
     assert "Leave that flag out" in error
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "{} train.py && aws s3 cp out s3://b/ --recursive",
+        "python -m pip install . ; cd src\n{} train.py --note 'python a; b' # python c",
+        "LR=$(python lr.py) uv run {} train.py 2>&1 | tee log",
+    ],
+)
+def test_the_program_that_trains_is_found_among_other_commands(plans, command):
+    task = documents(plans["ram"], "skypilot", "--command", command.format("python"))[0]
+    assert task["run"] == command.format("torchrun --nproc-per-node 4")
+
+
+def test_of_several_python_programs_the_user_says_which_trains(plans):
+    command = "python prepare.py && {} train.py"
+    error = export(plans["ram"], "skypilot", "--command", command.format("python"), code=2).stderr
+    assert "`torchrun` in place" in error
+    task = documents(plans["ram"], "skypilot", "--command", command.format("torchrun"))[0]
+    assert task["run"] == command.format("torchrun --nproc-per-node 4")
+    own = "exec python spawns.py"
+    assert documents(plans["ram"], "skypilot", "--command", own)[0]["run"] == own
 
 
 def test_a_lost_node_does_not_use_up_the_retries(plans):
@@ -191,11 +229,14 @@ def test_skypilot_has_the_code_and_stops_the_machines(plans, name):
             assert task["resources"]["autostop"]["down"]
 
 
-def test_one_efa_interface_is_priced_as_one(tmp_path):
-    job = ("--model", "bert_large", "--samples", "50M", "--instance", "p4d.24xlarge")
+def test_a_plan_that_needs_all_of_efa_gets_it_or_is_refused(tmp_path):
+    job = ("--model", "bert_large", "--samples", "50M", "--instance", "p5.48xlarge")
     run("recommend", *job, "--minimize", "time", "-o", path := tmp_path / "plan.json")
-    assert "one EFA interface" in " ".join(export(path, "skypilot").stderr.split())
-    assert "EFA interface" not in export(path, "skypilot", "--internal-ips").stderr
+    assert "--internal-ips" in export(path, "skypilot", code=3).stderr
+    assert documents(path, "skypilot", "--internal-ips")[0]["resources"]["network_tier"] == "best"
+
+    limits = pod_of(documents(path, "kubernetes")[0])["containers"][0]["resources"]["limits"]
+    assert limits["vpc.amazonaws.com/efa"] == "32"
 
 
 def test_gcp_is_not_asked_for_a_network_tier_that_it_refuses(plan_on, tmp_path):

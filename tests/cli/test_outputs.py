@@ -42,6 +42,7 @@ def inputs(tmp_path, photos):
         ("profile --loader net.py:make", "net.py"),
         ("profile --trace trace.json", "trace.json"),
         ("profile --trace trace.json", "link"),
+        ("profile --loader-cmd ./net.py", "net.py"),
         ("profile --data shard-1.tar", "shard-1.tar"),
         ("profile --data shard-*.tar", "shard-1.tar"),
         ("profile --data photos", "photos/class0/0.jpg"),
@@ -104,6 +105,17 @@ def test_a_configs_output_is_not_shared_between_commands(tmp_path):
     assert load(tmp_path / "result.json")["recommendation"]
 
 
+@pytest.mark.parametrize("name", ["train.py", "task.yaml", "package.json", "report.md"])
+def test_a_configs_output_replaces_only_what_its_command_could_have_written(tmp_path, name):
+    (config := tmp_path / "a.toml").write_text(f'{SETTINGS}[recommend]\noutput = "{name}"')
+    (tmp_path / name).write_text("{}")
+    assert "would replace" in run("recommend", "--config", config, code=2).stderr
+    assert (tmp_path / name).read_text() == "{}"
+    config.write_text(f'{SETTINGS}[recommend]\noutput = "answer.txt"')
+    for _ in range(2):
+        run("recommend", "--config", config)
+
+
 def test_a_configs_command_is_shown_first_and_the_pull_request_check_runs_none(tmp_path):
     command = "touch ran; while :; do sleep 0.01; echo batch 8; done"
     settings = f'model = "resnet50"\nsamples = 1000\ntime-limit = "2s"\nloader-cmd = "{command}"'
@@ -152,10 +164,10 @@ def test_a_signal_while_saving_leaves_no_partial_file(tmp_path, sent):
     caught = 0
     for _ in range(20):
         with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
-            while process.poll() is None and not any(".partial" in n for n in os.listdir(tmp_path)):
+            while process.poll() is None and not any(tmp_path.glob(".*.partial")):
                 time.sleep(0.0001)
             process.send_signal(sent)
-        assert os.listdir(tmp_path) == ["plan.json"]
+        assert [path.name for path in tmp_path.iterdir()] == ["plan.json"]
         assert json.loads((tmp_path / "plan.json").read_text())["recommendation"]
         if (caught := caught + (process.returncode == -sent)) == 2:
             break

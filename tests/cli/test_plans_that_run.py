@@ -84,12 +84,11 @@ def test_a_higher_confidence_leaves_more_room():
     assert run_json(*job, "--confidence", 0.999, code=3)["infeasible"]["constraint"] == "gpu-memory"
 
 
-@pytest.mark.parametrize("model", ["bert_large", "gpt2", "vit_large_patch16_224"])
-def test_a_suggestion_has_room_too(model):
-    job = ("--model", model, "--loader", "synthetic", "--samples", "5M", "--batch-size", 3)
-    suggestions = run_json("recommend", *job, "--cloud", "aws")["suggestions"]
-    row = next(each["candidate"] for each in suggestions if each["change"] == "batch")
-    assert row["gpu_memory_gib"] < 0.97 * memory_of_gpus()[row["gpu"]]
+@pytest.mark.parametrize("batch", [100, 110])
+def test_a_suggestion_has_room_too(batch):
+    plan = run_json("recommend", *BERT, "--batch-size", batch, "--gpu", "a100")
+    rows, memory_gib = [each["candidate"] for each in plan["suggestions"]], memory_of_gpus()
+    assert rows and all(row["gpu_memory_gib"] < 0.97 * memory_gib[row["gpu"]] for row in rows)
 
 
 def test_what_fits_nowhere_has_no_price():

@@ -276,8 +276,7 @@ def test_one_gpu_is_told_of_16_bit_weights_and_not_of_sharding(model):
 
 
 def test_checkpointing_is_suggested_where_it_makes_a_cheaper_gpu_fit():
-    job = ("recommend", "--model", "gpt2", "--batch-size", 72, "--samples", "5M")
-    job += ("--cloud", "aws", "--max-global-batch", 4096)
+    job = ("recommend", "--model", "gpt2", "--batch-size", 96, "--samples", "5M", "--allow", "arm")
     plan = run_json(*job)
     found = next(each for each in plan["suggestions"] if each["change"] == "checkpointing")
     followed = run_json(*job, "--activation-checkpointing")["recommendation"]

@@ -15,6 +15,7 @@
 #include "dataset/key_filter.hpp"
 #include "feeds/feed.hpp"
 #include "importer/routes.hpp"
+#include "output/export/shell_words.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -171,6 +172,17 @@ void configs(std::string_view text) {
   import_config(as_file(text), {data_directory() / "profiles"});
 }
 
+void commands(std::string_view text) {
+  const char* passed = text.data();
+  for (const ShellWords& words : commands_in(text)) {
+    for (const std::string_view word : words) {
+      require(!word.empty() && word.data() >= passed);
+      passed = word.data() + word.size();
+    }
+  }
+  require(passed <= text.data() + text.size());
+}
+
 void traces(std::string_view text) {
   read_profiler_trace(as_file(text), [](std::string_view) {});
 }
@@ -183,9 +195,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
   static const auto target =
       std::map<std::string, void (*)(std::string_view)>{
-          {"records", records},       {"csv", csv},       {"feeds", feed},
-          {"quantities", quantities}, {"bucket", bucket}, {"traces", traces},
-          {"saved", saved},           {"graphs", graphs}, {"configs", configs}}
+          {"records", records}, {"csv", csv},          {"feeds", feed},  {"quantities", quantities},
+          {"bucket", bucket},   {"traces", traces},    {"saved", saved}, {"graphs", graphs},
+          {"configs", configs}, {"commands", commands}}
           .at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;

@@ -101,6 +101,10 @@ def bucket(_):
     ]
 
 
+def commands(_):
+    return ["A=1 python a.py 'b c' \"$(d `e`)\" \\\n 2>&1 | tee f && (g; h) # i\nj"]
+
+
 def traces(folder):
     write_trace(path := folder / "trace.json")
     return [path.read_bytes()]
@@ -157,6 +161,7 @@ RUNS = {
     feeds: 3000,
     quantities: 20_000,
     bucket: 20_000,
+    commands: 20_000,
     traces: 2000,
     saved: 1000,
     graphs: 0,  # the seeds alone: the importer forks, so its coverage follows the process table

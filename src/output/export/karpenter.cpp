@@ -92,7 +92,7 @@ std::string karpenter_pools(Deployment& job) {
     job.note("Karpenter takes the type with the lowest hourly price that the pod allows, whatever "
              "their order. Each meets the target; the Job prefers the first.");
   }
-  job.note_rdma("add EFA interfaces and the EFA device plugin");
+  job.note_rdma("install the EFA device plugin, since the Job asks for EFA");
   job.note_data("the Job's /data");
   return to_yaml(documents);
 }

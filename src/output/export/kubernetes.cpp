@@ -117,10 +117,19 @@ Json variables(const Deployment& job, const Group& group) {
   return entries;
 }
 
+// Karpenter attaches EFA interfaces only for a pod that asks for them.
+int efa_interfaces(const Deployment& job) {
+  const Candidate& row = job.row();
+  const Instance* listed =
+      row.needs.rdma && row.cloud == "aws" ? find_instance(job.cloud(), row.instance) : nullptr;
+  return listed != nullptr ? listed->rdma_interfaces : 0;
+}
+
 Json container(const Deployment& job, const Group& group, const std::vector<Json>& mounts) {
   const ExportOptions& options = job.options();
   const std::string memory = fmt::format("{:.0f}Mi", group.room.memory_mib);
   const double disk_gib = group.role == Role::trainer ? pod_disk_gib(job) : 0;
+  const int efa = group.role == Role::trainer ? efa_interfaces(job) : 0;
   // No CPU limit: it would throttle the loaders.
   const Json requests = Json::object(
       {{"cpu", fmt::format("{:.0f}m", group.room.millicpus)},
@@ -129,7 +138,8 @@ Json container(const Deployment& job, const Group& group, const std::vector<Json
   const Json limits = Json::object(
       {{"memory", memory},
        {"nvidia.com/gpu",
-        group.role == Role::trainer ? Json(std::to_string(job.row().gpus_per_node)) : Json()}});
+        group.role == Role::trainer ? Json(std::to_string(job.row().gpus_per_node)) : Json()},
+       {"vpc.amazonaws.com/efa", efa > 0 ? Json(std::to_string(efa)) : Json()}});
   return Json::object(
       {{"name", group.role == Role::trainer ? "train" : "preprocess"},
        {"image",
@@ -292,8 +302,11 @@ std::string kubernetes_job(Deployment& job) {
   for (const Candidate& other : job.plan().alternatives) { // the requests must fit a fallback too
     const PodRoom there =
         pod_room(job, other.instance, other.vcpus_per_node, other.ram_gib_per_node);
+    const Instance* listed =
+        efa_interfaces(job) > 0 ? find_instance(job.cloud(), other.instance) : nullptr;
+    const bool fewer_links = listed != nullptr && listed->rdma_interfaces < efa_interfaces(job);
     if (other.machine_type != row.machine_type &&
-        (there.millicpus < room.millicpus || there.memory_mib < room.memory_mib) &&
+        (fewer_links || there.millicpus < room.millicpus || there.memory_mib < room.memory_mib) &&
         std::erase(types, other.machine_type) > 0) {
       too_small.push_back(other.machine_type);
     }
@@ -318,7 +331,9 @@ std::string kubernetes_job(Deployment& job) {
              "when training ends.");
   }
   note_node_disk(job);
-  job.note_rdma("request your cluster's RDMA devices in the pod");
+  job.note_rdma(efa_interfaces(job) > 0
+                    ? "the pod asks for EFA, so the cluster needs its device plugin"
+                    : "request your cluster's RDMA devices in the pod");
   job.note_data("/data");
   return to_yaml(documents);
 }

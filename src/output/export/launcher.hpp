@@ -14,9 +14,9 @@ struct Rendezvous {
 
 inline constexpr int rendezvous_port = 29500;
 
-// A plain `python` command is put under torchrun, and torchrun and `accelerate launch` are told of
-// the other nodes. Any other stays as it is, with the variables that those read. Throws an
-// InputError if it could only ever run on other nodes than the plan's.
+// Its Python program is put under torchrun, and torchrun and `accelerate launch` are told of the
+// other nodes. Any other command stays as it is, with the variables that those read. Throws an
+// InputError if it is not clear what trains, or that would use other GPUs than the plan's.
 std::string launching(Deployment& job, const Rendezvous& rendezvous);
 
 } // namespace advisor

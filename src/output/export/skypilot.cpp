@@ -61,7 +61,16 @@ std::string accelerators(const std::string& gpu, const std::string& type, int co
 }
 
 // It takes no zone on Azure, which charges nothing between them.
-std::string zone_of(Deployment& job) { return job.row().cloud == "azure" ? "" : job.zone(); }
+std::string zone_of(Deployment& job) {
+  if (job.row().cloud != "azure") {
+    return job.zone();
+  }
+  if (!job.options().zone.empty()) {
+    throw InputError(
+        "--zone: SkyPilot takes no zone on Azure. Leave it out, or export to another tool.");
+  }
+  return "";
+}
 
 Json machine(const Candidate& row, const std::string& zone, const std::string& type,
              const std::string& gpu) {
@@ -252,7 +261,8 @@ std::string skypilot_task(Deployment& job) {
           ? "launch it from the folder with your code. The machines stop soon after the command "
             "ends, and their disks are billed until `sky down`."
           : "launch it from the folder with your code. The machines and their disks are deleted "
-            "soon after the command ends, so it must copy its results elsewhere.");
+            "soon after the command ends, so end it with `&& aws s3 sync OUTPUTS s3://...` or "
+            "the like.");
   if (job.options().command.empty()) {
     job.note("without --command, the task rents the machines and runs nothing.");
   }

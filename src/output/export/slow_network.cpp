@@ -2,6 +2,8 @@
 
 #include "advisor/perf/sync.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace advisor {
@@ -31,6 +33,14 @@ void slow_network(Deployment& job, const Instance& planned, std::optional<double
     // Where the input limits the job, the GPUs have time to spare.
     const double idle_s = std::max(0.0, 1 / rate.*end - 1 / (*compute).*end - exposed_s(1));
     rate.*end = 1 / (1 / rate.*end + std::max(0.0, exposed_s(longer) - exposed_s(1) - idle_s));
+  }
+  // Past the plan's whole range, it is no longer the plan that was priced. The rate over TCP rests
+  // on too little to refuse by.
+  if (rdma_gbps && rate.high < row.samples_per_s.low) {
+    job.refuse(
+        fmt::format("{}, so it would run {} {}/s in place of {}. Set aws.use_internal_ips "
+                    "in its config and give --internal-ips, or make the plan with --max-nodes 1",
+                    why, format_number(rate.mid), row.unit, format_number(row.samples_per_s.mid)));
   }
   job.slow_to(why, rate);
 }
