@@ -30,6 +30,22 @@ def nobody_elses_settings(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def data_of_two_clouds(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    left_out = shutil.ignore_patterns("azure.json", "gcp.json")
+    shutil.copytree(ROOT / "catalogs", folder / "catalogs", ignore=left_out)
+    (folder / "profiles").symlink_to(ROOT / "profiles")
+    (folder / "helpers").symlink_to(ROOT / "tools/helpers")
+    return folder
+
+
+@pytest.fixture
+def two_clouds(data_of_two_clouds, monkeypatch):
+    """Most of a short run goes to reading the catalog, so tests of other things read less of it."""
+    monkeypatch.setenv("ADVISOR_DATA_DIR", str(data_of_two_clouds))
+
+
 @pytest.fixture
 def no_proxy(monkeypatch):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:

@@ -4,6 +4,8 @@ import pytest
 
 from conftest import IMAGENET, run, run_json, stage
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 FED = ("--instance", "g5.8xlarge", "--workers", 31, "--storage", "instance-nvme")
 STARVED = ("--instance", "g5.xlarge", "--workers", 3, "--storage", "instance-nvme")
 SLOW_DISK = ("--instance", "g5.4xlarge", "--workers", 4, "--storage", "s3-standard")

@@ -11,6 +11,8 @@ import pytest
 
 from conftest import BINARY, picture, python_with, run, run_json, stage
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 
 def scan(*paths, **options):
     return run_json("profile", "--loader", "synthetic", "--data", *paths, **options)["dataset"]

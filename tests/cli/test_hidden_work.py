@@ -11,6 +11,8 @@ from test_models import config_file, described
 from test_onnx_faults import written
 from test_traces import write_trace
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 SOURCE = """
 import torch
 import transformers as hf

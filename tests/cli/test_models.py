@@ -9,6 +9,8 @@ import pytest
 
 from conftest import ROOT, python_with, run, run_json, stage
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 CONFIGS = {
     "bert_base": {"model_type": "bert", "architectures": ["BertForQuestionAnswering"]},
     "bert_base_mlm": {"model_type": "bert", "architectures": ["BertForMaskedLM"]},

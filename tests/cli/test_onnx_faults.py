@@ -9,6 +9,8 @@ import pytest
 from conftest import run, run_json
 from onnx_writer import FLOAT, INT64, constant, data, field, model, node, result, weight
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 IMAGE = data("x", 1, 3, 8, 8)
 KERNEL = weight("w", 2, 3, 1, 1)
 

@@ -14,6 +14,8 @@ from test_formats import write_tar
 from test_models import config_file
 from test_traces import write_trace
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 JOB = ("--model", "resnet50", *IMAGENET)
 SETTINGS = 'model = "resnet50"\ndataset = "imagenet-1k"\n'
 

@@ -7,6 +7,8 @@ import pytest
 
 from conftest import ROOT, fill_the_disk, run, run_json
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 # Never edited: a later format gets a folder of its own.
 V1 = ROOT / "tests/fixtures/v1"
 MACHINE = ("--instance", "g5.xlarge")

@@ -1,5 +1,7 @@
 """The wider search, on the shipped catalog."""
 
+import os
+
 import pytest
 
 from conftest import IMAGENET, picture, run, run_json
@@ -42,6 +44,8 @@ def test_predict_repeats_every_row_from_its_flags(filters):
 
 def test_pruning_changes_nothing_but_the_count():
     flags = ("recommend", *JOB, "--allow", "all", "--market", "any", "--deadline", "3h")
+    if "ADVISOR_SANITIZED" in os.environ:  # the same code, in a tenth of the time
+        flags += ("--gpu", "l40s,a100")
     pruned, full = run_json(*flags), run_json(*flags, "--exhaustive")
     assert pruned.pop("search")["configurations"] < full.pop("search")["configurations"] / 10
     assert pruned == full

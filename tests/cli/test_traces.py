@@ -8,6 +8,8 @@ import pytest
 
 from conftest import run, run_json, stage
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 V100 = ("--gpu", "v100-sxm2-32gb")
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from conftest import IMAGENET, run, run_json, stage
 
+pytestmark = pytest.mark.usefixtures("two_clouds")
+
 GPT2 = ("--model", "gpt2", "--gpu", "a100")
 RESNET50 = ("--model", "resnet50", *IMAGENET)
 
