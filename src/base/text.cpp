@@ -184,4 +184,11 @@ void rethrow_in(std::string_view place, const std::exception& error) {
                                message.ends_with('.') || message.ends_with('?') ? "" : "."));
 }
 
+std::string replaced(std::string text, std::string_view mark, std::string_view with) {
+  for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at + with.size())) {
+    text.replace(at, mark.size(), with);
+  }
+  return text;
+}
+
 } // namespace advisor

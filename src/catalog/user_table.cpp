@@ -10,19 +10,13 @@
 namespace advisor {
 namespace {
 
-void replace_all(std::string& text, std::string_view mark, std::string_view with) {
-  for (auto at = text.find(mark); at != std::string::npos; at = text.find(mark, at)) {
-    text.replace(at, mark.size(), with);
-  }
-}
-
 // With ordinary spaces, and empty where pandas, R, SQL or a spreadsheet has marked a gap.
 CsvRow plain(CsvRow row) {
   constexpr auto gaps = std::to_array<std::string_view>(
       {"nan", "nat", "null", "none", "n/a", "#n/a", "<na>", "-", "\u2013", "\u2014"});
   for (auto& [heading, text] : row.cells) {
     for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) {
-      replace_all(text, space, " ");
+      text = replaced(std::move(text), space, " ");
     }
     text = std::string(trim(text));
     // As a region, NA is North America.
@@ -38,7 +32,7 @@ CsvRow plain(CsvRow row) {
 std::string without_currency(std::string_view cell) {
   std::string text = lower(cell);
   for (const std::string_view mark : {"us$", "usd", "$", "/hour", "/hr", "/h"}) {
-    replace_all(text, mark, " ");
+    text = replaced(std::move(text), mark, " ");
   }
   text = std::string(trim(text));
   const auto first = text.find_first_of(" ,.");

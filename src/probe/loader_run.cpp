@@ -25,13 +25,6 @@ constexpr double seconds_between_looks = 0.2;
 constexpr double seconds_between_memory_looks = 0.6;
 constexpr std::size_t max_arrivals = 2'000'000;
 
-std::string replaced(std::string text, std::string_view name, int value) {
-  for (auto at = text.find(name); at != std::string::npos; at = text.find(name)) {
-    text.replace(at, name.size(), std::to_string(value));
-  }
-  return text;
-}
-
 std::vector<std::string> arguments_of(const UserLoader& loader, int workers, int batch_size) {
   if (loader.command.empty()) {
     return helper_command(loader.python, "run_loader.py",
@@ -39,7 +32,8 @@ std::vector<std::string> arguments_of(const UserLoader& loader, int workers, int
                            std::to_string(batch_size), loader.counts_units ? "units" : "samples"});
   }
   const std::string command =
-      replaced(replaced(loader.command, "{workers}", workers), "{batch_size}", batch_size);
+      replaced(replaced(loader.command, "{workers}", std::to_string(workers)), "{batch_size}",
+               std::to_string(batch_size));
   return {"env", "PYTHONUNBUFFERED=1", "/bin/sh", "-c", command};
 }
 

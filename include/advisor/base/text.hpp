@@ -47,4 +47,7 @@ std::vector<std::string> near_matches(std::string_view typed, std::vector<std::s
                                 const std::vector<std::string>& known,
                                 std::string_view remedy = {});
 
+// Every `mark`, which must not be empty, becomes `with`.
+std::string replaced(std::string text, std::string_view mark, std::string_view with);
+
 } // namespace advisor
