@@ -38,9 +38,10 @@ find_package(tomlplusplus 3 REQUIRED)
 include(cmake/linked-packages.cmake)
 
 # Compiles each folder of a target as one file, in a third of the time: most of a small file's time
-# goes to the standard library's headers. APART names files that take long by themselves.
+# goes to the standard library's headers. APART names files that take long by themselves. With
+# WHOLE, the target's folders are too small to be worth a file each.
 function(advisor_compile_by_folder target)
-  cmake_parse_arguments(ARG "" "" "APART" ${ARGN})
+  cmake_parse_arguments(ARG "WHOLE" "" "APART" ${ARGN})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${ADVISOR_BY_FOLDER} UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
@@ -48,6 +49,9 @@ function(advisor_compile_by_folder target)
     cmake_path(GET source FILENAME name)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)
+    if(ARG_WHOLE)
+      set(group all)
+    endif()
     if(NOT name IN_LIST ARG_APART)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()
@@ -58,7 +62,7 @@ add_subdirectory(src)
 
 # The program finds its data beside itself.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/advisor)
-foreach(folder catalogs profiles tools/helpers)
+foreach(folder catalogs profiles python/helpers)
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/share/advisor/${name}
        SYMBOLIC)

@@ -23,7 +23,7 @@ install(TARGETS advisor DESTINATION ${bin})
 if(TARGET advisor_cuda)
   install(TARGETS advisor_cuda advisor_injection DESTINATION ${prefix}/lib/advisor)
 endif()
-install(DIRECTORY catalogs profiles tools/helpers DESTINATION ${prefix}/share/advisor
+install(DIRECTORY catalogs profiles python/helpers DESTINATION ${prefix}/share/advisor
         PATTERN __pycache__ EXCLUDE)
 install(FILES ${generated}/advisor.1 DESTINATION ${prefix}/share/man/man1)
 install(FILES ${generated}/advisor DESTINATION ${prefix}/share/bash-completion/completions)

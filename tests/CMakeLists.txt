@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(cuda|fuzz)/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(probe/cuda|fuzz)/")
 add_executable(advisor-tests ${test_sources})
 advisor_compile_by_folder(advisor-tests)
 target_include_directories(advisor-tests PRIVATE support)
@@ -16,13 +16,14 @@ add_test(NAME unit COMMAND advisor-tests)
 find_program(ADVISOR_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 set(pytest ${ADVISOR_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider -n auto)
 # A file stays with one worker, so that its servers and its browser start once.
-add_test(NAME cli COMMAND ${pytest} --dist loadfile ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+add_test(NAME cli COMMAND ${pytest} --dist loadfile ${CMAKE_CURRENT_SOURCE_DIR}
+                          --ignore ${CMAKE_CURRENT_SOURCE_DIR}/fuzz)
 set_tests_properties(cli PROPERTIES ENVIRONMENT ADVISOR=$<TARGET_FILE:advisor>)
 
 add_subdirectory(fuzz)
 
 if(TARGET advisor_cupti)
-  add_subdirectory(cuda)
+  add_subdirectory(probe/cuda)
   # The tests load NVIDIA's libraries from beside the headers that they were built with.
   set(folders)
   foreach(header cupti cudnn nvjpeg)

@@ -1,7 +1,7 @@
 #include "advisor/base/files.hpp"
 #include "advisor/base/http.hpp"
 #include "advisor/catalog/lookup.hpp"
-#include "advisor/feeds/download.hpp"
+#include "advisor/catalog/feeds/download.hpp"
 #include "advisor/output/listings.hpp"
 #include "console.hpp"
 #include "price_flags.hpp"

@@ -1,7 +1,7 @@
 #include "advisor/perf/checkpoint.hpp"
 
-#include "advisor/perf/gpu_memory.hpp"
-#include "advisor/perf/job.hpp"
+#include "advisor/perf/step/gpu_memory.hpp"
+#include "advisor/evaluate/job.hpp"
 
 #include <algorithm>
 #include <cmath>

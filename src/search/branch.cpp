@@ -1,6 +1,6 @@
-#include "branch.hpp"
+#include "advisor/search/branch.hpp"
 
-#include "advisor/perf/fetch.hpp"
+#include "advisor/perf/input/fetch.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "frontier.hpp"
+#include "advisor/search/frontier.hpp"
 
 #include <algorithm>
 #include <cmath>

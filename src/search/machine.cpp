@@ -1,6 +1,6 @@
 #include "advisor/search/machine.hpp"
 
-#include "best_setup.hpp"
+#include "advisor/search/best_setup.hpp"
 #include "setups.hpp"
 
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #include "options.hpp"
 
-#include "advisor/perf/fetch.hpp"
-#include "advisor/perf/prediction.hpp"
+#include "advisor/perf/input/fetch.hpp"
+#include "advisor/evaluate/prediction.hpp"
 
 #include <algorithm>
 #include <cmath>

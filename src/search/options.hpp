@@ -3,7 +3,7 @@
 // The values that are tried for workers, volumes and helpers. None depends on a price or on the
 // target, so a lower price or a looser target can only help.
 
-#include "branch.hpp"
+#include "advisor/search/branch.hpp"
 
 #include <array>
 #include <vector>

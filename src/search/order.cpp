@@ -1,4 +1,4 @@
-#include "order.hpp"
+#include "advisor/search/order.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "search.hpp"
+#include "advisor/search/search.hpp"
 
 #include "setups.hpp"
 

@@ -1,6 +1,6 @@
 #include "setups.hpp"
 
-#include "advisor/perf/spot.hpp"
+#include "advisor/evaluate/spot.hpp"
 #include "options.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "branch.hpp"
-#include "order.hpp"
+#include "advisor/search/branch.hpp"
+#include "advisor/search/order.hpp"
 
 #include <functional>
 

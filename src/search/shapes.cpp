@@ -1,7 +1,7 @@
-#include "shapes.hpp"
+#include "advisor/search/shapes.hpp"
 
 #include "advisor/catalog/custom_shape.hpp"
-#include "advisor/perf/prediction.hpp"
+#include "advisor/evaluate/prediction.hpp"
 #include "options.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "software.hpp"
+#include "advisor/search/software.hpp"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
-#include "space.hpp"
+#include "advisor/search/space.hpp"
 
 #include "advisor/catalog/custom_shape.hpp"
 #include "options.hpp"
-#include "shapes.hpp"
-#include "software.hpp"
+#include "advisor/search/shapes.hpp"
+#include "advisor/search/software.hpp"
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_for_each.h>

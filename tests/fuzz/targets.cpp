@@ -13,7 +13,7 @@
 #include "advisor/probe/trace.hpp"
 #include "dataset/container.hpp"
 #include "dataset/key_filter.hpp"
-#include "feeds/feed.hpp"
+#include "catalog/feeds/feed.hpp"
 #include "importer/routes.hpp"
 #include "output/export/shell_words.hpp"
 

@@ -1,8 +1,8 @@
 #include "advisor/base/locations.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/catalog/lookup.hpp"
-#include "advisor/perf/gpu_memory.hpp"
-#include "advisor/perf/sync.hpp"
+#include "advisor/perf/step/gpu_memory.hpp"
+#include "advisor/perf/step/sync.hpp"
 #include "catch.hpp"
 
 using namespace advisor;

@@ -1,5 +1,5 @@
-#include "advisor/perf/cpu_stage.hpp"
-#include "advisor/perf/loader_curve.hpp"
+#include "advisor/perf/input/cpu_stage.hpp"
+#include "advisor/perf/input/loader_curve.hpp"
 #include "catch.hpp"
 #include "paper.hpp"
 

@@ -1,7 +1,7 @@
-#include "advisor/perf/cpu_stage.hpp"
-#include "advisor/perf/fetch.hpp"
+#include "advisor/perf/input/cpu_stage.hpp"
+#include "advisor/perf/input/fetch.hpp"
 
-#include "advisor/perf/sync.hpp"
+#include "advisor/perf/step/sync.hpp"
 #include "advisor/search/machine.hpp"
 #include "catch.hpp"
 #include "paper.hpp"

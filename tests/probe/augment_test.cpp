@@ -1,4 +1,4 @@
-#include "../../src/probe/cuda/augment_math.hpp"
+#include "../../src/probe/gpu/cuda/augment_math.hpp"
 #include "advisor/probe/pipeline.hpp"
 #include "catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "../../src/probe/trace_events.hpp"
+#include "../../src/probe/trace/trace_events.hpp"
 #include "advisor/probe/timeline.hpp"
 #include "catch.hpp"
 

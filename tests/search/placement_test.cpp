@@ -1,7 +1,7 @@
 // Preprocessing on the GPU and on helpers, against catalogs small enough to work out by hand.
 
-#include "advisor/search/calibrate.hpp"
-#include "advisor/search/sweep.hpp"
+#include "advisor/advice/calibrate.hpp"
+#include "advisor/advice/sweep.hpp"
 #include "paper.hpp"
 
 using namespace advisor;

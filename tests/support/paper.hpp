@@ -4,7 +4,7 @@
 // no uncertainty, and one GPU type whose rate is given.
 
 #include "advisor/search/machine.hpp"
-#include "advisor/search/plan.hpp"
+#include "advisor/advice/plan.hpp"
 #include "catch.hpp"
 
 #include <map>

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from statistics import fmean, median, quantiles
 
-from .tables import Record, Row
+from common.tables import Record, Row
 
 REFERENCE = "zen3"  # speeds are relative to one thread of this generation
 SUBTESTS = ("photo_library", "asset_compression", "clang")

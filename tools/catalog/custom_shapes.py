@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .prices import Origins
-from .tables import Record, Row, number, price, read_table, without_blanks
+from common.tables import Record, Row, number, price, read_table, without_blanks
 
 LIMITS = (
     "min_vcpus",

@@ -4,7 +4,7 @@ Tensor rates are dense. NVIDIA's RTX PRO sheets do not say whether theirs count 
 halved, as that gives the rate an SM and clock of the Ada cards before them.
 """
 
-from .tables import Row
+from common.tables import Row
 
 COLUMNS = (
     *("gpu_id", "architecture", "memory_gb", "mem_bandwidth_gbs", "fp32_tflops", "tf32_tflops"),

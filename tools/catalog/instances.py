@@ -3,7 +3,7 @@
 from .cpus import HostSpeeds, generation_named, generation_of
 from .gpus import gpu_id_of
 from .sources import newest_date
-from .tables import GIB_PER_GB, MIB_PER_MB, Record, Row, number, without_blanks
+from common.tables import GIB_PER_GB, MIB_PER_MB, Record, Row, number, without_blanks
 
 LAMBDA_DISK_GIB = 512  # the smallest that it sells
 SLOWEST_INFINIBAND_GBPS = 100  # EDR, the oldest fabric of Azure's GPU sizes

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from .gpus import gpu_id_of
-from .tables import Record, Row, read_table, without_blanks
+from common.tables import Record, Row, read_table, without_blanks
 
 # Model-labelled, and in no table that we hold. Azure's other regions have no zones.
 AZURE_ZONED = """australiaeast brazilsouth canadacentral centralindia centralus eastasia eastus

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .sources import newest_date
-from .tables import Record, Row, price
+from common.tables import Record, Row, price
 
 SPOT_ONLY_SOURCES = ("aws-spot", "aws-advisor")
 

@@ -1,6 +1,6 @@
 """Who published each figure, when, and under which licence."""
 
-from .tables import Record
+from common.tables import Record
 
 # key: (publisher, date of the data, licence)
 SOURCES: dict[str, tuple[str, str | None, str]] = {
@@ -63,7 +63,7 @@ SOURCES: dict[str, tuple[str, str | None, str]] = {
 
 PREAMBLE = """\
 The files in this folder hold figures published by others, rearranged into advisor's own schema by
-tools/build_catalog.py. Each record names its sources by the keys below. Prices are public Linux
+tools/py catalog.build. Each record names its sources by the keys below. Prices are public Linux
 list prices in USD, before tax and discounts.
 
 CPU models, core counts, CPU speeds, second-thread gains and GPU copy rates are adapted (medians and

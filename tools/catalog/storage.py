@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from .sources import newest_date
-from .tables import Record, Row, number, without_blanks
+from common.tables import Record, Row, number, without_blanks
 
 # The tables write MB/s and GB for what AWS and GCP bill as MiB/s and GiB.
 LIMITS = {

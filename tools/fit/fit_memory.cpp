@@ -1,6 +1,6 @@
 // Fits what the allocator and the CUDA context add to the tensors that a step must keep.
 
-#include "advisor/perf/gpu_memory.hpp"
+#include "advisor/perf/step/gpu_memory.hpp"
 #include "report.hpp"
 #include "runs.hpp"
 #include "solver.hpp"

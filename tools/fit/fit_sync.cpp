@@ -1,7 +1,7 @@
 // Fits link rates to nccl-tests, then what training exposes of them to multi-GPU runs.
 
 #include "advisor/base/statistics.hpp"
-#include "advisor/perf/sync.hpp"
+#include "advisor/perf/step/sync.hpp"
 #include "report.hpp"
 #include "runs.hpp"
 #include "solver.hpp"

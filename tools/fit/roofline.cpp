@@ -2,7 +2,7 @@
 
 #include "roofline.hpp"
 
-#include "advisor/perf/sync.hpp"
+#include "advisor/perf/step/sync.hpp"
 #include "solver.hpp"
 
 #include <algorithm>

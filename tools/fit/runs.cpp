@@ -2,7 +2,7 @@
 
 #include "advisor/base/statistics.hpp"
 #include "advisor/catalog/described.hpp"
-#include "advisor/perf/sync.hpp"
+#include "advisor/perf/step/sync.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "advisor/catalog/catalog.hpp"
-#include "advisor/perf/gpu_step.hpp"
+#include "advisor/perf/step/gpu_step.hpp"
 #include "table.hpp"
 
 #include <filesystem>
@@ -12,7 +12,7 @@
 
 namespace advisor::fit {
 
-// The descriptions that `tools/describe_models.py --measured` wrote.
+// The descriptions that `tools/py describe.models --measured` wrote.
 class MeasuredModels {
 public:
   MeasuredModels(std::filesystem::path folder, const std::vector<Row>& model_stats);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "advisor/base/json.hpp"
-#include "advisor/search/plan.hpp"
-#include "advisor/search/sweep.hpp"
+#include "advisor/advice/plan.hpp"
+#include "advisor/advice/sweep.hpp"
 
 namespace advisor {
 

@@ -2,9 +2,9 @@
 
 // Plain text for a terminal, at most 100 columns wide.
 
-#include "advisor/search/calibrate.hpp"
-#include "advisor/search/plan.hpp"
-#include "advisor/search/sweep.hpp"
+#include "advisor/advice/calibrate.hpp"
+#include "advisor/advice/plan.hpp"
+#include "advisor/advice/sweep.hpp"
 
 #include <string>
 

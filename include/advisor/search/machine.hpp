@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/search/candidate.hpp"
+#include "advisor/evaluate/candidate.hpp"
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "disk.hpp"
 
-#include "advisor/perf/fetch.hpp"
+#include "advisor/perf/input/fetch.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "../phrases.hpp"
+#include "../text/phrases.hpp"
 #include "targets.hpp"
 
 #include <fmt/core.h>

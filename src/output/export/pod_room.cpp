@@ -1,6 +1,6 @@
 #include "pod_room.hpp"
 
-#include "advisor/perf/fetch.hpp"
+#include "advisor/perf/input/fetch.hpp"
 #include "disk.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "slow_network.hpp"
 
-#include "advisor/perf/sync.hpp"
+#include "advisor/perf/step/sync.hpp"
 
 #include <fmt/core.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/search/plan.hpp"
+#include "advisor/advice/plan.hpp"
 
 #include <string>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "content.hpp"
 
-#include "../phrases.hpp"
+#include "../text/phrases.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "advisor/evaluate/candidate.hpp"
+#include "advisor/search/request.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace advisor {
+
+struct Infeasible {
+  Constraint constraint = Constraint::none; // that removed the last candidate
+  std::string reason;
+  std::optional<Candidate> nearest;
+};
+
+// The machine that a price list would have picked.
+struct LowestHourly {
+  Candidate candidate;
+  std::string why_it_lost;
+};
+
+// A change to the user's code that the search may not make itself.
+struct Suggestion {
+  std::string change;
+  std::string summary;
+  std::optional<double>
+      saving_usd; // after the one-off cost; unset where nothing else meets the target
+  std::optional<double> saving_hours;
+  double one_off_usd = 0;
+  Candidate candidate; // the best with the change made
+};
+
+// Alternatives that the ranking cannot tell from the recommendation.
+struct Tie {
+  std::vector<int> alternatives; // their places in the plan's list
+  std::string settled_by;        // the measurement that would decide against the first of them
+};
+
+// The recommendation's GPUs, on a host with another number of vCPUs.
+struct VcpuPoint {
+  double vcpus_per_gpu = 0;
+  std::string instance; // empty for a shape that is not sold
+  Range samples_per_s;
+  std::optional<Range> cost_usd;
+};
+
+struct Plan {
+  Profile workload;
+  SearchRequest request;
+  std::optional<Candidate> recommendation;
+  std::optional<Infeasible> infeasible; // set exactly when there is no recommendation
+  std::vector<Candidate> alternatives;  // the best of other instance types that meet the target
+  std::vector<std::string> fallbacks;   // those that still do with the recommendation's set-up
+  std::vector<VcpuPoint> vcpu_curve;
+  std::optional<Tie> tie;
+  std::vector<Candidate> frontier;  // the cheapest way to each shorter time, whatever the target
+  std::optional<Candidate> on_spot; // its machines, where spot was searched and lost
+  std::optional<Candidate> current; // what the user runs today
+  std::optional<LowestHourly> lowest_hourly; // unset where it is the recommendation
+  std::vector<Suggestion> suggestions;
+  std::int64_t configurations = 0;
+  std::string prices_as_of;  // the oldest price among the rows
+  std::string prices_digest; // of the whole catalog's
+  std::vector<std::string> warnings;
+  std::vector<std::string> not_modelled;
+};
+
+// Of the recommendation against what the user runs today, where both have a bill.
+std::optional<double> saving_usd(const Plan& plan);
+
+// The best of every configuration that the filters allow. The result does not depend on the number
+// of threads or on the catalog's order.
+Plan recommend(const Job& given, const SearchRequest& asked);
+
+} // namespace advisor

@@ -1,0 +1,27 @@
+#pragma once
+
+// The input pipeline once part of it runs on the GPU, the way DALI splits it.
+
+#include "advisor/perf/input/pipeline_cost.hpp"
+
+#include <optional>
+
+namespace advisor {
+
+struct Offload {
+  // What is left on the host.
+  PipelineCost decoding; // gpu-augment
+  PipelineCost entropy;  // gpu-decode on the SMs
+  PipelineCost reading;  // gpu-decode on JPEG engines
+  double jpeg_share = 1; // the rest is decoded on the host wherever it is placed
+  double mean_pixels = 0;
+  double max_pixels = 0;
+  double output_pixels = 0;
+  double augment_factor = 1; // the user's own augmentation, over crop and flip
+};
+
+// Empty unless the data are images of a known size. `own` is the job's pipeline on the CPU.
+std::optional<Offload> offload_of(const Profile& profile, const PipelineCost& own,
+                                  const Calibration& calibration);
+
+} // namespace advisor

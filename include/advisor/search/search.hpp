@@ -1,0 +1,59 @@
+#pragma once
+
+// Branch and bound. Work is done in waves of a fixed size, and what one wave finds is used only by
+// the next, so not even the count of configurations depends on the number of threads.
+
+#include "advisor/search/frontier.hpp"
+#include "advisor/search/space.hpp"
+
+#include <vector>
+
+namespace advisor {
+
+// The job and the request must outlive it, and it must outlive what it returns.
+class Search {
+public:
+  Search(const Job& job, const SearchRequest& request);
+
+  // The instance types that meet the target, best first; then null. It may stop short of those
+  // whose bill, or time where that is minimized, is over `ceiling`.
+  const Entrant* next(double ceiling = unlimited);
+
+  // Where none meets it, the one that got furthest. Null for an empty catalog.
+  const Entrant* furthest();
+
+  // The fixed shape with the lowest hourly price that passes the filters and can run the job.
+  const Entrant* lowest_hourly();
+
+  std::vector<Setup> frontier();
+
+  [[nodiscard]] std::int64_t configurations() const { return configurations_; }
+
+private:
+  struct Bounded {
+    const Branch* branch = nullptr;
+    Standing bound;
+  };
+  struct Contender {
+    Entrant* entrant = nullptr;
+    std::vector<Bounded> branches;
+    Score bound;
+    bool solved = false;
+  };
+
+  void bound(Contender& contender) const;
+  std::int64_t solve(Contender& contender, Frontier& frontier) const;
+  void solve_wave(std::size_t size);
+  const Entrant* best_left(Constraint at_least, double ceiling = unlimited);
+
+  const Job& job_;
+  const SearchRequest& request_;
+  Space space_;
+  std::vector<Contender> contenders_;   // by bound
+  std::size_t opened_ = 0;              // how many of them the waves have solved
+  std::vector<const Entrant*> waiting_; // solved and not yet returned, the best last
+  Frontier frontier_;
+  std::int64_t configurations_ = 0;
+};
+
+} // namespace advisor

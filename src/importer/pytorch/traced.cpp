@@ -1,0 +1,38 @@
+// A PyTorch model, traced in the user's interpreter.
+
+#include "advisor/base/clock.hpp"
+#include "advisor/base/python_helper.hpp"
+#include "../routes.hpp"
+
+#include <fmt/core.h>
+
+namespace advisor {
+
+ModelDescription import_traced(const std::string& source, const std::string& name,
+                               const ImportOptions& options) {
+  ChildProcess child(
+      helper_command(options.python, "trace_model.py",
+                     {source, name, std::to_string(options.input_size.value_or(0))}));
+  std::string json;
+  const TimeUp time_up = after_seconds(options.time_limit_s);
+  while (!child.exit_code()) {
+    if (time_up()) {
+      throw Failure(fmt::format("tracing the model was stopped after {:g} s. Raise --time-limit.{}",
+                                options.time_limit_s, last_words(child)));
+    }
+    json += join(child.read_lines(1), "");
+  }
+  if (child.exit_code() == helper_bad_usage) {
+    throw InputError(fmt::format("--model: {}", trim(child.error_tail())));
+  }
+  if (child.exit_code() != 0 || json.empty()) {
+    throw Failure(fmt::format(
+        "the model failed on PyTorch's meta device, where tensors have shapes and no values. If it "
+        "needs other inputs, return (model, example_batch); if it needs values, give FILE.onnx or "
+        "--trace.{}{}",
+        interpreter_hint(child), last_words(child)));
+  }
+  return read_model(JsonView::parse(json, "the traced model"));
+}
+
+} // namespace advisor

@@ -1,0 +1,247 @@
+#include "loader_run.hpp"
+
+#include "advisor/base/plural.hpp"
+#include "advisor/base/python_helper.hpp"
+#include "advisor/probe/machine.hpp"
+#include "advisor/probe/steady_rate.hpp"
+#include "../host/tree_usage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <span>
+#include <utility>
+
+namespace advisor {
+namespace {
+
+constexpr double shortest_window_s = 1;
+constexpr double longest_window_s = 5;
+constexpr int least_cycles = 3;
+constexpr double seconds_between_looks = 0.2;
+constexpr double seconds_between_memory_looks = 0.6;
+constexpr std::size_t max_arrivals = 2'000'000;
+
+std::vector<std::string> arguments_of(const UserLoader& loader, int workers, int batch_size) {
+  if (loader.command.empty()) {
+    return helper_command(loader.python, "run_loader.py",
+                          {loader.file, loader.function, std::to_string(workers),
+                           std::to_string(batch_size), loader.counts_units ? "units" : "samples"});
+  }
+  const std::string command =
+      replaced(replaced(loader.command, "{workers}", std::to_string(workers)), "{batch_size}",
+               std::to_string(batch_size));
+  return {"env", "PYTHONUNBUFFERED=1", "/bin/sh", "-c", command};
+}
+
+struct Look {
+  double seconds = 0;
+  double samples = 0; // delivered by then
+  TreeUsage usage;
+  double everyones_cpu_s = 0;
+};
+
+// What one run has shown so far.
+struct Record {
+  std::vector<BatchArrival> arrivals;
+  std::vector<Look> looks;
+  std::vector<TreeMemory> memory;
+  double memory_seen_at = 0;
+  double samples = 0;
+  double bytes = 0;
+  double items = 0;
+  std::optional<double> total_samples;
+  bool restarting = false;
+};
+
+// Any line that is not "batch SAMPLES [BYTES [ITEMS]]", "total SAMPLES" or "restart" is the
+// program's own.
+void take_line(const std::string& line, double now, Record& record) {
+  const std::vector<std::string> words = split(line, ' ');
+  std::vector<double> numbers;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    numbers.push_back(decimal_number(words[i]).value_or(-1));
+    if (numbers.back() < 0 || numbers.back() > 1e15) {
+      return;
+    }
+  }
+  if (line == "restart") {
+    record.restarting = true;
+  } else if (words[0] == "total" && numbers.size() == 1 && numbers[0] >= 1) {
+    record.total_samples = numbers[0];
+  } else if (words[0] == "batch" && !numbers.empty() && numbers.size() <= 3) {
+    record.arrivals.push_back({now, numbers[0], std::exchange(record.restarting, false)});
+    record.samples += numbers[0];
+    numbers.resize(3);
+    record.bytes += numbers[1];
+    record.items += numbers[2];
+  }
+}
+
+// At the end of a cycle, so that as much work is half done at one look as at another.
+bool look(const ChildProcess& child, std::size_t seen_before, int workers, double now,
+          Record& record) {
+  const auto cycle = static_cast<std::size_t>(workers);
+  if (record.arrivals.size() / cycle == seen_before / cycle ||
+      (!record.looks.empty() && now < record.looks.back().seconds + seconds_between_looks)) {
+    return false;
+  }
+  record.looks.push_back({now, record.samples, usage_of(child), occupied_cpu_seconds()});
+  if (now > record.memory_seen_at + seconds_between_memory_looks) {
+    record.memory_seen_at = now;
+    if (const TreeMemory memory = memory_of(child); memory.total_gib > 0) { // not yet ended
+      record.memory.push_back(memory);
+    }
+  }
+  return true;
+}
+
+// The first look falls in the warm-up. Past it, allocators wobble, but a leak rises every time.
+bool is_growing(const std::vector<TreeMemory>& memory) {
+  constexpr double least_step_gib = 2.0 / 1024;
+  if (memory.size() < 4) {
+    return false;
+  }
+  const auto last = std::span(memory).last(std::min<std::size_t>(memory.size() - 1, 5));
+  const auto levels_off = [](const TreeMemory& a, const TreeMemory& b) {
+    return b.private_gib < a.private_gib + least_step_gib;
+  };
+  return std::ranges::adjacent_find(last, levels_off) == last.end();
+}
+
+// Whether the workers queued for CPUs that other programs held. That wait is not the loader's own.
+bool was_crowded(const std::vector<Look>& looks, int workers) {
+  constexpr double least_queued = 0.15; // of a worker's time
+  constexpr double least_taken = 0.3;   // CPUs
+  const Look& first = looks.front();
+  const Look& last = looks.back();
+  const double seconds = last.seconds - first.seconds;
+  const double others_s =
+      (last.everyones_cpu_s - first.everyones_cpu_s) - (last.usage.cpu_s - first.usage.cpu_s);
+  return others_s > least_taken * seconds &&
+         last.usage.queued_s - first.usage.queued_s > least_queued * workers * seconds;
+}
+
+LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
+  const Look& first = record.looks[(record.looks.size() + 1) / 4]; // past the warm-up
+  const Look& last = record.looks.back();
+  const double samples = std::max(last.samples - first.samples, 1e-9);
+  const auto per_sample = [&](double TreeUsage::* used) {
+    return std::max(0.0, last.usage.*used - first.usage.*used) / samples;
+  };
+  const double cpu_ms = 1e3 * per_sample(&TreeUsage::cpu_s);
+  const double main_process_ms = std::min(cpu_ms, 1e3 * per_sample(&TreeUsage::main_process_cpu_s));
+  const double main_thread_ms = std::min(cpu_ms, 1e3 * per_sample(&TreeUsage::main_thread_cpu_s));
+  // Workers are processes or threads; either way, the rest of the time is the main share.
+  const bool processes = cpu_ms - main_process_ms > main_process_ms - main_thread_ms;
+  const auto batches = static_cast<double>(record.arrivals.size());
+  LoaderRun run{.workers = workers,
+                .samples_per_s = rate.samples_per_s,
+                .relative_error = rate.relative_error,
+                .cpu_ms = cpu_ms,
+                .main_ms = processes ? main_process_ms : main_thread_ms,
+                .read_bytes = per_sample(&TreeUsage::read_bytes),
+                .batch_samples = record.samples / batches,
+                .batch_items =
+                    record.items > 0 ? std::optional(record.items / batches) : std::nullopt,
+                .batch_bytes = record.bytes / batches,
+                .memory_growing = is_growing(record.memory)};
+  const double main_read_bytes = per_sample(&TreeUsage::main_read_bytes);
+  if (processes && run.read_bytes > main_read_bytes) { // what it reads is the workers' pipes
+    run.read_bytes -= main_read_bytes;
+  }
+  for (const TreeMemory& memory : record.memory) {
+    run.memory_gib = std::max(run.memory_gib, memory.total_gib);
+    if (processes) {
+      run.worker_gib = std::max(run.worker_gib.value_or(0), memory.workers_private_gib / workers);
+    }
+  }
+  return run;
+}
+
+[[noreturn]] void report_failure(const UserLoader& loader, const ChildProcess& child, int workers,
+                                 int code) {
+  if (code == (loader.command.empty() ? helper_bad_usage : shell_not_found)) {
+    throw InputError(fmt::format("{}: {}", loader.command.empty() ? "--loader" : "--loader-cmd",
+                                 trim(child.error_tail())));
+  }
+  throw Failure(fmt::format("the loader failed with {}, exit code {}.{}{}",
+                            plural(workers, "worker"), code, interpreter_hint(child),
+                            last_words(child)));
+}
+
+std::string explain_shortfall(const UserLoader& loader, ChildProcess& child, const Record& record,
+                              int workers) {
+  if (child.exit_code()) {
+    return fmt::format("the loader ended after {}, too few to time with {}. It "
+                       "must print 'batch SAMPLES' "
+                       "and flush after each, for some seconds.{}",
+                       plural(record.arrivals.size(), "batch", "es"), plural(workers, "worker"),
+                       last_words(child));
+  }
+  // The helper and its forked workers answer with every thread's stack.
+  std::vector<ProcessStatus> asked =
+      loader.command.empty() ? child.tree() : std::vector<ProcessStatus>{};
+  asked.resize(std::min<std::size_t>(asked.size(), 3));
+  for (const ProcessStatus& process : asked) {
+    ::kill(process.pid, SIGUSR1);
+    for (const TimeUp answered = after_seconds(0.1); !answered();) {
+      child.read_lines(0.02);
+    }
+  }
+  return fmt::format("the loader was stopped at the time limit, after {} with {}. If it is slow "
+                     "rather than stuck, raise --time-limit or lower --batch-size.{}",
+                     plural(record.arrivals.size(), "batch", "es"), plural(workers, "worker"),
+                     last_words(child));
+}
+
+} // namespace
+
+RunResult run_loader(const UserLoader& loader, int workers, int batch_size, RunLimits limits) {
+  const double start = wall_seconds();
+  const double throttled_before = throttled_periods("/");
+  ChildProcess child(arguments_of(loader, workers, batch_size));
+  Record record;
+  bool enough = false;
+  while (!enough && !child.exit_code() && wall_seconds() < limits.end) {
+    const std::size_t seen = record.arrivals.size();
+    const std::vector<std::string> lines = child.read_lines(limits.end - wall_seconds());
+    const double now = wall_seconds();
+    for (const std::string& line : lines) {
+      take_line(line, now, record);
+    }
+    if (look(child, seen, workers, now, record)) {
+      const double first = record.arrivals.front().seconds;
+      const double window_s =
+          std::clamp(start + limits.share_s - first, shortest_window_s, longest_window_s);
+      enough = now > first + window_s &&
+               steady_rate(record.arrivals, workers).value_or(SteadyRate{}).cycles >= least_cycles;
+    }
+    enough = enough || record.arrivals.size() > max_arrivals;
+  }
+  if (const int code = child.exit_code().value_or(0); code != 0) {
+    report_failure(loader, child, workers, code);
+  }
+
+  const auto rate = steady_rate(record.arrivals, workers);
+  const bool stuck =
+      rate && !enough && !child.exit_code() &&
+      wall_seconds() - record.arrivals.back().seconds > 1 + 3 * rate->seconds / rate->cycles;
+  if (!rate || record.looks.size() < 2 || stuck) {
+    return {.why_not = explain_shortfall(loader, child, record, workers)};
+  }
+  LoaderRun run = summarize(record, *rate, workers);
+  const bool crowded = was_crowded(record.looks, workers);
+  run.throttled = crowded || throttled_periods("/") > throttled_before;
+  return {run,
+          "",
+          record.arrivals.front().seconds - start,
+          record.total_samples,
+          rate->includes_restarts,
+          crowded};
+}
+
+} // namespace advisor

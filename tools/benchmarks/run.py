@@ -1,0 +1,49 @@
+"""Checks the profiler against real programs, times the search, and prints Markdown tables.
+
+Use an idle machine. Needs Pillow; each framework is installed into an environment of its own.
+`own-loader` takes 30 minutes and `native` 15, `scan` writes 6 GB under build/,
+and `throttled` needs root.
+"""
+
+import argparse
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import decode, habits, loaders, peers, profiler, scan, search, training
+from loaders.bench import ROOT, photos_in
+
+BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
+    "own-loader": loaders.run_own,
+    "native": loaders.run_native,
+    "training": training.run,
+    "throttled": training.run_throttled,
+    "decode": decode.run,
+    "scan": scan.run,
+    "profiler": profiler.run,
+    "search": search.run,
+    "own-machines": search.run_own_machines,
+    "habits": habits.run,
+    "peers": peers.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "photos", type=Path, nargs="?", help="a folder of at least 300 real JPEG photos"
+    )
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    parser.add_argument("--rounds", type=int, default=9)
+    args = parser.parse_args()
+    if not args.photos and set(args.only) - {"peers"}:
+        parser.error("all but `--only peers` need a folder of photos")
+    subprocess.run([ROOT / "tools/build", "all", "-DADVISOR_TESTS=ON"], check=True)
+    work = ROOT / "build/benchmark"
+    work.mkdir(exist_ok=True)
+    for name in args.only:
+        BENCHMARKS[name](photos_in(args.photos) if args.photos else [], args.rounds, work)
+
+
+if __name__ == "__main__":
+    main()

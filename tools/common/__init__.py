@@ -1,0 +1,1 @@
+"""What several of the programs under tools/ share."""

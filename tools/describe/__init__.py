@@ -1,0 +1,1 @@
+"""Writes the model and dataset descriptions under profiles/."""

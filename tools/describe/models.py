@@ -1,0 +1,87 @@
+"""Regenerates profiles/models from the definitions in torchvision, timm and transformers.
+
+With --measured, describes the models of published measurements instead, for `advisor-fit`.
+Run it with the Python of `tools/python-env torch`.
+"""
+
+import argparse
+import contextlib
+import csv
+import multiprocessing
+import sys
+import warnings
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+
+from common.jsonfile import write_json
+from describe.zoo import SHIPPED, library_of, trace_named
+
+from advisor_helper.describe import describe
+
+
+def smallest_size(name: str) -> int:
+    """The first of some usual image sides at which the model runs."""
+    if library_of(name) == "transformers":
+        return 1
+    for size in (16, 32, 64, 75, 96, 128):
+        with contextlib.suppress(RuntimeError, AssertionError, ValueError):
+            trace_named(name, size)
+            return size
+    return SHIPPED[name].input_size
+
+
+def describe_shipped(folder: Path, name: str) -> None:
+    recipe, library = SHIPPED[name], library_of(name)
+    size = recipe.input_size
+    traced = describe(trace_named(name, size), size, trace_named(name, 2 * size))
+    if library == "transformers" and not name.startswith("mpt"):
+        traced["position_parameters"] = 0  # their table has one length, whatever is fed to it
+    description = {
+        "name": name,
+        "source": f"{library} {version(library)}, traced on torch {version('torch')}",
+        "as_of": date.today().isoformat(),
+        "min_input_size": smallest_size(name),
+        "optimizer": recipe.optimizer,
+        "batch_per_gpu": recipe.batch_per_gpu,
+        "max_global_batch": recipe.max_global_batch,
+    }
+    write_json(folder / f"{name}.json", {**description, **traced})
+
+
+def describe_measured(folder: Path, name: str, size: int) -> None:
+    path = folder / f"{name}@{size}.json"
+    if path.exists():
+        return
+    try:
+        traced = describe(trace_named(name, size), size)
+    except Exception as error:  # renamed or removed since it was measured
+        print(f"left out {name}: {str(error)[:80]}", file=sys.stderr)
+        return
+    write_json(path, {"name": name, **traced})
+
+
+def measured_models(measurements: Path) -> list[tuple[str, int]]:
+    wanted = set()
+    for table in ("gpu_throughput.csv", "gpu_memory.csv"):
+        with (measurements / table).open(newline="", encoding="utf-8") as file:
+            wanted |= {(row["model"], int(row["input_size"])) for row in csv.DictReader(file)}
+    return sorted(wanted)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, help="folder for the descriptions")
+    parser.add_argument("--measured", type=Path, metavar="MEASUREMENTS", help="a folder of tables")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with multiprocessing.Pool() as pool:
+        if args.measured:
+            jobs = [(args.output, *model) for model in measured_models(args.measured)]
+            pool.starmap(describe_measured, jobs, chunksize=4)
+        else:
+            pool.starmap(describe_shipped, [(args.output, name) for name in SHIPPED], chunksize=1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Fits the constants under profiles/. The GPU's are fitted by the C++ program here."""

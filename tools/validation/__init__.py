@@ -1,0 +1,1 @@
+"""Scores predictions against real runs. Nothing here writes a constant."""
