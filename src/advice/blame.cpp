@@ -1,7 +1,5 @@
 #include "blame.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <span>
 
@@ -16,7 +14,7 @@ bool keeps_gpus_busy(Stage stage) { return stage == Stage::gpu || stage == Stage
 // workers. So a real one can be any amount slower, which a GPU seldom is.
 bool loader_could_be_that_slow(const Explanation& best, const Candidate& predicted,
                                bool workers_known) {
-  const bool loader_timed = report_of(predicted, Stage::cpu).basis == Basis::measured;
+  const bool loader_timed = std::ranges::find(predicted.stages, Stage::cpu, &StageReport::stage)->basis == Basis::measured;
   const double doubtful_above = !workers_known ? nearly_as_likely : loader_timed ? unlimited : 1;
   return keeps_gpus_busy(best.change.stage) && best.change.factor < 1 &&
          best.surprise > doubtful_above;
@@ -24,35 +22,18 @@ bool loader_could_be_that_slow(const Explanation& best, const Candidate& predict
 
 [[noreturn]] void ask_between(Stage best, Stage rival, const Candidate& predicted,
                               const ObservedRun& run, bool workers_known) {
-  std::vector<std::string> remedies;
-  if (keeps_gpus_busy(best) != keeps_gpus_busy(rival)) {
-    remedies.emplace_back("give --gpu-util with what nvidia-smi showed, such as 40%");
-  } else if (keeps_gpus_busy(best)) {
-    remedies.emplace_back("calibrate a run on one GPU first");
-  } else {
-    remedies.emplace_back("calibrate a run with --storage ram first");
-  }
-  if (!workers_known && (best == Stage::cpu || rival == Stage::cpu)) {
-    remedies.emplace_back("give --workers with the run's loader workers");
-  }
-  throw InputError(fmt::format("{} {}/s could come from a limit in the {} stage or in the {} "
-                               "stage, so nothing was saved. To "
-                               "tell them apart, {}. If you know which it was, give --stage.",
-                               format_number(run.samples_per_s), predicted.unit, name_of(best),
-                               name_of(rival), join(remedies, ", or ")));
+  const bool gpu_tells = keeps_gpus_busy(best) != keeps_gpus_busy(rival);
+  throw InputError({"two-explanations", {{"rate", run.samples_per_s}, {"unit", predicted.unit}, {"stage", best}, {"rival", rival}, {"gpu_tells", gpu_tells},
+     {"both_on_gpus", keeps_gpus_busy(best)}, {"workers_tell", !workers_known && (best == Stage::cpu || rival == Stage::cpu)}}});
 }
 
 } // namespace
-
-const StageReport& report_of(const Candidate& candidate, Stage stage) {
-  return *std::ranges::find(candidate.stages, stage, &StageReport::stage);
-}
 
 bool were_gpus_busy(const Candidate& predicted, double gpu_utilization) {
   constexpr double nearly = 0.85;
   // Where the host cannot launch kernels fast enough, that is well under 100%.
   const double unhindered = predicted.gpu_utilization.value_or(1) *
-                            report_of(predicted, Stage::gpu).samples_per_s.value_or(Range{}).mid /
+                            rate_of(predicted, Stage::gpu).value_or(Range{}).mid /
                             predicted.samples_per_s.mid;
   return gpu_utilization >= nearly * std::min(unhindered, 1.0);
 }

@@ -11,7 +11,7 @@ struct Explanation {
   double surprise = 0; // the change, in distances to the end of the stage's range
 };
 
-const StageReport& report_of(const Candidate& candidate, Stage stage);
+
 
 // Whether the run's GPUs were about as busy as they are when nothing holds them up.
 bool were_gpus_busy(const Candidate& predicted, double gpu_utilization);

@@ -1,10 +1,9 @@
 #include "advisor/advice/calibrate.hpp"
 
 #include "advisor/base/bisect.hpp"
+#include "advisor/workload/evidence.hpp"
 #include "blame.hpp"
 #include "advisor/search/branch.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -39,7 +38,7 @@ void pin(MachineRequest& machine, const Job& job, const Candidate& chosen) {
 // Whether a run was too slow for its GPUs or its storage to be what limited it.
 bool is_input_bound(const Candidate& predicted, double observed_per_s) {
   return std::ranges::all_of(std::array{Stage::fetch, Stage::gpu, Stage::sync}, [&](Stage stage) {
-    const auto& rate = report_of(predicted, stage).samples_per_s;
+    const auto rate = rate_of(predicted, stage);
     return !rate || observed_per_s < 0.95 * rate->low;
   });
 }
@@ -47,7 +46,7 @@ bool is_input_bound(const Candidate& predicted, double observed_per_s) {
 // GPUs that kept up while partly idle are faster than the run by that share. The share is coarse,
 // so it corrects them only where it rules out their whole range.
 std::optional<double> gpu_factor_shown(const Candidate& predicted, const ObservedRun& run) {
-  const auto& gpu = report_of(predicted, Stage::gpu).samples_per_s;
+  const auto gpu = rate_of(predicted, Stage::gpu);
   if (!gpu || run.limit || !run.gpu_utilization ||
       were_gpus_busy(predicted, *run.gpu_utilization)) {
     return std::nullopt;
@@ -81,13 +80,11 @@ public:
   [[nodiscard]] Profile changed(Profile profile, const Candidate& now, StageChange change) const {
     Corrections& corrections = profile.corrections;
     if (change.stage == Stage::gpu) {
-      const double each = report_of(now, Stage::gpu).samples_per_s.value_or(Range{}).mid /
+      const double each = rate_of(now, Stage::gpu).value_or(Range{}).mid /
                           (now.nodes * now.gpus_per_node);
-      std::erase_if(profile.gpu_rates,
-                    [&](const KnownGpuRate& rate) { return rate.gpu == now.gpu; });
-      profile.gpu_rates.push_back(
-          {now.gpu, each * change.factor,
-           StepSettings{now.batching.per_gpu, profile.precision, profile.layout}});
+      Circumstances made = circumstances_of(profile);
+      made.recipe.batch_size = now.batch_per_gpu;
+      replace_observation(profile.observations, {now.gpu, GpuRate{each * change.factor}, made});
     } else if (change.stage == Stage::cpu && is_on_gpu(now.placement)) {
       const std::string placement(name_of(now.placement));
       const Observed product{placement + ":" + now.cpu,
@@ -102,7 +99,13 @@ public:
     } else if (change.stage == Stage::fetch && now.storage) {
       multiply(corrections.fetch, now.storage->tier, change.factor);
     } else if (change.stage == Stage::sync && now.nodes > 1) {
-      multiply(corrections.sync, machine_.instance->name, change.factor);
+      const std::string& type = machine_.instance->name;
+      double factor = change.factor;
+      for (const Observation& earlier : profile.observations) {
+        const auto* speed = std::get_if<ExchangeSpeed>(&earlier.seen);
+        factor *= speed != nullptr && earlier.machine == type ? speed->factor : 1;
+      }
+      replace_observation(profile.observations, {type, ExchangeSpeed{factor}, circumstances_of(profile)});
     }
     return profile;
   }
@@ -110,7 +113,7 @@ public:
   // The least factor on this stage alone at which the job runs at the observed rate.
   [[nodiscard]] std::optional<Explanation> explain(const Profile& profile, const Candidate& now,
                                                    Stage stage, double observed) const {
-    const auto& range = report_of(now, stage).samples_per_s;
+    const auto range = rate_of(now, stage);
     if (!range) {
       return std::nullopt;
     }
@@ -143,7 +146,7 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
   const bool workers_known = machine.workers.has_value();
   if (machine.placement == Placement::remote &&
       (machine.helper == nullptr || !machine.helper_count)) {
-    throw InputError("say which helpers the run had: give --remote-instance and --remote-nodes.");
+    throw InputError(Finding{"helpers-not-named"});
   }
   const Calibrator calibrator(catalog, calibration, machine);
   Calibrated result{profile, calibrator.predict(profile)};
@@ -161,17 +164,14 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
     if (const double own_per_s =
             Calibrator(catalog, calibration, alone).predict(profile).samples_per_s.mid;
         observed_per_s <= own_per_s) {
-      throw InputError(fmt::format("the nodes alone are predicted to reach {} {}/s, so this run "
-                                   "shows nothing that its helpers add. "
-                                   "Calibrate a run with --remote-nodes 0 first.",
-                                   format_number(own_per_s), result.before.unit));
+      throw InputError({"helpers-add-nothing", {{"rate", own_per_s}, {"unit", result.before.unit}}});
     }
     record({machine.instance->name, machine.nodes, result.before.loader_workers, helpers->instance,
             helpers->count, observed_per_s},
            result.profile.corrections.remote);
     result.after = calibrator.predict(result.profile);
     const auto cpu_per_s = [](const Candidate& at) {
-      return report_of(at, Stage::cpu).samples_per_s.value_or(Range{}).mid;
+      return rate_of(at, Stage::cpu).value_or(Range{}).mid;
     };
     result.changes = {{Stage::cpu, cpu_per_s(result.after) / cpu_per_s(result.before)}};
     return result;
@@ -193,7 +193,7 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
         found.push_back(*explanation);
       }
     }
-    const double limit = report_of(now, now.bottleneck).samples_per_s.value_or(Range{}).mid;
+    const double limit = rate_of(now, now.bottleneck).value_or(Range{}).mid;
     if (found.empty() &&
         (named || limit >= observed_per_s || limit * largest_factor < observed_per_s)) {
       break;
@@ -211,15 +211,7 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
       return result;
     }
   }
-  throw InputError(
-      fmt::format("no correction of {} gives {} {}/s, where {} were predicted. Check that "
-                  "--observed counts all nodes, and that the machine, --workers and --storage are "
-                  "those of the run.",
-                  named                 ? fmt::format("the {} stage", name_of(*named))
-                  : run.gpu_utilization ? "a stage that fits --gpu-util"
-                                        : "a stage",
-                  format_number(observed_per_s), result.before.unit,
-                  format_number(result.before.samples_per_s.mid)));
+  throw InputError({"no-explanation", {{"stage", named}, {"utilization", run.gpu_utilization}, {"rate", observed_per_s}, {"unit", result.before.unit}, {"predicted", result.before.samples_per_s.mid}}});
 }
 
 } // namespace advisor

@@ -1,7 +1,5 @@
 #include "comparison.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -47,9 +45,9 @@ double doubt_between(const Job& job, const Candidate& winner, const Candidate& r
   return std::min(independent, unshared);
 }
 
-std::string measurement_for(const Job& job, const Candidate& winner, const Candidate& rival) {
+Finding measurement_for(const Job& job, const Candidate& winner, const Candidate& rival) {
   const auto is_measured = [&](const std::string& gpu) {
-    return std::ranges::any_of(job.anchors, [&](const GpuAnchor& anchor) {
+    return std::ranges::any_of(work_of(job.work).anchors, [&](const GpuAnchor& anchor) {
       return anchor.gpu->id == gpu && anchor.basis == Basis::measured;
     });
   };
@@ -57,7 +55,7 @@ std::string measurement_for(const Job& job, const Candidate& winner, const Candi
     return row.bottleneck == Stage::cpu && !is_on_gpu(row.placement);
   };
   if ((loader_limits(winner) || loader_limits(rival)) && !job.profile.loader_probe) {
-    return "time your own loader with --loader FILE.py:FUNC";
+    return {"settle-by-loader"};
   }
   std::vector<std::string> gpus;
   for (const Candidate* row : {&winner, &rival}) {
@@ -66,10 +64,7 @@ std::string measurement_for(const Job& job, const Candidate& winner, const Candi
       gpus.push_back(row->gpu);
     }
   }
-  return gpus.empty()
-             ? fmt::format("run the job for a few minutes on {} x {} and on {} x {}", winner.nodes,
-                           winner.instance, rival.nodes, rival.instance)
-             : fmt::format("time a few steps on {}, and give --gpu-rate", join(gpus, " and on "));
+  return gpus.empty() ? Finding{"settle-by-runs", {{"nodes", winner.nodes}, {"instance", winner.instance}, {"other_nodes", rival.nodes}, {"other", rival.instance}}} : Finding{"settle-by-rates", {{"gpus", gpus}}};
 }
 
 } // namespace

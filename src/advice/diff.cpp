@@ -11,9 +11,9 @@ namespace {
 constexpr double least_noise = 0.01;
 constexpr double probe_noise = 0.05;
 
-using Settings = std::map<std::string, std::string>;
+using SettingTexts = std::map<std::string, std::string>;
 
-std::vector<ChangedSetting> changes_between(Settings before, Settings after) {
+std::vector<ChangedSetting> changes_between(SettingTexts before, SettingTexts after) {
   for (const auto& entry : before) {
     after.try_emplace(entry.first, "null");
   }

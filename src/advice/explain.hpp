@@ -1,18 +1,18 @@
 #pragma once
 
-#include "advisor/evaluate/candidate.hpp"
+#include "advisor/advice/plan.hpp"
 #include "advisor/search/space.hpp"
 
 namespace advisor {
 
-// Why the filters left nothing. `entrant` is the instance type that got furthest.
-std::string explain_filter(const Job& job, const Filters& filters, const Entrant& entrant);
+// Why the filters left nothing. `type` is the instance type that got furthest.
+Finding explain_filter(const Catalog& catalog, const Filters& filters, const MachineType& type);
 
 // What a setup breaks, as a clause about it: "takes up to 61 h, past the deadline of 48 h".
-std::string explain_violation(const Job& job, const SearchRequest& request, const Setup& setup,
+Finding explain_violation(const Target& target, int max_global_batch, const Setup& setup,
                               const Candidate& candidate);
 
 // For one that meets the target and lost all the same.
-std::string explain_loss(const Candidate& loser, const Candidate& winner, Objective objective);
+Finding explain_loss(const Candidate& loser, const Candidate& winner, Objective objective);
 
 } // namespace advisor

@@ -20,7 +20,7 @@ MachineRequest request_like(const Configuration& config) {
           .placement = config.placement,
           .helper = config.helpers.instance,
           .helper_count =
-              config.helpers.count > 0 ? std::optional(config.helpers.count) : std::nullopt};
+              config.helpers.count > 0 ? std::optional(config.helpers.count) : std::nullopt, .training = config.training};
 }
 
 bool stands_in(const Job& job, const Target& target, const Configuration& winner,
@@ -28,12 +28,15 @@ bool stands_in(const Job& job, const Target& target, const Configuration& winner
   MachineRequest request = request_like(winner);
   request.instance = &other;
   request.offer = find_offer(other, winner.offer->region);
-  if (!usd_per_hour(request.offer, winner.market) || other.gpus != winner.instance->gpus ||
+  const auto disk_of = [&](const Instance& instance) {
+    Configuration config = winner;
+    config.instance = &instance;
+    return checkpoint_write(job.input, config, std::nullopt, job.calibration->assumptions).disk;
+  };
+if (!usd_per_hour(request.offer, winner.market) || other.gpus != winner.instance->gpus ||
       other.arm != winner.instance->arm ||
-      checkpoint_write(
-          job, {.cloud = winner.cloud, .instance = &other, .data_format = winner.data_format})
-              .disk != checkpoint_write(job, winner).disk ||
-      (winner.nodes > 1 && other.rdma_gbps.has_value() != winner.instance->rdma_gbps.has_value())) {
+      disk_of(other) != disk_of(*winner.instance) ||
+(winner.nodes > 1 && other.rdma_gbps.has_value() != winner.instance->rdma_gbps.has_value())) {
     return false;
   }
   request.workers = winner.workers;
@@ -80,7 +83,7 @@ std::optional<Candidate> on_spot(const Job& job, const Configuration& winner) {
 std::vector<VcpuPoint> vcpu_curve(const Job& job, const Configuration& winner) {
   std::vector<VcpuPoint> curve;
   const auto add = [&](const Candidate& row, bool sold) {
-    if (row.misfit.empty() && (!sold || row.usd_per_hour)) {
+    if (!row.misfit && (!sold || row.usd_per_hour)) {
       curve.push_back({row.vcpus_per_node / row.gpus_per_node, sold ? row.instance : "",
                        row.samples_per_s, sold ? row.cost_usd : std::nullopt});
     }

@@ -4,9 +4,7 @@
 #include "explain.hpp"
 #include "neighbours.hpp"
 #include "advisor/search/search.hpp"
-#include "suggestions.hpp"
-
-#include <fmt/core.h>
+#include "savings.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -44,20 +42,20 @@ bool relax(Filters& filters, Constraint constraint) {
   }
 }
 
-Infeasible explain_failure(const Job& job, SearchRequest request, const Entrant& furthest) {
+Infeasible explain_failure(const Job& job, Steps& steps, SearchRequest request, const MachineType& furthest) {
   Infeasible failure{furthest.stopped_by};
   if (furthest.best) {
     const Candidate nearest = evaluate(job, furthest.best->config);
-    failure.reason = fmt::format("the nearest, {} x {}, {}", nearest.nodes, nearest.instance,
-                                 explain_violation(job, request, *furthest.best, nearest));
+    const Finding why = explain_violation(request.target, max_global_batch(job, request.filters), *furthest.best, nearest);
+failure.reason = {"nearest-misses", {{"nodes", nearest.nodes}, {"instance", nearest.instance}, {"why", why}}, why.field};
     failure.nearest = priced_if_it_fits(nearest);
     return failure;
   }
-  failure.reason = explain_filter(job, request.filters, furthest);
+  failure.reason = explain_filter(*job.catalog, request.filters, furthest);
   request.exhaustive = false;
   for (Constraint unmet = furthest.stopped_by; !failure.nearest && relax(request.filters, unmet);) {
-    Search wider(job, request);
-    const Entrant& nearest = *wider.furthest();
+    Search wider(job, steps, request);
+    const MachineType& nearest = *wider.furthest();
     unmet = nearest.stopped_by;
     if (nearest.best) {
       failure.nearest = priced_if_it_fits(evaluate(job, nearest.best->config));
@@ -67,7 +65,7 @@ Infeasible explain_failure(const Job& job, SearchRequest request, const Entrant&
 }
 
 std::optional<LowestHourly> lowest_hourly(const Job& job, const SearchRequest& request,
-                                          const Entrant* lowest, const Candidate& winner) {
+                                          const MachineType* lowest, const Candidate& winner) {
   if (lowest == nullptr || !lowest->best ||
       lowest->lowest_usd_h * winner.nodes >= winner.usd_per_hour ||
       lowest->instance->name == winner.instance) {
@@ -76,13 +74,13 @@ std::optional<LowestHourly> lowest_hourly(const Job& job, const SearchRequest& r
   const Candidate candidate = evaluate(job, lowest->best->config);
   return LowestHourly{candidate, lowest->stopped_by == Constraint::none
                                      ? explain_loss(candidate, winner, request.target.minimize)
-                                     : explain_violation(job, request, *lowest->best, candidate)};
+                                     : explain_violation(request.target, max_global_batch(job, request.filters), *lowest->best, candidate)};
 }
 
 std::vector<Setup> distinct_setups(Search& search, int count) {
   std::vector<Setup> rows;
   while (std::ssize(rows) < count) {
-    const Entrant* next = search.next();
+    const MachineType* next = search.next();
     if (next == nullptr || !next->best) {
       break;
     }
@@ -105,28 +103,27 @@ std::vector<Candidate> evaluate_all(const Job& job, const std::vector<Setup>& se
 
 // A placement that is allowed, but for which the winner's GPUs have no room.
 void warn_of_rejected_placements(const Job& job, const Filters& filters, const Setup& winner,
-                                 std::vector<std::string>& warnings) {
+                                 std::vector<Finding>& warnings) {
   Configuration config = winner.config;
   const double gpus = config.instance->gpus * config.nodes;
-  const auto unplaced = estimate_device(job, *config.instance, config.nodes);
+  const auto unplaced = estimate_device(job.work, config, *job.catalog, *job.calibration);
   config.helpers = {};
   for (const Placement placement : {Placement::gpu_augment, Placement::gpu_decode}) {
-    if (!allows(filters, placement) || !why_not_placed(job, placement).empty()) {
+    if (!allows(filters, placement) || why_not_placed(job.input, placement)) {
       continue;
     }
     config.placement = placement;
-    const auto device = placed(job, unplaced, placement, gpus);
-    if (check_device_fit(job, config, device, unlimited).constraint == Constraint::gpu_memory) {
-      warnings.push_back(fmt::format("{} was rejected on {}: {}.", name_of(placement),
-                                     config.instance->name, explain_misfit(job, config, device)));
+    const auto device = placed(job.input, unplaced, placement, gpus);
+    if (check_device_fit(job.input, config, device, unlimited).constraint == Constraint::gpu_memory) {
+      warnings.push_back({"placement-rejected", {{"placement", placement}, {"instance", config.instance->name}, {"why", misfit_of(job, config, device)}}, "allow"});
     }
   }
 }
 
 void warn_of_idle_flags(const Job& job, const Filters& filters,
-                        std::vector<std::string>& warnings) {
+                        std::vector<Finding>& warnings) {
   if (job.profile.spot_life_s && !searches_spot(filters)) {
-    warnings.emplace_back("--spot-life has no effect on demand. Give --market any.");
+    warnings.push_back({"spot-life-unused", {}, "spot-life"});
   }
   const auto is_shared_tier = [&](const std::string& name) {
     return std::ranges::any_of(job.catalog->clouds, [&](const Cloud& cloud) {
@@ -134,78 +131,82 @@ void warn_of_idle_flags(const Job& job, const Filters& filters,
       return tier != nullptr && is_shared(*tier);
     });
   };
-  const bool unshared = data_read_by(job) != nullptr && !filters.storage.empty() &&
+  const bool unshared = data_read_by(job.input) != nullptr && !filters.storage.empty() &&
                         std::ranges::none_of(filters.storage, is_shared_tier);
   for (const Placement placement : placements) {
-    const std::string_view why = placement == Placement::remote && unshared
-                                     ? "helpers cannot read that --storage"
-                                     : why_not_placed(job, placement);
-    if (allows(filters, placement) && !why.empty() &&
+    const auto why = placement == Placement::remote && unshared ? Finding{"storage-not-shared"} : why_not_placed(job.input, placement);
+    if (allows(filters, placement) && why &&
         filters.allowed.size() < spellings(Change{}).size()) {
-      warnings.push_back(fmt::format("--allow {} has no effect: {}.", name_of(placement), why));
+      warnings.push_back({"allow-unused", {{"change", placement}, {"why", why}}, "allow"});
     }
   }
 }
 
 // One epoch is the default, and what wins it need not win a long run.
 void warn_of_one_epoch(const Job& job, const Candidate& winner,
-                       std::vector<std::string>& warnings) {
+                       std::vector<Finding>& warnings) {
   if (job.profile.epochs == 1 && winner.hours &&
       winner.hours_by_phase.training < 0.7 * winner.hours->mid) {
-    warnings.emplace_back("this is the bill for one epoch, much of which is start-up and staging. "
-                          "Give --epochs if the job is longer: another machine may win.");
+    warnings.push_back({"one-epoch", {}, "epochs"});
   }
 }
 
-std::vector<std::string> not_modelled(const Job& job, const Filters& filters) {
-  std::vector<std::string> gaps = {"quota and capacity", "tax and unstated discounts",
-                                   "how the global batch changes convergence",
-                                   "torch.compile and fused kernels"};
-  if (data_read_by(job) != nullptr && job.profile.data_location.cloud.empty()) {
-    gaps.emplace_back(
-        "moving your data to the object store that it is read from (see --data-location)");
-  }
-  if (job.pipeline && !job.profile.cpu_time && !job.profile.loader_probe) {
-    gaps.emplace_back("augmentation beyond crop and flip");
-  }
-  if (const DatasetSummary* dataset = data_read_by(job);
-      dataset == nullptr || dataset->validation_samples == 0) {
-    gaps.emplace_back(dataset == nullptr ? "storage and validation" : "validation");
-  }
-  if (constexpr double minutes_of_download_gib = 10;
-      job.files.loaded_gib > minutes_of_download_gib) {
-    gaps.emplace_back("the time to download and load the weights");
-  }
-  if (searches_spot(filters)) {
-    gaps.emplace_back("waiting for spot capacity after an interruption");
+std::vector<Finding> not_modelled(const Job& job, const Filters& filters) {
+  const auto& dataset = job.input.dataset;
+  constexpr double minutes_of_download_gib = 10;
+  const auto all = std::to_array<std::pair<bool, Finding>>({
+      {true, Finding{"gap-quota"}}, {true, Finding{"gap-tax"}}, {true, Finding{"gap-convergence"}}, {true, Finding{"gap-compiling"}},
+      {dataset && job.profile.data_location.cloud.empty(), Finding{"gap-upload"}},
+      {job.input.pipeline && !job.profile.cpu_time && !job.profile.loader_probe, Finding{"gap-augmentation"}},
+      {!dataset, Finding{"gap-storage"}},
+      {dataset && dataset->validation_samples == 0, Finding{"gap-validation"}},
+      {job.training.files.loaded_gib > minutes_of_download_gib, Finding{"gap-weights"}},
+      {searches_spot(filters), Finding{"gap-spot-capacity"}},
+  });
+  std::vector<Finding> gaps;
+  for (const auto& [applies, gap] : all) {
+    if (applies) {
+      gaps.push_back(gap);
+    }
   }
   return gaps;
 }
 
 // All that is known of an unnamed model's memory is that it fitted where it was measured.
-SearchRequest with_gpus_known_to_fit(const Job& job, SearchRequest request) {
-  if (!job.model_stands_in || !request.filters.gpus.empty() || !request.filters.instances.empty()) {
+SearchRequest with_gpus_known_to_fit(const GpuWork& work, SearchRequest request) {
+  if (!work.guessed_parameters || !request.filters.gpus.empty() || !request.filters.instances.empty()) {
     return request;
   }
   request.filters.least_gpu_gib = unlimited;
-  for (const GpuAnchor& anchor : job.anchors) {
+  for (const GpuAnchor& anchor : work.anchors) {
     request.filters.least_gpu_gib = std::min(request.filters.least_gpu_gib, anchor.gpu->memory_gib);
   }
   return request;
 }
 
 void check_answerable(const Job& job, const Target& target) {
-  model_of(job);
-  if ((target.deadline_hours || target.budget_usd) && !samples_of(job.profile)) {
-    throw InputError(
-        "a deadline or a budget needs the job's length. Give --samples N, or a dataset.");
+  work_of(job.work);
+  if ((target.deadline_hours || target.budget_usd) && !job.schedule.samples) {
+    throw InputError(Finding{"target-needs-length"});
   }
 }
 
 } // namespace
 
+std::vector<Finding> findings_of(const Plan& plan) {
+  std::vector<Finding> all = plan.warnings;
+  if (plan.infeasible) {
+    all.push_back(with_severity(plan.infeasible->reason, Severity::error));
+  }
+  if (const auto& best = plan.recommendation) {
+    all.insert(all.end(), best->assumptions.begin(), best->assumptions.end());
+  }
+  std::ranges::stable_sort(all, std::greater(), &Finding::severity);
+  return all;
+}
+
 std::optional<double> saving_usd(const Plan& plan) {
-  if (!plan.current || !plan.current->cost_usd || !plan.current->misfit.empty() ||
+  if (!plan.current || !plan.current->cost_usd || plan.current->misfit ||
       !plan.recommendation || !plan.recommendation->cost_usd) {
     return std::nullopt;
   }
@@ -216,9 +217,11 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
   check_answerable(given, asked.target);
   // A job that runs out of memory is not merely late, so a lower confidence does not loosen this.
   Job job = given;
-  job.memory_z = std::max(job.memory_z, normal_quantile(asked.target.confidence));
-  const SearchRequest request = with_gpus_known_to_fit(job, asked);
-  Search search(job, request);
+  GpuWork& work = job.work.emplace(work_of(given.work));
+work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
+  const SearchRequest request = with_gpus_known_to_fit(work, asked);
+  Steps steps(job);
+Search search(job, steps, request);
   Plan plan{.workload = job.profile,
             .request = request,
             .prices_digest = prices_digest(*job.catalog),
@@ -239,27 +242,27 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
     warn_of_one_epoch(job, rows.front(), plan.warnings);
     plan.tie = tie_among(job, rows, request.target.minimize);
     plan.lowest_hourly = lowest_hourly(job, request, search.lowest_hourly(), rows.front());
-  } else if (const Entrant* furthest = search.furthest()) {
-    const Infeasible failure = explain_failure(job, request, *furthest);
+  } else if (const MachineType* furthest = search.furthest()) {
+    const Infeasible failure = explain_failure(job, steps, request, *furthest);
     plan.infeasible = failure;
     if (failure.nearest) {
       rows.push_back(*failure.nearest);
     }
   } else {
-    throw InputError("the catalog has no machines.");
+    throw InputError(Finding{"empty-catalog"});
   }
   plan.frontier = evaluate_all(job, search.frontier());
   plan.configurations = search.configurations();
   if (!plan.infeasible || plan.infeasible->constraint >= Constraint::shards ||
       plan.infeasible->constraint == Constraint::software) {
-    plan.suggestions = suggest_changes(job, request, plan.recommendation);
+    plan.suggestions = find_savings(job, steps, request, plan.recommendation);
   }
   if (!rows.empty()) {
     plan.warnings.insert(plan.warnings.end(), rows.front().warnings.begin(),
                          rows.front().warnings.end());
   }
   for (const Candidate& row : rows) {
-    plan.prices_as_of = earlier_date(plan.prices_as_of, row.price_origin.as_of);
+    plan.prices_as_of = earlier_date(plan.prices_as_of, row.price_as_of);
   }
   return plan;
 }

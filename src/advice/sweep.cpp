@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 namespace advisor {
 namespace {
 
@@ -78,7 +76,7 @@ std::optional<std::size_t> best_row(const Job& job, const Sweep& sweep) {
   const bool priced = std::ranges::all_of(
       sweep.rows, [](const Candidate& row) { return row.usd_per_hour.has_value(); });
   const auto score = [&](const Candidate& row) {
-    if (!row.misfit.empty()) {
+    if (row.misfit) {
       return unlimited;
     }
     return priced && row.cost_usd
@@ -92,7 +90,7 @@ std::optional<std::size_t> best_row(const Job& job, const Sweep& sweep) {
     const bool trains =
         !job.profile.model || global_batch_of(row) <= job.profile.model->max_global_batch;
     if (sweep.over == Swept::nodes
-            ? row.misfit.empty() &&
+            ? !row.misfit &&
                   (!best ||
                    (trains && per_node(row) >= good_use_of_nodes * per_node(sweep.rows.front())))
             : !best && score(row) <= (sweep.over == Swept::storage ? 1 : as_good) * lowest) {
@@ -105,23 +103,20 @@ std::optional<std::size_t> best_row(const Job& job, const Sweep& sweep) {
 } // namespace
 
 Sweep sweep_machine(const Job& job, const MachineRequest& request, Swept over) {
-  if (over == Swept::storage && (request.cloud == nullptr || data_read_by(job) == nullptr)) {
-    throw InputError("--sweep storage needs a catalog machine and data. Give --instance, and "
-                     "--data or --dataset.");
+  if (over == Swept::storage && (request.cloud == nullptr || data_read_by(job.input) == nullptr)) {
+    throw InputError({"sweep-needs-storage", {}, "sweep"});
   }
-  if ((over == Swept::workers || over == Swept::placement) && !job.pipeline) {
-    throw InputError(
-        fmt::format("--sweep {} needs an input pipeline. Give --data, --dataset or a --loader.",
-                    name_of(over)));
+  if ((over == Swept::workers || over == Swept::placement) && !job.input.pipeline) {
+    throw InputError({"sweep-needs-input", {{"over", over}}, "sweep"});
   }
   Sweep sweep{over};
   std::vector<Instance> made_up;
-  std::string refusal = "there is nothing to sweep on this machine.";
+  Finding refusal{"nothing-to-sweep"};
   for (const MachineRequest& variation : variations(job, request, over, made_up)) {
     try {
       sweep.rows.push_back(predict_machine(job, variation));
     } catch (const InputError& error) { // such as a tier that this machine cannot have
-      refusal = error.what();
+      refusal = error.finding();
     }
   }
   if (sweep.rows.empty()) {

@@ -36,7 +36,7 @@ public:
       end = read_cell(value, first_line);
       cells.emplace_back(trim(value));
       if (cells.size() > max_columns) {
-        fail(first_line, fmt::format("it has over {} columns", max_columns));
+        fail(first_line, {"too-many-columns", {{"most", max_columns}}});
       }
     }
     while (!cells.empty() && cells.back().empty()) {
@@ -45,8 +45,8 @@ public:
     return cells;
   }
 
-  [[noreturn]] void fail(int line, std::string_view problem) const {
-    throw InputError(fmt::format("{}, line {}: {}.", origin_, line, problem));
+  [[noreturn]] void fail(int line, const Finding& problem) const {
+throw InputError({"at-line", {{"origin", origin_}, {"line", line}, {"problem", problem}}});
   }
 
 private:
@@ -81,7 +81,7 @@ private:
       }
       value += c == '"' ? take() : c;
     }
-    fail(first_line, "a quotation mark is never closed. Close it, or save the file again");
+    fail(first_line, {"unclosed-quote"});
   }
 
   std::string_view text_;
@@ -103,7 +103,7 @@ void read_rows(Reader& reader, ExtraCells extra, CsvTable& table) {
   for (std::string& heading : table.headings) {
     heading.resize(std::min(heading.size(), max_heading_bytes)); // every row holds a copy
     if (!fold(heading).empty() && !seen.insert(fold(heading)).second) {
-      reader.fail(reader.line() - 1, fmt::format("two columns are headed {}. Remove one", heading));
+      reader.fail(reader.line() - 1, {"repeated-heading", {{"heading", heading}}});
     }
   }
   std::size_t total_cells = 0;
@@ -113,16 +113,13 @@ void read_rows(Reader& reader, ExtraCells extra, CsvTable& table) {
     if (cells.size() > table.headings.size() && extra == ExtraCells::refuse) {
       reader.fail(
           row.line,
-          fmt::format(
-              "it has {} cells and the header {}. Put a value that holds a '{}' in quotation marks",
-              cells.size(), table.headings.size(), table.separator));
+          {"ragged-row", {{"cells", cells.size()}, {"headings", table.headings.size()}, {"separator", table.separator}}});
     }
     if (!cells.empty() && cells != table.headings) {
       cells.resize(std::min(cells.size(), table.headings.size()));
       total_cells += cells.size();
       if (table.rows.size() == max_rows || total_cells > max_cells) {
-        reader.fail(row.line, fmt::format("the table is past the limit of {} rows or {} cells",
-                                          max_rows, max_cells));
+        reader.fail(row.line, {"table-too-large", {{"max_rows", max_rows}, {"max_cells", max_cells}}});
       }
       for (std::size_t i = 0; i < cells.size(); ++i) {
         row.cells[table.headings[i]] = std::move(cells[i]);
@@ -149,8 +146,7 @@ CsvTable parse_csv(std::string_view text, const std::vector<std::string>& requir
       fewest_missing = missing.size() < fewest_missing.size() ? missing : fewest_missing;
     }
   }
-  throw InputError(fmt::format("{} has no column headed {}. Save it as CSV, with the header {}.",
-                               origin, join(fewest_missing, " or "), join(required, ",")));
+  throw InputError({"missing-column", {{"origin", origin}, {"missing", fewest_missing}, {"header", join(required, ",")}}});
 }
 
 CsvTable read_csv(const std::filesystem::path& path, const std::vector<std::string>& required) {

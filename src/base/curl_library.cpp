@@ -13,9 +13,7 @@ CurlLibrary load() {
   const auto bind = [library]<class Function>(Function& function, const char* name) {
     function = reinterpret_cast<Function>(library != nullptr ? ::dlsym(library, name) : nullptr);
     if (function == nullptr) {
-      throw Failure(fmt::format("cannot load libcurl.so.4, or it lacks {}. Install the system's "
-                                "curl package.",
-                                name));
+      throw Failure({"no-libcurl", {{"name", name}}});
     }
   };
   CurlLibrary functions{};

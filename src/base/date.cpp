@@ -120,9 +120,7 @@ std::string date_of(std::int64_t unix_seconds) {
 std::string parse_date(std::string_view text) {
   const std::vector<Day> days = readings(text);
   if (days.size() != 1) {
-    throw InputError(
-        fmt::format("'{}' {}. Write it like 2026-08-31.", text,
-                    days.empty() ? "is not a date" : "could have the day or the month first"));
+    throw InputError({"not-a-day", {{"text", text}, {"ambiguous", !days.empty()}}});
   }
   return written(days.front());
 }

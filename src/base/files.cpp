@@ -36,8 +36,7 @@ bool write_all(int fd, std::string_view content) {
 }
 
 [[noreturn]] void refuse_write(const fs::path& path, const std::string& reason) {
-  throw Failure(fmt::format("cannot write {}: {}. Nothing was changed; choose another path.",
-                            path.string(), reason));
+  throw Failure({"cannot-write", {{"path", path.string()}, {"reason", reason}}});
 }
 
 // The descriptor of ours that a path such as /dev/stdout or /dev/fd/3 leads to.
@@ -89,8 +88,7 @@ std::string last_system_error() { return std::generic_category().message(errno);
 std::string read_file(const fs::path& path, std::size_t max_bytes) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto refuse_size = [&] {
-    throw InputError(fmt::format("{} is larger than {}, so it is not the kind of file expected.",
-                                 path.string(), format_bytes(static_cast<double>(max_bytes))));
+    throw InputError({"file-too-large", {{"path", path.string()}, {"max_bytes", max_bytes}}});
   };
   std::string content;
   if (struct stat status{};
@@ -108,7 +106,7 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
     }
     if (got < 0 && errno != EINTR) {
       throw InputError(
-          fmt::format("cannot read {}: {}. Check the path.", path.string(), last_system_error()));
+          {"cannot-read", {{"path", path.string()}, {"cause", last_system_error()}}});
     }
     content.append(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
     if (content.size() > max_bytes) {
@@ -131,7 +129,7 @@ std::string read_text(const fs::path& path, std::size_t max_bytes) {
                                                           ::iconv_close);
   ::iconv(converter.get(), &from, &bytes_left, &to, &room_left);
   if (bytes_left > 0) {
-    throw InputError(fmt::format("{} is damaged UTF-16. Save it again, as UTF-8.", path.string()));
+    throw InputError({"damaged-utf16", {{"path", path.string()}}});
   }
   return text.erase(text.size() - room_left);
 }
@@ -152,7 +150,7 @@ void check_writable(const fs::path& path) {
   if (!fs::is_directory(path.has_parent_path() ? path.parent_path() : ".", ignored) ||
       fs::is_directory(path, ignored) || path.empty()) {
     throw Failure(
-        fmt::format("cannot write '{}': name a file in a folder that exists.", path.string()));
+        {"no-such-folder", {{"path", path.string()}}});
   }
   // Renaming over a file asks only for its folder's leave, and root needs none.
   if (struct stat existing{};

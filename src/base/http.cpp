@@ -61,8 +61,7 @@ std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, void*
 void sign(CURL* handle, const S3Signer& signer) {
   if (const auto* version = curl().version(CURLVERSION_FIRST);
       version->version_num < first_to_sign_headers) {
-    throw Failure(fmt::format("libcurl {} cannot sign requests for S3. Install 7.86 or later.",
-                              version->version));
+    throw Failure({"old-libcurl", {{"version", version->version}}});
   }
   curl().set(handle, CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:s3", signer.region).c_str());
   curl().set(handle, CURLOPT_USERNAME, signer.key_id.c_str());
@@ -156,9 +155,7 @@ struct HttpClient::Pool {
     while (true) {
       const double until = std::max({time, quiet_until, wall_seconds()});
       if (until >= deadline) {
-        throw OutOfTime(fmt::format("the time limit ended while {} was being read. Raise "
-                                    "--time-limit, or check the network.",
-                                    shown_url(url)));
+        throw OutOfTime({"reading-timed-out", {{"url", shown_url(url)}}});
       }
       if (until <= wall_seconds()) {
         return served;
@@ -175,9 +172,7 @@ struct HttpClient::Pool {
       Attempt attempt =
           try_once(handle, request, std::min(timeout_s, deadline - wall_seconds() + 0.01));
       if (attempt.retry_after_s > longest_pause_s && may_pass(attempt)) {
-        throw Unreachable(fmt::format("{} is busy, and asks for a wait of {}",
-                                      shown_url(request.url),
-                                      format_hours(attempt.retry_after_s / seconds_per_hour)));
+        throw Unreachable({"server-busy", {{"url", shown_url(request.url)}, {"wait", attempt.retry_after_s / seconds_per_hour}}});
       }
       std::unique_lock lock(mutex);
       if (!may_pass(attempt)) {
@@ -206,7 +201,7 @@ HttpClient::~HttpClient() = default;
 
 HttpReply HttpClient::get(const HttpRequest& request) {
   if (origin_of(request.url).empty()) {
-    throw Failure(fmt::format("'{}' is not an HTTP or HTTPS address", shown_url(request.url)));
+    throw Failure({"not-http", {{"url", shown_url(request.url)}}});
   }
   std::unique_lock lock(pool_->mutex);
   if (pool_->idle.empty()) {
@@ -219,11 +214,10 @@ HttpReply HttpClient::get(const HttpRequest& request) {
   lock.lock();
   pool_->idle.push_back(std::move(handle));
   if (attempt.too_large) {
-    throw Failure(fmt::format("{} sends more than the limit of {}", shown_url(request.url),
-                              format_bytes(static_cast<double>(attempt.max_bytes))));
+    throw Failure({"reply-too-large", {{"url", shown_url(request.url)}, {"max_bytes", attempt.max_bytes}}});
   }
   if (attempt.result != CURLE_OK) {
-    throw Unreachable(fmt::format("{}: {}", shown_url(request.url), attempt.problem));
+    throw Unreachable({"unreachable", {{"url", shown_url(request.url)}, {"cause", attempt.problem}}});
   }
   return std::move(attempt.reply);
 }

@@ -90,7 +90,7 @@ void serve(const Descriptor& socket, const Isolated::Function& function,
 Isolated::Isolated(const Function& function, const Limits& limits) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Failure("cannot make a socket: " + last_system_error());
+    throw Failure({"system-call-failed", {{"call", "socket"}, {"cause", last_system_error()}}});
   }
   socket_ = Descriptor(ends[0]);
   const Descriptor other_end(ends[1]);
@@ -103,7 +103,7 @@ std::optional<std::string> Isolated::call(std::string_view argument) {
     child_->read_lines(0.001);
   }
   if (child_ && child_->exit_code() == 128 + SIGKILL) { // no limit of ours sends it
-    throw Failure("a helper process was killed, perhaps for want of memory. Try again.");
+    throw Failure(Finding{"helper-killed"});
   }
   return result;
 }

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 namespace advisor {
 namespace {
@@ -97,12 +98,10 @@ void check_shape(std::string_view text, const std::string& origin) {
       comparisons += keys.back()++;
     }
     if (keys.size() > max_depth + 1) {
-      throw InputError(fmt::format("{} nests more than {} levels deep.", origin, max_depth));
+      throw InputError({"json-too-deep", {{"origin", origin}, {"max_depth", max_depth}}});
     }
     if (comparisons > max_keys * max_keys / 2) {
-      throw InputError(fmt::format("{} has too many keys: the limit is {:.0f} in one object, and "
-                                   "fewer in each of several. Is it the right file?",
-                                   origin, max_keys));
+      throw InputError({"json-too-wide", {{"origin", origin}, {"max_keys", max_keys}}});
     }
   }
 }
@@ -122,9 +121,7 @@ JsonView JsonView::parse(std::string_view text, std::string origin) {
     return {document, &document->root};
   } catch (const Node::exception& error) {
     const std::string_view what = error.what();
-    throw InputError(fmt::format("{} is not valid JSON: {}. Was it cut short, or is it another "
-                                 "kind of file?",
-                                 origin, what.substr(what.find("] ") + 2, 160)));
+    throw InputError({"not-json", {{"origin", origin}, {"cause", what.substr(what.find("] ") + 2, 160)}}});
   }
 }
 
@@ -149,17 +146,14 @@ JsonView JsonView::parse_versioned(std::string_view text, std::string origin) {
   JsonView root = parse(text, std::move(origin));
   const JsonView version = root["schema_version"];
   if (version.integer(1) > schema_version) {
-    version.fail(fmt::format("is {}, but this advisor reads up to {}; upgrade advisor",
-                             version.integer(), schema_version));
+    version.fail({"newer-format", {{"version", version.integer()}, {"ours", schema_version}}});
   }
   return root;
 }
 
-void JsonView::fail(std::string_view problem) const {
+void JsonView::fail(const Finding& problem) const {
   const std::string path = path_to(document_->root, &node_at(node_)).value_or("");
-  throw InputError(fmt::format("{}: {}: {}", document_->origin,
-                               path.empty() ? "top level" : path.substr(path[0] == '.' ? 1 : 0),
-                               problem));
+  throw InputError({"at-field", {{"origin", document_->origin}, {"path", path.substr(path.starts_with('.') ? 1 : 0)}, {"problem", problem}}});
 }
 
 JsonView JsonView::member(std::string_view key, const void* node) const {
@@ -170,7 +164,7 @@ JsonView JsonView::member(std::string_view key, const void* node) const {
 std::optional<JsonView> JsonView::find(std::string_view key) const {
   const Node& node = node_at(node_);
   if (!node.is_object()) {
-    fail("must be an object");
+    fail({"not-an-object"});
   }
   for (const auto& [name, value] : node.get_ref<const Node::object_t&>()) {
     if (name == key && !value.is_null()) {
@@ -184,12 +178,12 @@ JsonView JsonView::operator[](std::string_view key) const {
   if (auto found = find(key)) {
     return *found;
   }
-  fail(fmt::format("the field '{}' is missing", key));
+  fail({"missing-field", {{"key", key}}});
 }
 
 std::vector<JsonView> JsonView::items() const {
   if (!node_at(node_).is_array()) {
-    fail("must be a list");
+    fail({"not-a-list"});
   }
   std::vector<JsonView> result;
   result.reserve(node_at(node_).size());
@@ -201,7 +195,7 @@ std::vector<JsonView> JsonView::items() const {
 
 std::vector<std::pair<std::string, JsonView>> JsonView::members() const {
   if (!node_at(node_).is_object()) {
-    fail("must be an object");
+    fail({"not-an-object"});
   }
   std::vector<std::pair<std::string, JsonView>> result;
   for (const auto& [name, value] : node_at(node_).get_ref<const Node::object_t&>()) {
@@ -222,7 +216,7 @@ double JsonView::number(double least, double most) const {
     most = std::min(most, ceiling_for(key_));
   }
   if (!node.is_number() || node.get<double>() < least || node.get<double>() > most) {
-    fail(fmt::format("must be a number from {:g} to {:g}", least, most));
+    fail({"out-of-range", {{"least", least}, {"most", most}}});
   }
   return node.get<double>();
 }
@@ -230,7 +224,7 @@ double JsonView::number(double least, double most) const {
 int JsonView::integer(int least, int most) const {
   const double value = number(least, most);
   if (value != std::floor(value)) {
-    fail("must be a whole number");
+    fail({"not-whole"});
   }
   return static_cast<int>(value);
 }
@@ -239,7 +233,7 @@ std::int64_t JsonView::count() const { return std::llround(number(0, 1e18)); }
 
 std::string JsonView::text() const {
   if (!node_at(node_).is_string()) {
-    fail("must be text");
+    fail({"not-text"});
   }
   return node_at(node_).get<std::string>();
 }
@@ -249,13 +243,13 @@ std::string JsonView::date() const {
   try {
     return parse_date(written);
   } catch (const InputError&) {
-    fail("must be a date, like 2026-08-31");
+    fail({"not-a-date"});
   }
 }
 
 bool JsonView::flag() const {
   if (!node_at(node_).is_boolean()) {
-    fail("must be true or false");
+    fail({"not-a-switch"});
   }
   return node_at(node_).get<bool>();
 }
@@ -336,6 +330,23 @@ Json& Json::merge(const Json& members) {
 
 std::string Json::dump() const {
   return value_->node.dump(2, ' ', false, Node::error_handler_t::replace) + "\n";
+}
+
+std::vector<Finding> JsonView::findings(std::string_view key) const {
+  std::map<std::string, Finding> coded;
+  for (const JsonView& item : list("findings", [](const JsonView& each) { return each; })) {
+    const std::string text = item["text"].text();
+    coded[text] = {.code = item["code"].text(), .severity = item["severity"].name<Severity>(), .text = text};
+  }
+  return list(key, [&](const JsonView& item) {
+    return coded.try_emplace(item.text(), as_worded(item.text())).first->second;
+  });
+}
+
+Json findings_json(const std::vector<Finding>& findings) {
+  return Json::array(findings, [](const Finding& finding) {
+    return Json::object({{"code", finding.code}, {"severity", finding.severity}, {"text", finding}});
+  });
 }
 
 } // namespace advisor

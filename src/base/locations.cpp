@@ -54,8 +54,7 @@ fs::path data_directory() {
   if (const auto catalogs = installed_path("share/advisor/catalogs")) {
     return catalogs->parent_path();
   }
-  throw Failure("cannot find the catalogs. Set ADVISOR_DATA_DIR to the folder that holds "
-                "catalogs/ and profiles/.");
+  throw Failure(Finding{"no-catalogs"});
 }
 
 } // namespace advisor

@@ -31,7 +31,7 @@ struct Pipe {
 Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw Failure("cannot make a pipe: " + last_system_error());
+    throw Failure({"system-call-failed", {{"call", "pipe"}, {"cause", last_system_error()}}});
   }
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
@@ -102,8 +102,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
   }
   argv.push_back(nullptr);
   if (const int error = start([&](Descriptor&) { ::execvp(argv[0], argv.data()); }); error != 0) {
-    throw InputError(fmt::format("cannot run '{}': {}.", arguments.front(),
-                                 std::generic_category().message(error)));
+    throw InputError({"cannot-run", {{"program", arguments.front()}, {"cause", std::generic_category().message(error)}}});
   }
 }
 
@@ -121,7 +120,7 @@ ChildProcess::ChildProcess(const std::function<void()>& work) {
     ::_exit(0);
   });
   if (error != 0) {
-    throw Failure("cannot start a process: " + std::generic_category().message(error));
+    throw Failure({"system-call-failed", {{"call", ""}, {"cause", last_system_error()}}});
   }
 }
 

@@ -12,7 +12,7 @@ std::vector<std::string> helper_command(const std::string& python, std::string_v
                                         const std::vector<std::string>& arguments) {
   const auto path = installed_path(std::filesystem::path("share/advisor/helpers") / script);
   if (!path) {
-    throw Failure("cannot find share/advisor/helpers beside the program. Install it again.");
+    throw Failure(Finding{"no-helpers"});
   }
   std::vector<std::string> command = {python, "-B", path->string()}; // -B: write no __pycache__
   command.insert(command.end(), arguments.begin(), arguments.end());
@@ -35,7 +35,7 @@ std::vector<std::string> python_inventory(const std::string& python) {
 std::string interpreter_hint(const ChildProcess& child) {
   return child.error_tail().find("ModuleNotFoundError") == std::string::npos
              ? ""
-             : " If that module is in another environment, name its interpreter with --python.";
+             : in_words({"other-interpreter"});
 }
 
 } // namespace advisor

@@ -168,20 +168,12 @@ std::vector<std::string> near_matches(std::string_view typed, std::vector<std::s
 }
 
 void throw_unknown(std::string_view what, std::string_view typed,
-                   const std::vector<std::string>& known, std::string_view remedy) {
-  std::string message = fmt::format("unknown {} '{}'.", what, typed);
-  if (const auto matches = near_matches(typed, known); !matches.empty()) {
-    message += fmt::format(" Did you mean {}?", join(matches, " or "));
-  }
-  message += remedy.empty() ? fmt::format(" Choose from: {}.", join(known, ", "))
-                            : fmt::format(" {}", remedy);
-  throw InputError(message);
+                   const std::vector<std::string>& known, const std::optional<Finding>& remedy) {
+  throw InputError({"unknown-name", {{"what", what}, {"typed", typed}, {"near", near_matches(typed, known)}, {"remedy", remedy}, {"known", known}}, lower(what)});
 }
 
 void rethrow_in(std::string_view place, const std::exception& error) {
-  const std::string_view message = error.what();
-  throw InputError(fmt::format("{}: {}{}", place, message,
-                               message.ends_with('.') || message.ends_with('?') ? "" : "."));
+  throw InputError({"at-place", {{"place", place}, {"cause", error.what()}}});
 }
 
 std::string replaced(std::string text, std::string_view mark, std::string_view with) {

@@ -71,11 +71,10 @@ std::optional<double> scaled_number(std::string_view text) {
 double positive_or_throw(std::optional<double> value, std::string_view text, std::string_view flag,
                          std::string_view examples, double most = 1e15) {
   if (value > most) {
-    throw InputError(fmt::format("{}: {} is above the limit of {:g}.", flag, text, most));
+    throw InputError({"above-limit", {{"input", flag}, {"text", text}, {"most", most}}, std::string(flag)});
   }
   if (!value || *value < 1e-9) {
-    throw InputError(fmt::format("{}: '{}' is not a number above zero. Write it like {}.", flag,
-                                 text, examples));
+    throw InputError({"not-positive", {{"input", flag}, {"text", text}, {"examples", examples}}, std::string(flag)});
   }
   return *value;
 }
@@ -100,15 +99,9 @@ const std::map<std::string, double>& time_units() {
 
 [[noreturn]] void refuse_duration(std::string_view text, std::string_view flag,
                                   std::optional<double> value, std::string_view unit) {
-  std::string hint;
-  if (value && unit.empty()) {
-    hint = fmt::format(" It needs a unit: {0:g}h, {0:g}m or {0:g}s?", *value);
-  } else if (value) {
-    const auto near = near_matches(unit, {"seconds", "minutes", "hours", "days", "weeks"});
-    hint = near.empty() ? "" : fmt::format(" Did you mean {:g}{}?", *value, near.front());
-  }
-  throw InputError(fmt::format("{}: '{}' is not a duration.{} Write it like 48h, 2d, 1h30m or 30s.",
-                               flag, text, hint));
+  std::vector<std::string> near = near_matches(unit, {"seconds", "minutes", "hours", "days", "weeks"});
+  near.resize(value && !unit.empty() && !near.empty() ? 1 : 0);
+  throw InputError({"not-a-duration", {{"input", flag}, {"text", text}, {"value", value}, {"bare", value && unit.empty()}, {"near", near}}, std::string(flag)});
 }
 
 } // namespace
@@ -203,8 +196,7 @@ double parse_share(std::string_view text, std::string_view flag) {
   const auto value = take_number(rest);
   const double share = value.value_or(0) / (trim(text).ends_with('%') ? 100 : 1);
   if (!rest.empty() || share <= 0 || share >= 1) {
-    throw InputError(fmt::format(
-        "{}: '{}' is not a share between 0 and 100%. Write it like 25% or 0.25.", flag, text));
+    throw InputError({"not-a-share", {{"input", flag}, {"text", text}}, std::string(flag)});
   }
   return share;
 }
@@ -225,7 +217,7 @@ double parse_bytes(std::string_view text, std::string_view flag, double bare_byt
   const double bytes = value.value_or(0) * scale;
   if (std::isnan(bytes) || bytes < 1 || bytes > most_bytes) {
     throw InputError(
-        fmt::format("{}: '{}' is not a size. Write it like 1.5TB or 512GiB.", flag, text));
+        {"not-a-size", {{"input", flag}, {"text", text}}, std::string(flag)});
   }
   return bytes;
 }
@@ -235,8 +227,7 @@ std::int64_t parse_count(std::string_view text, std::string_view flag, std::int6
   const auto value = scaled_number(without(text, "", ""));
   if (!value || std::abs(*value - std::round(*value)) > 1e-6 + *value * 1e-15 ||
       std::llround(*value) < least || std::llround(*value) > most) {
-    throw InputError(fmt::format("{}: '{}' is not a whole number from {} to {}.", flag, text, least,
-                                 format_number(static_cast<double>(most))));
+    throw InputError({"not-a-count", {{"input", flag}, {"text", text}, {"least", least}, {"most", most}}, std::string(flag)});
   }
   return std::llround(*value);
 }

@@ -128,7 +128,7 @@ std::string why_not_modelled(const Catalog& catalog, const Instance& instance) {
   if (instance.gpus < 1) {
     return "fractional GPU";
   }
-  return find_gpu(catalog, instance.gpu) == nullptr ? "GPU not modelled" : "";
+  return find_gpu(catalog, instance.gpu) == nullptr ? in_words({"gpu-not-modelled"}) : "";
 }
 
 std::string why_excluded(const Catalog& catalog, const Instance& instance) {

@@ -39,7 +39,7 @@ HostCpu read_cpu(const JsonView& json, std::string_view name_key, std::string_vi
 Offer read_offer(const JsonView& json, std::size_t origins) {
   const auto cells = json.items();
   if (cells.size() < 5) {
-    json.fail("must be [region, on-demand, its origin, spot, its origin]");
+    json.fail({"not-a-price-row"});
   }
   Offer offer{.region = cells[0].text()};
   const auto read_price = [&](std::size_t at, std::optional<double>& usd_h, std::size_t& origin) {
@@ -181,10 +181,10 @@ ShapeRule read_shape_rule(const JsonView& json, std::size_t origins) {
 void add_tier(Catalog& catalog, const JsonView& json) {
   const auto cloud = std::ranges::find(catalog.clouds, json["cloud"].text(), &Cloud::name);
   if (cloud == catalog.clouds.end()) {
-    json["cloud"].fail("is not among the clouds");
+    json["cloud"].fail({"not-a-cloud"});
   }
   if (find_tier(*cloud, json["name"].text()) != nullptr) {
-    json["name"].fail("is taken on that cloud");
+    json["name"].fail({"tier-name-taken"});
   }
   cloud->storage.push_back(read_tier(json));
 }
@@ -207,7 +207,7 @@ Cloud read_cloud(const JsonView& json) {
               .in_skypilot = !json.flag_or_false("not_in_skypilot")};
   for (const std::string& role : {cloud.object_store, cloud.boot_disk}) {
     if (!role.empty() && find_tier(cloud, role) == nullptr) {
-      json["storage"].fail("lacks the tier " + role);
+      json["storage"].fail({"lacks-tier", {{"tier", role}}});
     }
   }
   cloud.instances = json.list("instances", [&](const JsonView& item) {

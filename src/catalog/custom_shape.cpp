@@ -22,17 +22,8 @@ const Instance* nearest_to(int vcpus, std::span<const Instance* const> shapes) {
   return nearest == shapes.end() ? nullptr : *nearest;
 }
 
-std::string rule_phrase(const ShapeRule& rule) {
-  const std::string vcpus = rule.min_vcpus == rule.max_vcpus
-                                ? std::to_string(rule.max_vcpus)
-                                : fmt::format("1 or an even number up to {}", rule.max_vcpus);
-  const std::string each = rule.min_ram_gib_per_vcpu > 0
-                               ? fmt::format(", {:g} to {:g} a vCPU", rule.min_ram_gib_per_vcpu,
-                                             rule.max_ram_gib_per_vcpu)
-                               : "";
-  return fmt::format("vCPUs: {}; GiB: {} {:g}{}, in steps of {:g} MiB", vcpus,
-                     rule.min_ram_gib > 0 ? fmt::format("{:g} to", rule.min_ram_gib) : "up to",
-                     rule.max_ram_gib, each, rule.ram_step_gib * mib_per_gib);
+Finding limits_of(const ShapeRule& rule) {
+  return {"shape-rule", {{"gpus", rule.gpus}, {"gpu", rule.gpu}, {"several", rule.min_vcpus != rule.max_vcpus}, {"max_vcpus", rule.max_vcpus}, {"min_gib", rule.min_ram_gib}, {"max_gib", rule.max_ram_gib}, {"min_gib_each", rule.min_ram_gib_per_vcpu}, {"max_gib_each", rule.max_ram_gib_per_vcpu}, {"step_mib", rule.ram_step_gib * mib_per_gib}}};
 }
 
 } // namespace
@@ -104,7 +95,7 @@ void add_custom_shape(Catalog& catalog, std::string_view name) {
   }
   const auto vcpus = static_cast<int>(std::min<std::int64_t>(*named_vcpus, 1'000'000));
   const double ram_gib = static_cast<double>(*ram_mib) / mib_per_gib;
-  std::vector<std::string> broken;
+  std::vector<Finding> broken;
   bool sold = false;
   for (Cloud& cloud : catalog.clouds) {
     for (const ShapeRule& rule : cloud.shape_rules) {
@@ -118,14 +109,14 @@ void add_custom_shape(Catalog& catalog, std::string_view name) {
           allowed ? custom_shape(fixed_shapes_of(cloud, rule), rule, vcpus, ram_gib) : std::nullopt;
       sold = sold || shape;
       if (!shape) {
-        broken.push_back(fmt::format("with {:g} x {}, {}", rule.gpus, rule.gpu, rule_phrase(rule)));
+        broken.push_back(limits_of(rule));
       } else if (find_instance(cloud, shape->name) == nullptr) {
         cloud.instances.push_back(*shape);
       }
     }
   }
   if (!sold && !broken.empty()) {
-    throw InputError(fmt::format("{} is not sold: {}.", name, join(broken, "; or ")));
+    throw InputError({"shape-not-sold", {{"name", name}, {"rules", broken}}});
   }
 }
 

@@ -68,7 +68,7 @@ Instance to_instance(const MachineDescription& description, const Catalog& catal
   const auto given_or = [&](std::optional<double> given, const char* field, double usual) {
     if (!given) {
       instance.assumed.push_back(
-          {field, fmt::format("not given: {}, from cloud machines like it", format_number(usual))});
+          {field, in_words({"taken-from-like-machines", {{"usual", usual}}})});
     }
     return given.value_or(usual);
   };
@@ -96,7 +96,7 @@ Instance to_instance(const MachineDescription& description, const Catalog& catal
     instance.rdma_gbps = description.network_gbps;
   }
   if (!description.cpu) {
-    instance.assumed.push_back({"cpu", "not given: as slow as the slowest tenth of GPU hosts"});
+    instance.assumed.push_back({"cpu", in_words({"taken-as-slow-cpu"})});
   }
   return instance;
 }

@@ -14,11 +14,11 @@
 namespace advisor {
 namespace {
 
-constexpr std::string_view browse = "`advisor catalog list` shows what there is.";
+
 
 // Only case is forgiven: Azure's eastus2 and AWS's us-east-2 or GCP's us-east2 are not one another.
 std::string resolve_among(const std::set<std::string>& known, std::string_view typed,
-                          std::string_view what, std::string_view remedy) {
+                          std::string_view what, const std::optional<Finding>& remedy) {
   const std::string wanted = lower(trim(typed));
   for (const std::string& name : known) {
     if (lower(name) == wanted || lower(name) == "standard_" + wanted) {
@@ -63,7 +63,7 @@ std::vector<std::string> resolve_gpus(const Catalog& catalog, std::string_view n
     }
   }
   if (ids.empty()) {
-    throw_unknown("GPU", name, known, "`advisor catalog list gpus` shows them all.");
+    throw_unknown("GPU", name, known, Finding{"see-gpus"});
   }
   return {ids.begin(), ids.end()};
 }
@@ -71,15 +71,11 @@ std::vector<std::string> resolve_gpus(const Catalog& catalog, std::string_view n
 const Gpu& resolve_gpu(const Catalog& catalog, std::string_view name) {
   const auto ids = resolve_gpus(catalog, name);
   if (ids.size() > 1) {
-    throw InputError(fmt::format("the GPU '{}' is ambiguous: these differ in speed or memory. "
-                                 "Choose from: {}.",
-                                 name, join(ids, ", ")));
+    throw InputError({"ambiguous-gpu", {{"name", name}, {"ids", ids}}, "gpu"});
   }
   const Gpu* gpu = find_gpu(catalog, ids.front());
   if (gpu == nullptr) {
-    throw InputError(fmt::format("the GPU {} cannot be modelled: we have no specifications for it. "
-                                 "`advisor catalog list gpus` shows those that can.",
-                                 ids.front()));
+    throw InputError({"gpu-without-specifications", {{"gpu", ids.front()}}, "gpu"});
   }
   return *gpu;
 }
@@ -138,7 +134,7 @@ std::string resolve_region(const Catalog& catalog, std::string_view name) {
     const auto regions = regions_of(cloud);
     known.insert(regions.begin(), regions.end());
   }
-  return resolve_among(known, name, "region", "`advisor catalog list regions` shows them all.");
+  return resolve_among(known, name, "region", Finding{"see-regions"});
 }
 
 std::string resolve_tier(const Catalog& catalog, std::string_view name) {
@@ -149,7 +145,7 @@ std::string resolve_tier(const Catalog& catalog, std::string_view name) {
     }
   }
   return resolve_among(known, name, "storage tier",
-                       "`advisor catalog list storage` shows them all.");
+                       Finding{"see-tiers"});
 }
 
 std::string resolve_instance(const Catalog& catalog, std::string_view name) {
@@ -163,7 +159,7 @@ std::string resolve_instance(const Catalog& catalog, std::string_view name) {
       known.insert(series_of(rule));
     }
   }
-  return resolve_among(known, name, "instance", browse);
+  return resolve_among(known, name, "instance", Finding{"see-machines"});
 }
 
 } // namespace advisor

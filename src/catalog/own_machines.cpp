@@ -26,12 +26,11 @@ constexpr double most_disk_gib = 1e8;
 std::string name_in(std::string_view text, std::string_view what) {
   if (text.empty()) {
     throw InputError(
-        fmt::format("the {} needs a name. If the row is a total or a note, remove it", what));
+        {"row-without-name", {{"what", what}}});
   }
   if (text.size() > max_name_bytes || printable(text) != text ||
       text.find_first_of(",\n") != std::string_view::npos) {
-    throw InputError(fmt::format("the {} needs a name of at most {} characters, with no comma",
-                                 what, max_name_bytes));
+    throw InputError({"bad-machine-name", {{"what", what}, {"max_name_bytes", max_name_bytes}}});
   }
   return std::string(text);
 }
@@ -49,9 +48,7 @@ public:
 
   void claim(const std::string& cloud, const std::string& name) {
     if (const auto [owner, is_new] = owners_.try_emplace(lower(name), cloud, name); !is_new) {
-      throw InputError(fmt::format("{} already has a machine called {}. Rename yours, or change "
-                                   "that one's price with --prices",
-                                   owner->second.first, owner->second.second));
+      throw InputError({"machine-name-taken", {{"cloud", owner->second.first}, {"name", owner->second.second}}});
     }
   }
 
@@ -106,7 +103,7 @@ public:
     open_region(cloud, offer.region);
     if (find_offer(instance, offer.region) != nullptr) {
       throw InputError(
-          fmt::format("{} is listed twice in one region. Remove one row", instance.name));
+          {"machine-listed-twice", {{"name", instance.name}}});
     }
     offer.on_demand_usd_h = parse_price(cell(row, "on_demand_usd_h"), decimal_commas_);
     offer.spot_usd_h = parse_price(cell(row, "spot_usd_h"), decimal_commas_);
@@ -115,8 +112,7 @@ public:
     instance.offers.push_back(offer);
     return offer.on_demand_usd_h || offer.spot_usd_h
                ? ""
-               : "has no price above zero, so `recommend` leaves it out. For a machine that you "
-                 "own, give what an hour of it is worth to you";
+               : in_words({"machine-unpriced"});
   }
 
 private:
@@ -130,9 +126,7 @@ private:
   void open_region(Cloud& cloud, const std::string& region) const {
     if (cloud.object_store != "own-store") {
       if (std::ranges::count(regions_of(*find_cloud(known_, cloud.name)), region) == 0) {
-        throw InputError(fmt::format("{0} has no region '{1}'. See `advisor catalog list regions "
-                                     "--cloud {0}`",
-                                     cloud.name, region));
+        throw InputError({"row-region-unknown", {{"cloud", cloud.name}, {"region", region}}});
       }
       return;
     }
@@ -150,7 +144,7 @@ private:
     if (is_new) {
       names_.claim(cloud.name, instance.name);
       if (added_.size() > max_machines) {
-        throw InputError(fmt::format("the list is past the limit of {} machines", max_machines));
+        throw InputError({"too-many-machines", {{"max_machines", max_machines}}});
       }
       return cloud.instances.emplace_back(std::move(instance));
     }
@@ -161,7 +155,7 @@ private:
     };
     if (hardware(*same) != hardware(instance)) {
       throw InputError(
-          fmt::format("an earlier row gives {} other hardware. Rename one", instance.name));
+          {"machine-hardware-differs", {{"name", instance.name}}});
     }
     return *same;
   }
@@ -181,8 +175,7 @@ private:
     if (const auto mark = text.find_first_of(".,");
         decimal_commas_ && mark != std::string::npos &&
         std::min(text.find_first_not_of("0123456789", mark + 1), text.size()) == mark + 4) {
-      throw InputError(fmt::format(
-          "{}: '{}' could have a decimal or a thousands mark. Write it without", column, text));
+      throw InputError({"ambiguous-number", {{"column", column}, {"text", text}}});
     }
     if (const auto unit = lower(text).find('g');
         column == "network_gbps" && unit != std::string::npos) {
@@ -196,7 +189,7 @@ private:
                                                    : parse_amount(text, column);
     if (value > most) {
       throw InputError(
-          fmt::format("{}: {} is above the limit of {}", column, text, format_number(most)));
+          {"cell-above-limit", {{"column", column}, {"text", text}, {"most", most}}});
     }
     return value;
   }
@@ -207,13 +200,12 @@ private:
                                .network_gbps = figure(row, "network_gbps", most_network_gbps)};
     if (machine.vcpus.value_or(0) < 1 || machine.ram_gib.value_or(0) < 1 ||
         machine.network_gbps == 0) {
-      throw InputError(
-          "vcpus and ram_gib must be at least 1, and network_gbps above zero or empty");
+      throw InputError(Finding{"machine-too-small"});
     }
     const double gpus = figure(row, "gpus", most_gpus).value_or(0);
     machine.gpus = static_cast<int>(gpus);
     if (machine.gpus != gpus || (gpus == 0) != cell(row, "gpu").empty()) {
-      throw InputError("give gpu and a whole number of gpus, or neither");
+      throw InputError(Finding{"gpus-incomplete"});
     }
     if (gpus > 0) {
       const Gpu*& gpu = gpus_[std::string(cell(row, "gpu"))];
@@ -234,17 +226,17 @@ private:
                         linked == "10"; // pandas writes 1.0
       if (!instance.nvlink && linked != "no" && linked != "false" && linked != "0" &&
           linked != "00") {
-        throw InputError("nvlink must be yes, no or empty");
+        throw InputError(Finding{"bad-nvlink"});
       }
     }
     const auto disk_gib = figure(row, "local_nvme_gib", most_disk_gib, true);
     instance.local_nvme_gib = disk_gib.value_or(0);
     if (!disk_gib) {
-      instance.assumed.push_back({"local_nvme_gib", "not given: none"});
+      instance.assumed.push_back({"local_nvme_gib", in_words({"taken-as-none"})});
     }
     if (!cloud.boot_disk.empty()) {
       instance.assumed.push_back(
-          {"block_mib_s", "not given: the lowest of the cloud's GPU machines"});
+          {"block_mib_s", in_words({"taken-as-lowest"})});
       for (const Instance& other : find_cloud(known_, cloud.name)->instances) {
         if (other.gpus >= 1) {
           instance.block_mib_s = std::min(instance.block_mib_s, other.block_mib_s);
@@ -277,9 +269,7 @@ std::vector<std::string> add_machine_list(Catalog& catalog, const CsvTable& tabl
 void add_cloud(Catalog& catalog, Cloud cloud, const std::string& file) try {
   cloud.name = lower(name_in(cloud.name, "cloud"));
   if (find_cloud(catalog, cloud.name) != nullptr) {
-    throw InputError(fmt::format("there is a cloud called {} already. Rename yours, or add "
-                                 "machines to that one from a CSV file",
-                                 cloud.name));
+    throw InputError({"cloud-name-taken", {{"name", cloud.name}}});
   }
 
   MachineNames names(catalog);

@@ -24,16 +24,16 @@ public:
     add_custom_shape(catalog_, name);
     const auto cloud = std::ranges::find(catalog_.clouds, lower(cell(row, "cloud")), &Cloud::name);
     if (cloud == catalog_.clouds.end()) {
-      return fmt::format("the catalog has no cloud '{}'", cell(row, "cloud"));
+      return in_words({"no-such-cloud", {{"cloud", cell(row, "cloud")}}});
     }
     Instance* const instance = find_machine(*cloud, name);
     if (instance == nullptr) {
-      return fmt::format("{} has no instance '{}'", cloud->name, cell(row, "instance"));
+      return in_words({"no-such-instance", {{"cloud", cloud->name}, {"instance", cell(row, "instance")}}});
     }
     const std::string region = lower(cell(row, "region"));
     if (region != "any" && find_offer(*instance, region) == nullptr) {
       if (std::ranges::count(regions_of(*cloud), region) == 0) {
-        return fmt::format("{} has no region '{}'", cloud->name, cell(row, "region"));
+        return in_words({"no-such-region", {{"cloud", cloud->name}, {"region", cell(row, "region")}}});
       }
       instance->offers.push_back({region});
     }
@@ -44,7 +44,7 @@ public:
         priced = true;
       }
     }
-    return priced ? "" : "it has no price above zero";
+    return priced ? "" : in_words({"row-unpriced"});
   }
 
 private:
@@ -68,8 +68,7 @@ private:
     const Given& first =
         given_.try_emplace({cloud.name, instance.name, region, market}, given).first->second;
     if (first.usd_h != given.usd_h) {
-      throw InputError(fmt::format(
-          "line {} gives the same machine another price. Remove one of them", first.line));
+      throw InputError({"conflicting-prices", {{"line", first.line}}});
     }
     cloud.price_origins.push_back({origin_, std::string(as_of)});
     for (Offer& offer : instance.offers) {
@@ -94,10 +93,10 @@ private:
 
 std::vector<std::string> apply_price_list(Catalog& catalog, const CsvTable& table,
                                           const std::string& origin) {
-  Overlay overlay(catalog, "your prices in " + origin, has_decimal_commas(table));
+  Overlay overlay(catalog, in_words({"own-prices", {{"file", origin}}}), has_decimal_commas(table));
   return for_each_row(table, price_list_columns(), origin, [&](const CsvRow& row) {
     const std::string why = overlay.apply(row);
-    return why.empty() ? why : "is left out: " + why;
+    return why.empty() ? why : in_words({"row-left-out", {{"why", why}}});
   });
 }
 

@@ -1,6 +1,6 @@
 #include "advisor/catalog/price_update.hpp"
 
-#include "advisor/catalog/configuration.hpp"
+#include "advisor/catalog/rental.hpp"
 #include "shape_prices.hpp"
 
 #include <fmt/core.h>
@@ -28,14 +28,14 @@ std::string doubt_about(const Quote& quote, std::optional<double> before,
   }
   if (const auto on_demand = usd_per_hour(find_offer(instance, quote.region), Market::on_demand);
       spot && on_demand && quote.value < least_spot_share * *on_demand) {
-    return fmt::format("{:.1f}% of on demand", 100 * quote.value / *on_demand);
+    return in_words({"share-of-on-demand", {{"percent", 100 * quote.value / *on_demand}}});
   }
   double cheapest = unlimited;
   for (const Offer& offer : instance.offers) {
     cheapest = std::min(cheapest, figure_of(offer, quote.figure).value_or(unlimited));
   }
   return std::isfinite(cheapest) && quote.value < least * cheapest
-             ? fmt::format("{:.0f}% below any other region", 100 * (1 - quote.value / cheapest))
+             ? in_words({"below-other-regions", {{"percent", 100 * (1 - quote.value / cheapest)}}})
              : "";
 }
 

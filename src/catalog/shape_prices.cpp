@@ -79,7 +79,7 @@ std::vector<PriceSheet> follow_fixed_shapes(const Cloud& shipped, const Cloud& u
           continue;
         }
         PriceSheet sheet{
-            shipped.name, figure, {"the fixed shapes' prices", by_day.rbegin()->first}};
+            shipped.name, figure, {in_words({"fixed-shape-prices"}), by_day.rbegin()->first}};
         for (const auto& [name, part] : shape_parts) {
           sheet.values[part_name(rule, name)][price.region] = *parts.*part;
         }

@@ -31,9 +31,7 @@ DataSource data_source(const Catalog& catalog, const Cloud& cloud, std::string_v
                                                            : cloud.name;
   const Cloud* home = find_cloud(catalog, name);
   if (home == nullptr || home->object_store.empty()) {
-    throw InputError(fmt::format("the catalog has no object store for {}, so the data cannot start "
-                                 "there. Give another --data-location, or none.",
-                                 name));
+    throw InputError({"no-object-store", {{"cloud", name}}, "data-location"});
   }
   DataSource source{home, find_tier(*home, home->object_store)};
   const std::string_view place = !home_region.empty() ? home_region
@@ -43,9 +41,7 @@ DataSource data_source(const Catalog& catalog, const Cloud& cloud, std::string_v
   if (const StoragePrice* price = price_in(*source.store, place)) {
     source.region = *std::ranges::find(price->regions, place);
   } else if (!home_region.empty()) {
-    throw InputError(fmt::format("{0} has no region {1}. `advisor catalog list regions --cloud "
-                                 "{0}` shows those that --data-location takes.",
-                                 name, home_region));
+    throw InputError({"data-region-unknown", {{"cloud", name}, {"region", home_region}}, "data-location"});
   }
   source.distance = home != &cloud    ? Distance::other_cloud
                     : place != region ? Distance::other_region

@@ -55,15 +55,13 @@ bool could_group_thousands(const std::string& number) {
 void check_prices_are_plain(const CsvRow& row, char separator) {
   if (const std::string currency = fold(cell(row, "currency"));
       !currency.empty() && currency != "usd") {
-    throw InputError("prices must be in US dollars. Convert them");
+    throw InputError(Finding{"prices-not-in-usd"});
   }
   const auto on_demand = whole_number(cell(row, "on_demand_usd_h"));
   const auto spot = whole_number(cell(row, "spot_usd_h"));
   if (separator == ',' && on_demand && spot > on_demand) {
     throw InputError(
-        fmt::format("{0},{1} reads as ${0} on demand and ${1} on spot. If it is one price, "
-                    "write it with a decimal point",
-                    *on_demand, spot.value_or(0)));
+        {"price-split-by-comma", {{"on_demand", *on_demand}, {"spot", spot.value_or(0)}}});
   }
 }
 
@@ -78,8 +76,7 @@ std::vector<std::string> unread_columns(const CsvTable& table, std::vector<std::
   if (unread.empty()) {
     return {};
   }
-  return {fmt::format("{} has columns that are not read: {}. It may have {}.", file,
-                      join(unread, ", "), join(known, ", "))};
+  return {in_words({"unread-columns", {{"file", file}, {"unread", unread}, {"known", known}}})};
 }
 
 } // namespace
@@ -100,14 +97,12 @@ std::optional<double> parse_price(std::string_view text, bool decimal_commas) {
     return std::nullopt;
   }
   if (!decimal_commas && could_group_thousands(number)) {
-    throw InputError(fmt::format(
-        "'{}' could have a decimal or a thousands comma. Write it with a decimal point", text));
+    throw InputError({"ambiguous-price", {{"text", text}}});
   }
   std::ranges::replace(number, ',', '.');
   const double usd = decimal_number(number).value_or(-1);
   if ((usd < least_usd_h && usd != 0) || usd > most_usd_h) {
-    throw InputError(fmt::format(
-        "'{}' is not an hour's price in US dollars. Write it like 1.25, or leave it empty", text));
+    throw InputError({"not-a-price", {{"text", text}}});
   }
   return usd > 0 ? std::optional(usd) : std::nullopt;
 }
@@ -116,7 +111,7 @@ std::string date_in(const CsvRow& row) {
   const std::string_view text = cell(row, "as_of");
   std::string date = text.empty() ? "" : parse_date(text);
   if (days_between(today(), date) > 1) { // a day's grace for time zones
-    throw InputError(fmt::format("as_of is {}, which is in the future. Correct it", date));
+    throw InputError({"future-date", {{"date", date}}});
   }
   return date;
 }
@@ -135,7 +130,7 @@ std::vector<std::string> for_each_row(const CsvTable& table,
     try {
       check_prices_are_plain(row, table.separator);
       if (const std::string warning = take(row); !warning.empty()) {
-        warnings.push_back(fmt::format("{}, line {} {}.", file, row.line, warning));
+        warnings.push_back(in_words({"about-line", {{"file", file}, {"line", row.line}, {"warning", warning}}}));
       }
     } catch (const InputError& error) {
       rethrow_in(fmt::format("{}, line {}", file, row.line), error);
@@ -143,10 +138,10 @@ std::vector<std::string> for_each_row(const CsvTable& table,
   }
   if (const std::size_t count = warnings.size(); count > most_warnings) {
     warnings.resize(most_warnings);
-    warnings.push_back(fmt::format("{} has {} more such lines.", file, count - most_warnings));
+    warnings.push_back(in_words({"more-lines", {{"file", file}, {"more", count - most_warnings}}}));
   }
   if (table.rows.empty()) {
-    warnings.push_back(file + " holds no prices.");
+    warnings.push_back(in_words({"no-prices", {{"file", file}}}));
   }
   return warnings;
 }

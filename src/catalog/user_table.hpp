@@ -3,7 +3,7 @@
 // What the user's tables of prices and of machines have in common.
 
 #include "advisor/base/csv.hpp"
-#include "advisor/catalog/configuration.hpp"
+#include "advisor/catalog/rental.hpp"
 
 #include <functional>
 

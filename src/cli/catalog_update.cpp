@@ -30,7 +30,7 @@ void add_base_url(const std::string& text, DownloadOptions& options) {
   url.erase(url.find_last_not_of('/') + 1);
   if (origin_of(url).empty()) {
     throw InputError(
-        fmt::format("--base-url: '{}' does not start with https:// or http://.", shown_url(url)));
+        fmt::format("--base-url: '{}' does not start with https:// or http://.", shown_url(url)), "base-url");
   }
   if (equals == std::string::npos) {
     options.mirror = url;

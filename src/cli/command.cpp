@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace advisor::cli {
 
@@ -29,6 +30,24 @@ Texts values_of(const Flag& flag) {
   }
   Texts* const* texts = std::get_if<Texts*>(&flag.target);
   return texts != nullptr ? **texts : Texts();
+}
+
+Texts settings_of(const std::vector<FlagGroup>& groups) {
+  Texts settings;
+  std::set<const Text*> texts; // an alias shares that of the flag before it
+  for (const Flag& flag : flags_of({.groups = groups})) {
+    for (const std::string& value : values_of(flag)) {
+      settings.push_back(key_of(flag) + "=" + value);
+    }
+    Text* const* text = std::get_if<Text*>(&flag.target);
+    texts.insert(text != nullptr ? *text : nullptr);
+    bool* const* on = std::get_if<bool*>(&flag.target);
+    const auto* preset = std::get_if<Preset>(&flag.target);
+    if ((on != nullptr && **on) || (preset != nullptr && *preset->text && !texts.contains(preset->text))) {
+      settings.push_back(key_of(flag));
+    }
+  }
+  return settings;
 }
 
 bool names_path(const Flag& flag) {

@@ -20,11 +20,17 @@ using Texts = std::vector<std::string>;
 // filter, so this throws an InputError if they hold none.
 std::vector<std::string> items_of(const Texts& lists, std::string_view flag);
 
+// A switch that gives a text this value.
+struct Preset {
+  Text* text = nullptr;
+  std::string value;
+};
+
 struct Flag {
   std::string names; // "-o,--output"; a name without dashes is positional
   std::string value; // what to call its value in the help
   std::string help;
-  std::variant<Text*, Texts*, bool*> target;
+  std::variant<Text*, Texts*, bool*, Preset> target;
   bool common = true; // false where other commands mean something else by its name
 };
 
@@ -50,6 +56,9 @@ bool may_name_path(const Flag& flag); // or else something that ships
 Flag config_flag(Text* target);       // which every command takes
 Flag no_commands_flag(bool* target);  // the same
 std::vector<Flag> flags_of(const Command& command);
+
+// Each flag that is set, as "key=value" or as a switch's key.
+Texts settings_of(const std::vector<FlagGroup>& groups);
 
 Command recommend_command();
 Command predict_command();

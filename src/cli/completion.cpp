@@ -44,9 +44,12 @@ Choices shipped_choices() {
   Choices choices = {{"to", export_targets()},
                      {"market", names_of<Market>()},
                      {"placement", names_of<Placement>()},
-                     {"data-format", names_of<DataFormat>()},
-                     {"precision", names_of<Precision>()},
-                     {"layout", names_of<Layout>()}};
+                     {"data-format", names_of<DataFormat>()}};
+  for (const RecipeField& field : recipe_fields()) {
+    if (!field.names.empty()) {
+      choices[replaced(std::string(field.key), "_", "-")] = field.names;
+    }
+  }
   for (const auto& [key, words] : names) {
     choices[key] = {words.begin(), words.end()};
   }

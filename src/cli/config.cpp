@@ -23,14 +23,14 @@ constexpr std::size_t max_bytes = 256U << 10U;
 constexpr std::ptrdiff_t max_key_parts = 100;
 
 // Either flag of a pair, once set, shuts out the other's setting.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> rivals = {
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> rivals = {
     {{"data", "dataset"},
      {"samples", "data-size"},
      {"loader", "loader-cmd"},
      {"trace", "train-cmd"},
-     {"activation-checkpointing", "no-activation-checkpointing"}}};
+     {"activation-checkpointing", "no-activation-checkpointing"}, {"activation-checkpointing", "recompute"}, {"no-activation-checkpointing", "recompute"}}};
 
-struct Setting {
+struct Entry {
   std::string command; // empty at the top
   std::string key;
   std::string place;
@@ -60,14 +60,14 @@ toml::table parse(const fs::path& file) {
 }
 
 void collect(const toml::table& table, const std::string& command, const fs::path& file,
-             std::vector<Setting>& settings) {
+             std::vector<Entry>& settings) {
   for (const auto& [name, value] : table) {
     std::string key = lower(name.str());
     key.erase(0, key.find_first_not_of('-'));
     std::ranges::replace(key, '_', '-');
     if (const toml::table* inner = value.as_table(); inner != nullptr && !inner->is_inline()) {
       collect(*inner, command.empty() ? key : fmt::format("{} {}", command, key), file, settings);
-    } else if (std::ranges::any_of(settings, [&](const Setting& s) {
+    } else if (std::ranges::any_of(settings, [&](const Entry& s) {
                  return s.command == command && s.key == key;
                })) {
       throw InputError(fmt::format("{} sets {} twice. Remove one.", file.string(), key));
@@ -79,7 +79,7 @@ void collect(const toml::table& table, const std::string& command, const fs::pat
   }
 }
 
-void check_known(const Setting& setting, const std::vector<Command>& all) {
+void check_known(const Entry& setting, const std::vector<Command>& all) {
   std::vector<std::string> commands;
   std::set<std::string> keys;
   for (const Command& command : all) {
@@ -95,7 +95,7 @@ void check_known(const Setting& setting, const std::vector<Command>& all) {
   }
   if (!keys.contains(setting.key)) {
     throw_unknown("key", setting.key, {keys.begin(), keys.end()},
-                  "The keys are the flags that --help lists.");
+                  as_worded("The keys are the flags that --help lists."));
   }
 }
 
@@ -127,13 +127,17 @@ std::string text_of(const toml::node& value, const std::string& key) {
   throw InputError(fmt::format("{} takes text or a number.", key));
 }
 
-void set(const Flag& flag, const Setting& setting, const fs::path& folder) {
+void set(const Flag& flag, const Entry& setting, const fs::path& folder) {
   const toml::node& value = *setting.value;
-  if (bool* const* on = std::get_if<bool*>(&flag.target)) {
-    if (!value.is_boolean()) {
+  bool* const* on = std::get_if<bool*>(&flag.target);
+if (const auto* preset = std::get_if<Preset>(&flag.target); on != nullptr || preset != nullptr) { if (!value.is_boolean()) {
       throw InputError(fmt::format("{} takes true or false, without quotes.", setting.key));
     }
-    **on = value.value_or(false);
+    if (on != nullptr) {
+**on = value.value_or(false);
+} else if (value.value_or(false)) {
+*preset->text = preset->value;
+}
     return;
   }
   Texts texts;
@@ -161,7 +165,8 @@ void set(const Flag& flag, const Setting& setting, const fs::path& folder) {
 
 bool is_set(const Flag& flag) {
   bool* const* on = std::get_if<bool*>(&flag.target);
-  return on != nullptr ? **on : !values_of(flag).empty();
+  const auto* preset = std::get_if<Preset>(&flag.target);
+return on != nullptr ? **on : preset != nullptr ? preset->text->has_value() : !values_of(flag).empty();
 }
 
 bool runs_code(const Flag& flag, const std::string& value) {
@@ -172,7 +177,7 @@ bool runs_code(const Flag& flag, const std::string& value) {
           (key == "loader" || lower(value).find(".py:") != std::string::npos));
 }
 
-void announce(const Flag& flag, const Setting& setting, bool refused) {
+void announce(const Flag& flag, const Entry& setting, bool refused) {
   for (const std::string& value : values_of(flag)) {
     if (!runs_code(flag, value)) {
       continue;
@@ -187,11 +192,11 @@ void announce(const Flag& flag, const Setting& setting, bool refused) {
   }
 }
 
-void refuse_shared_output(const Setting& output, const std::vector<Setting>& settings) {
-  const auto path_of = [](const Setting& setting) {
+void refuse_shared_output(const Entry& output, const std::vector<Entry>& settings) {
+  const auto path_of = [](const Entry& setting) {
     return fs::path(setting.value->value_or(std::string("-"))).lexically_normal();
   };
-  for (const Setting& other : settings) {
+  for (const Entry& other : settings) {
     const std::set<std::string> both = {other.command, output.command};
     if (other.key == "output" && both.size() == 2 && !both.contains("") &&
         path_of(other) == path_of(output) && path_of(output) != "-" &&
@@ -217,7 +222,7 @@ std::vector<std::pair<std::string, std::string>>
 apply_config(const ConfigFlags& config, const Command& command, const std::vector<Command>& all) {
   const fs::path file = config.file.value_or("");
   const toml::table table = parse(file);
-  std::vector<Setting> settings;
+  std::vector<Entry> settings;
   collect(table, "", file, settings);
   const std::vector<Flag> flags = flags_of(command);
   std::set<std::string> taken;
@@ -229,7 +234,7 @@ apply_config(const ConfigFlags& config, const Command& command, const std::vecto
   std::vector<std::pair<std::string, std::string>> places;
   for (const std::string& level : {command.name, std::string()}) {
     add_rivals(taken);
-    for (const Setting& setting : settings) {
+    for (const Entry& setting : settings) {
       try {
         check_known(setting, all);
         const auto flag = std::ranges::find(flags, setting.key, key_of);

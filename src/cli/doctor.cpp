@@ -17,7 +17,7 @@ struct DoctorArgs {
   OutputFlags output;
 };
 
-Finding examine_data() {
+Need examine_data() {
   try {
     load_catalog(data_directory() / "catalogs");
     load_calibration(data_directory() / "profiles");
@@ -30,25 +30,25 @@ Finding examine_data() {
 Exit run_doctor(const DoctorArgs& flags) {
   const bool json = wants_json(flags.output);
   const LocalMachine machine = this_machine();
-  std::vector<Finding> findings = {
+  std::vector<Need> needs = {
       examine_data(),
       {"CPU", true,
        fmt::format("{}: {:g} vCPUs and {} GiB", machine.cpu_model, usable_vcpus(machine),
                    format_number(machine.ram_gib))}};
-  for (const Finding& finding : examine_machine(flags.python.value_or("python3"))) {
-    findings.push_back(finding);
+  for (const Need& need : examine_machine(flags.python.value_or("python3"))) {
+    needs.push_back(need);
   }
   std::string text;
-  for (const Finding& finding : findings) {
-    text += paragraph(finding.detail,
-                      fmt::format("{:<9}{:<23}", finding.present ? "ok" : "missing", finding.name));
+  for (const Need& need : needs) {
+    text += paragraph(need.detail,
+                      fmt::format("{:<9}{:<23}", need.present ? "ok" : "missing", need.name));
   }
   const Json checks =
-      Json::array(findings, [](const Finding& finding) { return to_json(finding); });
+      Json::array(needs, [](const Need& need) { return to_json(need); });
   print_result(flags.output.path,
                json ? Json::object({{"schema_version", schema_version}, {"checks", checks}}).dump()
                     : text);
-  return findings.front().present ? Exit::done : Exit::failure; // all the rest is optional
+  return needs.front().present ? Exit::done : Exit::failure; // all the rest is optional
 }
 
 } // namespace

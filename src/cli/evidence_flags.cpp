@@ -3,13 +3,15 @@
 #include "advisor/base/units.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/probe/trace.hpp"
+#include "advisor/output/wording.hpp"
+#include "advisor/workload/evidence.hpp"
 #include "advisor/workload/unit.hpp"
 #include "console.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <set>
 
 namespace advisor::cli {
 namespace {
@@ -18,60 +20,24 @@ std::pair<std::string, TypedRate> parse_gpu_rate(const std::string& text, const 
   const auto parts = split(text, '=');
   if (parts.size() != 2) {
     throw InputError(
-        fmt::format("--gpu-rate: '{}' is not GPU=RATE. Write it like a10g=750.", text));
+        fmt::format("--gpu-rate: '{}' is not GPU=RATE. Write it like a10g=750.", text), "gpu-rate");
   }
   return {resolve_gpu(catalog, parts[0]).id, parse_rate(parts[1], "--gpu-rate")};
 }
 
-// Batch, precision and layout carry over. Under any other change, a measurement would silently
-// override the new job's estimate.
-void drop_stale(const Profile& saved, bool in_place, Profile& profile) {
-  const auto work_of = [](const Profile& p) {
-    return std::tuple(p.model ? p.model->name : "", input_size_of(p), p.training);
-  };
-  const bool probed = profile.gpu_probe && !profile.gpu_probe->operators.empty();
-  if (work_of(saved) == work_of(profile) || (!saved.model && profile.model)) {
-    return;
+std::vector<Setting> parse_measured_with(const EvidenceFlags& flags) {
+  std::vector<Setting> settings;
+  for (const std::string& item : items_of(flags.measured_with, "--measured-with")) {
+    const std::vector<std::string> parts = split(item, '=');
+    if (parts.size() != 2) {
+      throw InputError(fmt::format("--measured-with: '{}' is not KEY=VALUE. Write it like batch-size=32,recompute=none.", item), "measured-with");
+    }
+    const RecipeField& field = recipe_field(parts[0]);
+    Recipe checked;
+    field.set(checked, parts[1], "--measured-with " + parts[0]);
+    settings.push_back({&field, parts[1]});
   }
-  const bool measured = !profile.gpu_rates.empty() || profile.trace || probed;
-  if (in_place && (measured || !profile.corrections.sync.empty())) {
-    throw InputError("the profile's GPU measurements are of another model, input size or way of "
-                     "training, and saving over it would lose them. Give -o another file.");
-  }
-  if (!profile.corrections.sync.empty()) {
-    profile.corrections.sync.clear();
-    print_warning("the profile's observed gradient exchange is of another model, input size or way "
-                  "of training, so it is not used.");
-  }
-  if (!measured) {
-    return;
-  }
-  if (!profile.model) {
-    throw InputError(
-        "the profile has a GPU measurement and no model, so another input size or way of "
-        "training cannot be predicted. Give --model too, or measure again.");
-  }
-  profile.gpu_rates.clear();
-  profile.trace.reset();
-  if (profile.gpu_probe) {
-    profile.gpu_probe->operators.clear();
-  }
-  print_warning("the profile's GPU measurements are of another model, input size or way of "
-                "training, so they are not used.");
-}
-
-void adopt_settings(const TraceSummary& trace, const ModelFlags& flags, Profile& profile) {
-  if (!flags.batch_size && trace.batch) {
-    profile.batch_per_gpu = trace.batch;
-  }
-  profile.precision =
-      flags.precision ? profile.precision : trace.precision.value_or(profile.precision);
-  profile.layout = flags.layout ? profile.layout : trace.layout;
-  const bool resizable = !profile.model || (profile.model->input == InputKind::image &&
-                                            !profile.model->fixed_input_size);
-  if (!flags.input_size && resizable && trace.image_side && trace.image_side <= max_input_size) {
-    profile.input_size = trace.image_side;
-  }
+  return settings;
 }
 
 } // namespace
@@ -88,82 +54,85 @@ FlagGroup describe(EvidenceFlags& flags) {
         &flags.trace_batch},
        {"--trace-precision", "P",
         "Its precision; default: what its kernels' names show, or --precision",
-        &flags.trace_precision}}};
+        &flags.trace_precision},
+{"--measured-with", "KEY=VALUE", "Where the measured run was not this job, such as recompute=none", &flags.measured_with}}};
 }
 
-void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Profile& saved,
-                   bool in_place, Profile& profile) {
+void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, bool in_place, Profile& profile) {
   if (flags.trace && flags.train_command) {
-    throw InputError("--trace and --train-cmd both give the trace. Give one of them.");
+    throw InputError("--trace and --train-cmd both give the trace. Give one of them.", "trace");
   }
   if (flags.train_command && trim(*flags.train_command).empty()) {
-    throw InputError("--train-cmd is empty. Give the command that you train with.");
+    throw InputError("--train-cmd is empty. Give the command that you train with.", "train-cmd");
   }
   if ((flags.trace_gpu || flags.trace_batch || flags.trace_precision) && !flags.trace &&
-      !flags.train_command && !profile.trace) {
+      !flags.train_command && first_seen<TraceSummary>(profile.observations) == nullptr) {
     throw InputError("--trace-gpu, --trace-batch and --trace-precision describe a trace. Give "
                      "--trace FILE too.");
   }
-  if (flags.trace || flags.train_command) {
-    profile.trace.reset();
+  if (!parse_measured_with(flags).empty() && !flags.trace && !flags.train_command && flags.gpu_rates.empty()) {
+    throw InputError("--measured-with describes a --gpu-rate, --trace or --train-cmd that is given beside it; a profile's own know what they were made with. Leave it out.", "measured-with");
   }
-  std::map<std::string, double> given_per_s;
+  std::set<std::string> rated;
   for (const std::string& text : flags.gpu_rates) {
-    const auto [gpu, rate] = parse_gpu_rate(text, catalog);
-    if (!given_per_s.try_emplace(gpu, rate.per_s).second) {
-      throw InputError(fmt::format("--gpu-rate names {} twice. Give it one rate.", gpu));
+    if (const std::string gpu = parse_gpu_rate(text, catalog).first; !rated.insert(gpu).second) {
+      throw InputError(fmt::format("--gpu-rate names {} twice. Give it one rate.", gpu), "gpu-rate");
     }
   }
-  std::erase_if(profile.gpu_rates,
-                [&](const KnownGpuRate& rate) { return given_per_s.contains(rate.gpu); });
-  drop_stale(saved, in_place, profile);
-  for (const auto& [gpu, per_s] : given_per_s) {
-    profile.gpu_rates.push_back({gpu, per_s});
+  // What is measured again is not lost, whichever model it was of.
+  const std::uint64_t model = profile.observations.empty() ? 0 : circumstances_of(profile).model;
+  std::erase_if(profile.observations, [&](const Observation& earlier) {
+    const auto& made = earlier.circumstances;
+    return shows<TraceSummary>(earlier) ? flags.trace || flags.train_command
+        : shows<GpuRate>(earlier) && rated.contains(earlier.machine) && made && (model == 0 || made->model != model || made->input_size != input_size_of(profile));
+  });
+  for (const Finding& finding : forget_other_models(profile, in_place)) {
+    print_warning(sentence_of(finding));
   }
   if (flags.trace) {
     ProgressLine line;
-    profile.trace = read_profiler_trace(*flags.trace, line.callback());
+    replace_observation(profile.observations, {.seen = read_profiler_trace(*flags.trace, line.callback())});
   }
 }
 
-void settle_evidence(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog,
-                     Profile& profile) {
-  if (profile.trace) {
-    TraceSummary& trace = *profile.trace;
-    if (flags.trace_gpu) {
-      trace.gpu = resolve_gpu(catalog, *flags.trace_gpu).id;
-      trace.gpu_memory_gib = 0;
-    }
-    if (flags.trace_batch) {
-      trace.batch =
-          static_cast<int>(parse_count(*flags.trace_batch, "--trace-batch", 1, max_batch));
-    } else if (!trace.batch) {
-      trace.batch = profile.batch_per_gpu;
-    }
-    if (flags.trace_precision) {
-      trace.precision = parse_name<Precision>(*flags.trace_precision, "--trace-precision");
-    } else if (!trace.precision) {
-      trace.precision = profile.precision;
-    } else if ((flags.trace || flags.train_command) && model.precision &&
-               trace.precision != profile.precision) {
-      print_warning(fmt::format("the trace's kernels look like {}, so its rate is scaled to {}. If "
-                                "that is wrong, give --trace-precision.",
-                                name_of(*trace.precision), name_of(profile.precision)));
-    }
-    if (flags.trace || flags.train_command || !profile.batch_per_gpu) {
-      adopt_settings(trace, model, profile);
-    }
+void settle_trace(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog, Profile& profile) {
+  TraceSummary* trace = first_seen<TraceSummary>(profile.observations);
+  if (trace == nullptr) {
+    return;
   }
-  for (KnownGpuRate& rate : profile.gpu_rates) {
-    rate.settings = rate.settings.value_or(settings_of(profile));
+  const bool is_new = flags.trace || flags.train_command;
+  const Recipe made = is_new ? with_settings(profile.recipe, parse_measured_with(flags)) : profile.recipe;
+  if (flags.trace_gpu) {
+    trace->gpu = resolve_gpu(catalog, *flags.trace_gpu).id;
+    trace->gpu_memory_gib = 0;
+  }
+  if (flags.trace_batch) {
+    trace->batch = static_cast<int>(parse_count(*flags.trace_batch, "--trace-batch", 1, max_batch));
+  } else if (!trace->batch) {
+    trace->batch = made.batch_size;
+  }
+  if (flags.trace_precision) {
+    trace->precision = parse_name<Precision>(*flags.trace_precision, "--trace-precision");
+  } else if (!trace->precision) {
+    trace->precision = made.precision;
+  } else if (is_new && states(model, "precision") && precision_shown(*trace, made.precision) != made.precision) {
+    print_warning(fmt::format("the trace's kernels look like {}, so its rate is scaled to {}. If that is wrong, give --trace-precision.",
+                              name_of(*trace->precision), name_of(profile.recipe.precision)));
+  }
+  if (is_new || !profile.recipe.batch_size) {
+    adopt_settings(*trace, {states(model, "batch_size"), states(model, "precision"), states(model, "layout"), model.input_size.has_value()}, profile);
   }
 }
 
-void settle_rates(const EvidenceFlags& flags, const Catalog& catalog, Profile& profile) {
+void settle_evidence(const EvidenceFlags& flags, const Catalog& catalog, Profile& profile) {
+  const std::vector<Setting> measured_with = parse_measured_with(flags);
+  settle_circumstances(profile, measured_with);
   for (const std::string& text : flags.gpu_rates) {
     const auto [gpu, rate] = parse_gpu_rate(text, catalog);
-    std::ranges::find(profile.gpu_rates, gpu, &KnownGpuRate::gpu)->samples_per_s =
-        in_job_units(rate, profile, "--gpu-rate", profile.batch_per_gpu);
+    Circumstances made = circumstances_of(profile);
+    made.recipe = with_settings(made.recipe, measured_with);
+    const auto stated_batch = with_settings(profile.recipe, measured_with).batch_size;
+    replace_observation(profile.observations, {gpu, GpuRate{in_job_units(rate, profile, "--gpu-rate", stated_batch)}, made});
   }
 }
 

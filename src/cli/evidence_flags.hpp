@@ -16,21 +16,21 @@ struct EvidenceFlags {
   Text trace_gpu;
   Text trace_batch;
   Text trace_precision;
+Texts measured_with;
 };
 
 FlagGroup describe(EvidenceFlags& flags);
 
-// Forgets what `saved` measured, if the job has since become another, or refuses to where the
-// profile is saved `in_place`; then reads --trace.
-void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, const Profile& saved,
-                   bool in_place, Profile& profile);
+// Forgets what the profile measured of another model, or refuses to where it is saved `in_place`;
+// then reads --trace.
+void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, bool in_place, Profile& profile);
 
 // Once any command has been traced. The flags fill in what the trace does not show, and a new
-// trace fills in what the flags do not say. Then the rates are taken as those of that job.
-void settle_evidence(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog,
-                     Profile& profile);
+// trace fills in what the flags do not say.
+void settle_trace(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog, Profile& profile);
 
-// Turns each --gpu-rate into the job's unit, which a probe of the loader may have set.
-void settle_rates(const EvidenceFlags& flags, const Catalog& catalog, Profile& profile);
+// Once a probe of the loader may have set the job's unit. Adds each --gpu-rate, and records what
+// every new measurement was made with.
+void settle_evidence(const EvidenceFlags& flags, const Catalog& catalog, Profile& profile);
 
 } // namespace advisor::cli

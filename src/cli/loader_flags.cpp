@@ -17,13 +17,13 @@ UserLoader python_loader(const std::string& text, const Text& python) {
     throw InputError(fmt::format("--loader: '{}' names no function. Write it like FILE.py:FUNC, "
                                  "where FUNC(workers, batch_size) "
                                  "returns an iterable of batches.",
-                                 text));
+                                 text), "loader");
   }
   UserLoader loader{.python = python.value_or("python3"),
                     .file = text.substr(0, colon),
                     .function = text.substr(colon + 1)};
   if (std::error_code ignored; !std::filesystem::is_regular_file(loader.file, ignored)) {
-    throw InputError(fmt::format("--loader: there is no file '{}'. Check the path.", loader.file));
+    throw InputError(fmt::format("--loader: there is no file '{}'. Check the path.", loader.file), "loader");
   }
   return loader;
 }
@@ -41,13 +41,13 @@ std::vector<Flag> describe(LoaderFlags& flags) {
 
 std::optional<UserLoader> apply_loader_flags(const LoaderFlags& flags, Profile& profile) {
   if (flags.loader && flags.command) {
-    throw InputError("--loader and --loader-cmd both name the loader. Give one of them.");
+    throw InputError("--loader and --loader-cmd both name the loader. Give one of them.", "loader");
   }
   std::optional<UserLoader> own;
   if (flags.command) {
     if (trim(*flags.command).empty()) {
       throw InputError(
-          "--loader-cmd is empty. Give a command that prints 'batch N' after each batch.");
+          "--loader-cmd is empty. Give a command that prints 'batch N' after each batch.", "loader-cmd");
     }
     own = {.command = *flags.command};
     profile.loader = "command"; // its text may hold a secret
@@ -69,13 +69,13 @@ std::optional<UserLoader> apply_loader_flags(const LoaderFlags& flags, Profile& 
     const std::string unit = canonical_unit(*flags.unit);
     if (unit.empty() || unit.size() > max_unit_length) {
       throw InputError(fmt::format("--unit takes a name of 1 to {} characters, such as tokens.",
-                                   max_unit_length));
+                                   max_unit_length), "unit");
     }
     if (profile.loader_probe && unit != unit_of(profile)) {
       throw InputError(
           fmt::format("--unit: the profile's loader was timed in {}. Leave --unit out, "
                       "or give the loader again.",
-                      unit_of(profile)));
+                      unit_of(profile)), "unit");
     }
     profile.unit = unit == "samples" && !own ? "" : unit;
   }

@@ -3,8 +3,6 @@
 #include "advisor/catalog/custom_shape.hpp"
 #include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
-#include "advisor/perf/input/fetch.hpp"
-#include "advisor/perf/input/loader_curve.hpp"
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/reference.hpp"
 #include "advisor/workload/unit.hpp"
@@ -26,7 +24,7 @@ void refuse(std::initializer_list<std::pair<const char*, const Text*>> flags,
             std::string_view why) {
   for (const auto& [name, text] : flags) {
     if (*text) {
-      throw InputError(fmt::format("{} does not go with {}. Leave it out.", name, why));
+      throw InputError(fmt::format("{} does not go with {}. Leave it out.", name, why), name);
     }
   }
 }
@@ -167,7 +165,7 @@ void choose_placement(const MachineFlags& flags, const Catalog& catalog, Machine
     if (request.helper == nullptr || !is_cpu_machine(*request.helper)) {
       throw InputError(fmt::format(
           "--remote-instance: {} is no CPU-only machine of {}. Name one, or leave the flag out.",
-          *flags.remote_instance, request.cloud->name));
+          *flags.remote_instance, request.cloud->name), "remote-instance");
     }
   }
   if (flags.remote_nodes) {
@@ -243,7 +241,7 @@ ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog) {
     request.storage = choose_tier(*flags.storage, catalog, request.cloud);
   }
   if (!flags.storage && (flags.storage_iops || flags.storage_mib_s)) {
-    throw InputError("--storage-iops and --storage-mib-s provision one tier. Give --storage too.");
+    throw InputError("--storage-iops and --storage-mib-s provision one tier. Give --storage too.", "storage-iops");
   }
   if (flags.storage_iops) {
     request.storage_iops = parse_amount(*flags.storage_iops, "--storage-iops");
@@ -259,40 +257,11 @@ ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog) {
 }
 
 void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job) {
-  const Profile& profile = job.profile;
-  Instance& instance = *machine.instance;
-  // A saved probe counts as this machine's only if it was made on this CPU.
-  const bool data_probed_here =
-      profile.cpu_probe && profile.cpu_probe->cpu_model == instance.cpu.name;
-  const bool loader_probed_here =
-      profile.loader_probe && profile.loader_probe->cpu_model == instance.cpu.name;
-  instance.cpu.speed = speed_from_reference(loader_probed_here ? profile.loader_probe->reference_ms
-                                            : data_probed_here ? profile.cpu_probe->reference_ms
-                                                               : time_reference(),
-                                            *job.calibration);
-  if (loader_probed_here) {
-    instance.cpu = with_measured_sharing(instance.cpu, *profile.loader_probe);
+  std::optional<double> step_per_s;
+  if (flags.cpu_step_rate) {
+    step_per_s = in_job_units(parse_rate(*flags.cpu_step_rate, "--cpu-step-rate"), job.profile, "--cpu-step-rate", job.profile.recipe.batch_size);
   }
-  if (flags.cpu_step_rate && job.pipeline) { // the step is then more work for the main process
-    job.pipeline->main_ms += 1e3 /
-                             in_job_units(parse_rate(*flags.cpu_step_rate, "--cpu-step-rate"),
-                                          profile, "--cpu-step-rate", profile.batch_per_gpu) *
-                             instance.cpu.speed;
-  }
-  // The user's own loader was timed with this storage's waits in it.
-  if (machine.request.storage != nullptr || !profile.dataset ||
-      (loader_probed_here && !profile.storage_probe)) {
-    return;
-  }
-  if (profile.storage_probe && data_probed_here) {
-    machine.storage = std::make_unique<StorageTier>(probed_tier(
-        *profile.storage_probe, machine.request.data_format.value_or(format_of(*profile.dataset))));
-    machine.request.storage = machine.storage.get();
-  } else {
-    // A cloud's local disk stands in for one that was not probed.
-    machine.request.storage =
-        choose_tier("instance-nvme", *job.catalog, find_cloud(*job.catalog, "aws"));
-  }
+  use_local_probes(machine, job, step_per_s, [] { return time_reference(); });
 }
 
 } // namespace advisor::cli

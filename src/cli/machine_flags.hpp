@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/search/machine.hpp"
+#include "advisor/search/local.hpp"
 #include "command.hpp"
 
 namespace advisor::cli {
@@ -30,13 +30,6 @@ struct MachineFlags {
 };
 
 FlagGroup describe(MachineFlags& flags);
-
-// A request, and the machine that it points to where that is in no catalog.
-struct ChosenMachine {
-  MachineRequest request;
-  std::unique_ptr<Instance> instance;
-  std::unique_ptr<StorageTier> storage;
-};
 
 // Adds a custom shape that is named to the catalog.
 ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog);

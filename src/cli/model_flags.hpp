@@ -5,26 +5,19 @@
 #include "advisor/workload/profile.hpp"
 #include "command.hpp"
 
+#include <map>
+
 namespace advisor::cli {
 
 struct ModelFlags {
   Text model;
   Text input_size;
-  Text batch_size;
-  Text global_batch;
-  Text precision;
-  Text layout;
-  Text optimizer;
-  bool checkpointing = false;
-  bool no_checkpointing = false;
-  Text sharding;
-  Text lora;
-  bool half_weights = false;
-  Text attention;
-  Text software;
+  std::map<std::string_view, Text> recipe; // by each field's key
 };
 
 FlagGroup describe(ModelFlags& flags);
+
+bool states(const ModelFlags& flags, std::string_view key);
 
 // The model comes last, since tracing one takes seconds.
 void apply_model_flags(const ModelFlags& flags, const Text& python,

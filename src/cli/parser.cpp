@@ -14,7 +14,9 @@ void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
   if (Text* const* text = std::get_if<Text*>(&flag.target)) {
     option = app.add_option_function<std::string>(
         flag.names, [target = *text](const std::string& value) { *target = value; }, flag.help);
-    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->trigger_on_parse();
+  } else if (const auto* preset = std::get_if<Preset>(&flag.target)) { // the last one given wins
+    option = app.add_flag_callback(flag.names, [set = *preset] { *set.text = set.value; }, flag.help)->trigger_on_parse();
   } else if (Texts* const* texts = std::get_if<Texts*>(&flag.target)) {
     option = app.add_option(flag.names, **texts, flag.help);
   } else {
@@ -55,7 +57,7 @@ void refuse_extras(const std::vector<std::string>& extras, const Command& comman
   }
   const std::string& extra = extras.front();
   throw_unknown(extra.starts_with('-') ? "flag" : "argument", extra.substr(0, extra.find('=')),
-                known, fmt::format("See `advisor {} --help`.", command.name));
+                known, as_worded(fmt::format("See `advisor {} --help`.", command.name)));
 }
 
 Exit run_configured(const Command& command, const ConfigFlags& config,
@@ -67,15 +69,13 @@ Exit run_configured(const Command& command, const ConfigFlags& config,
     return command.run();
   } catch (const InputError& error) {
     // The user never typed the flag that the message names.
-    const std::string message = error.what();
+    const std::string& field = error.finding().field;
     for (const auto& [flag, place] : places) {
-      if (message.starts_with(flag + ":") || message.starts_with(flag + " ") ||
-          message.find("unknown " + flag.substr(2) + " ") != std::string::npos ||
-          message.find("unknown " + flag + " ") != std::string::npos) {
-        throw InputError(fmt::format("{}: {}", place, message));
+      if (!field.empty() && fold(field) == fold(flag)) {
+        throw InputError(fmt::format("{}: {}", place, error.what()));
       }
     }
-    throw;
+throw;
   }
 }
 

@@ -29,19 +29,19 @@ Exit run_predict(const PredictArgs& flags) {
   }
   if (swept) {
     const Sweep sweep = sweep_machine(job, machine.request, *swept);
-    check_price_age(flags.prices, sweep.rows.front().price_origin.as_of);
+    check_price_age(flags.prices, sweep.rows.front().price_as_of);
     print_result(flags.output.path,
                  json ? sweep_json(sweep, job.profile).dump() : sweep_text(sweep, job.profile));
     return sweep.best ? Exit::done : Exit::unmet;
   }
   const Candidate candidate = predict_machine(job, machine.request);
-  check_price_age(flags.prices, candidate.price_origin.as_of);
+  check_price_age(flags.prices, candidate.price_as_of);
   print_result(flags.output.path, json ? prediction_json(candidate, job.profile).dump()
                                        : prediction_text(candidate, job.profile));
-  if (!candidate.misfit.empty() && (json || flags.output.path)) {
-    print_error("the job does not fit: " + candidate.misfit + ".");
+  if (candidate.misfit && (json || flags.output.path)) {
+    print_error("the job does not fit: " + misfit_phrase(candidate) + ".");
   }
-  return candidate.misfit.empty() ? Exit::done : Exit::unmet;
+  return !candidate.misfit ? Exit::done : Exit::unmet;
 }
 
 } // namespace

@@ -18,7 +18,7 @@ Exit run_profile(const ProfileArgs& flags) {
       flags.workload, load_machines(flags.catalogs),
       flags.no_gpu_probe ? Purpose::saving : Purpose::saving_with_gpu_probe, flags.path);
   if (!profile.model && !profile.dataset && !profile.cpu_time && !profile.loader_probe &&
-      !profile.trace && profile.gpu_rates.empty()) {
+      profile.observations.empty()) {
     throw InputError("there is nothing to profile. Give --data PATH, --loader FILE.py:FUNC or "
                      "--trace FILE, and --model NAME if you know it.");
   }

@@ -28,7 +28,7 @@ double parse_confidence(const std::string& text) {
   if (confidence < 0.01 || confidence > 0.999) {
     throw InputError(fmt::format(
         "--confidence: '{}' is not a probability from 0.01 to 0.999. Write it like 0.9 or 90%.",
-        text));
+        text), "confidence");
   }
   return confidence;
 }
@@ -131,7 +131,7 @@ SearchRequest with_unit_of(const Profile& profile, const TargetFlags& flags,
                            SearchRequest request) {
   if (flags.throughput) {
     request.target.samples_per_s = in_job_units(parse_rate(*flags.throughput, "--throughput"),
-                                                profile, "--throughput", profile.global_batch);
+                                                profile, "--throughput", profile.recipe.global_batch);
   }
   return request;
 }

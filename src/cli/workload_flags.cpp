@@ -4,6 +4,7 @@
 #include "advisor/base/locations.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/catalog/source.hpp"
+#include "advisor/output/wording.hpp"
 #include "advisor/probe/profiler.hpp"
 #include "advisor/workload/shipped.hpp"
 #include "advisor/workload/unit.hpp"
@@ -16,13 +17,11 @@
 namespace advisor::cli {
 namespace {
 
-constexpr std::int64_t max_samples = 1'000'000'000'000'000;
+
 constexpr double max_epochs = 1e6;
 // Training is slow to start, and is stopped once it is steady.
 constexpr double command_limit_s = 180;
-constexpr std::string_view no_data_warning =
-    "no data was given, so the input is taken to keep up. --data or --loader FILE.py:FUNC would "
-    "check that.";
+
 
 std::filesystem::path profiles_folder() { return data_directory() / "profiles"; }
 
@@ -37,7 +36,7 @@ DataLocation parse_location(const std::string& text, const Catalog& catalog) {
   const std::vector<std::string> parts = split(text, '/');
   if (parts.size() != 2) {
     throw InputError(fmt::format(
-        "--data-location: '{}' is not CLOUD/REGION. Write it like aws/us-east-1.", text));
+        "--data-location: '{}' is not CLOUD/REGION. Write it like aws/us-east-1.", text), "data-location");
   }
   DataLocation location{resolve_cloud(catalog, parts[0]), resolve_region(catalog, parts[1])};
   // Refuses a region of another cloud before any probe has run.
@@ -53,24 +52,19 @@ void drop_unknown_location(const Catalog& catalog, Profile& profile) {
   const StorageTier* store = cloud != nullptr ? find_tier(*cloud, cloud->object_store) : nullptr;
   if (store != nullptr && price_in(*store, place.region) == nullptr) {
     profile.data_location = {};
-    std::erase_if(profile.warnings, [](const std::string& warning) {
-      return warning.find("--data-location") != std::string::npos;
-    });
-    profile.warnings.push_back(
-        fmt::format("the catalog has no region {}, so the data is taken to lie "
-                    "beside the machines. --data-location says otherwise.",
-                    place.region));
-  }
+    std::erase_if(profile.warnings, [](const Finding& each) { return each.code == "bucket-elsewhere"; });
+    profile.warnings.push_back({"bucket-region-unknown", {{"region", place.region}}, "data-location"});
+}
 }
 
 void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profile& profile) {
   if (flags.dataset && !flags.data.empty()) {
-    throw InputError("--data and --dataset both name the data. Give one of them.");
+    throw InputError("--data and --dataset both name the data. Give one of them.", "data");
   }
   if (flags.epochs) {
     profile.epochs = parse_amount(*flags.epochs, "--epochs");
     if (profile.epochs > max_epochs) {
-      throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs));
+      throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs), "epochs");
     }
   }
   if (flags.checkpoint_every) {
@@ -98,52 +92,36 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
   }
 }
 
-DatasetSummary with_bytes(const std::optional<DatasetSummary>& part, double bytes) {
-  if (!part) {
-    throw InputError("--data-size needs --data or --dataset, to tell a sample's size. Without "
-                     "them, give --samples N.");
+void apply_size(std::optional<std::int64_t> samples, double bytes, Profile& profile) {
+  if (bytes > 0 && !profile.dataset) {
+    throw InputError("--data-size needs --data or --dataset, to tell a sample's size. Without them, give --samples N.", "data-size");
   }
-  const double samples =
-      std::clamp(bytes / bytes_per_sample(*part), 1.0, static_cast<double>(max_samples));
-  return with_samples(*part, std::llround(samples));
-}
-
-// What the saved profile counted keeps its meaning under another --unit.
-void change_unit(Profile saved, Profile& profile) {
-  check_unit(profile);
-  if (unit_of(saved) == unit_of(profile)) {
-    return;
+  if (profile.dataset && (bytes > 0 || samples)) {
+    profile.dataset = samples ? with_samples(*profile.dataset, *samples) : with_bytes(*profile.dataset, bytes);
+  } else if (samples) {
+    profile.samples = samples;
   }
-  saved.model = profile.model;
-  saved.input_size = profile.input_size;
-  const double factor = units_per_sample(profile) / units_per_sample(saved);
-  for (KnownGpuRate& rate : profile.gpu_rates) {
-    rate.samples_per_s *= factor;
-  }
-  if (profile.samples && profile.samples == saved.samples) {
-    profile.samples = std::llround(std::clamp(factor * static_cast<double>(*profile.samples), 1.0,
-                                              static_cast<double>(max_samples)));
+  if (profile.dataset && profile.dataset->bytes > most_bytes) {
+    throw InputError("the dataset would be over 100 PB. Check --samples.");
   }
 }
 
-// The shipped loaders are for images. Token ids, or a job known only by its trace, go without.
-void settle_loader(const WorkloadFlags& flags, Purpose purpose, Profile& profile) {
-  const bool text = profile.model && profile.model->input == InputKind::text;
-  if (profile.loader_probe || profile.cpu_time || profile.loader == synthetic_loader) {
-    return;
+void check_predictable(const EvidenceFlags& flags, const Profile& profile) {
+  const TraceSummary* trace = first_seen<TraceSummary>(profile.observations);
+  if (flags.trace && trace != nullptr && !has_gpu_steps(*trace)) {
+    throw InputError("--trace: " + join(sentences_of(trace->warnings), " "), "trace");
   }
-  if (text && profile.dataset) {
-    throw InputError(fmt::format("{} takes text, and {} is images. Give --samples N for the job's "
-                                 "length, and --loader FILE.py:FUNC to time your input.",
-                                 profile.model->name, profile.dataset->name));
+  if (!profile.model && trace == nullptr && !flags.train_command && flags.gpu_rates.empty() && first_seen<GpuRate>(profile.observations) == nullptr) {
+    throw InputError(Finding{"no-model"});
   }
-  const bool images = profile.model && profile.model->input == InputKind::image;
-  const bool loader_named = flags.loader.loader || profile.loader != Profile{}.loader;
-  if (purpose == Purpose::gpu_prediction && !profile.dataset && !loader_named &&
-      (!images || profile.trace)) {
-    profile.loader = synthetic_loader;
-    profile.warnings.emplace_back(no_data_warning);
+}
+
+Profile shrunk(const Profile& profile) {
+  const auto smaller = with_resized_images(profile);
+  if (!smaller) {
+    throw InputError("--shrink-images needs a probe of --data at this input size that found images larger than it needs, and a shipped loader. Leave it out.", "shrink-images");
   }
+  return *smaller;
 }
 
 } // namespace
@@ -159,7 +137,8 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
        {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
         &flags.samples},
        {"--data-size", "SIZE", "The same in bytes, such as 1.5TB", &flags.data_size},
-       {"--epochs", "N", "Default: 1", &flags.epochs},
+       {"--shrink-images", "", "As if --data had been shrunk once to what the model needs", &flags.shrink_images},
+{"--epochs", "N", "Default: 1", &flags.epochs},
        {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
         &flags.checkpoint_every},
        {"--checkpoint-mib-s", "N", "How fast the job writes one; default: from the machine's disks",
@@ -188,7 +167,7 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
                            ? std::optional(parse_count(*flags.samples, "--samples", 1, max_samples))
                            : std::nullopt;
   if (samples && flags.data_size) {
-    throw InputError("--samples and --data-size both give the dataset's size. Give one of them.");
+    throw InputError("--samples and --data-size both give the dataset's size. Give one of them.", "samples");
   }
   const double whole_bytes = flags.data_size ? parse_bytes(*flags.data_size, "--data-size") : 0;
   const auto limit_s = flags.time_limit
@@ -205,18 +184,13 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
       limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
   apply_model_flags(flags.model, flags.loader.python, limit_s, profile);
   const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
-  read_evidence(flags.evidence, catalog, saved, in_place, profile);
-  if (purpose == Purpose::gpu_prediction) {
-    if (flags.evidence.trace && profile.trace && !has_gpu_steps(*profile.trace)) {
-      throw InputError("--trace: " + join(profile.trace->warnings, " "));
-    }
-    if (!profile.model && !profile.trace && !request.train_command && profile.gpu_rates.empty()) {
-      throw InputError(std::string(no_model_message));
-    }
-  }
-  // A trace can set the batch and the image side that the probes then use.
+  read_evidence(flags.evidence, catalog, in_place, profile);
+if (purpose == Purpose::gpu_prediction) {
+check_predictable(flags.evidence, profile);
+}
+// A trace can set the batch and the image side that the probes then use.
   if (!request.train_command) {
-    settle_evidence(flags.evidence, flags.model, catalog, profile);
+    settle_trace(flags.evidence, flags.model, catalog, profile);
   }
   {
     ProgressLine line;
@@ -227,34 +201,24 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
     drop_unknown_location(catalog, profile);
   }
   if (request.train_command) {
-    settle_evidence(flags.evidence, flags.model, catalog, profile);
+    settle_trace(flags.evidence, flags.model, catalog, profile);
   }
   if (flags.loader.unit) {
     change_unit(saved, profile);
   }
-  settle_rates(flags.evidence, catalog, profile);
-  if (whole_bytes > 0) {
-    profile.dataset = with_bytes(profile.dataset, whole_bytes);
-  } else if (samples && profile.dataset) {
-    profile.dataset = with_samples(*profile.dataset, *samples);
-  } else if (samples) {
-    profile.samples = samples;
+  settle_evidence(flags.evidence, catalog, profile);
+  apply_size(samples, whole_bytes, profile);
+  if (flags.shrink_images) {
+    profile = shrunk(profile);
   }
-  if (profile.dataset && profile.dataset->bytes > most_bytes) {
-    throw InputError("the dataset would be over 100 PB. Check --samples.");
+  check_data_suits_model(profile);
+  if (purpose == Purpose::gpu_prediction) {
+    assume_input_keeps_up(profile, flags.loader.loader.has_value());
   }
-  settle_loader(flags, purpose, profile);
-  for (const std::string& warning : warnings_of(profile)) {
+  for (const std::string& warning : sentences_of(warnings_of(profile))) {
     print_warning(warning);
   }
-  return profile;
-}
-
-Profile without_assumed_input(Profile profile) {
-  if (std::erase(profile.warnings, no_data_warning) > 0) {
-    profile.loader = Profile{}.loader;
-  }
-  return profile;
+return profile;
 }
 
 Basics::Basics(const PriceFlags& prices, const OutputFlags& output) : json(wants_json(output)) {

@@ -21,7 +21,8 @@ struct WorkloadFlags {
   Text data_location;
   Text samples;
   Text data_size;
-  Text epochs;
+  bool shrink_images = false;
+Text epochs;
   Text checkpoint_every;
   Text checkpoint_mib_s;
   Text keep_checkpoints;
@@ -45,9 +46,6 @@ enum class Purpose : unsigned char {
 // prints the probes' warnings. `saved_to` is where the result will be written, if it is a profile.
 Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose,
                       const Text& saved_to = std::nullopt);
-
-// A prediction takes absent data to keep up. Saved, that would hide data that is given later.
-Profile without_assumed_input(Profile profile);
 
 // What a prediction or a plan starts from. Making one refuses an output that cannot be written.
 struct Basics {

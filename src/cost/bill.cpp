@@ -24,40 +24,40 @@ void itemize_volume(const Volume& volume, const StoragePrice& price, double volu
 
 // Calls `charge(item, quantity, unit, unit_usd)` for each possible line.
 template <class Charge>
-void itemize(const Configuration& config, const Tariff& tariff, const Usage& usage,
+void itemize(const Rental& rental, const Tariff& tariff, const Usage& usage,
              Charge& charge) {
-  const double usd_h = machine_usd_h(config.offer, config.market);
+  const double usd_h = machine_usd_h(rental.offer, rental.market);
   const double months = usage.hours / hours_per_month;
-  const Helpers& helpers = config.helpers;
-  charge("compute", usage.hours * config.nodes, "machine-hour", usd_h);
+  const Helpers& helpers = rental.helpers;
+  charge("compute", usage.hours * rental.nodes, "machine-hour", usd_h);
   charge("remote-workers", usage.hours * helpers.count, "machine-hour",
-         machine_usd_h(helpers.offer, config.market));
-  charge("boot-disk", months * (config.nodes + helpers.count), "disk-month",
+         machine_usd_h(helpers.offer, rental.market));
+  charge("boot-disk", months * (rental.nodes + helpers.count), "disk-month",
          tariff.boot_disk_usd_month);
-  charge("checkpoint-disk", months * config.nodes, "disk-month", tariff.checkpoint_disk_usd_month);
+  charge("checkpoint-disk", months * rental.nodes, "disk-month", tariff.checkpoint_disk_usd_month);
   if (tariff.store == nullptr) {
     return;
   }
 
   // The dataset stays in its bucket while the job runs, wherever it is read from.
   const StoragePrice& store = *tariff.store;
-  const double leaving_gib = usage.staged_gib + (streams(config) ? usage.training_read_gib : 0);
+  const double leaving_gib = usage.staged_gib + (streams(rental) ? usage.training_read_gib : 0);
   charge("object-store", usage.dataset_gib * months, "GiB-month", store.usd_gib_month);
   charge("conversion", usage.conversion_hours, "machine-hour",
-         config.source.converter_usd_h.value_or(usd_h));
+         rental.source.converter_usd_h.value_or(usd_h));
   charge("conversion-requests", usage.conversion_reads / 1000, "1k requests",
          store.usd_per_1k_reads);
   charge("staging-requests", usage.staging_reads / 1000, "1k requests", store.usd_per_1k_reads);
   charge("staging-reads", usage.staged_gib, "GiB", store.usd_gib_read);
-  charge("data-transfer", leaving_gib, "GiB", transfer_usd_gib(config.source));
+  charge("data-transfer", leaving_gib, "GiB", transfer_usd_gib(rental.source));
   if (tariff.tier == nullptr) {
     return;
   }
 
-  const Volume& volume = config.storage;
+  const Volume& volume = rental.storage;
   const StoragePrice& price = *tariff.tier;
-  if (!streams(config)) {
-    itemize_volume(volume, price, months * (is_shared(*volume.tier) ? 1 : config.nodes), charge);
+  if (!streams(rental)) {
+    itemize_volume(volume, price, months * (is_shared(*volume.tier) ? 1 : rental.nodes), charge);
     charge("storage-writes", usage.staged_gib, "GiB", price.usd_gib_write);
     charge("storage-write-requests", usage.staging_reads / 1000, "1k requests",
            price.usd_per_1k_writes);
@@ -95,27 +95,27 @@ std::optional<Tariff> tariff_in(const Cloud& cloud, std::string_view region,
   return tariff;
 }
 
-std::optional<Tariff> tariff_of(const Configuration& config, BootDisks disks) {
-  const auto tariff = machine_usd_h(config.offer, config.market) > 0
-                          ? tariff_in(*config.cloud, config.offer->region, config.source, disks)
+std::optional<Tariff> tariff_of(const Rental& rental, BootDisks disks) {
+  const auto tariff = machine_usd_h(rental.offer, rental.market) > 0
+                          ? tariff_in(*rental.cloud, rental.offer->region, rental.source, disks)
                           : std::nullopt;
-  return tariff ? with_tier(*tariff, config) : std::nullopt;
+  return tariff ? with_tier(*tariff, rental) : std::nullopt;
 }
 
-std::optional<Tariff> with_tier(Tariff tariff, const Configuration& config) {
-  const StorageTier* tier = config.storage.tier;
+std::optional<Tariff> with_tier(Tariff tariff, const Rental& rental) {
+  const StorageTier* tier = rental.storage.tier;
   if (tier == nullptr) {
     return tariff;
   }
-  const bool bundled = comes_with(*tier, *config.instance);
+  const bool bundled = comes_with(*tier, *rental.instance);
   tariff.tier = bundled           ? nullptr
-                : streams(config) ? tariff.store
-                                  : price_in(*tier, config.offer->region);
+                : streams(rental) ? tariff.store
+                                  : price_in(*tier, rental.offer->region);
   return tariff.store != nullptr && (bundled || tariff.tier != nullptr) ? std::optional(tariff)
                                                                         : std::nullopt;
 }
 
-std::vector<CostLine> bill_lines(const Configuration& config, const Tariff& tariff,
+std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff,
                                  const Usage& usage) {
   std::vector<CostLine> lines;
   const auto add = [&](const char* item, double quantity, const char* unit, double unit_usd) {
@@ -123,13 +123,13 @@ std::vector<CostLine> bill_lines(const Configuration& config, const Tariff& tari
       lines.push_back({item, quantity, unit, unit_usd, quantity * unit_usd});
     }
   };
-  itemize(config, tariff, usage, add);
+  itemize(rental, tariff, usage, add);
   return lines;
 }
 
-double bill_usd(const Configuration& config, const Tariff& tariff, const Usage& usage) {
+double bill_usd(const Rental& rental, const Tariff& tariff, const Usage& usage) {
   Total total;
-  itemize(config, tariff, usage, total);
+  itemize(rental, tariff, usage, total);
   return total.usd;
 }
 

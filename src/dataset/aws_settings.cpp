@@ -37,9 +37,7 @@ Section read_profile(bool needed) {
     config = section_of("AWS_CONFIG_FILE", "config", name);
   }
   if (needed && !keys && !config && name != "default") {
-    throw InputError(fmt::format("AWS_PROFILE is '{}', which is in neither ~/.aws/credentials nor "
-                                 "~/.aws/config. Correct it or unset it.",
-                                 name));
+    throw InputError({"unknown-aws-profile", {{"name", name}}});
   }
   Section profile = keys.value_or(Section());
   profile.merge(config.value_or(Section()));
@@ -48,17 +46,14 @@ Section read_profile(bool needed) {
 
 void check(const AwsSettings& settings) {
   if (settings.key_id.empty() != settings.secret.empty()) {
-    throw InputError("the AWS credentials lack their key id or their secret. Set both "
-                     "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither; the same goes for "
-                     "the profile in ~/.aws/credentials.");
+    throw InputError(Finding{"partial-aws-credentials"});
   }
   if (std::ranges::any_of(settings.key_id + settings.session_token,
                           [](unsigned char c) { return c <= ' ' || c > '~'; })) {
-    throw InputError("the AWS key id or session token holds a space or an odd character. Copy it "
-                     "again, into the variable or ~/.aws/credentials.");
+    throw InputError(Finding{"odd-aws-credentials"});
   }
   if (!settings.endpoint.empty() && origin_of(settings.endpoint).empty()) {
-    throw InputError("AWS_ENDPOINT_URL must start with https:// or http://.");
+    throw InputError(Finding{"bad-aws-endpoint"});
   }
 }
 

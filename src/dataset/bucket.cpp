@@ -57,7 +57,7 @@ BucketPage parse_bucket_page(std::string_view xml) {
   const bool truncated = root.child("IsTruncated").text().as_bool();
   page.next = truncated ? root.child_value("NextContinuationToken") : "";
   if (!parsed || !root || (truncated && page.next.empty())) {
-    throw Failure("the server's reply is no listing of a bucket. Check AWS_ENDPOINT_URL.");
+    throw Failure(Finding{"not-a-listing"});
   }
   for (const pugi::xml_node object : root.children("Contents")) {
     const std::string_view storage = object.child_value("StorageClass");
@@ -77,13 +77,10 @@ Bucket::Bucket(std::string name, AwsSettings settings, const std::string& prefix
     : name_(std::move(name)), settings_(std::move(settings)), client_(timeout_s, time_limit_s) {
   settings_.region = settings_.region.empty() ? "us-east-1" : settings_.region;
   if (!is_plain(name_)) {
-    throw InputError("--data: a bucket's name holds only letters, digits, dots and hyphens. Write "
-                     "it like s3://bucket/prefix, with no credentials in it.");
+    throw InputError({"bad-bucket-name", {}, "data"});
   }
   if (!is_plain(settings_.region)) {
-    throw InputError(fmt::format(
-        "'{}' is not an AWS region. Correct AWS_REGION, or the region in ~/.aws/config.",
-        settings_.region));
+    throw InputError({"bad-aws-region", {{"region", settings_.region}}});
   }
   const std::string target = list_target(prefix, false, "", "1");
   HttpReply reply = get(target, max_page_bytes);
@@ -113,7 +110,7 @@ void Bucket::read(const std::string& url, std::uint64_t offset, std::uint64_t co
   const HttpReply reply = get(url_encoded(url.substr(url_of("").size()), "/"), count,
                               fmt::format("Range: bytes={}-{}", offset, offset + count - 1));
   if (reply.status == 404 || reply.status == 416) {
-    throw BadSample("changed or removed since it was listed");
+    throw BadSample(Finding{"object-changed"});
   }
   if (reply.status != 206 && (reply.status != 200 || offset > 0)) {
     refuse(reply, url);
@@ -153,27 +150,22 @@ HttpReply Bucket::get(const std::string& target, std::size_t max_bytes, const st
   try {
     return client_.get(request);
   } catch (const Unreachable& error) {
-    throw Failure(fmt::format("cannot reach {}: {}. Check the network, and AWS_ENDPOINT_URL.",
-                              url_of(""), error.what()));
+    throw Failure({"bucket-unreachable", {{"url", url_of("")}, {"cause", error.what()}}});
   }
 }
 
 void Bucket::refuse(const HttpReply& reply, const std::string& url) const {
-  const std::string code = error_field(reply, "Code");
-  const std::string cause = fmt::format("--data {}: the server answers {}", url,
-                                        code.empty() ? fmt::format("HTTP {}", reply.status) : code);
+  const Finding answer{"bucket-answers", {{"url", url}, {"code", error_field(reply, "Code")}, {"status", reply.status}}};
   if (reply.status == 404) {
-    throw InputError(cause + ". Check the bucket's name.");
+    throw InputError({"no-such-bucket", {{"answer", answer}}, "data"});
   }
   if (reply.status != 400 && reply.status != 401 && reply.status != 403) {
-    throw Failure(cause + ". Try again, and check AWS_ENDPOINT_URL and AWS_REGION.");
+    throw Failure({"bucket-failed", {{"answer", answer}}, "data"});
   }
-  throw InputError(cause + (settings_.key_id.empty()
-                                ? ", and no credentials were found. Set AWS_ACCESS_KEY_ID and "
-                                  "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. For SSO or a role, run: "
-                                  "eval \"$(aws configure export-credentials --format env)\""
-                                : ". Check that the credentials are right and current, and allow "
-                                  "s3:ListBucket and s3:GetObject."));
+  if (settings_.key_id.empty()) {
+    throw InputError({"bucket-needs-credentials", {{"answer", answer}}, "data"});
+  }
+  throw InputError({"bucket-refuses-credentials", {{"answer", answer}}, "data"});
 }
 
 } // namespace advisor

@@ -94,10 +94,7 @@ public:
       countable_ = countable_ && (leaves[i].complete || !leaves[i].started);
     }
     if (!countable_ && !limits_.size_is_given) {
-      throw InputError(fmt::format(
-          "the time limit ended the listing of {} after {} objects, and S3 does not say how many "
-          "follow. Give --samples N or --data-size SIZE, or raise --time-limit.",
-          bucket_.url_of(filter_.prefixes().front()), format_number(seen_)));
+      throw InputError({"listing-timed-out", {{"url", bucket_.url_of(filter_.prefixes().front())}, {"seen", seen_.load()}}});
     }
     return finish();
   }
@@ -114,7 +111,7 @@ private:
                              by_folder ? limits_.stop_counting : limits_.stop_checking);
           }
         },
-        [&] { limits_.progress(fmt::format("listing: {} objects", format_number(seen_))); });
+        [&] { limits_.progress(in_words({"listing-objects", {{"objects", seen_.load()}}})); });
     return listed;
   }
 
@@ -141,7 +138,7 @@ private:
     seen_ += 1;
     const std::string url = bucket_.url_of(object.key);
     if (object.archived || object.bytes == 0) {
-      add_skipped(listed.skips, url, object.archived ? "archived; restore it first" : "empty file");
+      add_skipped(listed.skips, url, object.archived ? in_words({"object-archived"}) : "empty file");
       return;
     }
     const std::size_t group = named_as_image(object.key) ? 0 : 1;
@@ -208,9 +205,7 @@ KeyFilter filter_for(Bucket& bucket, const std::vector<std::string>& patterns) {
       filter.add_name(key);
     } else if (plain && !page.folders.empty()) {
       throw InputError(
-          fmt::format("--data {} is no folder or object. Did you mean {}? To take all that "
-                      "start so, end it with *.",
-                      pattern, bucket.url_of(page.folders.front())));
+          {"not-a-prefix", {{"pattern", pattern}, {"folder", bucket.url_of(page.folders.front())}}, "data"});
     } else if (plain) {
       filter.add_start(key);
     } else {
@@ -229,7 +224,7 @@ std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns, do
   for (const std::string& pattern : patterns) {
     if (!names_bucket(pattern) || !names_bucket(patterns[0]) ||
         bucket_and_key(pattern).first != bucket_and_key(patterns[0]).first) {
-      throw InputError("--data names several places. Name one bucket, or files on this machine.");
+      throw InputError({"data-in-several-places", {}, "data"});
     }
   }
   const auto [name, key] = bucket_and_key(patterns[0]);
@@ -245,8 +240,7 @@ Tree walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns,
     tree = Lister(bucket, filter, limits).list_by_folder();
   }
   if (const auto missing = filter.first_unmatched(); missing && tree->complete) {
-    throw InputError(fmt::format("--data: there is nothing at {}. Check the prefix or the range.",
-                                 bucket.url_of(*missing)));
+    throw InputError({"empty-prefix", {{"url", bucket.url_of(*missing)}}, "data"});
   }
   return std::move(*tree);
 }
@@ -275,13 +269,12 @@ void hold_sample(FileGroup& group, const ScanLimits& limits) {
       }
     });
     count += batch;
-    limits.progress(fmt::format("downloading: {} files", count));
+    limits.progress(in_words({"downloading-files", {{"files", count}}}));
   }
   sample.resize(count);
   std::erase_if(sample, [](const SampleRef& late) { return late.bucket == nullptr; });
   if (count > 0 && sample.empty()) {
-    throw OutOfTime("the time limit ended before the bucket had sent one whole file. Raise "
-                    "--time-limit, or check the network.");
+    throw OutOfTime(Finding{"bucket-timed-out"});
   }
 }
 

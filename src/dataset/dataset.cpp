@@ -18,22 +18,15 @@ namespace {
 
 [[noreturn]] void refuse_empty(const DatasetSummary& summary, bool complete) {
   if (!complete) {
-    throw Failure(fmt::format("the time limit ended before any image was found in {}. Raise "
-                              "--time-limit.",
-                              summary.name));
+    throw Failure({"no-image-in-time", {{"name", summary.name}}});
   }
-  std::string found = "It holds no files, hidden ones aside.";
+  std::string found = in_words({"no-files"});
   if (!summary.skipped.empty()) {
-    found = fmt::format("Skipped {}, such as {} ({}).", summary.skipped_count,
-                        summary.skipped.front().path, summary.skipped.front().reason);
+    found = in_words({"skipped-such-as", {{"skipped_count", summary.skipped_count}, {"path", summary.skipped.front().path}, {"reason", summary.skipped.front().reason}}});
   }
   std::vector<std::string> formats(containers.size());
   std::ranges::transform(containers, formats.begin(), &Container::name);
-  throw InputError(fmt::format("no usable images in {}. {} --data reads JPEG, PNG and WebP images, "
-                               "loose or in shards ({}). "
-                               "For anything else, such as Parquet, audio, video or text, have "
-                               "your own loader timed: --loader FILE.py:FUNC.",
-                               summary.name, found, join(formats, ", ")));
+  throw InputError({"no-usable-images", {{"name", summary.name}, {"found", found}, {"formats", formats}}});
 }
 
 // Data that leaves a cloud is paid for, so reading shards ends here at the latest.
@@ -71,9 +64,8 @@ Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits&
     refuse_empty(dataset.summary, tree.complete);
   }
   if (!shards && dataset.summary.bytes < (tree.named_as_images.bytes + tree.others.bytes) / 2) {
-    dataset.warnings.emplace_back(
-        "most of the bytes are in files that --data cannot read. If those "
-        "are the dataset, have your own loader timed: --loader FILE.py:FUNC.");
+    dataset.warnings.push_back(
+        {"unreadable-bytes", {}, "data"});
   }
   return dataset;
 }

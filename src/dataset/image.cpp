@@ -21,7 +21,7 @@ const Codec* find_codec(ByteView head) {
 const Codec& codec_for(ByteView head) {
   const Codec* codec = find_codec(head);
   if (codec == nullptr) {
-    throw BadSample(head.empty() ? "empty file" : "not a JPEG, PNG or WebP image");
+    throw BadSample(head.empty() ? "empty file" : in_words({"not-an-image"}));
   }
   return *codec;
 }
@@ -31,8 +31,7 @@ const Codec& codec_for(ByteView head) {
 ImageSize checked_size(std::uint64_t width, std::uint64_t height) {
   const double pixels = static_cast<double>(width) * static_cast<double>(height);
   if (pixels < 1 || pixels > max_image_pixels) {
-    throw BadSample(fmt::format("its header claims {}x{} pixels, which is {} to be real", width,
-                                height, pixels < 1 ? "too small" : "too large"));
+    throw BadSample({"unreal-image-size", {{"width", width}, {"height", height}, {"empty", pixels < 1}}});
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }

@@ -59,7 +59,7 @@ std::vector<Verdict> check_in_order(const std::vector<SampleRef>& sample,
         verdicts[i].problem = bad.what();
       }
     });
-    limits.progress(fmt::format("checking: {} of {} files", verdicts.size(), sample.size()));
+    limits.progress(in_words({"checking-files", {{"done", verdicts.size()}, {"all", sample.size()}}}));
   }
   return verdicts;
 }
@@ -135,15 +135,9 @@ Dataset check_image_folder(const Tree& tree, const ScanLimits& limits) {
   const std::string count = format_number(static_cast<double>(summary.samples));
   if (!tree.complete) {
     summary.exact = false;
-    dataset.warnings.push_back(fmt::format(
-        "the time limit ended the scan after {} files, so the count of {} samples is extrapolated. "
-        "Give --samples, or raise --time-limit.",
-        format_number(tree.files_seen), count));
+    dataset.warnings.push_back({"scan-timed-out", {{"files_seen", tree.files_seen}, {"count", count}}, "time-limit"});
   } else if (!summary.exact) {
-    dataset.warnings.push_back(fmt::format(
-        "some of the files that were opened are unusable, so the count of {} samples is "
-        "extrapolated from them. Give --samples if you know it.",
-        count));
+    dataset.warnings.push_back({"unusable-files", {{"count", count}}, "data"});
   }
   return dataset;
 }

@@ -22,7 +22,7 @@ InputFile::InputFile(const SampleRef& source)
     throw BadSample("unreadable: " + last_system_error());
   }
   if (!S_ISREG(status.st_mode)) {
-    throw BadSample("not a regular file");
+    throw BadSample(Finding{"not-a-regular-file"});
   }
   size_ = static_cast<std::uint64_t>(status.st_size);
 }
@@ -30,7 +30,7 @@ InputFile::InputFile(const SampleRef& source)
 void InputFile::read(std::uint64_t offset, std::uint64_t count, Bytes& bytes) const {
   count = std::min(count, size_ - std::min(offset, size_));
   if (count > max_sample_bytes) {
-    throw BadSample("over 1 GiB, which is too large to be an image");
+    throw BadSample(Finding{"image-file-too-large"});
   }
   if (!source_.held.empty()) {
     const ByteView part = ByteView(source_.held).subspan(std::min(offset, size_), count);

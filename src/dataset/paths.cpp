@@ -30,11 +30,8 @@ void add_matches(const std::string& path, const std::string& pattern,
   if (path.find_first_of("*?[") == std::string::npos) {
     throw InputError(
         path == pattern
-            ? fmt::format("--data {}: {}. Check the path; for a shipped dataset use --dataset.",
-                          path, last_system_error())
-            : fmt::format(
-                  "--data {} includes {}, which is missing. Restore it, or narrow the range.",
-                  pattern, path));
+            ? Finding{"no-such-data", {{"path", path}, {"cause", last_system_error()}}, "data"}
+            : Finding{"range-has-gap", {{"pattern", pattern}, {"path", path}}, "data"});
   }
   glob_t matches{};
   const int result = ::glob(path.c_str(), 0, nullptr, &matches);
@@ -43,7 +40,7 @@ void add_matches(const std::string& path, const std::string& pattern,
   }
   ::globfree(&matches);
   if (result != 0) {
-    throw InputError(fmt::format("--data {} matches no file. Check the pattern.", path));
+    throw InputError({"glob-matches-nothing", {{"path", path}}, "data"});
   }
 }
 
@@ -69,8 +66,7 @@ void expand(const std::string& path, const std::string& pattern, bool on_disk,
   const auto last =
       dots == std::string::npos ? std::nullopt : whole_number(inside.substr(dots + 2));
   if (!first || !last) {
-    throw InputError(fmt::format("--data {}: '{{{}}}' is not a range. Write it like {{000..127}}.",
-                                 pattern, inside));
+    throw InputError({"not-a-range", {{"pattern", pattern}, {"inside", inside}}, "data"});
   }
   const std::size_t width = inside[0] == '0' ? dots : 1;
   for (long member = std::min(*first, *last); member <= std::max(*first, *last); ++member) {
@@ -109,16 +105,13 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) 
   for (const std::string& pattern : patterns) {
     if (const auto end = pattern.find("://"); end != std::string::npos && !exists(pattern)) {
       throw InputError(
-          fmt::format("--data reads s3:// but not {}. For an S3-compatible store, set "
-                      "AWS_ENDPOINT_URL. Or copy "
-                      "a part of the data here, and give --samples and --data-location.",
-                      pattern.substr(0, end + 3)));
+          {"unknown-scheme", {{"scheme", pattern.substr(0, end + 3)}}, "data"});
     }
     expand(pattern, pattern, true,
            [&](const std::string& path) { add_matches(path, pattern, paths); });
   }
   if (paths.empty()) {
-    throw InputError("--data names nothing. Give a folder, files or a pattern.");
+    throw InputError({"no-data-named", {}, "data"});
   }
   return without_repeats(paths);
 }

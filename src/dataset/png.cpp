@@ -10,7 +10,7 @@ namespace {
 
 ImageSize png_size(ByteView head) {
   if (head.size() < 24 || !has_at(head, 12, "IHDR")) {
-    throw BadSample("damaged PNG: no header");
+    throw BadSample(Finding{"png-without-header"});
   }
   return checked_size(png_get_uint_32(&head[16]), png_get_uint_32(&head[20]));
 }

@@ -29,7 +29,7 @@ void read_recordio(ShardStream& stream, const RecordSink& sink) {
       return;
     }
     if (header.size() < 8 || !has_at(header, 0, magic)) {
-      stream.fail(header.size() < 8 ? "cut short in a record" : "corrupt record (no magic number)",
+      stream.fail(header.size() < 8 ? Finding{"record-cut-short"} : Finding{"record-without-magic"},
                   part_offset);
     }
     const std::uint64_t part = little_endian(header, 4, 4) >> 29U;

@@ -74,7 +74,7 @@ std::size_t ShardStream::inflate_to(std::span<std::uint8_t> room) {
     unread_ = unread_.last(inflater_.avail_in);
     member_ended_ = result == Z_STREAM_END;
     if (result != Z_OK && !member_ended_) {
-      fail(result == Z_BUF_ERROR && !has_input ? "cut short" : "corrupt gzip data",
+      fail(result == Z_BUF_ERROR && !has_input ? Finding{"cut-short"} : Finding{"corrupt-gzip"},
            offset_ + room.size() - inflater_.avail_out);
     }
   }
@@ -104,12 +104,11 @@ void ShardStream::append_exactly(std::uint64_t count, Bytes& bytes, std::uint64_
   const bool past_the_end = !compressed() && count > file_.size() - std::min(offset_, file_.size());
   if (past_the_end ||
       count > max_sample_bytes - std::min<std::uint64_t>(bytes.size(), max_sample_bytes)) {
-    fail(fmt::format("{}: a record claims {} more bytes", past_the_end ? "cut short" : "corrupt",
-                     count),
+    fail({"record-claims-more", {{"past_the_end", past_the_end}, {"bytes", count}}},
          record_offset);
   }
   if (append(count, bytes) < count) {
-    fail("cut short in a record", record_offset);
+    fail({"record-cut-short"}, record_offset);
   }
 }
 
@@ -117,9 +116,8 @@ double ShardStream::file_bytes_used() const {
   return static_cast<double>(file_offset_ - unread_.size());
 }
 
-void ShardStream::fail(std::string_view problem, std::uint64_t offset) const {
-  throw BadSample(fmt::format("{} at offset {}{}", problem, offset,
-                              compressed() ? " of the decompressed data" : ""));
+void ShardStream::fail(const Finding& problem, std::uint64_t offset) const {
+  throw BadSample({"at-offset", {{"problem", problem}, {"offset", offset}, {"compressed", compressed()}}});
 }
 
 } // namespace advisor

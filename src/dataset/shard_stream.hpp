@@ -30,7 +30,7 @@ public:
   [[nodiscard]] bool compressed() const { return compressed_; }
   [[nodiscard]] double file_bytes_used() const;
 
-  [[noreturn]] void fail(std::string_view problem, std::uint64_t offset) const;
+  [[noreturn]] void fail(const Finding& problem, std::uint64_t offset) const;
 
 private:
   bool refill();

@@ -103,7 +103,7 @@ void read_records(const SampleRef& shard, const TimeUp& time_up, EvenSample& sam
   tally.container->read(stream, [&](std::uint64_t offset, ByteView image) {
     try {
       if (image.empty()) {
-        throw BadSample("a record with no JPEG, PNG or WebP image");
+        throw BadSample(Finding{"record-without-image"});
       }
       const double pixels = pixels_of(read_image_size(image));
       tally.samples += 1;
@@ -146,7 +146,7 @@ std::vector<ShardTally> read_in_order(const std::vector<SampleRef>& files, const
         tally.problem = bad.what();
       }
     });
-    limits.progress(fmt::format("reading: {} of {} shards", tallies.size(), files.size()));
+    limits.progress(in_words({"reading-shards", {{"done", tallies.size()}, {"all", files.size()}}}));
   }
   return tallies;
 }
@@ -155,7 +155,7 @@ void warn_of_damage(Dataset& dataset, const std::string& path, const std::string
   dataset.summary.exact = false;
   if (constexpr std::size_t most_warnings = 10; dataset.warnings.size() < most_warnings) {
     dataset.warnings.push_back(
-        fmt::format("the shard {} is damaged and is left out: {}.", path, problem));
+        {"damaged-shard", {{"path", path}, {"problem", problem}}, "data"});
   }
 }
 
@@ -180,7 +180,7 @@ void find_lost_shards(const std::vector<SampleRef>& unrecognised, const Tree& tr
   }
   for (const SampleRef& file : unrecognised) {
     if (patterns.contains(without_digits(file.path))) {
-      leave_out(dataset, file.path, "at offset 0, it does not start as the other shards do");
+      leave_out(dataset, file.path, in_words({"shard-starts-wrong"}));
     }
   }
   for (const SkippedFile& file : tree.skips.skipped) {
@@ -230,8 +230,7 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
     }
     if (!summary.format.empty() && summary.format != tally.container->name) {
       throw InputError(
-          fmt::format("--data mixes {} and {} shards, such as {}. Name those of one dataset.",
-                      summary.format, tally.container->name, files[i].path));
+          {"mixed-shards", {{"format", summary.format}, {"other", tally.container->name}, {"path", files[i].path}}, "data"});
     }
     summary.format = tally.container->name;
     summary.splittable = tally.container->splittable;
@@ -241,7 +240,7 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
     add_skipped(summary, tally.skips);
   }
   if (dataset.shards.empty()) {
-    throw InputError(fmt::format("{}. No shard is whole: copy or write the data again.", damage));
+    throw InputError({"no-whole-shard", {{"damage", damage}}});
   }
   find_lost_shards(unrecognised, tree, dataset);
   if (total.samples == 0) {
@@ -260,12 +259,7 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
   dataset.unpack_ms = 1e3 * total.unpack_s / total.samples;
   if (!total.finished) {
     summary.exact = false;
-    dataset.warnings.push_back(
-        fmt::format("only {} of {} was read, so the count of {} samples is "
-                    "extrapolated. Give --samples{}.",
-                    format_bytes(total.bytes_read), format_bytes(summary.bytes),
-                    format_number(static_cast<double>(summary.samples)),
-                    files[0].bucket != nullptr ? " if you know it" : ", or raise --time-limit"));
+    dataset.warnings.push_back({"shards-partly-read", {{"read", total.bytes_read}, {"bytes", summary.bytes}, {"samples", summary.samples}, {"remote", files[0].bucket != nullptr}}, "samples"});
   }
   return dataset;
 }

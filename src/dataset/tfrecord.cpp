@@ -78,7 +78,7 @@ void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
       return;
     }
     if (bytes.size() < header_bytes || !checksum_holds(bytes, 8)) {
-      stream.fail(bytes.size() < header_bytes ? "cut short in a record" : "corrupt record length",
+      stream.fail(bytes.size() < header_bytes ? Finding{"record-cut-short"} : Finding{"corrupt-record-length"},
                   offset);
     }
     const std::uint64_t length = little_endian(bytes, 0, 8);
@@ -86,7 +86,7 @@ void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
     stream.append_exactly(length, bytes, offset);
     stream.append_exactly(4, bytes, offset);
     if (!checksum_holds(bytes, length)) {
-      stream.fail("corrupt record (wrong checksum)", offset);
+      stream.fail({"wrong-checksum"}, offset);
     }
     if (!sink(offset, largest_image(ByteView(bytes).first(length), example_depth))) {
       return;

@@ -82,7 +82,7 @@ public:
       for (std::size_t i = 0; i < batch.size(); ++i) {
         merge(batch[i], listings[i]);
       }
-      limits_.progress(fmt::format("counting: {} files", format_number(tree_.files_seen)));
+      limits_.progress(in_words({"counting-files", {{"files", tree_.files_seen}}}));
     }
     return finish();
   }
@@ -134,7 +134,7 @@ private:
                                    {status.st_dev, status.st_ino}});
       } else if (!S_ISREG(status.st_mode) || status.st_size == 0) {
         add_skipped(listing.skips, path(),
-                    S_ISREG(status.st_mode) ? "empty file" : "not a regular file");
+                    S_ISREG(status.st_mode) ? "empty file" : in_words({"not-a-regular-file"}));
       } else {
         const std::size_t group = named_as_image(names[i]) ? 0 : 1;
         listing.tally.files.at(group) += 1;
@@ -193,10 +193,7 @@ private:
     const double names = 0.7 * static_cast<double>(status.st_size) / bytes_per_name;
     if (names < named / 2) {
       throw Failure(
-          fmt::format("the time limit ended {} files into {}, and this file system does not "
-                      "say how many more there are. Raise --time-limit, or give --data a part "
-                      "of the dataset and --samples the whole count.",
-                      format_number(named), folder.prefix));
+          {"folder-timed-out", {{"named", named}, {"prefix", folder.prefix}}});
     }
     return std::max(names, named + 1);
   }

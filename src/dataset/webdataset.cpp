@@ -31,7 +31,7 @@ public:
     in_member_ = result != ARCHIVE_EOF;
     // libarchive takes a file that stops between two members for a whole one.
     if (!in_member_ && stream_.offset() == offset_) {
-      stream_.fail("cut short (no end mark)", offset_);
+      stream_.fail({"tar-without-end"}, offset_);
     }
     return in_member_ ? member : nullptr;
   }
@@ -79,7 +79,7 @@ private:
     }
     // A warning is about such things as a name's character set; a retry means a damaged header.
     if (result < ARCHIVE_OK && result != ARCHIVE_WARN) {
-      stream_.fail(ran_out_ ? "cut short in a member" : "corrupt tar header", offset_);
+      stream_.fail(ran_out_ ? Finding{"member-cut-short"} : Finding{"corrupt-tar-header"}, offset_);
     }
     return result;
   }

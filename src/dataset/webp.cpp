@@ -9,7 +9,7 @@ ImageSize webp_size(ByteView head) {
   int width = 0;
   int height = 0;
   if (WebPGetInfo(head.data(), head.size(), &width, &height) == 0) {
-    throw BadSample("damaged WebP: no header");
+    throw BadSample(Finding{"webp-without-header"});
   }
   return checked_size(width, height);
 }
@@ -19,7 +19,7 @@ void decode_webp(ByteView bytes, Image& image) {
   image.rgb.resize(3 * static_cast<std::size_t>(pixels_of(image.size)));
   if (WebPDecodeRGBInto(bytes.data(), bytes.size(), image.rgb.data(), image.rgb.size(),
                         3 * image.size.width) == nullptr) {
-    throw BadSample("damaged or animated WebP");
+    throw BadSample(Finding{"damaged-webp"});
   }
 }
 

@@ -1,15 +1,15 @@
 #include "advisor/evaluate/candidate.hpp"
 
-#include "advisor/perf/input/fetch.hpp"
-#include "advisor/evaluate/spot.hpp"
 #include "advisor/base/bisect.hpp"
-#include "advisor/search/branch.hpp"
-#include "evidence.hpp"
 #include "advisor/evaluate/fit.hpp"
+#include "advisor/evaluate/spot.hpp"
+#include "advisor/perf/host_memory.hpp"
+#include "advisor/perf/input/fetch.hpp"
+#include "advisor/perf/input/remote.hpp"
+#include "evidence.hpp"
 #include "warnings.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <cmath>
 
 namespace advisor {
@@ -19,11 +19,11 @@ std::optional<double> if_limited(double rate) {
   return std::isfinite(rate) ? std::optional(rate) : std::nullopt;
 }
 
-SpotReport spot_report(const Job& job, const Configuration& config, const Tariff& tariff,
+SpotReport spot_report(const Schedule& schedule, const Configuration& config, const Tariff& tariff,
                        const Prediction& uninterrupted) {
-  const SpotLife life = spot_life(job, *config.offer);
-  const Interrupted expected = interrupted(job, config, uninterrupted, life.hours);
-  SpotReport report{life.hours, std::string(life.source), expected.checkpoint_every_hours,
+  const SpotLife life = spot_life(schedule, *config.offer);
+  const Interrupted expected = interrupted(schedule, config, uninterrupted, life.hours);
+  SpotReport report{life.hours, life.from == SpotLife::From::user ? Finding{"life-as-given"} : life.from == SpotLife::From::cloud ? Finding{"life-from-cloud"} : Finding{"life-assumed"}, expected.checkpoint_every_hours,
                     expected.interruptions};
   Configuration on_demand = config;
   on_demand.market = Market::on_demand;
@@ -40,7 +40,7 @@ SpotReport spot_report(const Job& job, const Configuration& config, const Tariff
       sold ? std::optional(bill_usd(on_demand, tariff, uninterrupted.usage)) : std::nullopt;
   const auto is_cheaper_at = [&](double life_hours) {
     return bill_usd(config, tariff,
-                    interrupted(job, config, uninterrupted, life_hours).prediction.usage) <
+                    interrupted(schedule, config, uninterrupted, life_hours).prediction.usage) <
            sure_usd;
   };
   constexpr Bracket lives_hours{1e-3, 1e7};
@@ -51,7 +51,7 @@ SpotReport spot_report(const Job& job, const Configuration& config, const Tariff
   return report;
 }
 
-void add_prices(Candidate& candidate, const Job& job, const Configuration& config,
+void add_prices(Candidate& candidate, const Schedule& schedule, const Assumptions& assumptions, const Configuration& config,
                 const Scenarios& scenarios, const Prediction& uninterrupted) {
   candidate.cloud = config.cloud->name;
   candidate.instance = config.instance->name;
@@ -66,19 +66,21 @@ void add_prices(Candidate& candidate, const Job& job, const Configuration& confi
     return;
   }
   candidate.usd_per_hour = *usd_h * config.nodes;
-  candidate.price_origin = config.cloud->price_origins.at(
+  const PriceOrigin& origin = config.cloud->price_origins.at(
       config.market == Market::spot ? config.offer->spot_origin : config.offer->on_demand_origin);
+candidate.price_source = origin.source;
+candidate.price_as_of = origin.as_of;
   if (config.storage.tier != nullptr) {
     candidate.storage_prices_as_of =
         earlier_date(config.storage.tier->as_of, config.source.store->as_of);
   }
-  const auto tariff = tariff_of(config, boot_disks_of(job));
+  const auto tariff = tariff_of(config, boot_disks_of(config.training->files, assumptions));
   if (candidate.hours && tariff) {
     const auto usd = [&](const Prediction& at) { return bill_usd(config, *tariff, at.usage); };
     candidate.cost_usd = {usd(scenarios.fast), usd(scenarios.mid), usd(scenarios.slow)};
     candidate.cost_lines = bill_lines(config, *tariff, scenarios.mid.usage);
     if (config.market == Market::spot) {
-      candidate.spot = spot_report(job, config, *tariff, uninterrupted);
+      candidate.spot = spot_report(schedule, config, *tariff, uninterrupted);
     }
     const Prediction& mid = scenarios.mid;
     const double busy_hours = mid.gpu_utilization * mid.hours.training;
@@ -88,31 +90,19 @@ void add_prices(Candidate& candidate, const Job& job, const Configuration& confi
   }
 }
 
-NodeNeeds needs_of(const Job& job, const Configuration& config,
-                   const std::optional<DeviceEstimate>& device) {
-  const PipelineCost* pipeline = host_pipeline(job, config.placement, device);
-  const int batch = device ? device->batching.per_gpu : job.batch_per_gpu;
-  const bool boots = config.cloud != nullptr && !config.cloud->boot_disk.empty();
-  return {config.instance->arm, config.nodes > 1 && config.instance->rdma_gbps,
-          boots ? boot_disk_gib(job) : 0,
-          pipeline != nullptr
-              ? config.workers * (worker_memory_gib(job, *pipeline, batch) - pipeline->worker_gib)
-              : 0};
-}
-
-HelperReport helper_report(const Job& job, const Configuration& config) {
+HelperReport helper_report(const Input& input, const Assumptions& assumptions, const Configuration& config) {
   const auto& [helper, count, offer] = config.helpers;
-  const DatasetSummary* dataset = data_read_by(job, config.data_format);
+  const DatasetSummary* dataset = data_read_by(input, config.data_format);
   const double wait_s =
       dataset != nullptr
-          ? cold_fetch(config, bytes_per_sample(*dataset), job.calibration->assumptions).wait_s
+          ? cold_fetch(config, bytes_per_sample(*dataset), assumptions).wait_s
           : 0;
   const auto usd_h = usd_per_hour(*offer, config.market);
   return {helper->name,
           count,
           helper->vcpus,
           helper->ram_gib,
-          helper_workers(job, config, wait_s),
+          helper_workers(input, config, wait_s),
           usd_h ? std::optional(*usd_h * count) : std::nullopt};
 }
 
@@ -121,23 +111,49 @@ void warn_of_dear_storage(Candidate& candidate) {
   const double machines_usd = usd_of(candidate.cost_lines, "compute");
   const double storage_usd = usd_of(candidate.cost_lines, "storage-");
   if (candidate.storage && storage_usd > machines_usd) {
-    candidate.warnings.push_back(
-        fmt::format("{} costs {}, which is more than the machines. `advisor predict --sweep "
-                    "storage` compares the tiers.",
-                    candidate.storage->tier, format_usd(storage_usd)));
+    candidate.warnings.push_back({"dear-storage", {{"tier", candidate.storage->tier}, {"usd", storage_usd}}, "storage"});
   }
+}
+
+void add_batches(Candidate& candidate, const Training& training, const std::optional<DeviceEstimate>& device) {
+  candidate.batch_per_gpu = device ? device->batching.per_gpu : training.usual_batch;
+  candidate.accumulation_steps = device ? device->batching.accumulation : 1;
+  if (device) {
+    candidate.global_batch = device->batching.per_update * candidate.gpus_per_node * candidate.nodes;
+  }
+  candidate.global_batch_raised_from = raised_from(candidate, training.recipe);
+  candidate.recipe.batch_size = candidate.batch_per_gpu;
+  candidate.recipe.global_batch = candidate.global_batch;
 }
 
 } // namespace
 
-std::string short_machine_phrase(const Candidate& candidate) {
-  return fmt::format("{} x {}{}{}", candidate.nodes,
-                     candidate.market == Market::spot ? "spot " : "", candidate.instance,
-                     has_region(candidate) ? " in " + candidate.region : "");
+BootDisks boot_disks_of(const ModelFiles& files, const Assumptions& assumptions) {
+  return {assumptions.boot_disk_gib, boot_disk_gib(files, assumptions)};
+}
+
+std::vector<Finding> findings_of(const Candidate& candidate) {
+  std::vector<Finding> all;
+  if (candidate.misfit) {
+    all.push_back(with_severity(*candidate.misfit, Severity::error));
+  }
+  all.insert(all.end(), candidate.warnings.begin(), candidate.warnings.end());
+  all.insert(all.end(), candidate.assumptions.begin(), candidate.assumptions.end());
+  return all;
+}
+
+std::optional<Range> rate_of(const Candidate& candidate, Stage stage) {
+  const auto found = std::ranges::find(candidate.stages, stage, &StageReport::stage);
+  return found != candidate.stages.end() ? found->range : std::nullopt;
+}
+
+std::optional<int> raised_from(const Candidate& candidate, const Recipe& asked) {
+  const bool raised = !asked.global_batch && global_batch_of(candidate) > candidate.batch_per_gpu;
+  return raised ? std::optional(candidate.batch_per_gpu) : std::nullopt;
 }
 
 Candidate priced_if_it_fits(Candidate candidate) {
-  if (!candidate.misfit.empty()) {
+  if (candidate.misfit) {
     candidate.hours.reset();
     candidate.hours_by_phase = {};
     candidate.cost_usd.reset();
@@ -150,19 +166,17 @@ Candidate priced_if_it_fits(Candidate candidate) {
 
 Candidate evaluate(const Job& job, const Configuration& config) {
   const Instance& instance = *config.instance;
-  const auto device = placed(job, estimate_device(job, instance, config.nodes), config.placement,
-                             instance.gpus * config.nodes);
-  if (!device && !job.pipeline) {
-    throw InputError(
-        "there is nothing to predict: the machine has no GPU and the input is synthetic.");
+  const Input& input = job.input;
+  const Assumptions& assumptions = job.calibration->assumptions;
+  const Training& training = *config.training;
+  const auto device = placed(input, estimate_device(job.work, config, *job.catalog, *job.calibration), config.placement, instance.gpus * config.nodes);
+  if (!device && !input.pipeline) {
+    throw InputError(Finding{"nothing-to-predict"});
   }
-  const auto scenario = [&](double z) {
-    return in_market(job, config, predict(job, config, device, z), z);
-  };
-  const Prediction uninterrupted = predict(job, config, device, 0);
-  const Scenarios scenarios{scenario(-z_90), in_market(job, config, uninterrupted, 0),
-                            scenario(z_90)};
-  const auto& [slow, mid, fast] = scenarios;
+  const auto without_losses = [&](double z) { return predict(input, job.schedule, *job.calibration, config, device, z); };
+  const auto scenario = [&](double z) { return in_market(job.schedule, config, without_losses(z), z); };
+  const Scenarios scenarios{scenario(-z_90), scenario(0), scenario(z_90)};
+const auto& [slow, mid, fast] = scenarios;
   Candidate candidate{.nodes = config.nodes,
                       .gpu = instance.gpu,
                       .gpus_per_node = static_cast<int>(instance.gpus),
@@ -170,25 +184,23 @@ Candidate evaluate(const Job& job, const Configuration& config) {
                       .ram_gib_per_node = instance.ram_gib,
                       .cpu = instance.cpu.name,
                       .loader_workers = config.workers,
-                      .batching = device ? device->batching
-                                         : Batching{job.batch_per_gpu, 1, job.batch_per_gpu},
-                      .data_format = config.data_format,
-                      .placement = config.placement,
-                      .unit = unit_of(job.profile),
-                      .samples_per_s = {slow.samples_per_s, mid.samples_per_s, fast.samples_per_s},
-                      .first_epoch_samples_per_s = mid.first_epoch_samples_per_s,
-                      .hours_by_phase = mid.hours,
-                      .stages = report_stages(job, config, device, scenarios),
-                      .bottleneck = mid.bottleneck,
-                      .misfit = explain_misfit(job, config, device),
-                      .assumptions = assumptions_of(job, config),
-                      .warnings = warnings_of(job, config, device)};
-  candidate.host_memory_gib = host_memory_gib(job, config, device);
-  candidate.needs = needs_of(job, config, device);
-  if (config.helpers.count > 0) {
-    candidate.helpers = helper_report(job, config);
+                      .recipe = job.work ? completed(training.recipe, job.work->model) : training.recipe,
+      .data_format = config.data_format, .placement = config.placement,
+      .samples_per_s = {slow.samples_per_s, mid.samples_per_s, fast.samples_per_s},
+      .first_epoch_samples_per_s = mid.first_epoch_samples_per_s, .hours_by_phase = mid.hours,
+      .stages = report_stages(input, assumptions, config, device, was_exchange_observed(job.work, config), scenarios),
+      .bottleneck = mid.bottleneck, .host_memory_gib = host_memory_gib(input, assumptions, config, device),
+      .shared_memory_gib = shared_memory_gib(input, config, device), .arm = instance.arm, .rdma = config.nodes > 1 && instance.rdma_gbps,
+      .misfit = misfit_of(job, config, device), .assumptions = assumptions_of(input, config, !job.profile.data_location.cloud.empty()),
+      .warnings = warnings_of(job, config, device), .unit = unit_of(job.profile)};
+  add_batches(candidate, training, device);
+  if (config.cloud != nullptr && !config.cloud->boot_disk.empty()) {
+    candidate.boot_disk_gib = boot_disk_gib(training.files, assumptions);
   }
-  if (const DataSource& source = config.source; source.distance != Distance::near) {
+  if (config.helpers.count > 0) {
+    candidate.helpers = helper_report(input, assumptions, config);
+  }
+if (const DataSource& source = config.source; source.distance != Distance::near) {
     candidate.data_from = {source.cloud->name, std::string(source.region)};
   }
   if (const Volume& volume = config.storage; volume.tier != nullptr) {
@@ -198,20 +210,17 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   if (device) {
     candidate.gpu_utilization = mid.gpu_utilization;
     candidate.gpu_memory_gib = device->memory_gib;
-    if (!job.profile.global_batch && global_batch_of(candidate) > job.batch_per_gpu) {
-      candidate.global_batch_raised_from = job.batch_per_gpu;
     }
+  if (device && device->memory_gib) { // it is known of a model that was named
+    const CheckpointWrite write = checkpoint_write(input, config, job.schedule.checkpoint_mib_s, assumptions);
+    candidate.checkpoint_gib = training.files.checkpoint_gib;
+    candidate.checkpoints = {training.files.kept_checkpoints, write.mib_s, write.disk, training.files.disk_gib};
   }
-  if (device && !job.model_stands_in) {
-    const CheckpointWrite write = checkpoint_write(job, config);
-    candidate.checkpoints = {job.files.checkpoint_gib, job.files.kept_checkpoints, write.mib_s,
-                             write.disk, job.files.disk_gib};
-  }
-  if (mid.usage.hours > 0) {
+if (mid.usage.hours > 0) {
     candidate.hours = {elapsed_hours(fast), elapsed_hours(mid), elapsed_hours(slow)};
   }
   if (config.cloud != nullptr) {
-    add_prices(candidate, job, config, scenarios, uninterrupted);
+    add_prices(candidate, job.schedule, assumptions, config, scenarios, without_losses(0));
     warn_of_dear_storage(candidate);
   }
   return candidate;

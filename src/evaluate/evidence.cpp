@@ -1,9 +1,8 @@
 #include "evidence.hpp"
 
-#include "advisor/perf/input/cpu_stage.hpp"
 #include "advisor/perf/input/fetch.hpp"
-
-#include <fmt/core.h>
+#include "advisor/perf/input/preprocessing.hpp"
+#include "advisor/perf/input/remote.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +12,7 @@ namespace {
 
 struct Support {
   Basis basis = Basis::estimated;
-  std::string evidence;
+  Finding evidence;
 };
 
 bool is_assumed(const Instance& instance, std::string_view field) {
@@ -21,176 +20,204 @@ bool is_assumed(const Instance& instance, std::string_view field) {
 }
 
 // Empty unless the volume is faster than the machine's link to it.
-std::string link_phrase(const Configuration& config) {
-  const Instance& instance = *config.instance;
-  const Volume& volume = config.storage;
-  if (volume.tier == nullptr || volume.tier->kind != StorageKind::block ||
-      volume.mib_s <= instance.block_mib_s) {
-    return "";
+std::optional<Finding> slow_link(const Rental& rental) {
+  const Instance& instance = *rental.instance;
+  const Volume& volume = rental.storage;
+  if (volume.tier->kind != StorageKind::block || volume.mib_s <= instance.block_mib_s) {
+    return std::nullopt;
   }
-  return fmt::format("{} sustains {} MiB/s of the volume's {}{}", instance.name,
-                     format_number(instance.block_mib_s), format_number(volume.mib_s),
-                     instance.block_burst_mib_s
-                         ? fmt::format(" (its burst of {} is not counted)",
-                                       format_number(*instance.block_burst_mib_s))
-                         : "");
+  return Finding{"slow-disk-link",
+                 {{"instance", instance.name},
+                  {"link_mib_s", instance.block_mib_s},
+                  {"mib_s", volume.mib_s},
+                  {"burst_mib_s", instance.block_burst_mib_s}}};
 }
 
-Support fetch_support(const Job& job, const Configuration& config, const Prediction& mid) {
-  if (config.storage.tier == nullptr) {
-    return {Basis::assumed,
-            job.pipeline ? "no storage or no dataset size is given" : "synthetic input"};
+Support fetch_support(const Input& input, const Assumptions& assumptions,
+                      const Configuration& config, const Prediction& mid) {
+  const StorageTier* tier = config.storage.tier;
+  if (tier == nullptr) {
+    return {Basis::assumed, input.pipeline ? Finding{"no-storage"} : Finding{"synthetic-input"}};
   }
-  const Basis basis = fetch_basis(job, config);
-  std::string evidence = basis != storage_basis(config) ? "a real run on this storage"
-                         : basis == Basis::measured     ? "a cold probe of this storage"
-                         : basis == Basis::estimated
-                             ? "the documented limits of " + config.storage.tier->name
-                             : "unconfirmed limits of " + config.storage.tier->name;
-  if (const std::string link = link_phrase(config); !link.empty()) {
-    evidence += "; " + link;
-  }
+  const Basis basis = fetch_basis(input, config);
   if (streams(config) && config.source.distance != Distance::near && basis == Basis::assumed) {
-    evidence =
-        fmt::format("{} in {}, with an assumed {:g} ms more a request", config.storage.tier->name,
-                    config.source.region, job.calibration->assumptions.far_latency_ms);
-  } else if (config.storage.tier->kind == StorageKind::ram) {
-    evidence = "the data is in RAM";
-  } else if (mid.cache_hit_rate >= 0.005) {
-    evidence +=
-        fmt::format("; once warm, {:.0f}% comes from the page cache", 100 * mid.cache_hit_rate);
+    return {basis,
+            {"far-store",
+             {{"tier", tier->name},
+              {"region", config.source.region},
+              {"ms", assumptions.far_latency_ms}}}};
   }
-  return {basis, evidence};
+  if (tier->kind == StorageKind::ram) {
+    return {basis, {"data-in-ram"}};
+  }
+  return {basis,
+          {"storage-evidence",
+           {{"run", basis != storage_basis(config)},
+            {"probed", basis == Basis::measured},
+            {"documented", basis == Basis::estimated},
+            {"tier", tier->name},
+            {"link", slow_link(config)},
+            {"cached", mid.cache_hit_rate >= 0.005 ? mid.cache_hit_rate : 0}}}};
 }
 
-Support cpu_support(const Job& job, const Configuration& config, const PipelineCost* pipeline) {
+Support cpu_support(const Input& input, const Configuration& config, const PipelineCost* pipeline) {
   if (pipeline == nullptr) {
-    return {Basis::assumed, "synthetic input"};
+    return {Basis::assumed, {"synthetic-input"}};
   }
   const HostCpu& cpu = config.instance->cpu;
-  Support support{cpu_evidence(*pipeline, *config.instance, 1, *job.catalog).basis,
-                  pipeline->evidence};
+  Support support{cpu_evidence(*pipeline, *config.instance, 1).basis, pipeline->evidence};
   if ((cpu.name.empty() || cpu.name != pipeline->measured_on) && !pipeline->same_on_every_vcpu) {
-    support.evidence += ", scaled to " + (cpu.name.empty() ? "a CPU assumed to be slow" : cpu.name);
+    support.evidence = {"scaled-to-cpu", {{"evidence", support.evidence}, {"cpu", cpu.name}}};
   }
   if (const Helpers& helpers = config.helpers; helpers.count > 0) {
-    const bool recorded = job.remote.curve.offered_up_to_per_s > 0;
-    const bool beyond = extrapolates_helpers(job, config);
-    support.basis =
-        beyond ? Basis::assumed
-               : std::max({support.basis, recorded ? Basis::scaled : Basis::estimated,
-                           cpu_evidence(*pipeline, *helpers.instance, 1, *job.catalog).basis});
-    support.evidence += fmt::format("; with {} x {}, {}", helpers.count, helpers.instance->name,
-                                    beyond     ? "extrapolated beyond your runs with helpers"
-                                    : recorded ? "on a curve through your runs with helpers"
-                                               : "less the CPU time to send and receive");
+    const bool recorded = input.remote.curve.offered_up_to_per_s > 0;
+    const bool beyond = extrapolates_helpers(input, config);
+    support.basis = beyond ? Basis::assumed
+                           : std::max({support.basis, recorded ? Basis::scaled : Basis::estimated,
+                                       cpu_evidence(*pipeline, *helpers.instance, 1).basis});
+    support.evidence = {"with-helpers",
+                        {{"evidence", support.evidence},
+                         {"count", helpers.count},
+                         {"instance", helpers.instance->name},
+                         {"beyond", beyond},
+                         {"recorded", recorded}}};
   }
   return support;
 }
 
-Support transfer_support(const Job& job, const Configuration& config) {
+Support transfer_support(const Input& input, const Configuration& config) {
   const Instance& instance = *config.instance;
-  if (!job.pipeline || instance.gpus == 0) {
-    return {Basis::assumed, job.pipeline ? "no GPU" : "synthetic input"};
+  if (!input.pipeline || instance.gpus == 0) {
+    return {Basis::assumed, input.pipeline ? Finding{"no-gpu"} : Finding{"synthetic-input"}};
   }
   const bool assumed = is_assumed(instance, "host_to_gpu_gb_s");
-  const std::string copying =
-      fmt::format("{:g} GB/s to each GPU, {}", instance.host_to_gpu_gb_s,
-                  assumed ? "the low end of like hosts" : "published for this machine");
+  const Finding copying{"copy-rate", {{"gb_s", instance.host_to_gpu_gb_s}, {"assumed", assumed}}};
   if (config.helpers.count > 0) {
     return {Basis::assumed,
-            fmt::format("{:.0f}% of {:g} Gbit/s into a node and of {:g} out of a helper; {}",
-                        100 * job.calibration->assumptions.tensor_link_share, instance.network_gbps,
-                        config.helpers.instance->network_gbps, copying)};
+            {"helper-links",
+             {{"share", input.remote.link_share},
+              {"node_gbps", instance.network_gbps},
+              {"helper_gbps", config.helpers.instance->network_gbps},
+              {"copying", copying}}}};
   }
   return {assumed ? Basis::assumed : Basis::estimated, copying};
 }
 
-std::string preprocessing_phrase(const GpuPreprocessing& work) {
-  const std::string engines = work.engines_per_s < unlimited
-                                  ? fmt::format(", and its JPEG engines decode {} a second",
-                                                format_number(work.engines_per_s))
-                                  : "";
-  return work.seconds > 0
-             ? fmt::format("; preprocessing takes {:.2g} ms a sample{} ({})", 1e3 * work.seconds,
-                           engines, work.measured ? "your GPU probe" : "from a few published runs")
-             : "";
+Finding step_evidence(const DeviceEstimate& device, const Recipe& recipe) {
+  if (device.anchor == nullptr) {
+    return {"roofline",
+            {{"lora", recipe.lora},
+             {"unseen", device.basis == Basis::assumed},
+             {"precision", recipe.precision}}};
+  }
+  const Recipe& made = device.anchor->recipe;
+  Recipe alike = recipe;
+  alike.batch_size = made.batch_size; // the sentence gives these two in any case
+  alike.precision = made.precision;
+  alike.optimizer = alike.optimizer ? alike.optimizer : made.optimizer;
+  return {"measurement",
+          {{"source", source_of(*device.anchor)},
+           {"gpu", device.anchor->gpu->id},
+           {"batch", made.batch_size},
+           {"precision", made.precision},
+           {"others", as_assignments(changes_between(alike, made))},
+           {"scaled", device.basis == Basis::scaled}}};
 }
 
-Support gpu_support(const Job& job, const std::optional<DeviceEstimate>& device) {
+Support gpu_support(const std::optional<DeviceEstimate>& device, const Recipe& recipe) {
   if (!device) {
-    return {Basis::assumed, "no GPU"};
-  }
-  std::string evidence = "a roofline fitted to published runs";
-  if (device->anchor != nullptr) {
-    const GpuAnchor& anchor = *device->anchor;
-    evidence = fmt::format("{} on {} at a batch of {} in {}{}", anchor.origin, anchor.gpu->id,
-                           anchor.settings.batch, name_of(anchor.settings.precision),
-                           device->basis == Basis::scaled ? ", scaled by the roofline" : "");
-  } else if (job.profile.training.lora_rank > 0) {
-    evidence += ", none of them with LoRA";
-  } else if (device->basis == Basis::assumed) {
-    evidence += fmt::format(", none of them in {} on this GPU", name_of(job.profile.precision));
+    return {Basis::assumed, {"no-gpu"}};
   }
   const GpuPreprocessing& work = device->preprocessing;
   const bool guessed = work.seconds > 0 && !work.measured;
   return {guessed ? std::max(device->basis, Basis::estimated) : device->basis,
-          evidence + preprocessing_phrase(work) +
-              (device->launch_bound ? "; the host is the limit, and a faster GPU will not lift it"
-                                    : "")};
+          {"gpu-evidence",
+           {{"step", step_evidence(*device, recipe)},
+            {"ms", 1e3 * work.seconds},
+            {"engines_per_s", work.engines_per_s < unlimited ? work.engines_per_s : 0},
+            {"probed", work.measured},
+            {"launch_bound", device->launch_bound}}}};
 }
 
-Support sync_support(const Job& job, const Configuration& config) {
-  const Instance& instance = *config.instance;
-  if (instance.gpus * config.nodes <= 1) {
-    return {Basis::estimated, "nothing to exchange"};
+Support sync_support(const Rental& rental, bool observed) {
+  const Instance& instance = *rental.instance;
+  if (instance.gpus * rental.nodes <= 1) {
+    return {Basis::estimated, {"no-exchange"}};
   }
-  if (config.nodes == 1) {
-    return {Basis::estimated, instance.nvlink ? "all-reduce over NVLink" : "all-reduce over PCIe"};
+  if (rental.nodes == 1) {
+    return {Basis::estimated, {"exchange-in-node", {{"nvlink", instance.nvlink}}}};
   }
-  if (observed_on(job.profile.corrections.sync, instance.name) != nullptr) {
-    return {Basis::scaled, "all-reduce between nodes, corrected by a real run"};
+  if (observed) {
+    return {Basis::scaled, {"exchange-observed"}};
   }
   const bool assumed = is_assumed(instance, instance.rdma_gbps ? "rdma_gbps" : "network_gbps");
   return {assumed ? Basis::assumed : Basis::estimated,
-          instance.rdma_gbps ? "all-reduce over RDMA"
-                             : "all-reduce over TCP, at the rate that one untuned cluster reached"};
+          {"exchange-between-nodes", {{"rdma", instance.rdma_gbps}}}};
 }
 
-// What a blank is called, or nothing if this configuration does not rest on it.
-std::string_view subject_of(std::string_view field, const Job& job, const Configuration& config) {
-  const StorageTier* tier = config.storage.tier;
+// Empty if this configuration does not rest on it.
+std::optional<Finding> about_blank(const Assumption& blank, bool has_input, const Rental& rental) {
+  const StorageTier* tier = rental.storage.tier;
   const auto uses = [&](StorageKind kind) { return tier != nullptr && tier->kind == kind; };
-  const bool over_network = tier != nullptr && (config.cloud != nullptr || is_shared(*tier));
-  if (field == "custom_price") {
-    return "custom shape's price";
+  const bool over_network = tier != nullptr && (rental.cloud != nullptr || is_shared(*tier));
+  const std::string& field = blank.field;
+  const auto matters = std::to_array<std::pair<bool, Finding>>({
+      {field == "custom_price", Finding{"assumed-custom-price", {{"why", blank.reason}}}},
+      {field == "cpu" || field == "cpu_speed", Finding{"assumed-cpu", {{"why", blank.reason}}}},
+      {field == "vcpus" && has_input, Finding{"assumed-vcpus", {{"why", blank.reason}}}},
+      {field == "ram_gib" && has_input, Finding{"assumed-ram", {{"why", blank.reason}}}},
+      {field == "host_to_gpu_gb_s" && has_input && rental.instance->gpus > 0,
+       Finding{"assumed-copy-rate", {{"why", blank.reason}}}},
+      {field == "network_gbps" && (over_network || rental.nodes > 1 || rental.helpers.count > 0),
+       Finding{"assumed-network", {{"why", blank.reason}}}},
+      {field == "rdma_gbps" && rental.nodes > 1, Finding{"assumed-rdma", {{"why", blank.reason}}}},
+      {field == "block_mib_s" && uses(StorageKind::block),
+       Finding{"assumed-disk-link", {{"why", blank.reason}}}},
+      {field == "local_nvme_gib" && uses(StorageKind::local),
+       Finding{"assumed-local-disk", {{"why", blank.reason}}}},
+  });
+  const auto* found = std::ranges::find(matters, true, &std::pair<bool, Finding>::first);
+  return found != matters.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void add_price_assumptions(const Rental& rental, bool is_located, std::vector<Finding>& all) {
+  const StorageTier* tier = rental.storage.tier;
+  const DataSource& source = rental.source;
+  if (source.distance != Distance::near) {
+    all.push_back({"assumed-transfer-price",
+                   {{"located", is_located},
+                    {"store", source.store->name},
+                    {"cloud", rental.cloud->name},
+                    {"region", source.cloud->default_region},
+                    {"usd_gib", transfer_usd_gib(source)}}});
   }
-  if (field == "cpu" || field == "cpu_speed") {
-    return "CPU speed";
+  for (const StorageTier* priced :
+       streams(rental) ? std::vector{tier} : std::vector{tier, source.store}) {
+    const StoragePrice* price =
+        price_in(*priced, priced == source.store ? source.region : rental.offer->region);
+    const bool borrowed = price != nullptr && price->borrowed;
+    if ((borrowed || !priced->price_confirmed) && !comes_with(*priced, *rental.instance)) {
+      all.push_back({"assumed-storage-price", {{"tier", priced->name}, {"borrowed", borrowed}}});
+    }
   }
-  if ((field == "vcpus" || field == "ram_gib") && job.pipeline) {
-    return field == "vcpus" ? "vCPUs" : "GiB of RAM";
-  }
-  if (field == "host_to_gpu_gb_s" && job.pipeline && config.instance->gpus > 0) {
-    return "copy rate to the GPU";
-  }
-  if (field == "network_gbps" && (over_network || config.nodes > 1 || config.helpers.count > 0)) {
-    return "network rate";
-  }
-  if (field == "rdma_gbps" && config.nodes > 1) {
-    return "RDMA rate";
-  }
-  if (field == "block_mib_s" && uses(StorageKind::block)) {
-    return "disk link";
-  }
-  return field == "local_nvme_gib" && uses(StorageKind::local) ? "local disk size" : "";
 }
 
 } // namespace
 
-std::vector<StageReport> report_stages(const Job& job, const Configuration& config,
+Finding source_of(const GpuAnchor& anchor) {
+  return anchor.source == Source::rate    ? Finding{"your-rate"}
+         : anchor.source == Source::trace ? Finding{"your-trace"}
+                                          : Finding{"the-gpu-probe"};
+}
+
+bool was_exchange_observed(const std::optional<GpuWork>& work, const Configuration& config) {
+  return work && observed_on(work->exchange_factors, config.instance->name) != nullptr;
+}
+
+std::vector<StageReport> report_stages(const Input& input, const Assumptions& assumptions,
+                                       const Configuration& config,
                                        const std::optional<DeviceEstimate>& device,
-                                       const Scenarios& scenarios) {
+                                       bool exchange_observed, const Scenarios& scenarios) {
   const auto report = [&](Stage stage, double StageRates::* rate, const Support& support) {
     const double mid = scenarios.mid.stages.*rate;
     const Range range{std::min(mid, scenarios.slow.stages.*rate), mid,
@@ -198,56 +225,41 @@ std::vector<StageReport> report_stages(const Job& job, const Configuration& conf
     return StageReport{stage, std::isfinite(mid) ? std::optional(range) : std::nullopt,
                        support.basis, support.evidence};
   };
-  return {report(Stage::fetch, &StageRates::fetch, fetch_support(job, config, scenarios.mid)),
+  return {report(Stage::fetch, &StageRates::fetch,
+                 fetch_support(input, assumptions, config, scenarios.mid)),
           report(Stage::cpu, &StageRates::cpu,
-                 cpu_support(job, config, host_pipeline(job, config.placement, device))),
-          report(Stage::transfer, &StageRates::transfer, transfer_support(job, config)),
-          report(Stage::gpu, &StageRates::gpu, gpu_support(job, device)),
-          report(Stage::sync, &StageRates::sync, sync_support(job, config))};
+                 cpu_support(input, config, host_pipeline(input, config.placement, device))),
+          report(Stage::transfer, &StageRates::transfer, transfer_support(input, config)),
+          report(Stage::gpu, &StageRates::gpu, gpu_support(device, config.training->recipe)),
+          report(Stage::sync, &StageRates::sync, sync_support(config, exchange_observed))};
 }
 
-std::vector<std::string> assumptions_of(const Job& job, const Configuration& config) {
-  std::vector<std::string> assumptions;
+std::vector<Finding> assumptions_of(const Input& input, const Configuration& config,
+                                    bool is_located) {
+  std::vector<Finding> all;
   for (const Assumption& blank : config.instance->assumed) {
-    if (const auto subject = subject_of(blank.field, job, config); !subject.empty()) {
-      assumptions.push_back(fmt::format("{} ({})", subject, blank.reason));
+    if (const auto finding = about_blank(blank, input.pipeline.has_value(), config)) {
+      all.push_back(*finding);
     }
   }
   const StorageTier* tier = config.storage.tier;
   if (tier != nullptr && !tier->assumed.empty()) {
-    assumptions.push_back(fmt::format("{} limits ({})", tier->name, tier->assumed.front().reason));
+    all.push_back(
+        {"assumed-storage-limits", {{"tier", tier->name}, {"why", tier->assumed.front().reason}}});
   }
-  if (tier == nullptr || config.offer == nullptr) {
-    return assumptions;
+  if (tier != nullptr && config.offer != nullptr) {
+    add_price_assumptions(config, is_located, all);
   }
-  const DataSource& source = config.source;
-  if (source.distance != Distance::near) {
-    assumptions.push_back(
-        fmt::format("{}data transfer at the rate listed for {} (${:g} a GiB)",
-                    job.profile.data_location.cloud.empty()
-                        ? fmt::format("data in {}, since {} lists no object store; ",
-                                      source.store->name, config.cloud->name)
-                        : "",
-                    source.cloud->default_region, transfer_usd_gib(source)));
+  for (Finding& finding : all) {
+    finding.severity = Severity::note;
   }
-  for (const StorageTier* priced :
-       streams(config) ? std::vector{tier} : std::vector{tier, source.store}) {
-    const StoragePrice* price =
-        price_in(*priced, priced == source.store ? source.region : config.offer->region);
-    if (price != nullptr && price->borrowed && !comes_with(*priced, *config.instance)) {
-      assumptions.push_back(
-          fmt::format("{} price (none listed here: borrowed from another region)", priced->name));
-    } else if (!priced->price_confirmed && !comes_with(*priced, *config.instance)) {
-      assumptions.push_back(fmt::format("{} price (no source confirms all of it)", priced->name));
-    }
-  }
-  return assumptions;
+  return all;
 }
 
-bool extrapolates_helpers(const Job& job, const Configuration& config) {
-  const double recorded_per_s = job.remote.curve.offered_up_to_per_s;
+bool extrapolates_helpers(const Input& input, const Configuration& config) {
+  const double recorded_per_s = input.remote.curve.offered_up_to_per_s;
   return config.helpers.count > 0 && recorded_per_s > 0 &&
-         offered_rate(job, config, 0, 0).samples_per_s > 1.02 * recorded_per_s;
+         offered_rate(input, config, 0, 0).samples_per_s > 1.02 * recorded_per_s;
 }
 
 } // namespace advisor

@@ -1,107 +1,150 @@
 #include "advisor/evaluate/fit.hpp"
 
-#include "advisor/base/plural.hpp"
 #include "advisor/evaluate/spot.hpp"
-
-#include <fmt/core.h>
+#include "advisor/perf/checkpoint.hpp"
+#include "advisor/perf/host_memory.hpp"
+#include "advisor/workload/offers.hpp"
 
 #include <algorithm>
 
 namespace advisor {
 namespace {
 
-double space_wanted_gib(const Job& job, const Configuration& config) {
+double space_wanted_gib(const Input& input, const Configuration& config) {
   const Volume& volume = config.storage;
-  const DatasetSummary* dataset = data_read_by(job, config.data_format);
+  const DatasetSummary* dataset = data_read_by(input, config.data_format);
   return dataset != nullptr && volume.tier != nullptr
              ? space_needed_gib(*volume.tier, dataset->bytes / gib)
              : 0;
 }
 
 // Of the disk that a node boots from. Where that is its local disk, staged data lies there too.
-double boot_wanted_gib(const Job& job, const Configuration& config) {
+double boot_wanted_gib(const Input& input, const Assumptions& assumptions,
+                       const Configuration& config) {
   const StorageTier* tier = config.storage.tier;
   const bool shared = config.cloud != nullptr && config.cloud->boot_disk.empty() &&
                       tier != nullptr && tier->kind == StorageKind::local;
-  return job.calibration->assumptions.system_disk_gib + job.files.disk_gib +
-         (shared ? space_wanted_gib(job, config) : 0);
+  return assumptions.system_disk_gib + config.training->files.disk_gib +
+         (shared ? space_wanted_gib(input, config) : 0);
 }
 
-std::string explain_disk_misfit(const Job& job, const Configuration& config) {
-  if (space_wanted_gib(job, config) > config.storage.size_gib + 1e-6) {
-    return fmt::format("the data needs {} GiB and {} holds {}; choose another --storage",
-                       format_number(space_wanted_gib(job, config)), config.storage.tier->name,
-                       format_number(config.storage.size_gib));
+Finding disk_misfit(const Input& input, const Assumptions& assumptions,
+                    const Configuration& config) {
+  const Volume& volume = config.storage;
+  if (const double wanted_gib = space_wanted_gib(input, config);
+      wanted_gib > volume.size_gib + 1e-6) {
+    return {"data-too-large",
+            {{"needed_gib", wanted_gib}, {"tier", volume.tier->name}, {"gib", volume.size_gib}},
+            "storage"};
   }
-  const ModelFiles& files = job.files;
-  const bool fits_without_data =
-      job.calibration->assumptions.system_disk_gib + files.disk_gib <= boot_room_gib(job, config);
-  return fmt::format("with the weights and {} checkpoints of {} GiB it needs {} GiB of disk, and "
-                     "the machine is known to have {}; {}",
-                     files.kept_checkpoints + 1, format_number(files.checkpoint_gib),
-                     format_number(boot_wanted_gib(job, config)),
-                     format_number(boot_room_gib(job, config)),
-                     fits_without_data            ? "choose another --storage"
-                     : files.kept_checkpoints > 1 ? "lower --keep-checkpoints"
-                                                  : "choose a machine with a larger disk");
+  const ModelFiles& files = config.training->files;
+  const double room_gib = boot_room_gib(config, assumptions);
+  return {"disk-too-small",
+          {{"checkpoints", files.kept_checkpoints + 1},
+           {"checkpoint_gib", files.checkpoint_gib},
+           {"needed_gib", boot_wanted_gib(input, assumptions, config)},
+           {"gib", room_gib},
+           {"fits_without_data", assumptions.system_disk_gib + files.disk_gib <= room_gib},
+           {"keeps_several", files.kept_checkpoints > 1}}};
 }
 
-std::string explain_device_misfit(const Job& job, const Configuration& config,
-                                  const DeviceEstimate& device, Constraint constraint) {
-  if (constraint == Constraint::precision) {
-    return fmt::format("{} has no bf16; use --precision amp", device.gpu->id);
+Finding host_memory_misfit(const Input& input, const Assumptions& assumptions,
+                           const Configuration& config,
+                           const std::optional<DeviceEstimate>& device) {
+  const Instance& instance = *config.instance;
+  return {"host-memory",
+          {{"needed_gib", host_memory_gib(input, assumptions, config, device)},
+           {"gib", instance.ram_gib},
+           {"to_load", training_memory_gib(input, assumptions, config, device) <= instance.ram_gib},
+           {"workers", config.workers},
+           {"spare_workers", config.workers > std::max(instance.gpus, 1.0)},
+           {"ram_disk", config.storage.tier == &ram_tier()}}};
+}
+
+// What one GPU of a configuration has room for.
+struct GpuRoom {
+  const GpuWork& work;
+  const MemoryCalibration& calibration;
+  const Gpu& gpu;
+  int gpus = 1;
+
+  [[nodiscard]] bool holds(Recipe recipe, int batch, double beside_gib = 0) const {
+    recipe.batch_size = batch;
+    return most_needed_gib(work, recipe, gpu, gpus, calibration) + beside_gib <= gpu.memory_gib;
   }
-  if (constraint == Constraint::global_batch) {
-    return fmt::format(
-        "a global batch of {} does not divide over {}{}", job.profile.global_batch.value_or(0),
-        plural(config.instance->gpus * config.nodes, "GPU"),
-        job.profile.batch_per_gpu ? fmt::format(" at {} each", job.batch_per_gpu) : "");
+};
+
+// Zero if not even one sample fits.
+int largest_batch(const GpuRoom& room, const Input& input, const Configuration& config) {
+  const Recipe& recipe = config.training->recipe;
+  int batch = 0;
+  for (int step = max_batch / 2; step > 0; step /= 2) {
+    const double preprocessing = preprocessing_gib(input, config.placement, batch + step);
+    batch += room.holds(recipe, batch + step, preprocessing) ? step : 0;
   }
-  if (constraint == Constraint::shards) {
-    return fmt::format("{} cannot feed {} GPUs, which need one each; write the data as more shards",
-                       plural(max_worker_processes(job, config.placement).value_or(0), "shard"),
-                       config.instance->gpus * config.nodes);
+  // It must also keep a stated global batch.
+  const int share = recipe.global_batch.value_or(0) / room.gpus;
+  while (batch > 1 && share % batch != 0) {
+    --batch;
   }
-  const int gpus = static_cast<int>(config.instance->gpus) * config.nodes;
-  const int batch = largest_batch_that_fits(job, *device.gpu, gpus, config.placement);
-  const std::string flags = batch > 0 ? "" : flags_that_make_it_fit(job, *device.gpu, gpus);
+  return batch;
+}
+
+// The least that makes one sample fit; or none.
+std::vector<Setting> least_change(const GpuRoom& room, const Recipe& recipe) {
+  const ModelDescription& model = room.work.model;
+  for (const std::vector<Setting>& changes : combinations_of(offers_for(model, recipe))) {
+    const Recipe changed = with_settings(recipe, changes);
+    if ((room.gpus > 1 || suits_one_gpu(changes)) && can_run(room.gpu, changed) &&
+        lower(model, changed).trained_parameters > 0 && room.holds(changed, 1)) {
+      return changes;
+    }
+  }
+  return {};
+}
+
+Finding gpu_memory_misfit(const GpuRoom& room, const Input& input, const Configuration& config,
+                          const DeviceEstimate& device) {
+  const int batch = largest_batch(room, input, config);
   const double preprocessing_gib = device.preprocessing.memory_gib;
-  const bool fits_without = preprocessing_gib > 0 && device.needed_gib <= device.gpu->memory_gib;
-  return fmt::format("a batch of {} needs up to {} GiB of GPU memory{} and {} has {}; {}",
-                     device.batching.per_gpu, format_number(device.needed_gib + preprocessing_gib),
-                     preprocessing_gib > 0
-                         ? fmt::format(", {} of it for {},", format_number(preprocessing_gib),
-                                       name_of(config.placement))
-                         : "",
-                     device.gpu->id, format_number(device.gpu->memory_gib),
-                     batch > 0       ? fmt::format("--batch-size {} would fit", batch)
-                     : fits_without  ? "it would fit with --placement cpu"
-                     : flags.empty() ? "not even one sample fits"
-                                     : "one sample would fit with " + flags);
+  return {"gpu-memory",
+          {{"batch", device.batching.per_gpu},
+           {"needed_gib", device.needed_gib + preprocessing_gib},
+           {"preprocessing_gib", preprocessing_gib},
+           {"placement", config.placement},
+           {"gpu", room.gpu.id},
+           {"gib", room.gpu.memory_gib},
+           {"largest_batch", batch},
+           {"fits_on_cpu", preprocessing_gib > 0 && device.needed_gib <= room.gpu.memory_gib},
+           {"changes", as_assignments(batch > 0 ? std::vector<Setting>()
+                                                : least_change(room, config.training->recipe))}},
+          "batch-size"};
 }
 
 } // namespace
 
-double global_batch_on(const Job& job, double gpus) {
-  return job.profile.global_batch ? *job.profile.global_batch : gpus * job.batch_per_gpu;
+double global_batch_on(const Training& training, double gpus) {
+  const auto& stated = training.recipe.global_batch;
+  return stated ? *stated : gpus * training.usual_batch;
 }
 
-Violation check_device_fit(const Job& job, const Configuration& config,
+Violation check_device_fit(const Input& input, const Configuration& config,
                            const std::optional<DeviceEstimate>& device, double max_global_batch) {
   if (!device) {
     return {};
   }
-  if (job.profile.precision == Precision::bf16 && !device->gpu->tf32_tflops) {
+  if (!can_run(*device->gpu, config.training->recipe)) {
     return {Constraint::precision};
   }
   if (!device->batch_divides) {
     return {Constraint::global_batch};
   }
   const double gpus = config.instance->gpus * config.nodes;
-  if (const double excess = global_batch_on(job, gpus) / max_global_batch; excess > 1) {
+  if (const double excess = global_batch_on(*config.training, gpus) / max_global_batch;
+      excess > 1) {
     return {Constraint::global_batch, excess};
   }
-  if (const auto shards = max_worker_processes(job, config.placement);
+  if (const auto shards = max_worker_processes(input, config.placement);
       shards && static_cast<double>(*shards) < gpus) {
     return {Constraint::shards, gpus / static_cast<double>(*shards)};
   }
@@ -111,55 +154,61 @@ Violation check_device_fit(const Job& job, const Configuration& config,
   return used > 1 ? Violation{Constraint::gpu_memory, used} : Violation{};
 }
 
-Violation check_host_fit(const Job& job, const Configuration& config,
-                         const std::optional<DeviceEstimate>& device) {
-  if (const double wanted_gib = space_wanted_gib(job, config);
+Violation check_host_fit(const Input& input, const Assumptions& assumptions,
+                         const Configuration& config, const std::optional<DeviceEstimate>& device) {
+  if (const double wanted_gib = space_wanted_gib(input, config);
       wanted_gib > config.storage.size_gib + 1e-6) {
     return {Constraint::disk_space, wanted_gib / config.storage.size_gib};
   }
-  if (const double used = boot_wanted_gib(job, config) / boot_room_gib(job, config); used > 1) {
+  if (const double used =
+          boot_wanted_gib(input, assumptions, config) / boot_room_gib(config, assumptions);
+      used > 1) {
     return {Constraint::disk_space, used};
   }
-  const double ram_used = host_memory_gib(job, config, device) / config.instance->ram_gib;
+  const double ram_used =
+      host_memory_gib(input, assumptions, config, device) / config.instance->ram_gib;
   return ram_used > 1 ? Violation{Constraint::host_memory, ram_used} : Violation{};
 }
 
-std::string explain_misfit(const Job& job, const Configuration& config,
-                           const std::optional<DeviceEstimate>& device) {
-  if (const Constraint unmet = check_device_fit(job, config, device, unlimited).constraint;
-      device && unmet != Constraint::none) {
-    return explain_device_misfit(job, config, *device, unmet);
+std::optional<Finding> misfit_of(const Job& job, const Configuration& config,
+                                 const std::optional<DeviceEstimate>& device) {
+  const Input& input = job.input;
+  const Assumptions& assumptions = job.calibration->assumptions;
+  const Recipe& recipe = config.training->recipe;
+  const int gpus = static_cast<int>(config.instance->gpus) * config.nodes;
+  Constraint unmet = check_device_fit(input, config, device, unlimited).constraint;
+  if (unmet == Constraint::none) {
+    unmet = check_host_fit(input, assumptions, config, device).constraint;
   }
-  const Constraint constraint = check_host_fit(job, config, device).constraint;
-  if (constraint == Constraint::disk_space) {
-    return explain_disk_misfit(job, config);
+  if (device && unmet == Constraint::precision) {
+    return Finding{"no-bf16", {{"gpu", device->gpu->id}}, "precision"};
   }
-  if (constraint == Constraint::host_memory) {
-    const bool ram_disk = config.storage.tier == &ram_tier();
-    if (training_memory_gib(job, config, device) <= config.instance->ram_gib) {
-      return fmt::format("it needs {} GiB of host memory to load the weights and the machine has "
-                         "{}; choose {}",
-                         format_number(host_memory_gib(job, config, device)),
-                         format_number(config.instance->ram_gib),
-                         ram_disk ? "another --storage" : "one with more RAM");
-    }
-    return fmt::format(
-        "it needs {} GiB of host memory with {}{} and the machine has {}; {}",
-        format_number(host_memory_gib(job, config, device)),
-        plural(config.workers, "loader worker"), ram_disk ? " and the data in RAM," : "",
-        format_number(config.instance->ram_gib),
-        ram_disk                                                ? "choose another --storage"
-        : config.workers > std::max(config.instance->gpus, 1.0) ? "use fewer workers"
-                                                                : "use a smaller --batch-size");
+  if (unmet == Constraint::global_batch) {
+    return Finding{"batch-does-not-divide",
+                   {{"global", recipe.global_batch}, {"gpus", gpus}, {"batch", recipe.batch_size}},
+                   "global-batch"};
   }
-  if (never_ends(job, config, predict(job, config, device, 0))) {
-    return fmt::format(
-        "spot machines that last {} seldom get from a restart to the next checkpoint, "
-        "so it would never end; give --market on-demand, or a shorter "
-        "--checkpoint-every",
-        format_hours(spot_life(job, *config.offer).hours));
+  if (unmet == Constraint::shards) {
+    return Finding{"too-few-shards",
+                   {{"shards", max_worker_processes(input, config.placement)}, {"gpus", gpus}},
+                   "data"};
   }
-  return "";
+  if (device && unmet == Constraint::gpu_memory) {
+    return gpu_memory_misfit({work_of(job.work), job.calibration->memory, *device->gpu, gpus},
+                             input, config, *device);
+  }
+  if (unmet == Constraint::disk_space) {
+    return disk_misfit(input, assumptions, config);
+  }
+  if (unmet == Constraint::host_memory) {
+    return host_memory_misfit(input, assumptions, config, device);
+  }
+  if (never_ends(job.schedule, config,
+                 predict(input, job.schedule, *job.calibration, config, device, 0))) {
+    return Finding{
+        "never-ends", {{"life_hours", spot_life(job.schedule, *config.offer).hours}}, "market"};
+  }
+  return std::nullopt;
 }
 
 } // namespace advisor

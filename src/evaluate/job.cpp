@@ -1,8 +1,7 @@
 #include "advisor/evaluate/job.hpp"
 
-#include "advisor/perf/step/gpu_memory.hpp"
-
-#include <fmt/core.h>
+#include "advisor/catalog/described.hpp"
+#include "advisor/workload/evidence.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -19,7 +18,7 @@ void infer_dataset(Profile& profile) {
   const double bytes = profile.loader_probe->runs.front().read_bytes;
   constexpr double least_file_bytes = 16 * kib; // larger samples are taken to cost a request each
   if (bytes >= 1) {
-    profile.dataset = {.name = "data that the loader reads",
+    profile.dataset = {.name = in_words({"loader-data"}),
                        .format = bytes >= least_file_bytes && profile.unit.empty()
                                      ? "loader-files"
                                      : "loader-stream",
@@ -29,99 +28,84 @@ void infer_dataset(Profile& profile) {
   }
 }
 
+InputFacts input_facts(const Profile& profile) {
+  const GpuProbe* probe = first_seen<GpuProbe>(profile.observations);
+  return {.loader = profile.loader, .dataset = profile.dataset, .cpu_probe = profile.cpu_probe, .loader_probe = profile.loader_probe,
+          .gpu_probe = probe != nullptr ? std::optional(*probe) : std::nullopt, .cpu_time = profile.cpu_time, .corrections = profile.corrections,
+          .input_size = input_size_of(profile), .is_text = profile.model && profile.model->input == InputKind::text, .units_per_sample = units_per_sample(profile)};
+}
+
+Schedule schedule_of(const Profile& profile, const Assumptions& assumptions) {
+  return {.samples = samples_of(profile), .epochs = profile.epochs, .checkpoint_every_s = profile.checkpoint_every_s, .checkpoint_mib_s = profile.checkpoint_mib_s,
+          .spot_life_s = profile.spot_life_s, .startup_hours = assumptions.startup_minutes / 60, .usual_spot_life_hours = assumptions.spot_life_hours, .spot_life_spread = assumptions.spot_life_spread};
+}
+
+// `named` is at the job's input size.
+std::optional<GpuWork> gpu_work(const std::optional<ModelDescription>& named, const Observations& observations, double units, const Catalog& catalog, const Calibration& calibration) {
+  const auto model = named ? named : stand_in_model(observations, units, catalog, calibration);
+  if (!model) {
+    return std::nullopt;
+  }
+  GpuWork work{.model = *model, .units_per_sample = units, .anchors = anchors_of(observations, *model, units, catalog, calibration), .uncosted_share = uncosted_share(*model)};
+  if (!named) {
+    const TraceSummary* trace = first_seen<TraceSummary>(observations);
+    const auto seen = trace != nullptr ? trace->gradient_bytes : std::nullopt;
+    work.gradients_seen = seen.has_value();
+    work.guessed_parameters = seen ? *seen / 4 : calibration.assumptions.unknown_model_parameters;
+  }
+  for (const Observation& observation : observations) {
+    if (const auto* speed = std::get_if<ExchangeSpeed>(&observation.seen)) {
+      work.exchange_factors.push_back({observation.machine, speed->factor});
+    }
+  }
+  return work;
+}
+
 } // namespace
 
 Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& calibration) {
-  Job job{
-      .catalog = &catalog, .calibration = &calibration, .batch_per_gpu = batch_per_gpu_of(profile)};
-  if (profile.global_batch && profile.batch_per_gpu &&
-      *profile.global_batch % *profile.batch_per_gpu != 0) {
-    throw InputError(fmt::format("--global-batch {} is no multiple of --batch-size {}. Change one, "
-                                 "or leave out --batch-size.",
-                                 *profile.global_batch, *profile.batch_per_gpu));
-  }
+  check_recipe(profile.recipe);
   infer_dataset(profile);
+  std::ranges::move(forget_other_models(profile, false), std::back_inserter(profile.warnings));
+  settle_circumstances(profile);
   if (profile.model) {
     const int input_size = input_size_of(profile);
     profile.model = rescaled(std::move(*profile.model), input_size);
-    job.trained_parameters = trained_parameters(*profile.model, profile.training);
-    if (job.trained_parameters == 0) {
-      throw InputError(fmt::format("{} has nothing to train: {}.", profile.model->name,
-                                   profile.training.lora_rank > 0
-                                       ? "LoRA adapts linear layers. Leave out --lora"
-                                       : "all its parameters are frozen"));
-    }
-  } else {
-    profile.model = stand_in_model(profile, catalog, calibration);
-    job.model_stands_in = profile.model.has_value();
-    const auto seen = profile.trace ? profile.trace->gradient_bytes : std::nullopt;
-    job.trained_parameters = seen ? *seen / 4 : calibration.assumptions.unknown_model_parameters;
   }
-  job.files = model_files(profile, calibration.assumptions);
+  Job job{.catalog = &catalog, .calibration = &calibration, .schedule = schedule_of(profile, calibration.assumptions),
+          .work = gpu_work(profile.model, profile.observations, units_per_sample(profile), catalog, calibration),
+          .training = {profile.recipe, batch_per_gpu_of(profile)}};
+  if (job.work) {
+    job.training = training_of(job.work->model, profile.recipe, profile.kept_checkpoints.value_or(calibration.assumptions.kept_checkpoints));
+    if (job.training.trained_parameters == 0) {
+      throw InputError({"nothing-to-train", {{"model", job.work->model.name}, {"lora", profile.recipe.lora}}});
+    }
+    profile.model = job.work->model;
+  }
   if (profile.loader != synthetic_loader) {
-    job.pipeline = pipeline_cost(profile, catalog, calibration);
-    job.offload = offload_of(profile, *job.pipeline, calibration);
-    if (profile.dataset && is_loose_files(*profile.dataset)) {
-      job.as_records = packed(*profile.dataset);
-    }
-  }
-  job.anchors = anchors_of(profile, catalog, calibration);
-  if (profile.model) {
-    profile.model = as_trained(std::move(*profile.model), profile.training);
+    job.input = input_of(input_facts(profile), catalog, calibration);
   }
   job.profile = std::move(profile);
-  if (job.pipeline) {
-    job.remote = remote_of(job, *job.pipeline);
-  }
   return job;
 }
 
-const ModelDescription& model_of(const Job& job) {
-  if (!job.profile.model) {
-    throw InputError(std::string(no_model_message));
+const GpuWork& work_of(const std::optional<GpuWork>& work) {
+  if (!work) {
+    throw InputError(Finding{"no-model"});
   }
-  return *job.profile.model;
+  return *work;
 }
 
-std::string_view why_not_placed(const Job& job, Placement placement) {
-  if (placement != Placement::cpu && !job.pipeline) {
-    return "the input is synthetic";
+std::optional<DeviceEstimate> estimate_device(const std::optional<GpuWork>& work, const Configuration& config, const Catalog& catalog, const Calibration& calibration) {
+  const Instance& instance = *config.instance;
+  const Gpu* gpu = find_gpu(catalog, instance.gpu);
+  if (gpu == nullptr) {
+    return std::nullopt;
   }
-  if (is_on_gpu(placement) && !job.offload) {
-    return "that needs images of a known size, from --data or --dataset";
-  }
-  const bool jpegs = job.offload && job.offload->jpeg_share > 0;
-  return placement == Placement::gpu_decode && !jpegs ? "the images are not JPEG files" : "";
-}
-
-std::optional<std::int64_t> max_worker_processes(const Job& job, Placement placement) {
-  const DatasetSummary* dataset = data_read_by(job);
-  const bool processes =
-      job.pipeline && job.pipeline->queued_batches_per_worker > 0 && !is_on_gpu(placement);
-  return dataset != nullptr && processes ? max_readers(*dataset) : std::nullopt;
-}
-
-int max_useful_workers(const Job& job, Placement placement, int nodes) {
-  constexpr std::int64_t most = std::numeric_limits<int>::max();
-  return static_cast<int>(std::clamp<std::int64_t>(
-      max_worker_processes(job, placement).value_or(most) / nodes, 1, most));
-}
-
-double worker_memory_gib(const Job& job, const PipelineCost& cost, int batch) {
-  return cost.worker_gib + cost.queued_batches_per_worker * batch * units_per_sample(job.profile) *
-                               cost.tensor_bytes / gib;
-}
-
-bool converts(const Job& job, DataFormat format) {
-  return format == DataFormat::records && job.as_records;
-}
-
-const DatasetSummary* data_read_by(const Job& job, DataFormat format) {
-  return format == DataFormat::records && job.as_records ? &*job.as_records : data_read_by(job);
-}
-
-const DatasetSummary* data_read_by(const Job& job) {
-  return job.pipeline && job.profile.dataset ? &*job.profile.dataset : nullptr;
+  const GpuEstimate each = estimate_gpu(work_of(work), config.training->recipe, *gpu, static_cast<int>(instance.gpus * config.nodes), calibration);
+  // A machine that is only described stands for those that clouds sell.
+  const bool any_host = instance.cpu.name.empty() && instance.offers.empty();
+  return on_machines(work_of(work), each, instance, config.nodes, any_host ? usual_host_speed(catalog, *gpu) : instance.cpu.speed, calibration.sync);
 }
 
 } // namespace advisor

@@ -1,6 +1,8 @@
 #include "advisor/evaluate/prediction.hpp"
 
-#include "advisor/perf/input/cpu_stage.hpp"
+#include "advisor/perf/checkpoint.hpp"
+#include "advisor/perf/host_memory.hpp"
+#include "advisor/perf/input/remote.hpp"
 #include "advisor/perf/input/fetch.hpp"
 
 #include <algorithm>
@@ -13,8 +15,10 @@ constexpr double forward_only_speedup = 3; // backward is two thirds of a step
 
 // One configuration with each uncertain rate set to the scenario's value.
 struct Scenario {
-  const Job& job;
-  const Configuration& config;
+  const Input& input;
+const Schedule& schedule;
+const Calibration& calibration;
+const Configuration& config;
   const PipelineCost* pipeline = nullptr;
   const DatasetSummary* dataset = nullptr;
   double z = 0;
@@ -33,25 +37,25 @@ struct Epoch {
   double samples_per_s = unlimited;
 };
 
-Scenario scenario_at(const Job& job, const Configuration& config,
+Scenario scenario_at(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
                      const std::optional<DeviceEstimate>& device, double z) {
-  Scenario scenario{job, config, host_pipeline(job, config.placement, device),
-                    data_read_by(job, config.data_format), z};
+  Scenario scenario{input, schedule, calibration, config, host_pipeline(input, config.placement, device),
+                    data_read_by(input, config.data_format), z};
   const Instance& instance = *config.instance;
   if (scenario.dataset != nullptr && config.storage.tier != nullptr) {
     scenario.cold =
-        cold_fetch(config, bytes_per_sample(*scenario.dataset), job.calibration->assumptions);
+        cold_fetch(config, bytes_per_sample(*scenario.dataset), scenario.calibration.assumptions);
     scenario.storage_factor =
-        factor_at(storage_spread(fetch_basis(job, config), job.calibration->assumptions), z);
+        factor_at(storage_spread(fetch_basis(input, config), scenario.calibration.assumptions), z);
     if (const Observed* observed =
-            observed_on(job.profile.corrections.fetch, config.storage.tier->name)) {
+            observed_on(input.fetch_factors, config.storage.tier->name)) {
       scenario.cold.samples_per_s *= observed->factor;
       scenario.cold.wait_s /= observed->factor;
     }
   }
   if (scenario.pipeline != nullptr) {
     scenario.cpu_factor = factor_at(
-        cpu_evidence(*scenario.pipeline, instance, config.workers, *job.catalog).spread, z);
+        cpu_evidence(*scenario.pipeline, instance, config.workers).spread, z);
   }
   if (device) {
     scenario.fixed.gpu = device->compute_per_s * factor_at(device->compute_spread, z);
@@ -77,25 +81,25 @@ Scenario scenario_at(const Job& job, const Configuration& config,
 
 // The stages that the page cache changes.
 void add_input_stages(const Scenario& scenario, double miss_rate, StageRates& stages) {
-  const Job& job = scenario.job;
+  const Input& input = scenario.input;
   const Configuration& config = scenario.config;
   const double wait_s =
       has_open_helpers(config) ? 0 : scenario.cold.wait_s * miss_rate / scenario.storage_factor;
   const int useful =
-      std::min(config.workers, max_useful_workers(job, config.placement, config.nodes));
+      std::min(config.workers, max_useful_workers(input, config.placement, config.nodes));
   WorkerRate workers =
       worker_rate(*scenario.pipeline, *config.instance, useful, wait_s, scenario.cpu_factor);
   double readers = std::max<double>({1.0 * useful, config.instance->gpus, 1});
   if (config.placement == Placement::remote) {
     const bool chosen = config.helpers.count > 0;
-    const HelpedRate helped = helped_rate(job, config, useful > 0 ? workers : WorkerRate{},
-                                          chosen ? offered_rate(job, config, wait_s, scenario.z)
+    const HelpedRate helped = helped_rate(input, config, useful > 0 ? workers : WorkerRate{},
+                                          chosen ? offered_rate(input, config, wait_s, scenario.z)
                                                  : WorkerRate{unlimited, unlimited},
                                           scenario.cpu_factor);
     workers = helped.cpu;
     stages.transfer = std::min(stages.transfer, config.nodes * helped.links_per_s);
     readers += chosen
-                   ? 1.0 * helper_workers(job, config, wait_s) * config.helpers.count / config.nodes
+                   ? 1.0 * helper_workers(input, config, wait_s) * config.helpers.count / config.nodes
                    : 0;
   }
   if (miss_rate > 0) {
@@ -130,11 +134,11 @@ Epoch epoch_at(const Scenario& scenario, double miss_rate) {
       config.workers == 0 && scenario.pipeline != nullptr && config.placement != Placement::remote
           ? 1 / (1 / epoch.input_per_s + 1 / scenario.device_per_s)
           : std::min(epoch.input_per_s, overlapped_per_s(stages.cpu, scenario.device_per_s,
-                                                         scenario.job.calibration->tie_loss));
+                                                         scenario.calibration.tie_loss));
   if (scenario.storage_tie_loss > 0 && config.workers > 0) {
     const double others_per_s =
         std::min(stages.transfer, overlapped_per_s(stages.cpu, scenario.device_per_s,
-                                                   scenario.job.calibration->tie_loss));
+                                                   scenario.calibration.tie_loss));
     epoch.samples_per_s = overlapped_per_s(stages.fetch, others_per_s, scenario.storage_tie_loss);
   }
   return epoch;
@@ -150,19 +154,19 @@ double warm_hit_rate(const Scenario& scenario, const std::optional<DeviceEstimat
     return 0;
   }
   return shuffled_hit_rate(config.instance->ram_gib -
-                               training_memory_gib(scenario.job, config, device),
+                               training_memory_gib(scenario.input, scenario.calibration.assumptions, config, device),
                            scenario.dataset->bytes / gib);
 }
 
 void add_conversion(Prediction& result, const Scenario& scenario) {
-  const Job& job = scenario.job;
-  const DatasetSummary& files = *data_read_by(job);
+  const Input& input = scenario.input;
+  const DatasetSummary& files = *data_read_by(input);
   const Conversion packing =
-      conversion(*scenario.config.source.store, files, job.calibration->assumptions);
+      conversion(*scenario.config.source.store, files, scenario.calibration.assumptions);
   result.hours.conversion =
       result.hours.startup +
       packing.seconds / seconds_per_hour /
-          factor_at(job.calibration->assumptions.documented_storage_spread, scenario.z);
+          factor_at(scenario.calibration.assumptions.documented_storage_spread, scenario.z);
   result.usage.conversion_hours = packing.machines * result.hours.conversion;
   result.usage.conversion_reads = packing.reads;
   result.usage.dataset_gib += files.bytes / gib;
@@ -170,10 +174,10 @@ void add_conversion(Prediction& result, const Scenario& scenario) {
 
 void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, const Epoch& warm,
                double warm_hits, double samples) {
-  const Job& job = scenario.job;
+  const Input& input = scenario.input;
   const Configuration& config = scenario.config;
-  const Assumptions& assumptions = job.calibration->assumptions;
-  const double epochs = job.profile.epochs;
+  const Assumptions& assumptions = scenario.calibration.assumptions;
+  const double epochs = scenario.schedule.epochs;
   const double cold_count = cold_epochs(epochs, config.nodes);
   const auto hours_at = [&](double cold_per_s, double warm_per_s, double per_epoch) {
     return per_epoch * (cold_count / cold_per_s + (epochs - cold_count) / warm_per_s) /
@@ -186,14 +190,14 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
   hours.cold_start = all_epochs - hours.training;
   if (config.cloud != nullptr) {
     hours.startup =
-        assumptions.startup_minutes / 60 / factor_at(assumptions.startup_spread, scenario.z);
+        scenario.schedule.startup_hours / factor_at(assumptions.startup_spread, scenario.z);
   }
-  if (job.profile.model && std::isfinite(scenario.device_per_s)) {
+  if (std::isfinite(scenario.device_per_s)) {
     const Spread spread =
-        job.profile.checkpoint_mib_s ? Spread{} : assumptions.assumed_storage_spread;
-    result.checkpoint_hours = job.files.checkpoint_gib * kib / checkpoint_write(job, config).mib_s /
+        scenario.schedule.checkpoint_mib_s ? Spread{} : assumptions.assumed_storage_spread;
+    result.checkpoint_hours = config.training->files.checkpoint_gib * kib / checkpoint_write(input, config, scenario.schedule.checkpoint_mib_s, assumptions).mib_s /
                               factor_at(spread, scenario.z) / seconds_per_hour;
-    const auto& every_s = job.profile.checkpoint_every_s;
+    const auto& every_s = scenario.schedule.checkpoint_every_s;
     hours.checkpoints = result.checkpoint_hours *
                         std::ceil(every_s ? all_epochs * seconds_per_hour / *every_s : epochs);
   }
@@ -212,7 +216,7 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
                       .staged_gib = copy.copied_gib,
                       .training_reads = misses * scenario.cold.reads_per_sample,
                       .training_read_gib = misses * bytes_per_sample(*dataset) / gib};
-      if (converts(job, config.data_format) && config.source.store != nullptr) {
+      if (converts(input, config.data_format) && config.source.store != nullptr) {
         add_conversion(result, scenario);
       }
     }
@@ -223,16 +227,16 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
 
 // Whatever the storage, the data is either streamed every epoch, or staged before training starts.
 void add_least_reading(Prediction& bound, const Scenario& scenario) {
-  const Job& job = scenario.job;
-  const Assumptions& assumptions = job.calibration->assumptions;
+  const Input& input = scenario.input;
+  const Assumptions& assumptions = scenario.calibration.assumptions;
   double fastest = 0;
   for (const Basis basis : {Basis::measured, Basis::estimated, Basis::assumed}) {
     fastest = std::max(fastest, factor_at(storage_spread(basis, assumptions), scenario.z));
   }
   const Observed* observed =
-      observed_on(job.profile.corrections.fetch, scenario.config.source.store->name);
+      observed_on(input.fetch_factors, scenario.config.source.store->name);
   const FastestPass pass = fastest_pass(scenario.config, *scenario.dataset, assumptions);
-  const double epochs = job.profile.epochs;
+  const double epochs = scenario.schedule.epochs;
   const double streamed_s = epochs * pass.streamed_s / (observed != nullptr ? observed->factor : 1);
   bound.usage.hours += std::clamp(streamed_s / fastest / seconds_per_hour - bound.hours.training -
                                       bound.hours.cold_start,
@@ -240,7 +244,7 @@ void add_least_reading(Prediction& bound, const Scenario& scenario) {
   bound.usage.dataset_gib = scenario.dataset->bytes / gib;
   bound.usage.staged_gib = std::min(epochs, 1.0) * bound.usage.dataset_gib;
   bound.usage.staging_reads = std::min(epochs, 1.0) * pass.reads;
-  if (converts(job, scenario.config.data_format)) {
+  if (converts(input, scenario.config.data_format)) {
     add_conversion(bound, scenario);
   }
 }
@@ -249,7 +253,7 @@ Prediction predict_in(const Scenario& scenario, const std::optional<DeviceEstima
   const double warm_hits = warm_hit_rate(scenario, device);
   const Epoch cold = epoch_at(scenario, 1);
   const Epoch warm = warm_hits > 0 ? epoch_at(scenario, 1 - warm_hits) : cold;
-  const bool warms_up = scenario.job.profile.epochs > scenario.config.nodes;
+  const bool warms_up = scenario.schedule.epochs > scenario.config.nodes;
   const Epoch& last = warms_up ? warm : cold;
 
   Prediction result{.stages = last.stages,
@@ -261,7 +265,7 @@ Prediction predict_in(const Scenario& scenario, const std::optional<DeviceEstima
     result.gpu_utilization = std::min(1.0, last.samples_per_s * device->busy_s_per_sample /
                                                factor_at(device->compute_spread, scenario.z));
   }
-  if (const auto samples = samples_of(scenario.job.profile)) {
+  if (const auto samples = scenario.schedule.samples) {
     add_hours(result, scenario, cold, warm, warm_hits, static_cast<double>(*samples));
   }
   return result;
@@ -276,52 +280,24 @@ double overlapped_per_s(double cpu_per_s, double device_per_s, double tie_loss) 
   return slower * (1 - tie_loss * nearness * nearness);
 }
 
-Basis fetch_basis(const Job& job, const Configuration& config) {
-  return observed_on(job.profile.corrections.fetch, config.storage.tier->name) != nullptr
+Basis fetch_basis(const Input& input, const Configuration& config) {
+  return observed_on(input.fetch_factors, config.storage.tier->name) != nullptr
              ? Basis::measured
              : storage_basis(config);
 }
 
-double training_memory_gib(const Job& job, const Configuration& config,
-                           const std::optional<DeviceEstimate>& device) {
-  const Assumptions& assumptions = job.calibration->assumptions;
-  const double process_gib =
-      std::max(assumptions.trainer_gib, job.pipeline ? job.pipeline->main_gib : 0);
-  double used_gib = assumptions.system_gib + config.instance->gpus * process_gib;
-  if (const PipelineCost* pipeline = host_pipeline(job, config.placement, device)) {
-    used_gib +=
-        config.workers *
-        worker_memory_gib(job, *pipeline, device ? device->batching.per_gpu : job.batch_per_gpu);
-  }
-  const Volume& volume = config.storage;
-  return used_gib +
-         (volume.tier != nullptr && volume.tier->kind == StorageKind::ram ? volume.size_gib : 0);
-}
-
-double host_memory_gib(const Job& job, const Configuration& config,
-                       const std::optional<DeviceEstimate>& device) {
-  Configuration loading = config;
-  loading.workers = 0; // they start later
-  // A sharded job has one process of each node read the weights and hand them out.
-  const double readers = job.profile.training.sharding == Sharding::fsdp
-                             ? std::min(config.instance->gpus, 1.0)
-                             : config.instance->gpus;
-  return std::max(training_memory_gib(job, config, device),
-                  training_memory_gib(job, loading, device) + readers * job.files.loaded_gib);
-}
-
-Prediction predict(const Job& job, const Configuration& config,
+Prediction predict(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
                    const std::optional<DeviceEstimate>& device, double z) {
-  return predict_in(scenario_at(job, config, device, z), device);
+  return predict_in(scenario_at(input, schedule, calibration, config, device, z), device);
 }
 
-Prediction predict_bound(const Job& job, const Configuration& config,
+Prediction predict_bound(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
                          const std::optional<DeviceEstimate>& device, double z) {
-  Scenario scenario = scenario_at(job, config, device, z);
+  Scenario scenario = scenario_at(input, schedule, calibration, config, device, z);
   if (scenario.pipeline != nullptr) {
     // Fewer workers have a narrower range; and their rate is found by iteration, so not exactly.
     const Spread narrowest =
-        cpu_evidence(*scenario.pipeline, *config.instance, 1, *job.catalog).spread;
+        cpu_evidence(*scenario.pipeline, *config.instance, 1).spread;
     scenario.cpu_factor = 1.001 * std::max(scenario.cpu_factor, factor_at(narrowest, z));
   }
   Prediction bound = predict_in(scenario, device);

@@ -20,16 +20,16 @@ struct Attempt {
   bool restages = false;
 };
 
-Attempt attempt_of(const Job& job, const Configuration& config, const Prediction& prediction) {
+Attempt attempt_of(const Schedule& schedule, const Configuration& config, const Prediction& prediction) {
   const JobHours& hours = prediction.hours;
   const double running = hours.training + hours.cold_start;
   if (running == 0) { // the job's length is not known
-    return {.restart_hours = job.calibration->assumptions.startup_minutes / 60};
+    return {.restart_hours = schedule.startup_hours};
   }
-  const auto& every_s = job.profile.checkpoint_every_s;
+  const auto& every_s = schedule.checkpoint_every_s;
   const double saves =
       std::ceil(every_s ? running * seconds_per_hour / *every_s
-                        : std::max(job.profile.epochs, running / longest_default_gap_hours));
+                        : std::max(schedule.epochs, running / longest_default_gap_hours));
   // A new machine starts up and, unless the data is on shared storage, stages its copy again.
   const bool restages = config.storage.tier != nullptr && !is_shared(*config.storage.tier);
   return {saves, hours.startup + (restages ? hours.staging : 0),
@@ -38,19 +38,18 @@ Attempt attempt_of(const Job& job, const Configuration& config, const Prediction
 
 } // namespace
 
-SpotLife spot_life(const Job& job, const Offer& offer) {
-  const Assumptions& assumptions = job.calibration->assumptions;
-  if (job.profile.spot_life_s) {
-    return {*job.profile.spot_life_s / seconds_per_hour, {}, "as you gave it"};
+SpotLife spot_life(const Schedule& schedule, const Offer& offer) {
+  if (schedule.spot_life_s) {
+    return {*schedule.spot_life_s / seconds_per_hour, {}, SpotLife::From::user};
   }
   if (offer.most_interrupted) {
-    return {hours_per_month / -std::log1p(-*offer.most_interrupted), assumptions.spot_life_spread,
-            "from the cloud's monthly band, which can flatter scarce GPUs"};
+    return {hours_per_month / -std::log1p(-*offer.most_interrupted), schedule.spot_life_spread,
+            SpotLife::From::cloud};
   }
-  return {assumptions.spot_life_hours, assumptions.spot_life_spread, "assumed"};
+  return {schedule.usual_spot_life_hours, schedule.spot_life_spread};
 }
 
-Interrupted interrupted(const Job& job, const Configuration& config, Prediction prediction,
+Interrupted interrupted(const Schedule& schedule, const Configuration& config, Prediction prediction,
                         double life_hours) {
   JobHours& hours = prediction.hours;
   Usage& usage = prediction.usage;
@@ -58,7 +57,7 @@ Interrupted interrupted(const Job& job, const Configuration& config, Prediction 
   if (running == 0) { // the job's length is not known
     return {prediction};
   }
-  const auto [saves, restart, stretch, restages] = attempt_of(job, config, prediction);
+  const auto [saves, restart, stretch, restages] = attempt_of(schedule, config, prediction);
   hours.checkpoints = saves * prediction.checkpoint_hours;
   const double losses_an_hour = config.nodes / life_hours;
   const auto lives = [&](double span) { return std::min(losses_an_hour * span, most_lives); };
@@ -74,29 +73,29 @@ Interrupted interrupted(const Job& job, const Configuration& config, Prediction 
   return {prediction, interruptions, running / saves};
 }
 
-bool never_ends(const Job& job, const Configuration& config, const Prediction& prediction) {
+bool never_ends(const Schedule& schedule, const Configuration& config, const Prediction& prediction) {
   if (config.market != Market::spot || config.offer == nullptr) {
     return false;
   }
-  const Attempt attempt = attempt_of(job, config, prediction);
+  const Attempt attempt = attempt_of(schedule, config, prediction);
   return config.nodes * (attempt.restart_hours + attempt.stretch_hours) >
-         hopeless_lives * spot_life(job, *config.offer).hours;
+         hopeless_lives * spot_life(schedule, *config.offer).hours;
 }
 
-LeastInterrupted least_interrupted(const Job& job, const Configuration& config,
+LeastInterrupted least_interrupted(const Schedule& schedule, const Configuration& config,
                                    const Prediction& bound, double z) {
   const JobHours& hours = bound.hours;
   const double running = hours.training + hours.cold_start;
   if (running == 0) {
-    return {0, never_ends(job, config, bound)};
+    return {0, never_ends(schedule, config, bound)};
   }
   // A longer job can have shorter stretches, as their number is whole, but none shorter than this.
-  const auto& every_s = job.profile.checkpoint_every_s;
+  const auto& every_s = schedule.checkpoint_every_s;
   const double gap = every_s ? *every_s / seconds_per_hour : longest_default_gap_hours;
   const double between_saves = running * gap / (running + gap);
   const double stretch =
-      every_s ? between_saves : std::min(between_saves, running / std::ceil(job.profile.epochs));
-  const SpotLife life = spot_life(job, *config.offer);
+      every_s ? between_saves : std::min(between_saves, running / std::ceil(schedule.epochs));
+  const SpotLife life = spot_life(schedule, *config.offer);
   const double losses_an_hour = config.nodes / (life.hours * factor_at(life.spread, z));
   const double stretch_lives = std::min(losses_an_hour * stretch, hopeless_lives);
   const double slowdown = std::exp(std::min(losses_an_hour * hours.startup, hopeless_lives)) *
@@ -105,13 +104,13 @@ LeastInterrupted least_interrupted(const Job& job, const Configuration& config,
           losses_an_hour * (hours.startup + stretch) > hopeless_lives};
 }
 
-Prediction in_market(const Job& job, const Configuration& config, const Prediction& prediction,
+Prediction in_market(const Schedule& schedule, const Configuration& config, const Prediction& prediction,
                      double z) {
   if (config.market != Market::spot || config.offer == nullptr) {
     return prediction;
   }
-  const SpotLife life = spot_life(job, *config.offer);
-  return interrupted(job, config, prediction, life.hours * factor_at(life.spread, z)).prediction;
+  const SpotLife life = spot_life(schedule, *config.offer);
+  return interrupted(schedule, config, prediction, life.hours * factor_at(life.spread, z)).prediction;
 }
 
 } // namespace advisor

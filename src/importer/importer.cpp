@@ -9,12 +9,11 @@ namespace advisor {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::string_view routes =
-    "Give a shipped name, FILE.onnx, a Hugging Face config.json, timm:NAME or FILE.py:FUNC.";
+
 
 fs::path existing_file(const fs::path& path) {
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
-    throw InputError(fmt::format("--model: there is no file '{}'. {}", path.string(), routes));
+    throw InputError({"no-model-file", {{"path", path.string()}, {"routes", Finding{"model-routes"}}}, "model"});
   }
   return path;
 }
@@ -27,9 +26,7 @@ std::optional<ModelDescription> import_own(const std::string& name, const Import
     return import_traced("timm", name.substr(std::string_view("timm:").size()), options);
   }
   if (folded.ends_with(".py") || folded.ends_with(".py:")) {
-    throw InputError(fmt::format("--model: '{}' names no function. Write it like FILE.py:FUNC, "
-                                 "where FUNC() returns a torch.nn.Module.",
-                                 name));
+    throw InputError({"no-model-function", {{"name", name}}, "model"});
   }
   if (colon != std::string::npos && folded.substr(0, colon).ends_with(".py")) {
     return import_traced(existing_file(name.substr(0, colon)), name.substr(colon + 1), options);
@@ -48,9 +45,7 @@ std::optional<ModelDescription> import_own(const std::string& name, const Import
     return import_config(config, options);
   }
   if (is_path || fs::is_regular_file(name, ignored)) {
-    throw InputError(fmt::format("--model: '{}' is no model that we can read, and nothing is "
-                                 "downloaded. {}",
-                                 name, routes));
+    throw InputError({"unreadable-model", {{"name", name}, {"routes", Finding{"model-routes"}}}, "model"});
   }
   return std::nullopt;
 }
@@ -66,13 +61,11 @@ ModelDescription import_model(const std::string& name, const ImportOptions& opti
   try {
     read_model(JsonView::parse(to_json(*own).dump(), name));
   } catch (const InputError& error) { // now, and not when its profile is opened
-    throw InputError(fmt::format("the model is past what a profile can hold; check its sizes. {}",
-                                 error.what()));
+    throw InputError({"model-too-large", {{"cause", error.what()}}});
   }
   if (own->frozen_parameters > 0) {
-    own->warnings.emplace_back(
-        "the model has frozen parameters. Its memory allows for that, but its "
-        "time is that of a full backward pass.");
+    own->warnings.push_back(
+        {"frozen-parameters", {}, "model"});
   }
   return *own;
 }

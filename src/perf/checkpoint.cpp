@@ -1,8 +1,5 @@
 #include "advisor/perf/checkpoint.hpp"
 
-#include "advisor/perf/step/gpu_memory.hpp"
-#include "advisor/evaluate/job.hpp"
-
 #include <algorithm>
 #include <cmath>
 
@@ -23,8 +20,8 @@ Volume local_volume(const Configuration& config) {
 }
 
 // Of one node.
-CheckpointWrite best_disk(const Job& job, const Configuration& config) {
-  const Assumptions& assumptions = job.calibration->assumptions;
+CheckpointWrite best_disk(const Input& input, const Configuration& config, const Assumptions& assumptions) {
+const ModelFiles& files = config.training->files;
   if (config.cloud == nullptr) {
     return {CheckpointDisk::boot, assumptions.unknown_disk_mib_s};
   }
@@ -32,17 +29,17 @@ CheckpointWrite best_disk(const Job& job, const Configuration& config) {
     return local.tier != nullptr ? local.mib_s * assumptions.local_write_share
                                  : assumptions.unknown_disk_mib_s;
   };
-  const Volume boot = boot_volume(*config.cloud, boot_disk_gib(job));
+  const Volume boot = boot_volume(*config.cloud, boot_disk_gib(files, assumptions));
   if (boot.tier == nullptr) {
     return {CheckpointDisk::boot, local_mib_s(local_volume(config))};
   }
   const double boot_mib_s = std::min(boot.mib_s, config.instance->block_mib_s);
-  if (job.files.checkpoint_gib * kib / boot_mib_s > worth_moving_s) {
+  if (files.checkpoint_gib * kib / boot_mib_s > worth_moving_s) {
     const Volume local = local_volume(config);
-    const DatasetSummary* dataset = data_read_by(job, config.data_format);
+    const DatasetSummary* dataset = data_read_by(input, config.data_format);
     const double data_gib = dataset != nullptr ? dataset->bytes / gib : 0;
     if (local.tier != nullptr && local_mib_s(local) > boot_mib_s &&
-        space_needed_gib(*local.tier, job.files.disk_gib + data_gib) <= local.size_gib) {
+        space_needed_gib(*local.tier, files.disk_gib + data_gib) <= local.size_gib) {
       return {CheckpointDisk::local, local_mib_s(local)};
     }
   }
@@ -51,48 +48,29 @@ CheckpointWrite best_disk(const Job& job, const Configuration& config) {
 
 } // namespace
 
-ModelFiles model_files(const Profile& profile, const Assumptions& assumptions) {
-  if (!profile.model) {
-    return {};
-  }
-  const ModelDescription& model = *profile.model;
-  const Training& training = profile.training;
-  // Trained weights are loaded in 32 bits, unless the model is never in anything but 16.
-  const bool loads_half =
-      is_mixed(profile.precision) && (training.lora_rank > 0 || training.half_weights);
-  ModelFiles files{.checkpoint_gib = checkpoint_bytes(model, training) / gib,
-                   .kept_checkpoints =
-                       profile.kept_checkpoints.value_or(assumptions.kept_checkpoints),
-                   .loaded_gib = model.parameters * (loads_half ? 2 : 4) / gib};
-  files.disk_gib = model.parameters * (model.saved_in ? 2 : 4) / gib +
-                   (files.kept_checkpoints + 1) * files.checkpoint_gib;
-  return files;
-}
-
-double boot_disk_gib(const Job& job) {
-  const Assumptions& assumptions = job.calibration->assumptions;
+double boot_disk_gib(const ModelFiles& files, const Assumptions& assumptions) {
   return std::max(assumptions.boot_disk_gib,
-                  std::ceil(assumptions.system_disk_gib + job.files.disk_gib));
+                  std::ceil(assumptions.system_disk_gib + files.disk_gib));
 }
 
-double boot_room_gib(const Job& job, const Configuration& config) {
+double boot_room_gib(const Configuration& config, const Assumptions& assumptions) {
   if (config.cloud == nullptr) {
     return unlimited;
   }
-  if (const Volume boot = boot_volume(*config.cloud, boot_disk_gib(job)); boot.tier != nullptr) {
+  if (const Volume boot = boot_volume(*config.cloud, boot_disk_gib(config.training->files, assumptions)); boot.tier != nullptr) {
     return boot.size_gib;
   }
   return config.instance->local_nvme_gib > 0 ? config.instance->local_nvme_gib : unlimited;
 }
 
-CheckpointWrite checkpoint_write(const Job& job, const Configuration& config) {
-  CheckpointWrite write = best_disk(job, config);
+CheckpointWrite checkpoint_write(const Input& input, const Configuration& config, std::optional<double> stated_mib_s, const Assumptions& assumptions) {
+  CheckpointWrite write = best_disk(input, config, assumptions);
   // Each rank of a sharded job writes its own part. Otherwise the first rank writes it all.
-  const bool sharded = job.profile.training.sharding == Sharding::fsdp;
+  const bool sharded = config.training->recipe.sharding == Sharding::fsdp;
   const double writers = sharded ? std::max(config.instance->gpus, 1.0) : 1;
-  write.mib_s = job.profile.checkpoint_mib_s.value_or(
+  write.mib_s = stated_mib_s.value_or(
       (sharded ? config.nodes : 1) *
-      std::min(write.mib_s, writers * job.calibration->assumptions.checkpoint_writer_mib_s));
+      std::min(write.mib_s, writers * assumptions.checkpoint_writer_mib_s));
   return write;
 }
 

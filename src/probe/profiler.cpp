@@ -39,18 +39,12 @@ constexpr std::size_t gpu_images = 128;
 constexpr double max_gpu_image_bytes = 4 * gib; // decoded, together
 
 void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
-                  std::vector<std::string>& warnings) {
+                  std::vector<Finding>& warnings) {
   if (!dataset.skipped.empty()) {
-    warnings.push_back(fmt::format(
-        "skipped {} of the files or records, such as {} ({}). The JSON output lists up to {}.",
-        dataset.skipped_count, dataset.skipped.front().path, dataset.skipped.front().reason,
-        max_listed_skips));
+    warnings.push_back({"files-skipped", {{"skipped_count", dataset.skipped_count}, {"path", dataset.skipped.front().path}, {"reason", dataset.skipped.front().reason}, {"max_listed_skips", max_listed_skips}}, "data"});
   }
   if (probe.stopped_by == "time-limit") {
-    warnings.push_back(fmt::format("the time limit ended the CPU probe after {}, within {:.0f}%; "
-                                   "the ranges allow for it.",
-                                   plural(probe.samples_timed, "image"),
-                                   100 * probe.relative_error));
+    warnings.push_back({"cpu-probe-timed-out", {{"images", probe.samples_timed}, {"percent", 100 * probe.relative_error}}, "time-limit"});
   }
 }
 
@@ -81,16 +75,16 @@ void add_gpu_images(const Dataset& dataset, GpuRequest& request) {
 }
 
 void add_gpu_probe(const ProbeRequest& request, GpuRequest& gpu, Profile& profile) {
-  gpu.settings = settings_of(profile);
+  gpu.settings = {batch_per_gpu_of(profile), profile.recipe.precision, profile.recipe.layout};
   gpu.input_size = input_size_of(profile);
   if (profile.model) {
     gpu.operators = operator_shapes(rescaled(*profile.model, gpu.input_size), gpu.settings);
   }
   std::string why_not;
   if (auto probe = probe_gpu(gpu, request.python, request.progress, why_not)) {
-    profile.gpu_probe = std::move(probe);
+    replace_observation(profile.observations, {.seen = std::move(*probe)});
   } else {
-    profile.warnings.push_back(fmt::format("the GPU was not probed: {}.", why_not));
+    profile.warnings.push_back({"gpu-not-probed", {{"why_not", why_not}}});
   }
 }
 
@@ -98,9 +92,7 @@ void locate(const Bucket& bucket, Profile& profile) {
   profile.data_location = {"aws", bucket.region()};
   if (!bucket.is_on_aws()) {
     profile.warnings.push_back(
-        fmt::format("the bucket is behind AWS_ENDPOINT_URL, and is priced as "
-                    "if it were in aws/{}. --data-location says otherwise.",
-                    bucket.region()));
+        {"bucket-elsewhere", {{"region", bucket.region()}}, "data-location"});
   }
 }
 
@@ -112,8 +104,7 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
     return std::max(start + share * limit_s - wall_seconds(), 0.0);
   };
   if (input_size_of(profile) > max_probed_size) {
-    throw InputError(fmt::format("--input-size {} is too large for an image; the most is {}.",
-                                 input_size_of(profile), max_probed_size));
+    throw InputError({"image-too-large", {{"size", input_size_of(profile)}, {"max_probed_size", max_probed_size}}, "input-size"});
   }
 
   // oneTBB sees the affinity mask but not a CPU quota.
@@ -139,11 +130,10 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
                        : probe_storage(dataset, storage_share * limit_s, request.progress, why_not);
   } catch (const OutOfTime&) {
     profile.storage_probe.reset();
-    why_not = "the bucket was too slow for the time limit";
+    why_not = in_words({"bucket-too-slow"});
   }
   if (!profile.storage_probe) {
-    profile.warnings.push_back(fmt::format(
-        "this storage was not measured: {}. Only `predict --local` needs it.", why_not));
+    profile.warnings.push_back({"storage-not-measured", {{"why_not", why_not}}});
   }
   CpuProbe probe = probe_cpu(dataset, machine,
                              {.output_size = input_size_of(profile),
@@ -165,9 +155,8 @@ void probe_loader(const ProbeRequest& request, const UserLoader& loader, double 
       sweep_loader(loader, batch_per_gpu_of(profile), machine, limit_s, request.progress);
   profile.loader_probe = sweep.probe;
   if (!profile.dataset && sweep.probe.runs.front().read_bytes < 1) {
-    profile.loader_probe->warnings.emplace_back(
-        "the loader was not seen to read anything (files that it maps, as DALI does, do not show), "
-        "so storage is left out. Give --data as well to have it planned.");
+    profile.loader_probe->warnings.push_back(
+        {"loader-reads-nothing", {}, "loader"});
   }
   if (sweep.total_samples && !samples_of(profile)) {
     // A Python dataset counts the model's samples; a command is asked for its own units.
@@ -205,8 +194,7 @@ void run_probes(const ProbeRequest& request, Profile& profile) {
   }
   if (request.train_command) {
     const double left_s = start + probing_ends * request.time_limit_s - wall_seconds();
-    profile.trace =
-        trace_command({*request.train_command, request.python, left_s}, request.progress);
+    replace_observation(profile.observations, {.seen = trace_command({*request.train_command, request.python, left_s}, request.progress)});
   }
 }
 

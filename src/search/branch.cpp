@@ -1,6 +1,8 @@
 #include "advisor/search/branch.hpp"
 
+#include "advisor/evaluate/candidate.hpp"
 #include "advisor/perf/input/fetch.hpp"
+#include "advisor/perf/input/remote.hpp"
 
 #include <algorithm>
 
@@ -46,7 +48,7 @@ HelperSales helper_sales(const std::vector<HelperType>& types,
 } // namespace
 
 std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud) {
-  if (cloud == nullptr || data_read_by(job) == nullptr) {
+  if (cloud == nullptr || data_read_by(job.input) == nullptr) {
     return {nullptr};
   }
   std::vector<const StorageTier*> tiers = {&ram_tier()};
@@ -60,11 +62,11 @@ std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud) {
   return tiers;
 }
 
-std::vector<HelperType> helper_types_of(const Job& job, const Cloud& cloud, const Instance* only) {
-  std::vector<HelperType> types;
-  for (const Instance& instance : cloud.instances) {
-    if (job.pipeline && is_cpu_machine(instance) && (only == nullptr || only == &instance)) {
-      types.push_back({&instance, most_gained_per_s(job, instance)});
+std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu, const Instance* only) {
+  // Smaller batches leave a helper room for more workers.
+const Training& lightest = *std::ranges::min(menu.trainings, {}, &Training::usual_batch);
+std::vector<HelperType> types; for (const Instance& instance : menu.cloud->instances) { if (input.pipeline && is_cpu_machine(instance) && (only == nullptr || only == &instance)) {
+      types.push_back({&instance, most_gained_per_s(input, lightest, instance)});
     }
   }
   // So that the catalog's order cannot change which are tried first.
@@ -77,12 +79,8 @@ std::vector<HelperType> helper_types_of(const Job& job, const Cloud& cloud, cons
   return types;
 }
 
-BootDisks boot_disks_of(const Job& job) {
-  return {job.calibration->assumptions.boot_disk_gib, boot_disk_gib(job)};
-}
-
-DataFormat own_format(const Job& job) {
-  const DatasetSummary* dataset = data_read_by(job);
+DataFormat own_format(const Input& input) {
+  const DatasetSummary* dataset = data_read_by(input);
   return dataset != nullptr ? format_of(*dataset) : DataFormat::files;
 }
 
@@ -92,10 +90,10 @@ const Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   if (menu.cloud == nullptr) {
     return site;
   }
-  if (data_read_by(job) != nullptr) {
+  if (data_read_by(job.input) != nullptr) {
     site.source = source_for(job, *menu.cloud, name);
   }
-  site.tariff = tariff_in(*menu.cloud, name, site.source, boot_disks_of(job));
+  site.tariff = tariff_in(*menu.cloud, name, site.source, boot_disks_of(menu.trainings.front()->files, job.calibration->assumptions));
   std::vector<const Offer*> offers;
   offers.reserve(menu.helper_types.size());
   for (const HelperType& type : menu.helper_types) {

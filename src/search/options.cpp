@@ -2,6 +2,8 @@
 
 #include "advisor/perf/input/fetch.hpp"
 #include "advisor/evaluate/prediction.hpp"
+#include "advisor/perf/host_memory.hpp"
+#include "advisor/perf/input/remote.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -17,17 +19,17 @@ int processes_on(const Instance& instance) { return std::max(1, static_cast<int>
 
 int workers_that_fit_in_ram(const Job& job, const Branch& branch, Configuration config) {
   config.workers = 0;
-  const double without_gib = training_memory_gib(job, config, branch.device);
+  const double without_gib = training_memory_gib(job.input, job.calibration->assumptions, config, branch.device);
   config.workers = 1;
   const double each_gib =
-      std::max(training_memory_gib(job, config, branch.device) - without_gib, 1e-3);
+      std::max(training_memory_gib(job.input, job.calibration->assumptions, config, branch.device) - without_gib, 1e-3);
   return static_cast<int>(
       std::clamp((config.instance->ram_gib - without_gib) / each_gib, 0.0, 1e6));
 }
 
 // Workers that mostly wait for a remote store are worth having beyond the vCPUs.
 std::vector<int> worker_counts(const Job& job, const Branch& branch, const Configuration& config) {
-  const PipelineCost* pipeline = host_pipeline(job, branch.placement, branch.device);
+  const PipelineCost* pipeline = host_pipeline(job.input, branch.placement, branch.device);
   if (pipeline == nullptr || branch.menu->workers) {
     return {most_workers(job, branch)};
   }
@@ -38,7 +40,7 @@ std::vector<int> worker_counts(const Job& job, const Branch& branch, const Confi
   const bool waits = tier != nullptr && tier->latency_ms >= 0.5;
   const bool idles = pipeline->wait_ms > pipeline->worker_ms / 2;
   const int useful =
-      std::max(1, max_useful_workers(job, branch.placement, branch.nodes) / processes);
+      std::max(1, max_useful_workers(job.input, branch.placement, branch.nodes) / processes);
   const int most = std::min(useful, (far || idles ? waiting_workers_per_vcpu
                                      : waits      ? 2
                                                   : 1) *
@@ -68,7 +70,7 @@ double demand_per_s(const Job& job, const Branch& branch) {
     return gpus_per_s;
   }
   const int workers = waiting_workers_per_vcpu * static_cast<int>(std::ceil(instance.vcpus));
-  return std::min(gpus_per_s, worker_rate(*host_pipeline(job, branch.placement, branch.device),
+  return std::min(gpus_per_s, worker_rate(*host_pipeline(job.input, branch.placement, branch.device),
                                           instance, workers, 0, 1)
                                   .samples_per_s);
 }
@@ -76,7 +78,7 @@ double demand_per_s(const Job& job, const Branch& branch) {
 // From the least that holds the data to several times what the job consumes: staging and the cold
 // first epoch can make spare speed pay.
 std::vector<Volume> volumes_to_try(const Job& job, const Branch& branch, const StorageTier* tier) {
-  const DatasetSummary* dataset = data_read_by(job, branch.format);
+  const DatasetSummary* dataset = data_read_by(job.input, branch.format);
   if (tier == nullptr || dataset == nullptr) {
     return {Volume{}};
   }
@@ -107,11 +109,7 @@ std::vector<Volume> volumes_to_try(const Job& job, const Branch& branch, const S
 } // namespace
 
 Configuration config_of(const Branch& branch) {
-  return {.cloud = branch.menu->cloud,
-          .instance = branch.instance,
-          .nodes = branch.nodes,
-          .data_format = branch.format,
-          .placement = branch.placement};
+  return {{.cloud = branch.menu->cloud, .instance = branch.instance, .nodes = branch.nodes, .data_format = branch.format, .placement = branch.placement}, branch.training};
 }
 
 int filling_workers(const Instance& instance) {
@@ -121,11 +119,11 @@ int filling_workers(const Instance& instance) {
 }
 
 int fewest_workers(const Job& job, const Branch& branch) {
-  return job.pipeline ? branch.menu->workers.value_or(processes_on(*branch.instance)) : 0;
+  return job.input.pipeline ? branch.menu->workers.value_or(processes_on(*branch.instance)) : 0;
 }
 
 int most_workers(const Job& job, const Branch& branch) {
-  return job.pipeline ? branch.menu->workers.value_or(waiting_workers_per_vcpu *
+  return job.input.pipeline ? branch.menu->workers.value_or(waiting_workers_per_vcpu *
                                                       filling_workers(*branch.instance))
                       : 0;
 }
@@ -149,12 +147,12 @@ HelperNeeds helper_needs(const Job& job, const Branch& branch) {
   const int workers = menu.workers.value_or(
       std::min(filling_workers(instance), workers_that_fit_in_ram(job, branch, config)));
   const double own_per_s = workers > 0
-                               ? worker_rate(*host_pipeline(job, branch.placement, branch.device),
+                               ? worker_rate(*host_pipeline(job.input, branch.placement, branch.device),
                                              instance, workers, 0, 1)
                                      .samples_per_s
                                : 0;
   const auto needed_for = [&](double share) {
-    return offer_needed_per_s(job, instance, own_per_s, share * demand_per_s(job, branch));
+    return offer_needed_per_s(job.input, instance, own_per_s, share * demand_per_s(job, branch));
   };
   const double needed = needed_for(1);
   const double ample = std::max(needed_for(room_for_slow_cpus), room_for_slow_cpus * needed);
@@ -175,7 +173,7 @@ std::vector<int> helper_counts(const Job& job, const Branch& branch, const Helpe
   Configuration config = config_of(branch);
   config.helpers = {&helper, 1};
   const double each = std::max(
-      1e-9, std::min(offered_rate(job, config, 0, 0).samples_per_s, sendable_per_s(job, config)));
+      1e-9, std::min(offered_rate(job.input, config, 0, 0).samples_per_s, sendable_per_s(job.input, config)));
   const auto [most, ample, needed, half] = needs;
   std::vector<int> counts;
   for (const double wanted :

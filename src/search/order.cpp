@@ -32,7 +32,7 @@ bool breaks_tie(const Setup& a, const Setup& b) {
   const auto figures = [](const Setup& setup) {
     const Configuration& config = setup.config;
     return std::tuple(config.placement, config.data_format, -setup.cpu_headroom, config.nodes,
-                      config.helpers.count, config.workers);
+                      config.helpers.count, config.workers, config.training->recipe);
   };
   if (figures(a) != figures(b)) {
     return figures(a) < figures(b);

@@ -9,7 +9,7 @@
 namespace advisor {
 namespace {
 
-constexpr std::size_t entrants_a_wave = 8;
+constexpr std::size_t types_a_wave = 8;
 constexpr std::size_t branches_a_wave = 16;
 
 bool could_reach(const Score& bound, Constraint constraint) {
@@ -37,48 +37,48 @@ std::int64_t run_wave(std::size_t size, Frontier& frontier, const Task& task) {
 
 } // namespace
 
-Search::Search(const Job& job, const SearchRequest& request)
-    : job_(job), request_(request), space_(space_of(job, request.filters)) {
-  for (Entrant& entrant : space_.entrants) {
-    if (entrant.stopped_by == Constraint::none) {
-      entrant.stopped_by = Constraint::storage; // until a set-up is found
-      contenders_.push_back({&entrant});
+Search::Search(const Job& job, Steps& steps, const SearchRequest& request)
+    : job_(job), request_(request), space_(space_of(job, steps, request)) {
+  for (MachineType& type : space_.types) {
+    if (type.stopped_by == Constraint::none) {
+      type.stopped_by = Constraint::storage; // until a set-up is found
+      bounded_.push_back({&type});
     }
   }
-  tbb::parallel_for(std::size_t{0}, contenders_.size(),
-                    [&](std::size_t i) { bound(contenders_[i]); });
-  std::erase_if(contenders_, [](const Contender& contender) { return contender.branches.empty(); });
+  tbb::parallel_for(std::size_t{0}, bounded_.size(),
+                    [&](std::size_t i) { bound(bounded_[i]); });
+  std::erase_if(bounded_, [](const BoundedType& each) { return each.branches.empty(); });
   if (request.exhaustive) {
-    solve_wave(contenders_.size());
+    solve_wave(bounded_.size());
     return;
   }
-  std::ranges::stable_sort(contenders_, {}, &Contender::bound);
-  for (const Contender& contender : contenders_) {
-    for (const Bounded& bounded : contender.branches) {
+  std::ranges::stable_sort(bounded_, {}, &BoundedType::bound);
+  for (const BoundedType& each : bounded_) {
+    for (const Bounded& bounded : each.branches) {
       configurations_ += std::ssize(bounded.branch->sales);
     }
   }
 }
 
-void Search::bound(Contender& contender) const {
+void Search::bound(BoundedType& each) const {
   const Target& target = request_.target;
-  for (const Branch& branch : contender.entrant->branches) {
+  for (const Branch& branch : each.type->branches) {
     if (request_.exhaustive) {
-      contender.branches.push_back({&branch});
+      each.branches.push_back({&branch});
     } else if (const auto bound = bound_of(job_, branch, target)) {
       const Score score = score_of(*bound, target);
-      contender.bound = contender.branches.empty() ? score : std::min(contender.bound, score);
-      contender.branches.push_back({&branch, *bound});
+      each.bound = each.branches.empty() ? score : std::min(each.bound, score);
+      each.branches.push_back({&branch, *bound});
     }
   }
 }
 
-std::int64_t Search::solve(Contender& contender, Frontier& frontier) const {
-  if (std::exchange(contender.solved, true)) {
+std::int64_t Search::solve(BoundedType& each, Frontier& frontier) const {
+  if (std::exchange(each.solved, true)) {
     return 0;
   }
   const Target& target = request_.target;
-  std::optional<Setup>& best = contender.entrant->best;
+  std::optional<Setup>& best = each.type->best;
   Score best_score;
   Visitor visitor{.visit = [&](const Setup& setup) {
     frontier.add(setup);
@@ -92,84 +92,84 @@ std::int64_t Search::solve(Contender& contender, Frontier& frontier) const {
     visitor.could_use = [&](const Standing& bound) {
       return !best || thrifty_score_of(bound, target) <= best_score;
     };
-    std::ranges::stable_sort(contender.branches, {}, [&](const Bounded& bounded) {
+    std::ranges::stable_sort(each.branches, {}, [&](const Bounded& bounded) {
       return thrifty_score_of(bounded.bound, target);
     });
   }
   std::int64_t configurations = 0;
-  for (const auto& [branch, bound] : contender.branches) {
+  for (const auto& [branch, bound] : each.branches) {
     if (visitor.could_use && !visitor.could_use(bound)) {
       break;
     }
     configurations += for_each_setup(job_, *branch, target, visitor);
   }
   if (best) {
-    contender.entrant->stopped_by = best->standing.violation.constraint;
+    each.type->stopped_by = best->standing.violation.constraint;
   }
   return configurations;
 }
 
 void Search::solve_wave(std::size_t size) {
   const std::span wave =
-      std::span(contenders_).subspan(opened_, std::min(size, contenders_.size() - opened_));
+      std::span(bounded_).subspan(opened_, std::min(size, bounded_.size() - opened_));
   opened_ += wave.size();
   configurations_ += run_wave(wave.size(), frontier_, [&](std::size_t i, Frontier& frontier) {
     return solve(wave[i], frontier);
   });
-  for (const Contender& contender : wave) {
-    if (contender.entrant->best) {
-      waiting_.push_back(contender.entrant);
+  for (const BoundedType& each : wave) {
+    if (each.type->best) {
+      waiting_.push_back(each.type);
     }
   }
-  std::ranges::sort(waiting_, [&](const Entrant* a, const Entrant* b) {
+  std::ranges::sort(waiting_, [&](const MachineType* a, const MachineType* b) {
     return a->best && b->best && ranks_before(*b->best, *a->best, request_.target);
   });
 }
 
-const Entrant* Search::best_left(Constraint at_least, double ceiling) {
+const MachineType* Search::best_left(Constraint at_least) {
   const auto could_beat_all = [&](const Score& bound) {
     const std::optional<Setup> best = waiting_.empty() ? std::nullopt : waiting_.back()->best;
-    return could_reach(bound, at_least) && std::get<2>(bound) <= ceiling &&
+    return could_reach(bound, at_least) && std::get<2>(bound) <= request_.ceiling.value_or(unlimited) &&
            (!best || bound <= score_of(best->standing, request_.target));
   };
-  while (opened_ < contenders_.size() && could_beat_all(contenders_[opened_].bound)) {
-    solve_wave(entrants_a_wave);
+  while (opened_ < bounded_.size() && could_beat_all(bounded_[opened_].bound)) {
+    solve_wave(types_a_wave);
   }
   return !waiting_.empty() && waiting_.back()->stopped_by >= at_least ? waiting_.back() : nullptr;
 }
 
-const Entrant* Search::next(double ceiling) {
-  const Entrant* best = best_left(Constraint::none, ceiling);
+const MachineType* Search::next() {
+  const MachineType* best = best_left(Constraint::none);
   if (best != nullptr) {
     waiting_.pop_back();
   }
   return best;
 }
 
-const Entrant* Search::furthest() {
-  if (const Entrant* best = best_left(Constraint::cloud);
-      best != nullptr || space_.entrants.empty()) {
+const MachineType* Search::furthest() {
+  if (const MachineType* best = best_left(Constraint::cloud);
+      best != nullptr || space_.types.empty()) {
     return best;
   }
-  return &*std::ranges::max_element(space_.entrants, {}, &Entrant::stopped_by);
+  return &*std::ranges::max_element(space_.types, {}, &MachineType::stopped_by);
 }
 
-const Entrant* Search::lowest_hourly() {
+const MachineType* Search::lowest_hourly() {
   constexpr Constraint fits = Constraint::throughput; // the first that is part of the target
-  std::vector<Contender*> by_price;
-  for (Contender& contender : contenders_) {
-    if (contender.entrant->lowest_usd_h < unlimited &&
-        (request_.exhaustive || could_reach(contender.bound, fits))) {
-      by_price.push_back(&contender);
+  std::vector<BoundedType*> by_price;
+  for (BoundedType& each : bounded_) {
+    if (each.type->lowest_usd_h < unlimited &&
+        (request_.exhaustive || could_reach(each.bound, fits))) {
+      by_price.push_back(&each);
     }
   }
-  std::ranges::sort(by_price, {}, [](const Contender* contender) {
-    return std::pair(contender->entrant->lowest_usd_h, contender->entrant); // in the order of names
+  std::ranges::sort(by_price, {}, [](const BoundedType* each) {
+    return std::pair(each->type->lowest_usd_h, each->type); // in the order of names
   });
-  for (Contender* contender : by_price) {
-    configurations_ += solve(*contender, frontier_);
-    if (contender->entrant->stopped_by >= fits) {
-      return contender->entrant;
+  for (BoundedType* each : by_price) {
+    configurations_ += solve(*each, frontier_);
+    if (each->type->stopped_by >= fits) {
+      return each->type;
     }
   }
   return nullptr;
@@ -177,8 +177,8 @@ const Entrant* Search::lowest_hourly() {
 
 std::vector<Setup> Search::frontier() {
   std::vector<Bounded> open;
-  for (const Contender& contender : contenders_) {
-    std::ranges::copy_if(contender.branches, std::back_inserter(open), [&](const Bounded& bounded) {
+  for (const BoundedType& each : bounded_) {
+    std::ranges::copy_if(each.branches, std::back_inserter(open), [&](const Bounded& bounded) {
       return !request_.exhaustive && frontier_.could_use(bounded.bound);
     });
   }

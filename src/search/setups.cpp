@@ -1,6 +1,7 @@
 #include "setups.hpp"
 
 #include "advisor/evaluate/spot.hpp"
+#include "advisor/perf/input/cpu_stage.hpp"
 #include "options.hpp"
 
 #include <algorithm>
@@ -59,7 +60,7 @@ Standing best_of(Standing a, const Standing& b) {
 }
 
 // A sale that is still worth pricing.
-struct Live {
+struct OpenSale {
   const Sale* sale = nullptr;
   const Offer* helper_offer = nullptr;
   std::optional<Tariff> tariff; // empty where the machine has no price
@@ -67,94 +68,94 @@ struct Live {
   std::optional<Standing> unhelped;
   Shortfall shortfall;
 };
-using Lives = std::vector<Live>;
+using OpenSales = std::vector<OpenSale>;
 
-Outcome outcome_of(const Configuration& config, const Live& live, const Prediction& prediction) {
+Outcome outcome_of(const Configuration& config, const OpenSale& choice, const Prediction& prediction) {
   const Usage& usage = prediction.usage;
   return {prediction.samples_per_s, elapsed_hours(prediction),
-          live.tariff ? bill_usd(config, *live.tariff, usage.hours > 0 ? usage : Usage{.hours = 1})
+          choice.tariff ? bill_usd(config, *choice.tariff, usage.hours > 0 ? usage : Usage{.hours = 1})
                       : 0};
 }
 
 // Goes down one branch, with `config_` holding the choices made so far.
-class Walk {
+class BranchWalker {
 public:
-  Walk(const Job& job, const Branch& branch, const Target& target)
+  BranchWalker(const Job& job, const Branch& branch, const Target& target)
       : job_(job), branch_(branch), target_(target), config_(config_of(branch)),
         z_(has_limit(target) ? -normal_quantile(target.confidence) : 0),
-        misfit_(check_device_fit(job, config_, branch.device, branch.menu->max_global_batch)) {
+        misfit_(check_device_fit(job.input, config_, branch.device, branch.menu->max_global_batch)) {
     config_.workers = fewest_workers(job, branch);
     least_misfit_ = misfit_.constraint != Constraint::none
                         ? misfit_
-                        : check_host_fit(job, config_, branch.device);
+                        : check_host_fit(job.input, job.calibration->assumptions, config_, branch.device);
   }
 
   // Those at one distance from the data, which is all of a region that speed depends on.
-  Lives sales_at(Distance distance) {
-    Lives lives;
+  OpenSales sales_at(Distance distance) {
+    OpenSales open;
     for (const Sale& sale : branch_.sales) {
       if (sale.site->source.distance != distance) {
         continue;
       }
       const bool priced = usd_per_hour(sale.offer, sale.market).has_value();
       if (!priced || sale.site->tariff) {
-        lives.reserve(branch_.sales.size());
-        Live& live = lives.emplace_back(); // in place, as copying one in is slow
-        live.sale = &sale;
+        open.reserve(branch_.sales.size());
+        OpenSale& choice = open.emplace_back(); // in place, as copying one in is slow
+        choice.sale = &sale;
         if (priced) {
-          live.tariff = sale.site->tariff;
+          choice.tariff = sale.site->tariff;
         }
       }
     }
-    if (!lives.empty()) {
-      config_.source = lives.back().sale->site->source;
+    if (!open.empty()) {
+      config_.source = open.back().sale->site->source;
     }
     config_.helpers = {};
     config_.workers = most_workers(job_, branch_);
-    return lives;
+    return open;
   }
 
   // Keeps those whose bound, over all that is still open, passes the test.
-  template <class Test> void keep_if_bound(Lives& lives, const Test& test) {
-    if (lives.empty()) {
+  template <class Test> void keep_if_bound(OpenSales& open, const Test& test) {
+    if (open.empty()) {
       return;
     }
     config_.storage = {};
     const Predictions bounds = predict_both(predict_bound);
     const double own_per_s = has_open_helpers(config_) ? most_own_per_s() : 0;
-    counted_ += std::ssize(lives);
-    std::erase_if(lives, [&](const Live& live) {
-      choose(live);
-      const Standing bound = bound_from(live, bounds, least_misfit_);
+    counted_ += std::ssize(open);
+    std::erase_if(open, [&](const OpenSale& choice) {
+      choose(choice);
+      const Standing bound = bound_from(choice, bounds, least_misfit_);
       return !test(has_open_helpers(config_)
                        ? with_helpers_paid(bound, shortfall_of(bounds.mid, own_per_s),
-                                           helpers_of(*live.sale).least_usd_per_sample)
+                                           helpers_of(*choice.sale).least_usd_per_sample)
                        : bound);
     });
   }
 
-  void visit_all(Lives lives, const Visitor& visitor) {
-    prune(lives, visitor);
-    if (lives.empty()) {
+  void visit_all(OpenSales open, const Visitor& visitor) {
+    prune(open, visitor);
+    if (open.empty()) {
       return;
     }
     storages_ = storage_options(job_, branch_);
     if (branch_.placement != Placement::remote) {
-      visit_workers(lives, visitor);
+      visit_workers(open, visitor);
       return;
     }
     if (visitor.could_use) {
-      prune_before_helpers(lives, visitor);
+      prune_before_helpers(open, visitor);
     }
-    if (lives.empty()) {
+    if (open.empty()) {
       return;
     }
     const HelperNeeds needs = helper_needs(job_, branch_);
     // The best buys of the most promising sale raise the bar for the rest.
-    const Live& lead = *std::ranges::min_element(
-        lives, {}, [](const Live& live) { return live.unhelped.value_or(Standing{}).mid.usd; });
+    const OpenSale& lead = *std::ranges::min_element(
+        open, {}, [](const OpenSale& choice) { return choice.unhelped.value_or(Standing{}).mid.usd; });
     for (const std::size_t type : helpers_of(*lead.sale).cheapest_first) {
-      const Lives sold = with_helper(lives, type, visitor);
+      const OpenSales sold = with_helper(open, type, visitor);
       const Instance& helper = *branch_.menu->helper_types[type].instance;
       for (const int count :
            sold.empty() ? std::vector<int>{} : helper_counts(job_, branch_, needs, helper)) {
@@ -167,40 +168,40 @@ public:
   [[nodiscard]] std::int64_t counted() const { return counted_; }
 
 private:
-  void choose(const Live& live) {
-    config_.offer = live.sale->offer;
-    config_.market = live.sale->market;
-    config_.source = live.sale->site->source;
-    config_.helpers.offer = live.helper_offer;
+  void choose(const OpenSale& choice) {
+    config_.offer = choice.sale->offer;
+    config_.market = choice.sale->market;
+    config_.source = choice.sale->site->source;
+    config_.helpers.offer = choice.helper_offer;
   }
 
-  void prune(Lives& lives, const Visitor& visitor) {
+  void prune(OpenSales& open, const Visitor& visitor) {
     if (visitor.could_use) {
-      keep_if_bound(lives, visitor.could_use);
+      keep_if_bound(open, visitor.could_use);
     }
   }
 
   template <class Predict> [[nodiscard]] Predictions predict_both(Predict predict_at) const {
-    const Prediction mid = predict_at(job_, config_, branch_.device, 0);
-    return {mid, z_ == 0 ? mid : predict_at(job_, config_, branch_.device, z_)};
+    const Prediction mid = predict_at(job_.input, job_.schedule, *job_.calibration, config_, branch_.device, 0);
+    return {mid, z_ == 0 ? mid : predict_at(job_.input, job_.schedule, *job_.calibration, config_, branch_.device, z_)};
   }
 
   [[nodiscard]] Violation violation_of(Violation misfit, const Outcome& tested) const {
     return misfit.constraint != Constraint::none ? misfit : check_target(tested, target_);
   }
 
-  [[nodiscard]] Standing bound_from(const Live& live, const Predictions& bounds,
+  [[nodiscard]] Standing bound_from(const OpenSale& choice, const Predictions& bounds,
                                     Violation misfit) const {
     const auto loosened = [&](const Prediction& bound, double added_hours) {
       Prediction longer = bound;
       longer.usage.hours += added_hours;
-      const Outcome outcome = outcome_of(config_, live, longer);
+      const Outcome outcome = outcome_of(config_, choice, longer);
       return Outcome{outcome.samples_per_s / rounding, outcome.hours * rounding,
                      outcome.usd * rounding};
     };
     const bool interrupted = misfit.constraint == Constraint::none && is_rented_on_spot();
     const auto least_at = [&](const Prediction& bound, double z) {
-      return interrupted ? least_interrupted(job_, config_, bound, z) : LeastInterrupted{};
+      return interrupted ? least_interrupted(job_.schedule, config_, bound, z) : LeastInterrupted{};
     };
     const LeastInterrupted least = least_at(bounds.mid, 0);
     if (least.never_ends) {
@@ -218,7 +219,7 @@ private:
 
   // Over all nodes.
   [[nodiscard]] double most_own_per_s() const {
-    const PipelineCost& pipeline = *host_pipeline(job_, branch_.placement, branch_.device);
+    const PipelineCost& pipeline = *host_pipeline(job_.input, branch_.placement, branch_.device);
     return config_.workers > 0
                ? config_.nodes * worker_rate(pipeline, *branch_.instance, config_.workers, 0, 1.001)
                                      .samples_per_s
@@ -230,7 +231,7 @@ private:
     const double training_hours =
         bound.usage.hours - hours.startup - hours.staging - hours.validation - hours.checkpoints;
     const double samples =
-        static_cast<double>(samples_of(job_.profile).value_or(0)) * job_.profile.epochs;
+        static_cast<double>(job_.schedule.samples.value_or(0)) * job_.schedule.epochs;
     const double usd_h = config_.nodes * usd_per_hour(*config_.offer, config_.market).value_or(0);
     return {std::max(samples - own_per_s * training_hours * seconds_per_hour, 0.0),
             own_per_s > 0 ? usd_h / seconds_per_hour / own_per_s : unlimited};
@@ -238,41 +239,41 @@ private:
 
   // There are hundreds of ways to choose helpers, so first drops the volumes and the sales that
   // could not be of use even with the best.
-  void prune_before_helpers(Lives& lives, const Visitor& visitor) {
+  void prune_before_helpers(OpenSales& open, const Visitor& visitor) {
     for (StorageOption& storage : storages_) {
       config_.workers = storage.workers.back();
       const double own_per_s = most_own_per_s();
 
       std::erase_if(storage.volumes, [&](const Volume& volume) {
         config_.storage = volume;
-        return !could_use_volume(lives, storage, own_per_s, visitor);
+        return !could_use_volume(open, storage, own_per_s, visitor);
       });
     }
     std::erase_if(storages_, [](const StorageOption& storage) { return storage.volumes.empty(); });
-    std::erase_if(lives, [](const Live& live) { return !live.unhelped; });
+    std::erase_if(open, [](const OpenSale& choice) { return !choice.unhelped; });
   }
 
-  bool could_use_volume(Lives& lives, const StorageOption& storage, double own_per_s,
+  bool could_use_volume(OpenSales& open, const StorageOption& storage, double own_per_s,
                         const Visitor& visitor) {
     bool useful = false;
     for (const int workers : storage.workers) {
       config_.workers = workers;
       const Predictions bounds = predict_both(predict);
-      counted_ += std::ssize(lives);
-      for (Live& live : lives) {
-        choose(live);
-        const Live priced{live.sale, nullptr,
-                          live.tariff ? with_tier(*live.tariff, config_) : std::nullopt};
+      counted_ += std::ssize(open);
+      for (OpenSale& choice : open) {
+        choose(choice);
+        const OpenSale priced{choice.sale, nullptr,
+                          choice.tariff ? with_tier(*choice.tariff, config_) : std::nullopt};
         const Standing bound = bound_from(priced, bounds, least_misfit_);
         const Shortfall shortfall = shortfall_of(bounds.mid, own_per_s);
         if (priced.tariff && visitor.could_use(with_helpers_paid(
-                                 bound, shortfall, helpers_of(*live.sale).least_usd_per_sample))) {
-          live.shortfall = !live.unhelped
+                                 bound, shortfall, helpers_of(*choice.sale).least_usd_per_sample))) {
+          choice.shortfall = !choice.unhelped
                                ? shortfall
-                               : Shortfall{std::min(live.shortfall.samples, shortfall.samples),
-                                           std::min(live.shortfall.own_usd_per_sample,
+                               : Shortfall{std::min(choice.shortfall.samples, shortfall.samples),
+                                           std::min(choice.shortfall.own_usd_per_sample,
                                                     shortfall.own_usd_per_sample)};
-          live.unhelped = best_of(live.unhelped.value_or(bound), bound);
+          choice.unhelped = best_of(choice.unhelped.value_or(bound), bound);
           useful = true;
         }
       }
@@ -280,22 +281,22 @@ private:
     return useful;
   }
 
-  static Lives with_helper(const Lives& lives, std::size_t type, const Visitor& visitor) {
-    Lives sold;
-    for (const Live& live : lives) {
-      const HelperSale& helper = helpers_of(*live.sale).by_type[type];
+  static OpenSales with_helper(const OpenSales& open, std::size_t type, const Visitor& visitor) {
+    OpenSales sold;
+    for (const OpenSale& choice : open) {
+      const HelperSale& helper = helpers_of(*choice.sale).by_type[type];
       if (helper.offer != nullptr &&
-          (!live.unhelped ||
-           (!helper.outdone && visitor.could_use(with_helpers_paid(*live.unhelped, live.shortfall,
+          (!choice.unhelped ||
+           (!helper.outdone && visitor.could_use(with_helpers_paid(*choice.unhelped, choice.shortfall,
                                                                    helper.usd_per_sample))))) {
-        sold.push_back({live.sale, helper.offer, live.tariff});
+        sold.push_back({choice.sale, helper.offer, choice.tariff});
       }
     }
     return sold;
   }
 
   // The most come first: they are seldom slower, so they raise the bar for the rest.
-  void visit_workers(Lives lives, const Visitor& visitor) {
+  void visit_workers(OpenSales open, const Visitor& visitor) {
     const auto most_below = [&](int limit) {
       int most = -1;
       for (const StorageOption& storage : storages_) {
@@ -304,13 +305,13 @@ private:
       }
       return most;
     };
-    for (int workers = most_below(std::numeric_limits<int>::max()); workers >= 0 && !lives.empty();
+    for (int workers = most_below(std::numeric_limits<int>::max()); workers >= 0 && !open.empty();
          workers = most_below(workers)) {
       config_.workers = workers;
-      prune(lives, visitor); // what fails now fails with fewer workers too
+      prune(open, visitor); // what fails now fails with fewer workers too
       for (const StorageOption& storage : storages_) {
-        if (!lives.empty() && std::ranges::binary_search(storage.workers, workers)) {
-          visit_volumes(lives, storage, visitor);
+        if (!open.empty() && std::ranges::binary_search(storage.workers, workers)) {
+          visit_volumes(open, storage, visitor);
         }
       }
     }
@@ -318,24 +319,24 @@ private:
 
   [[nodiscard]] double cpu_headroom(const Prediction& mid) const {
     const auto& device = branch_.device;
-    const PipelineCost* pipeline = host_pipeline(job_, branch_.placement, device);
+    const PipelineCost* pipeline = host_pipeline(job_.input, branch_.placement, device);
     if (pipeline == nullptr || !device) {
       return 1;
     }
-    const Spread spread = cpu_evidence(*pipeline, *branch_.instance, 1, *job_.catalog).spread;
+    const Spread spread = cpu_evidence(*pipeline, *branch_.instance, 1).spread;
     return std::min(1.0, mid.stages.cpu * factor_at(spread, -z_90) /
                              (device->combined_per_s * factor_at(device->spread, z_90)));
   }
 
-  void visit_volumes(const Lives& sales, const StorageOption& storage, const Visitor& visitor) {
+  void visit_volumes(const OpenSales& sales, const StorageOption& storage, const Visitor& visitor) {
 
     config_.storage = storage.volumes.front();
     priced_.clear();
-    for (const Live& live : sales) {
-      choose(live);
-      const auto tariff = live.tariff ? with_tier(*live.tariff, config_) : std::nullopt;
-      if (tariff || !live.tariff) {
-        priced_.push_back({live.sale, live.helper_offer, tariff});
+    for (const OpenSale& choice : sales) {
+      choose(choice);
+      const auto tariff = choice.tariff ? with_tier(*choice.tariff, config_) : std::nullopt;
+      if (tariff || !choice.tariff) {
+        priced_.push_back({choice.sale, choice.helper_offer, tariff});
       }
     }
     for (const Volume& volume : storage.volumes) {
@@ -343,31 +344,31 @@ private:
       const Predictions both = predict_both(predict);
       const Violation misfit = misfit_.constraint != Constraint::none
                                    ? misfit_
-                                   : check_host_fit(job_, config_, branch_.device);
+                                   : check_host_fit(job_.input, job_.calibration->assumptions, config_, branch_.device);
       const double headroom = cpu_headroom(both.mid);
       counted_ += std::ssize(priced_);
-      for (const Live& live : priced_) {
-        choose(live);
+      for (const OpenSale& choice : priced_) {
+        choose(choice);
         // Interruptions take long to work out, and can only make it worse.
         if (config_.market == Market::spot && visitor.could_use &&
-            !visitor.could_use(bound_from(live, both, misfit))) {
+            !visitor.could_use(bound_from(choice, both, misfit))) {
           continue;
         }
-        visitor.visit(setup_of(live, both, misfit, headroom));
+        visitor.visit(setup_of(choice, both, misfit, headroom));
       }
     }
   }
 
   // One that cannot run is ranked as if it were never interrupted, like its bound.
-  [[nodiscard]] Setup setup_of(const Live& live, const Predictions& both, Violation misfit,
+  [[nodiscard]] Setup setup_of(const OpenSale& choice, const Predictions& both, Violation misfit,
                                double headroom) const {
-    if (misfit.constraint == Constraint::none && never_ends(job_, config_, both.mid)) {
+    if (misfit.constraint == Constraint::none && never_ends(job_.schedule, config_, both.mid)) {
       misfit = {Constraint::interruptions};
     }
     const auto outcome_at = [&](const Prediction& prediction, double z) {
       return misfit.constraint == Constraint::none && is_rented_on_spot()
-                 ? outcome_of(config_, live, in_market(job_, config_, prediction, z))
-                 : outcome_of(config_, live, prediction);
+                 ? outcome_of(config_, choice, in_market(job_.schedule, config_, prediction, z))
+                 : outcome_of(config_, choice, prediction);
     };
     const Outcome mid = outcome_at(both.mid, 0);
     const Outcome tested = z_ == 0 ? mid : outcome_at(both.tested, z_);
@@ -382,7 +383,7 @@ private:
   Violation misfit_;       // whatever the storage and workers
   Violation least_misfit_; // with the least that they could take
   std::vector<StorageOption> storages_;
-  Lives priced_;
+  OpenSales priced_;
   std::int64_t counted_ = 0;
 };
 
@@ -392,19 +393,19 @@ constexpr std::array distances = {Distance::near, Distance::other_region, Distan
 
 std::int64_t for_each_setup(const Job& job, const Branch& branch, const Target& target,
                             const Visitor& visitor) {
-  Walk walk(job, branch, target);
+  BranchWalker walker(job, branch, target);
   for (const Distance distance : distances) {
-    walk.visit_all(walk.sales_at(distance), visitor);
+    walker.visit_all(walker.sales_at(distance), visitor);
   }
-  return walk.counted();
+  return walker.counted();
 }
 
 std::optional<Standing> bound_of(const Job& job, const Branch& branch, const Target& target) {
-  Walk walk(job, branch, target);
+  BranchWalker walker(job, branch, target);
   std::optional<Standing> best;
   for (const Distance distance : distances) {
-    Lives lives = walk.sales_at(distance);
-    walk.keep_if_bound(lives, [&](const Standing& bound) {
+    OpenSales open = walker.sales_at(distance);
+    walker.keep_if_bound(open, [&](const Standing& bound) {
       best = best_of(best.value_or(bound), bound);
       return true;
     });

@@ -2,6 +2,8 @@
 
 #include "advisor/catalog/custom_shape.hpp"
 #include "advisor/evaluate/prediction.hpp"
+#include "advisor/perf/host_memory.hpp"
+#include "advisor/perf/input/cpu_stage.hpp"
 #include "options.hpp"
 
 #include <algorithm>
@@ -9,17 +11,17 @@
 
 namespace advisor {
 
-std::vector<Instance> shapes_for(const Job& job, const Cloud& cloud, const ShapeRule& rule,
+std::vector<Instance> shapes_for(const Job& job, const Training& training, const Cloud& cloud, const ShapeRule& rule,
                                  Placement placement) {
   const auto fixed = fixed_shapes_of(cloud, rule);
   auto trial = custom_shape(fixed, rule, rule.max_vcpus, rule.max_ram_gib);
   const auto device =
-      trial ? placed(job, estimate_device(job, *trial, 1), placement, rule.gpus) : std::nullopt;
+      trial ? placed(job.input, estimate_device(job.work, {{.instance = &*trial}, &training}, *job.catalog, *job.calibration), placement, rule.gpus) : std::nullopt;
   if (!trial || !device) {
     return {};
   }
-  const PipelineCost* pipeline = host_pipeline(job, placement, device);
-  const DatasetSummary* dataset = data_read_by(job, DataFormat::records); // the larger form
+  const PipelineCost* pipeline = host_pipeline(job.input, placement, device);
+  const DatasetSummary* dataset = data_read_by(job.input, DataFormat::records); // the larger form
   const double enough_per_s = device->combined_per_s * clear_lead;
   std::vector<Instance> shapes;
   const auto add = [&](int vcpus, double wanted_gib) {
@@ -44,8 +46,7 @@ std::vector<Instance> shapes_for(const Job& job, const Cloud& cloud, const Shape
     }
     trial->vcpus = vcpus;
     const int workers = pipeline != nullptr ? filling_workers(*trial) : 0;
-    const double needed_gib = host_memory_gib(
-        job, {.instance = &*trial, .workers = workers, .placement = placement}, device);
+    const double needed_gib = host_memory_gib(job.input, job.calibration->assumptions, {{.instance = &*trial, .workers = workers, .placement = placement}, &training}, device);
     const bool runs = fed || add(vcpus, needed_gib);
     cached = dataset == nullptr || add(vcpus, needed_gib + dataset->bytes / gib);
     if (runs && !fed && !shapes.empty()) {

@@ -117,4 +117,9 @@ Json to_json(const DatasetSummary& dataset) {
                        {"skipped", Json::array(dataset.skipped, skipped_json)}});
 }
 
+DatasetSummary with_bytes(const DatasetSummary& part, double bytes) {
+  const double samples = std::clamp(bytes / bytes_per_sample(part), 1.0, static_cast<double>(max_samples));
+  return with_samples(part, std::llround(samples));
+}
+
 } // namespace advisor

@@ -50,6 +50,11 @@ Json sharing_json(const GpuSharing& sharing) {
 
 } // namespace
 
+StepSettings read_step_settings(const JsonView& json) {
+  return {json["batch"].integer(1, max_batch), json["precision"].name<Precision>(),
+          json["layout"].name<Layout>()};
+}
+
 GpuProbe read_gpu_probe(const JsonView& json) {
   return {.gpu = json["gpu"].text(),
           .gpu_memory_gib = json["gpu_memory_gib"].positive(),
@@ -60,7 +65,7 @@ GpuProbe read_gpu_probe(const JsonView& json) {
           .copies = json.optional("copies", read_copies),
           .decode = json.optional("decode", read_decode),
           .sharing = json.optional("sharing", read_sharing),
-          .warnings = json.texts("warnings")};
+          .warnings = json.findings()};
 }
 
 Json to_json(const GpuProbe& probe) {
@@ -70,13 +75,13 @@ Json to_json(const GpuProbe& probe) {
   return Json::object({{"gpu", probe.gpu},
                        {"gpu_memory_gib", probe.gpu_memory_gib},
                        {"timer", probe.timer},
-                       {"settings", to_json(probe.settings)},
+                       {"settings", Json::object({{"batch", probe.settings.batch}, {"precision", probe.settings.precision}, {"layout", probe.settings.layout}})},
                        {"input_size", probe.input_size},
                        {"operators", Json::array(probe.operators, operator_json)},
                        {"copies", probe.copies ? copies_json(*probe.copies) : Json()},
                        {"decode", probe.decode ? decode_json(*probe.decode) : Json()},
                        {"sharing", probe.sharing ? sharing_json(*probe.sharing) : Json()},
-                       {"warnings", probe.warnings}});
+                       {"warnings", probe.warnings}, {"findings", findings_json(probe.warnings)}});
 }
 
 } // namespace advisor

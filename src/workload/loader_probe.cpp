@@ -48,9 +48,9 @@ LoaderProbe read_loader_probe(const JsonView& json) {
                     .reference_ms = read_reference_times(json["reference_ms"]),
                     .batch_size = json["batch_size"].integer(1),
                     .runs = json.list("runs", read_run),
-                    .warnings = json.texts("warnings")};
+                    .warnings = json.findings()};
   if (probe.runs.empty() || !std::ranges::is_sorted(probe.runs, {}, &LoaderRun::workers)) {
-    json.fail("the field 'runs' must list runs by rising worker count");
+    json.fail({"unordered-runs"});
   }
   return probe;
 }
@@ -62,7 +62,7 @@ Json to_json(const LoaderProbe& probe) {
                        {"reference_ms", to_json(probe.reference_ms)},
                        {"batch_size", probe.batch_size},
                        {"runs", Json::array(probe.runs, run_json)},
-                       {"warnings", probe.warnings}});
+                       {"warnings", probe.warnings}, {"findings", findings_json(probe.warnings)}});
 }
 
 } // namespace advisor

@@ -54,7 +54,7 @@ StageTimes read_stage_times(const JsonView& json) {
 StageTimes read_reference_times(const JsonView& json) {
   for (const NativeStage stage : native_stages) {
     if (stage != NativeStage::read && json[name_of(stage)].number() < 1e-6) {
-      json[name_of(stage)].fail("must be above zero");
+      json[name_of(stage)].fail({"not-above-zero"});
     }
   }
   return read_stage_times(json);

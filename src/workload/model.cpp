@@ -74,41 +74,6 @@ std::map<std::string, double> uncosted_shares(const ModelDescription& model) {
   return shares;
 }
 
-// Under autocast the softmax widens the scores, and they are narrowed again for the second product.
-void add_plain_attention(const Operator& fused, bool dropout, std::vector<Operator>& operators) {
-  const double scores = fused.macs / 2 / summed_length(fused);
-  const auto add = [&](OperatorKind kind, double fp32, double mixed, double saved_fp32,
-                       double saved_mixed) -> Operator& {
-    return operators.emplace_back(Operator{.kind = kind,
-                                           .name = "plain attention",
-                                           .count = fused.count,
-                                           .bytes_fp32 = fp32 * scores,
-                                           .bytes_mixed = mixed * scores,
-                                           .saved_bytes_fp32 = saved_fp32 * scores,
-                                           .saved_bytes_mixed = saved_mixed * scores,
-                                           .in_block = fused.in_block});
-  };
-  for (const bool second : {false, true}) {
-    Operator& product = add(OperatorKind::batched_matmul, 4, 2, 0, 0);
-    product.macs = fused.macs / 2;
-    product.bytes_fp32 += fused.bytes_fp32 / 2;
-    product.bytes_mixed += fused.bytes_mixed / 2;
-    product.weight_shape = fused.weight_shape;
-    if (second) {
-      std::ranges::reverse(product.weight_shape);
-      product.saved_bytes_fp32 = fused.saved_bytes_fp32;
-      product.saved_bytes_mixed = fused.saved_bytes_mixed;
-    }
-  }
-  add(OperatorKind::activation, 8, 4, 0, 0); // the scale
-  add(OperatorKind::softmax, 8, 6, 4, 4);
-  add(OperatorKind::cast, 0, 6, 0, 2);
-  if (dropout) {
-    add(OperatorKind::activation, 8, 4, 0, 0); // text has a mask too
-    add(OperatorKind::activation, 9, 9, 5, 1);
-  }
-}
-
 } // namespace
 
 double forward_macs(const ModelDescription& model) {
@@ -132,14 +97,11 @@ ModelDescription rescaled(ModelDescription model, int input_size) {
     return model;
   }
   if (model.fixed_input_size) {
-    throw InputError(fmt::format("{} is described at an input size of {} only. Leave out "
-                                 "--input-size, or describe it at the size that you want.",
-                                 model.name, model.input_size));
+    throw InputError({"fixed-input-size", {{"model", model.name}, {"input_size", model.input_size}}, "input-size"});
   }
   if (input_size < model.min_input_size) {
     throw InputError(
-        fmt::format("{} cannot take an input size of {}. Give --input-size {} or more.", model.name,
-                    input_size, model.min_input_size));
+        {"input-too-small", {{"model", model.name}, {"input_size", input_size}, {"min_input_size", model.min_input_size}}, "input-size"});
   }
   const double ratio = static_cast<double>(input_size) / model.input_size;
   const double positions =
@@ -166,38 +128,29 @@ double uncosted_share(const ModelDescription& model) {
   return share;
 }
 
-std::string uncosted_warning(const ModelDescription& model) {
-  std::vector<std::string> parts;
+std::optional<Finding> uncosted_warning(const ModelDescription& model) {
+  std::vector<Finding> parts;
   for (const auto& [name, share] : uncosted_shares(model)) {
-    parts.push_back(fmt::format("{} ({:.2g}%)", name, std::min(100 * share, 99.0)));
+    parts.push_back({"operator-share", {{"name", name}, {"percent", std::min(100 * share, 99.0)}}});
   }
-  return parts.empty()
-             ? ""
-             : fmt::format("these operators have no cost model, and are charged for their "
-                           "share of the model's memory traffic: {}. They may take longer; "
-                           "a trace would tell.",
-                           join(parts, ", "));
+  return parts.empty() ? std::nullopt : std::optional(Finding{"uncosted-operators", {{"operators", parts}}, "model"});
 }
 
-ModelDescription as_trained(ModelDescription model, const Training& training) {
-  if (training.attention == Attention::fused) {
-    return model;
+std::uint64_t digest_of(const ModelDescription& model) {
+  // Rounded, so that tracing it at a size and rescaling it to that size agree.
+  std::string content = fmt::format("{} {:.0f} {:.0f}", name_of(model.input), model.parameters - model.position_parameters, model.frozen_parameters);
+  double bytes = 0;
+  for (const Operator& op : model.operators) {
+    // The first side of a product of activations is the input's length.
+    const bool weighted = op.parameters > 0 && op.macs > 0;
+    content += fmt::format(" {} {} {} {} {}", name_of(op.kind), op.name, op.count, op.groups, weighted || op.kind == OperatorKind::attention ? summed_length(op) : 0);
+    bytes += op.count * op.bytes_fp32;
   }
-  const bool dropout = model.input == InputKind::text &&
-                       std::ranges::any_of(model.operators, [](const Operator& op) {
-                         return op.name == "native_dropout";
-                       });
-  // The others keep their places, by which a GPU probe knows them.
-  std::vector<Operator> added;
-  for (Operator& op : model.operators) {
-    if (op.kind == OperatorKind::attention) {
-      add_plain_attention(op, dropout, added);
-      op = added.back();
-      added.pop_back();
-    }
-  }
-  model.operators.insert(model.operators.end(), added.begin(), added.end());
-  return model;
+  return digest_of(fmt::format("{} {:.3g} {:.3g}", content, forward_macs(model), bytes));
+}
+
+bool has_blocks(const ModelDescription& model) {
+  return std::ranges::any_of(model.operators, &Operator::in_block);
 }
 
 ModelDescription with_usual_recipe(ModelDescription model) {
@@ -240,14 +193,14 @@ ModelDescription read_model(const JsonView& json) {
       .frozen_parameters = json.number_or("frozen_parameters", 0),
       .saved_in =
           json.optional("saved_in", [](const JsonView& name) { return name.name<Precision>(); }),
-      .warnings = json.texts("warnings"),
+      .warnings = json.findings(),
       .operators = json.list("operators", read_operator)};
   json.optional_number("macs").reset(); // only checked: it is summed again from the operators
   if (model.operators.empty()) {
-    json.fail("the field 'operators' must list the model's operators");
+    json.fail({"no-operators"});
   }
   if (std::max(model.position_parameters, model.frozen_parameters) > model.parameters) {
-    json.fail("'position_parameters' and 'frozen_parameters' must be part of 'parameters'");
+    json.fail({"parameters-do-not-add-up"});
   }
   if (!json.find("optimizer") && !json.find("batch_per_gpu") && !json.find("max_global_batch")) {
     return with_usual_recipe(std::move(model));
@@ -273,7 +226,7 @@ Json to_json(const ModelDescription& model) {
                        {"optimizer", model.optimizer},
                        {"batch_per_gpu", model.batch_per_gpu},
                        {"max_global_batch", model.max_global_batch},
-                       {"warnings", model.warnings},
+                       {"warnings", model.warnings}, {"findings", findings_json(model.warnings)},
                        {"operators", Json::array(model.operators, operator_json)}});
 }
 

@@ -1,4 +1,6 @@
 #include "advisor/workload/profile.hpp"
+
+#include "advisor/workload/evidence.hpp"
 #include "advisor/workload/unit.hpp"
 
 #include <algorithm>
@@ -10,72 +12,34 @@ template <class T> Json part_json(const std::optional<T>& part) {
   return part ? to_json(*part) : Json();
 }
 
-Observed read_observed(const JsonView& json) {
-  return {json.text_or_empty("where"), json["factor"].number(1e-6, 1e6)};
+bool uses_shipped_loader(const Profile& profile) {
+  return !profile.loader_probe && !profile.cpu_time && profile.loader != synthetic_loader;
 }
 
-RemoteRun read_remote_run(const JsonView& json) {
-  return {json["instance"].text(), json["nodes"].integer(1),   json["workers"].integer(),
-          json["helper"].text(),   json["helpers"].integer(1), json["samples_per_s"].positive()};
+template <class Seen> std::vector<Json> all_json(const Observations& observations) {
+  std::vector<Json> all;
+  for (const Observation& observation : observations) {
+    if (shows<Seen>(observation)) {
+      all.push_back(observation_json(observation));
+    }
+  }
+  return all;
 }
 
-Json remote_run_json(const RemoteRun& run) {
-  return Json::object({{"instance", run.instance},
-                       {"nodes", run.nodes},
-                       {"workers", run.workers},
-                       {"helper", run.helper},
-                       {"helpers", run.helpers},
-                       {"samples_per_s", run.samples_per_s}});
-}
-
-LastRun read_last_run(const JsonView& json) {
-  return {json["instance"].text(), json["nodes"].integer(1), json["workers"].integer(),
-          json.text_or_empty("storage")};
-}
-
-Json last_run_json(const LastRun& run) {
-  return Json::object({{"instance", run.instance},
-                       {"nodes", run.nodes},
-                       {"workers", run.workers},
-                       {"storage", Json::text_or_null(run.storage)}});
-}
-
-Corrections read_corrections(const JsonView& json) {
-  return {json.optional("cpu", read_observed),     json["cpu_workers"].integer(1),
-          json.list("fetch", read_observed),       json.list("sync", read_observed),
-          json.list("offloaded", read_observed),   json.list("remote", read_remote_run),
-          json.optional("last_run", read_last_run)};
-}
-
-Json corrections_json(const Corrections& corrections) {
-  const auto observed_json = [](const Observed& observed) {
-    return Json::object(
-        {{"where", Json::text_or_null(observed.where)}, {"factor", observed.factor}});
-  };
-  return Json::object(
-      {{"cpu", corrections.cpu ? observed_json(*corrections.cpu) : Json()},
-       {"cpu_workers", corrections.cpu_workers},
-       {"fetch", Json::array(corrections.fetch, observed_json)},
-       {"sync", Json::array(corrections.sync, observed_json)},
-       {"offloaded", Json::array(corrections.offloaded, observed_json)},
-       {"remote", Json::array(corrections.remote, remote_run_json)},
-       {"last_run", corrections.last_run ? last_run_json(*corrections.last_run) : Json()}});
+template <class Seen> Json first_json(const Observations& observations) {
+  const std::vector<Json> all = all_json<Seen>(observations);
+  return all.empty() ? Json() : all.front();
 }
 
 } // namespace
 
-const Observed* observed_on(const std::vector<Observed>& observed, std::string_view where) {
-  const auto found = std::ranges::find(observed, where, &Observed::where);
-  return found == observed.end() ? nullptr : &*found;
-}
-
-std::optional<Observed> observed_with(const Corrections& corrections, std::string_view placement) {
-  for (const auto& [where, factor] : corrections.offloaded) {
-    if (where.starts_with(placement)) {
-      return Observed{where.substr(where.find(':') + 1), factor};
-    }
+void use_model(Profile& profile, ModelDescription model, bool precision_stated) {
+  const bool was_bf16 = profile.model && profile.model->saved_in == Precision::bf16;
+  // Weights that were trained in bfloat16 often overflow in float16.
+  if (!precision_stated && !was_bf16 && profile.recipe.precision == Precision::amp) {
+    profile.recipe.precision = model.saved_in.value_or(Precision::amp);
   }
-  return std::nullopt;
+  profile.model = std::move(model);
 }
 
 void use_dataset(Profile& profile, DatasetSummary dataset) {
@@ -106,37 +70,48 @@ std::optional<Profile> with_resized_images(Profile profile) {
   return profile;
 }
 
-void forget_cpu_runs(Corrections& corrections) {
-  corrections.cpu.reset();
-  corrections.offloaded.clear();
-  corrections.remote.clear();
+void check_data_suits_model(const Profile& profile) {
+  if (uses_shipped_loader(profile) && profile.model && profile.model->input == InputKind::text && profile.dataset) {
+    throw InputError({"images-for-text", {{"model", profile.model->name}, {"dataset", profile.dataset->name}}});
+  }
 }
 
-std::vector<std::string> warnings_of(const Profile& profile) {
-  std::vector<std::string> warnings = profile.warnings;
+void assume_input_keeps_up(Profile& profile, bool is_named) {
+  const bool images = profile.model && profile.model->input == InputKind::image;
+  if (uses_shipped_loader(profile) && !profile.dataset && !is_named && profile.loader == Profile{}.loader &&
+      (!images || first_seen<TraceSummary>(profile.observations) != nullptr)) {
+    profile.loader = synthetic_loader;
+    profile.warnings.push_back({"no-data", {}, "data"});
+  }
+}
+
+Profile without_assumed_input(Profile profile) {
+  if (std::erase_if(profile.warnings, [](const Finding& each) { return each.code == "no-data"; }) > 0) {
+    profile.loader = Profile{}.loader;
+  }
+  return profile;
+}
+
+std::vector<Finding> warnings_of(const Profile& profile) {
+  std::vector<Finding> warnings = profile.warnings;
   const auto add = [&](const auto& part) {
-    if (part) {
+    if (part) { // NOLINT(readability-implicit-bool-conversion): optionals and pointers alike
       warnings.insert(warnings.end(), part->warnings.begin(), part->warnings.end());
     }
   };
   add(profile.model);
-  if (const std::string uncosted = profile.model ? uncosted_warning(*profile.model) : "";
-      !uncosted.empty()) {
-    warnings.push_back(uncosted);
-  }
-  add(profile.loader_probe);
-  add(profile.trace);
-  add(profile.gpu_probe);
-  return warnings;
+  if (const auto uncosted = profile.model ? uncosted_warning(*profile.model) : std::nullopt) {
+warnings.push_back(*uncosted);
 }
-
-StepSettings settings_of(const Profile& profile) {
-  return {batch_per_gpu_of(profile), profile.precision, profile.layout};
+add(profile.loader_probe);
+  add(first_seen<TraceSummary>(profile.observations));
+add(first_seen<GpuProbe>(profile.observations));
+  return warnings;
 }
 
 int batch_per_gpu_of(const Profile& profile) {
   constexpr int without_model = 64;
-  return profile.batch_per_gpu.value_or(profile.model ? profile.model->batch_per_gpu
+  return profile.recipe.batch_size.value_or(profile.model ? profile.model->batch_per_gpu
                                                       : without_model);
 }
 
@@ -167,7 +142,7 @@ std::optional<std::int64_t> samples_of(const Profile& profile) {
 Profile read_profile(const JsonView& json) {
   if (json.text_or_empty("kind") != "profile") {
     json.fail(
-        "this is not a profile (its 'kind' differs). Make one with `advisor profile -o FILE`");
+        {"not-a-profile"});
   }
   const auto up_to = [](int most) {
     return [most](const JsonView& value) { return value.integer(1, most); };
@@ -179,14 +154,10 @@ Profile read_profile(const JsonView& json) {
   const auto samples = [](const JsonView& value) {
     return static_cast<std::int64_t>(value.number(1, 1e16));
   };
-  return {.model = json.optional("model", read_model),
+  Profile profile{.model = json.optional("model", read_model),
           .input_size = json.optional("input_size", up_to(max_input_size)),
-          .batch_per_gpu = json.optional("batch_per_gpu", up_to(max_batch)),
-          .global_batch = json.optional("global_batch", up_to(max_batch)),
-          .precision = json["precision"].name<Precision>(),
-          .layout = json["layout"].name<Layout>(),
-          .training = json.optional("training", read_training).value_or(Training{}),
-          .epochs = json["epochs"].number(1e-9, 1e6),
+          .recipe = read_job_recipe(json),
+.epochs = json["epochs"].number(1e-9, 1e6),
           .checkpoint_every_s = json.optional("checkpoint_every_s", positive),
           .checkpoint_mib_s = json.optional("checkpoint_mib_s", positive),
           .kept_checkpoints = json.optional("keep_checkpoints", up_to(max_kept_checkpoints)),
@@ -199,12 +170,14 @@ Profile read_profile(const JsonView& json) {
           .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
           .storage_probe = json.optional("storage_probe", read_storage_probe),
           .loader_probe = json.optional("loader_probe", read_loader_probe),
-          .gpu_rates = json.list("gpu_rates", read_gpu_rate),
-          .trace = json.optional("trace", read_trace_summary),
-          .gpu_probe = json.optional("gpu_probe", read_gpu_probe),
           .cpu_time = json.optional("cpu_time", cpu_time),
           .corrections = json.optional("corrections", read_corrections).value_or(Corrections{}),
-          .warnings = json.texts("warnings")};
+          .warnings = json.findings()};
+  // Only where there are any, as a profile may name an input size that a flag is about to replace.
+  if (!read_observations(json, {}).empty()) {
+    profile.observations = read_observations(json, circumstances_of(profile));
+  }
+  return profile;
 }
 
 Profile load_profile(const std::filesystem::path& path) {
@@ -222,19 +195,14 @@ Json to_json(const DataLocation& location) {
 }
 
 Json to_json(const Profile& profile) {
-  const Json cpu_time = profile.cpu_time
+  const Observations& seen = profile.observations;
+const Json cpu_time = profile.cpu_time
                             ? Json::object({{"cpu", Json::text_or_null(profile.cpu_time->cpu)},
                                             {"ms", profile.cpu_time->ms}})
                             : Json();
   return Json::object({{"schema_version", schema_version},
                        {"kind", "profile"},
-                       {"input_size", profile.input_size},
-                       {"batch_per_gpu", profile.batch_per_gpu},
-                       {"global_batch", profile.global_batch},
-                       {"precision", profile.precision},
-                       {"layout", profile.layout},
-                       {"training", to_json(profile.training)},
-                       {"epochs", profile.epochs},
+                       {"input_size", profile.input_size}}).merge(job_recipe_json(profile.recipe)).merge(Json::object({{"epochs", profile.epochs},
                        {"checkpoint_every_s", profile.checkpoint_every_s},
                        {"checkpoint_mib_s", profile.checkpoint_mib_s},
                        {"keep_checkpoints", profile.kept_checkpoints},
@@ -247,14 +215,11 @@ Json to_json(const Profile& profile) {
                        {"cpu_probe", part_json(profile.cpu_probe)},
                        {"storage_probe", part_json(profile.storage_probe)},
                        {"loader_probe", part_json(profile.loader_probe)},
-                       {"gpu_rates", Json::array(profile.gpu_rates,
-                                                 [](const auto& rate) { return to_json(rate); })},
-                       {"trace", part_json(profile.trace)},
-                       {"gpu_probe", part_json(profile.gpu_probe)},
-                       {"cpu_time", cpu_time},
-                       {"corrections", corrections_json(profile.corrections)},
-                       {"warnings", profile.warnings},
-                       {"model", part_json(profile.model)}});
+                       {"gpu_rates", all_json<GpuRate>(seen)}, {"trace", first_json<TraceSummary>(seen)}, {"gpu_probe", first_json<GpuProbe>(seen)},
+{"cpu_time", cpu_time},
+                       {"corrections", to_json(profile.corrections).set("sync", all_json<ExchangeSpeed>(seen))},
+                       {"warnings", profile.warnings}, {"findings", findings_json(profile.warnings)},
+                       {"model", part_json(profile.model)}}));
 }
 
 } // namespace advisor

@@ -14,7 +14,7 @@ JsonView load_named(const fs::path& folder, std::string_view name, std::string_v
       return JsonView::load(file);
     }
   }
-  throw_unknown(what, name, names, "`advisor models` lists what ships.");
+  throw_unknown(what, name, names, Finding{"see-models"});
 }
 
 template <class Read> auto load_all(const fs::path& folder, Read read) {

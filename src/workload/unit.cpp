@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <map>
 
 namespace advisor {
@@ -37,14 +38,29 @@ void check_unit(const Profile& profile) {
   const std::string& unit = profile.unit;
   // Without a model, every figure is the user's own and in that unit.
   if (unit.empty() || profile.loader_probe ||
-      (!profile.model && !profile.dataset && !profile.trace) || names_a_sample(profile, unit) ||
+      (!profile.model && !profile.dataset && first_seen<TraceSummary>(profile.observations) == nullptr) || names_a_sample(profile, unit) ||
       (unit == "tokens" && takes(profile, InputKind::text))) {
     return;
   }
-  throw InputError(fmt::format(
-      "--unit: nothing says how many {} one sample holds. Count in {}, or give a --loader that "
-      "reports its {}.",
-      unit, takes(profile, InputKind::text) ? "tokens or sequences" : "samples", unit));
+  throw InputError({"uncounted-unit", {{"unit", unit}, {"text", takes(profile, InputKind::text)}}, "unit"});
+}
+
+void change_unit(Profile saved, Profile& profile) {
+  check_unit(profile);
+  if (unit_of(saved) == unit_of(profile)) {
+    return;
+  }
+  saved.model = profile.model;
+  saved.input_size = profile.input_size;
+  const double factor = units_per_sample(profile) / units_per_sample(saved);
+  for (Observation& observation : profile.observations) {
+    if (auto* rate = std::get_if<GpuRate>(&observation.seen)) {
+      rate->samples_per_s *= factor;
+    }
+  }
+  if (profile.samples && profile.samples == saved.samples) {
+    profile.samples = std::llround(std::clamp(factor * static_cast<double>(*profile.samples), 1.0, static_cast<double>(max_samples)));
+  }
 }
 
 double in_job_units(const TypedRate& rate, const Profile& profile, std::string_view flag,
@@ -63,10 +79,7 @@ double in_job_units(const TypedRate& rate, const Profile& profile, std::string_v
                                                  ? std::optional(1.0 / input_size_of(profile))
                                                  : std::nullopt;
   if (!samples_each) {
-    throw InputError(fmt::format("{0}: the job counts {1}, and nothing says how {2} become those. "
-                                 "Give the rate in {1}/s{3}.",
-                                 flag, unit_of(profile), unit,
-                                 unit == "steps" ? "" : ", or count the whole job with --unit"));
+    throw InputError({"unconvertible-rate", {{"input", flag}, {"counted", unit_of(profile)}, {"unit", unit}, {"steps", unit == "steps"}}, std::string(flag)});
   }
   return rate.per_s * *samples_each * units_per_sample(profile);
 }

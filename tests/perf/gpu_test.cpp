@@ -1,7 +1,7 @@
 #include "advisor/base/locations.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/catalog/lookup.hpp"
-#include "advisor/perf/step/gpu_memory.hpp"
+#include "advisor/perf/step/memory.hpp"
 #include "advisor/perf/step/sync.hpp"
 #include "catch.hpp"
 

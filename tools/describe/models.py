@@ -1,12 +1,14 @@
 """Regenerates profiles/models from the definitions in torchvision, timm and transformers.
 
-With --measured, describes the models of published measurements instead, for `advisor-fit`.
-Run it with the Python of `tools/python-env torch`.
+With --measured, describes the models of published measurements instead, for
+tools/validation/models.jsonl.xz. Run it with PYTHON set to that of `tools/python-env torch`.
 """
 
 import argparse
 import contextlib
 import csv
+import json
+import lzma
 import multiprocessing
 import sys
 import warnings
@@ -49,16 +51,14 @@ def describe_shipped(folder: Path, name: str) -> None:
     write_json(folder / f"{name}.json", {**description, **traced})
 
 
-def describe_measured(folder: Path, name: str, size: int) -> None:
-    path = folder / f"{name}@{size}.json"
-    if path.exists():
-        return
+def describe_measured(name: str, size: int) -> str:
+    """One line of JSON; or nothing, if it was renamed or removed since it was measured."""
     try:
         traced = describe(trace_named(name, size), size)
-    except Exception as error:  # renamed or removed since it was measured
+    except Exception as error:
         print(f"left out {name}: {str(error)[:80]}", file=sys.stderr)
-        return
-    write_json(path, {"name": name, **traced})
+        return ""
+    return json.dumps({"schema_version": 1, "name": name, **traced}, separators=(",", ":")) + "\n"
 
 
 def measured_models(measurements: Path) -> list[tuple[str, int]]:
@@ -71,14 +71,14 @@ def measured_models(measurements: Path) -> list[tuple[str, int]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="folder for the descriptions")
+    parser.add_argument("output", type=Path, help="folder for the descriptions; with --measured, a file")
     parser.add_argument("--measured", type=Path, metavar="MEASUREMENTS", help="a folder of tables")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     with multiprocessing.Pool() as pool:
         if args.measured:
-            jobs = [(args.output, *model) for model in measured_models(args.measured)]
-            pool.starmap(describe_measured, jobs, chunksize=4)
+            lines = pool.starmap(describe_measured, measured_models(args.measured), chunksize=4)
+            args.output.write_bytes(lzma.compress("".join(lines).encode()))
         else:
             pool.starmap(describe_shipped, [(args.output, name) for name in SHIPPED], chunksize=1)
 

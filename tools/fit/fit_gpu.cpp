@@ -1,8 +1,10 @@
 // Scores the roofline on runs that its fit did not see, and takes the printed ranges from that.
 
+#include "advisor/perf/step/anchor.hpp"
 #include "report.hpp"
 #include "roofline.hpp"
-#include "solver.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,10 +16,12 @@ namespace {
 using Errors = std::vector<double>;
 using GroupOf = std::string (*)(const Run&);
 
-bool is_sharded(const Run& run) { return run.setup.gpus > 1; }
+bool is_sharded(const Run& run) { return run.gpus > 1; }
 bool is_scored(const Run& run) {
-  return is_data_centre(*run.gpu) && !is_batch_12(run) && !is_sharded(run);
+  return is_data_centre(*run.gpu) && run.scored && !is_sharded(run);
 }
+
+double batch_of(const Run& run) { return run.step.recipe.batch_size.value_or(1); }
 
 std::string family_of(const Run& run) { return run.family; }
 
@@ -33,45 +37,42 @@ std::string chip_of(const Run& run) {
   return twins.contains(id) ? twins.at(id) : id.substr(0, id.find('-'));
 }
 
-// Lambda's benchmarks are NVIDIA's examples.
-std::string code_base_of(const Run& run) {
-  return run.source.starts_with("lambda") ? "nvidia-dle" : run.source;
+std::string code_base_of(const Run& run) { return run.code_base; }
+
+std::vector<const Run*> all_but(const std::vector<Run>& runs, GroupOf group_of, const std::string& group) {
+std::vector<const Run*> rest;
+for (const Run& run : runs) {
+if (group_of(run) != group) {
+rest.push_back(&run);
+}
+}
+return rest;
+}
+
+double error_with(const GpuCalibration& calibration, const Run& run) {
+return std::log(step_seconds(on_host(step_time(run.step, *run.gpu, calibration), run.cpu_speed)) / run.step_s);
 }
 
 // A fit for each group, that saw nothing of it.
 class HeldOut {
 public:
-  HeldOut(const std::vector<Run>& runs, GroupOf group_of, const SyncCalibration& sync)
-      : runs_(runs), group_of_(group_of), sync_(sync) {
+  HeldOut(const std::vector<Run>& runs, const std::string& kind, GroupOf group_of, Folds& folds) : runs_(runs), group_of_(group_of) {
     for (const Run& run : runs) {
-      if (const std::string group = group_of(run);
-          (is_scored(run) || is_sharded(run)) && !fits_.contains(group)) {
-        std::vector<Run> rest = runs;
-        std::erase_if(rest, [&](const Run& other) { return group_of(other) == group; });
-        fits_[group] = fit_roofline(rest, sync);
+      if (const std::string group = group_of(run); (is_scored(run) || is_sharded(run)) && !fits_.contains(group)) {
+        const std::vector<const Run*> rest = all_but(runs, group_of, group);
+        fits_[group] = folds.get(fmt::format("{} {}", kind, group), prior_for(rest), [&](GpuCalibration& start) { fit_roofline(rest, start); });
       }
     }
   }
 
-  [[nodiscard]] StepTime estimate(const Run& run) const {
-    return step_time(*run.model, *run.gpu, run.setup, fits_.at(group_of_(run)));
-  }
-  [[nodiscard]] double error(const Run& run) const {
-    return std::log(step_seconds(estimate(run)) / measured_step_s(run, sync_));
-  }
+  [[nodiscard]] double error(const Run& run) const { return error_with(fits_.at(group_of_(run)), run); }
 
   // As the program does it, not knowing the anchor's host.
   [[nodiscard]] double error_from(const Run& anchor, const Run& run) const {
-    const auto time_of = [&](const Run& of, double cpu_speed) {
-      StepSetup setup = of.setup;
-      setup.cpu_speed = cpu_speed;
-      return step_time(*of.model, *of.gpu, setup, fits_.at(group_of_(run)));
-    };
-    const Correction correction =
-        correction_for(time_of(anchor, anchor.usual_cpu_speed), measured_step_s(anchor, sync_));
-    const StepTime time =
-        time_of(run, anchor.gpu == run.gpu ? anchor.usual_cpu_speed : run.setup.cpu_speed);
-    return std::log(step_seconds(corrected(time, correction)) / measured_step_s(run, sync_));
+    const GpuCalibration& fitted = fits_.at(group_of_(run));
+    const Correction correction = correction_for(anchor.step, *anchor.gpu, anchor.usual_cpu_speed, batch_of(anchor) / anchor.step_s, fitted);
+    const StepTime time = on_host(step_time(run.step, *run.gpu, fitted), anchor.gpu == run.gpu ? anchor.usual_cpu_speed : run.cpu_speed);
+    return std::log(step_seconds(corrected(time, correction)) / run.step_s);
   }
 
   template <class Wanted> [[nodiscard]] Errors errors(Wanted wanted) const {
@@ -92,7 +93,7 @@ public:
       for (const Run& anchor : runs_) {
         if (is_scored(run) && is_scored(anchor) && is_same_job(anchor, run) && pairs(anchor, run)) {
           const auto distance = [&](const Run* from) {
-            return std::abs(std::log(1.0 * from->setup.settings.batch / run.setup.settings.batch));
+            return std::abs(std::log(batch_of(*from) / batch_of(run)));
           };
           const Run*& kept = nearest[{anchor.source, anchor.gpu->id}];
           kept = kept == nullptr || distance(&anchor) < distance(kept) ? &anchor : kept;
@@ -108,19 +109,18 @@ public:
 private:
   // A GPU without tf32 runs such a job in fp32.
   static bool is_same_job(const Run& a, const Run& b) {
-    const StepSettings& one = a.setup.settings;
-    const StepSettings& other = b.setup.settings;
+    const Recipe& one = a.step.recipe;
+    const Recipe& other = b.step.recipe;
     const auto falls_back = [](const Run& plain, const Run& tensor) {
-      return !plain.gpu->tf32_tflops && plain.setup.settings.precision == Precision::fp32 &&
-             tensor.setup.settings.precision == Precision::tf32;
+      return !plain.gpu->tf32_tflops && plain.step.recipe.precision == Precision::fp32 &&
+             tensor.step.recipe.precision == Precision::tf32;
     };
-    return a.model == b.model && one.layout == other.layout &&
+    return a.model == b.model && one.attention == other.attention && one.layout == other.layout &&
            (one.precision == other.precision || falls_back(a, b) || falls_back(b, a));
   }
 
   const std::vector<Run>& runs_;
   GroupOf group_of_;
-  SyncCalibration sync_;
   std::map<std::string, GpuCalibration> fits_;
 };
 
@@ -131,7 +131,7 @@ Spread range_from(const std::vector<Run>& runs, const HeldOut& by_code,
                   const std::string& left_out = "") {
   std::map<std::string, Errors> by_base;
   for (const Run& run : runs) {
-    if (is_scored(run) && run.setup.training.software != Software::tensorflow_1 &&
+    if (is_scored(run) && run.step.recipe.software != Software::tensorflow_1 &&
         code_base_of(run) != left_out) {
       by_base[code_base_of(run)].push_back(by_code.error(run));
     }
@@ -167,13 +167,18 @@ template <class Map> Json keys_of(const Map& map) {
 
 } // namespace
 
-Json fit_gpu(Inputs& inputs) {
+Json fit_gpu(Inputs& inputs, Folds& folds) {
   const std::vector<Run> runs = gpu_runs(inputs);
-  GpuCalibration calibration = fit_roofline(runs, inputs.sync);
-  const HeldOut by_chip(runs, chip_of, inputs.sync);
-  const HeldOut by_family(runs, family_of, inputs.sync);
-  const HeldOut by_code(runs, code_base_of, inputs.sync);
-  const auto same_code = [](const Run& anchor, const Run& run) {
+  GpuCalibration& calibration = inputs.calibration.gpu;
+  if (!folds.is_saved()) {
+    const std::vector<const Run*> all = all_but(runs, family_of, "");
+    calibration = prior_for(all);
+    fit_roofline(all, calibration);
+  }
+  const HeldOut by_chip(runs, "gpu", chip_of, folds);
+  const HeldOut by_family(runs, "family", family_of, folds);
+  const HeldOut by_code(runs, "code", code_base_of, folds);
+const auto same_code = [](const Run& anchor, const Run& run) {
     return anchor.source == run.source && on_another_architecture(anchor, run);
   };
   const Errors other_gpu = by_family.anchored_errors(same_code);
@@ -185,46 +190,46 @@ Json fit_gpu(Inputs& inputs) {
     return Spread{std::max(new_code.below, new_model.below),
                   std::max(new_code.above, new_model.above)};
   };
-  const Spread estimated = wider(range_from(runs, by_code));
+  const Spread estimated = folds.is_saved() ? calibration.estimated_spread : wider(range_from(runs, by_code));
   const auto printed = [&](const Run&) { return estimated; };
   const auto without_own_code = [&](const Run& run) {
     return range_from(runs, by_code, code_base_of(run));
   };
-  std::vector<Json> validation = {
-      report("No measurement, GPU held out", by_chip.errors(is_scored)),
-      report("No measurement, model family held out", by_family.errors(is_scored)),
-      report("No measurement, code base held out", by_code.errors(is_scored)),
-      report("One measurement on another GPU family, model family held out", other_gpu),
-      report("The same, GPU held out", unseen_gpu),
-      report("One measurement at another batch size", other_batch),
-      report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded)),
+
+      report("No measurement, GPU held out", by_chip.errors(is_scored));
+      report("No measurement, model family held out", by_family.errors(is_scored));
+      report("No measurement, code base held out", by_code.errors(is_scored));
+      report("One measurement on another GPU family, model family held out", other_gpu);
+      report("The same, GPU held out", unseen_gpu);
+      report("One measurement at another batch size", other_batch);
+      report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded));
       report("timm on an RTX 3090, family held out",
-             by_family.errors([](const Run& run) { return run.source == "timm"; })),
-      report_share("Inside the range, GPU held out", inside_range(runs, by_chip, printed)),
-      report_share("Inside the range, family held out", inside_range(runs, by_family, printed)),
+             by_family.errors([](const Run& run) { return run.source == "timm"; }));
+      report_share("Inside the range, GPU held out", inside_range(runs, by_chip, printed));
+      report_share("Inside the range, family held out", inside_range(runs, by_family, printed));
       report_share("Inside the range, code base held out of fit and range",
-                   inside_range(runs, by_code, without_own_code))};
+                   inside_range(runs, by_code, without_own_code));
   std::set<std::string> sources;
   for (const Run& first : runs) {
     if (is_scored(first) && sources.insert(first.source).second) {
-      validation.push_back(
-          report("GPU held out: " + first.source, by_chip.errors([&](const Run& run) {
+      report("GPU held out: " + first.source, by_chip.errors([&](const Run& run) {
             return is_scored(run) && run.source == first.source;
-          })));
+}));
     }
   }
 
   // What holding a GPU out changes is the error that one with no published run adds.
   Errors moves;
+  Errors in_sample;
   for (const Run& run : runs) {
     if (is_scored(run)) {
-      moves.push_back(
-          std::log(step_seconds(by_chip.estimate(run)) /
-                   step_seconds(step_time(*run.model, *run.gpu, run.setup, calibration))));
+      in_sample.push_back(error_with(calibration, run));
+      moves.push_back(by_chip.error(run) - in_sample.back());
     }
   }
-  return Json::object({{"runs", static_cast<std::int64_t>(runs.size())},
-                       {"validation", validation},
+  report("Not held out: the shipped GPU constants", in_sample);
+return Json::object({{"runs", static_cast<std::int64_t>(runs.size())},
+                       
                        {"estimated_spread", to_json(estimated)},
                        {"unseen_gpu_spread", to_json(spread_of(moves))},
 

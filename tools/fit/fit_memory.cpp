@@ -1,8 +1,8 @@
 // Fits what the allocator and the CUDA context add to the tensors that a step must keep.
 
-#include "advisor/perf/step/gpu_memory.hpp"
+#include "advisor/perf/step/memory.hpp"
 #include "report.hpp"
-#include "runs.hpp"
+#include "parts.hpp"
 #include "solver.hpp"
 
 #include <fmt/core.h>
@@ -17,15 +17,14 @@ namespace {
 struct Peak {
   std::string source;
   std::string design; // sizes and heads of one model are held out together
-  const ModelDescription* model = nullptr;
   const Gpu* gpu = nullptr;
-  StepSetup setup;
-  bool tensors_only = false;
+TensorBytes bytes;
+bool tensors_only = false;
   double gib = 0; // zero where it is known only to have fitted
 };
 
 double log_room(const Peak& peak, const MemoryCalibration& calibration) {
-  return std::log(peak.gpu->memory_gib / needed_gib(*peak.model, peak.setup, calibration));
+  return std::log(peak.gpu->memory_gib / needed_gib(peak.bytes, calibration));
 }
 
 double log_error(const Peak& peak, const MemoryCalibration& calibration) {
@@ -34,17 +33,18 @@ double log_error(const Peak& peak, const MemoryCalibration& calibration) {
   }
   return std::log(peak.gib /
                   (peak.tensors_only
-                       ? allocated_gib(tensor_bytes(*peak.model, peak.setup), calibration)
-                       : gpu_memory_gib(*peak.model, *peak.gpu, peak.setup, calibration)));
+                       ? allocated_gib(peak.bytes, calibration)
+                       : gpu_memory_gib(peak.bytes, *peak.gpu, calibration)));
 }
 
-MemoryCalibration fit_to(const std::vector<Peak>& peaks) {
-  MemoryCalibration calibration{.context_gib = 1,
+constexpr MemoryCalibration memory_prior{.context_gib = 1,
                                 .saved_factor = 1,
                                 .transient_factor = 1,
                                 .cached_transients = 0.7,
                                 .cached_activations = 0.05,
                                 .cached_gradients = 0.7};
+
+void fit_to(const std::vector<Peak>& peaks, MemoryCalibration& calibration) {
   // Each model counts alike, however long its batch sweep.
   std::vector<double> weights;
   weights.reserve(peaks.size());
@@ -60,37 +60,16 @@ MemoryCalibration fit_to(const std::vector<Peak>& peaks) {
          {&calibration.cached_activations, 0.7},
          {&calibration.cached_gradients, 0.7}},
         weights, [&](std::size_t i) { return log_error(peaks[i], calibration); });
-  return calibration;
-}
+  }
 
-// Quantized weights and 16-bit optimizer states, which litgpt's other recipes use, are not
-// modelled.
-bool is_modelled(const Row& row) {
-  return row.at("source") != "litgpt" ||
-         (mentions(row, "notes", "/lora.yaml") && row.at("gpus") == "1");
-}
-
-std::vector<Peak> read_peaks(Inputs& inputs, const std::string& table) {
+std::vector<Peak> peaks_in(const Table& table) {
   std::vector<Peak> peaks;
   std::set<std::string> seen;
-  for (const Row& row : read_table(inputs.measurements / table)) {
-    // A run in the throughput table shows only that it fitted.
-    const bool wanted = row.contains("kind") ? is_modelled(row) : mentions(row, "notes", "FSDP");
-    const ModelDescription* model = wanted ? inputs.models.find(row) : nullptr;
-    const Gpu* gpu = find_gpu(inputs.catalog, row.at("gpu_id"));
-    if (model == nullptr || gpu == nullptr) {
-      continue;
-    }
-    if (seen.insert(fmt::format("{} {} {} {} {} {}", model->name, model->input_size, gpu->id,
-                                row.at("gpus"), row.at("precision"), row.at("batch_per_gpu")))
-            .second) {
-      const bool measured = row.contains("peak_mib") && !row.at("peak_mib").empty();
-      peaks.push_back(
-          {row.at("source"),
-           row.at("source") == "litgpt" || !measured ? row.at("source")
-                                                     : model->name.substr(0, model->name.find('_')),
-           model, gpu, setup_of(row), measured && row.at("kind") == "torch_max_allocated",
-           measured ? number(row, "peak_mib") / 1024 : 0});
+  for (const Published& run : table.runs) {
+    const Recipe& recipe = recipe_of(run);
+    const auto* peak = std::get_if<PeakMemory>(&run.observation.seen);
+    if (peak != nullptr && seen.insert(fmt::format("{} {} {} {} {} {}", run.model->name, run.model->input_size, run.gpu->id, run.gpus, name_of(recipe.precision), recipe.batch_size.value_or(0))).second) {
+      peaks.push_back({run.source, run.family, run.gpu, tensor_bytes(lower(*run.model, recipe, run.gpus)), peak->tensors_only, peak->gib});
     }
   }
   return peaks;
@@ -98,10 +77,9 @@ std::vector<Peak> read_peaks(Inputs& inputs, const std::string& table) {
 
 } // namespace
 
-Json fit_memory(Inputs& inputs) {
-  std::vector<Peak> peaks = read_peaks(inputs, "gpu_memory.csv");
-  std::ranges::copy(read_peaks(inputs, "gpu_throughput.csv"), std::back_inserter(peaks));
-  std::map<std::string, MemoryCalibration> without;
+Json fit_memory(Inputs& inputs, Folds& folds) {
+  const std::vector<Peak> peaks = peaks_in(inputs.table);
+std::map<std::string, MemoryCalibration> without;
   std::map<std::string, std::vector<double>> by_source;
   std::map<std::string, std::vector<double>>
       room_left; // of runs that are known only to have fitted
@@ -110,7 +88,7 @@ Json fit_memory(Inputs& inputs) {
     if (!without.contains(peak.design)) {
       std::vector<Peak> rest = peaks;
       std::erase_if(rest, [&](const Peak& other) { return other.design == peak.design; });
-      without[peak.design] = fit_to(rest);
+      without[peak.design] = folds.get(peak.design, memory_prior, [&](MemoryCalibration& start) { fit_to(rest, start); });
     }
     if (peak.gib == 0) {
       room_left[peak.source].push_back(log_room(peak, without[peak.design]));
@@ -120,21 +98,32 @@ Json fit_memory(Inputs& inputs) {
       by_source[peak.source].push_back(error);
     }
   }
-  MemoryCalibration calibration = fit_to(peaks);
-  std::vector validation = {report("Peak memory, model held out", errors)};
-  for (const auto& [source, own] : by_source) {
-    validation.push_back(report("The same: " + source, own));
+  MemoryCalibration& calibration = inputs.calibration.memory;
+  if (!folds.is_saved()) {
+    calibration = memory_prior;
+    fit_to(peaks, calibration);
+    calibration.spread = spread_of(errors);
   }
-  const Spread spread = spread_of(errors);
-  for (const auto& [source, rooms] : room_left) {
+  const Spread spread = calibration.spread;
+  report("Peak memory, model held out", errors);
+  for (const auto& [source, own] : by_source) {
+    report("Peak memory: " + source, own);
+  }
+  std::vector<double> in_sample;
+  for (const Peak& peak : peaks) {
+    if (peak.gib > 0) {
+      in_sample.push_back(log_error(peak, calibration));
+    }
+  }
+  report("Not held out: the shipped memory constants", in_sample);
+for (const auto& [source, rooms] : room_left) {
     std::vector<bool> hits;
     for (const double room : rooms) {
       hits.push_back(room >= spread.above); // as the search tests it, at the end of the range
     }
-    validation.push_back(
-        report_share("Runs that fitted and are said to, held out: " + source, hits));
+    report_share("Runs that fitted and are said to, held out: " + source, hits);
   }
-  return Json::object({{"validation", validation},
+  return Json::object({
                        {"spread", to_json(spread)},
                        {"constants", constants_json(calibration)}});
 }

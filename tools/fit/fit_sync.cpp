@@ -3,8 +3,10 @@
 #include "advisor/base/statistics.hpp"
 #include "advisor/perf/step/sync.hpp"
 #include "report.hpp"
-#include "runs.hpp"
+#include "parts.hpp"
 #include "solver.hpp"
+
+#include <fmt/core.h>
 
 #include <cmath>
 #include <set>
@@ -18,81 +20,47 @@ struct Cluster {
   int nodes = 1;
 };
 
-struct Transfer {
-  Cluster cluster;
-  double bytes = 0;
-  double seconds = 0;
-};
-
 struct Scaling {
-  std::string group;
+  std::string source;
+std::string group;
   Cluster cluster;
   double gradient_bytes = 0;
   double one_gpu_step_s = 0;
   double step_s = 0;
 };
 
-std::vector<Transfer> read_transfers(const Inputs& inputs) {
-  std::vector<Transfer> transfers;
-  for (const Row& row : read_table(inputs.measurements / "allreduce.csv")) {
-    const std::string& platform = row.at("platform");
-    const Instance* known = find_instance(inputs.catalog, platform.substr(platform.find(' ') + 1));
-    const int nodes = integer(row, "nodes");
-    const double gpus = number(row, "gpus");
-    const double bytes = number(row, "bytes");
-    // Gradients are megabytes; and across nodes we need to know the link.
-    if (bytes >= mib && (nodes == 1 || known != nullptr)) {
-      const Instance machine = known != nullptr ? *known : Instance{.gpus = gpus, .nvlink = true};
-      transfers.push_back({{machine, find_gpu(inputs.catalog, row.at("gpu_id")), nodes},
-                           bytes,
-                           bytes * 2 * (gpus - 1) / gpus / (number(row, "busbw_gbs") * 1e9)});
-    }
-  }
-  return transfers;
-}
-
 // Empty where the source does not say enough about the machine.
-std::optional<Cluster> cluster_of(const Row& row, const Catalog& catalog) {
-  const Gpu* gpu = find_gpu(catalog, row.at("gpu_id"));
-  const int gpus = integer(row, "gpus");
-  if (gpu == nullptr || !is_data_centre(*gpu) || row.at("source") == "tf-benchmarks" ||
-      mentions(row, "notes", "DataParallel")) {
+std::optional<Cluster> cluster_of(const Published& run) {
+  if (!is_data_centre(*run.gpu) || !run.scales) {
     return std::nullopt;
   }
-  if (row.at("source") == "pollux") {
-    const int nodes = std::stoi(row.at("notes").substr(std::string_view("nodes=").size()));
-    Instance machine = *find_instance(catalog, "g4dn.12xlarge");
-    machine.gpus = static_cast<double>(gpus) / nodes;
-    return gpus % nodes == 0 && nodes <= 8 ? std::optional(Cluster{machine, gpu, nodes})
-                                           : std::nullopt;
+  if (run.instance != nullptr) {
+    Instance machine = *run.instance;
+    machine.gpus = static_cast<double>(run.gpus) / run.nodes;
+    return run.gpus % run.nodes == 0 && run.nodes <= 8 ? std::optional(Cluster{machine, run.gpu, run.nodes}) : std::nullopt;
   }
-  const bool sxm = has_nvlink_board(*gpu);
-  const double pcie_gb_s = 12.0 * std::pow(2, gpu->pcie_generation - 3);
-  const Instance machine{.gpus = 1.0 * gpus, .nvlink = sxm, .host_to_gpu_gb_s = pcie_gb_s};
-  return gpus <= 8 ? std::optional(Cluster{machine, gpu, 1}) : std::nullopt;
+  const double pcie_gb_s = 12.0 * std::pow(2, run.gpu->pcie_generation - 3);
+  const Instance machine{.gpus = 1.0 * run.gpus, .nvlink = has_nvlink_board(*run.gpu), .host_to_gpu_gb_s = pcie_gb_s};
+  return run.gpus <= 8 ? std::optional(Cluster{machine, run.gpu, 1}) : std::nullopt;
 }
 
-std::vector<Scaling> read_scalings(Inputs& inputs) {
+std::vector<Scaling> scalings_in(const Table& table) {
   // Series, then GPUs and nodes.
-  std::map<std::string, std::map<std::pair<int, int>, std::pair<Scaling, std::vector<double>>>>
-      series;
-  for (const Row& row : read_table(inputs.measurements / "gpu_throughput.csv")) {
-    const auto cluster = measures_the_gpu(row) ? cluster_of(row, inputs.catalog) : std::nullopt;
-    const ModelDescription* model = cluster ? inputs.models.find(row) : nullptr;
-    if (!cluster || model == nullptr) {
+  std::map<std::string, std::map<std::pair<int, int>, std::pair<Scaling, std::vector<double>>>> series;
+  for (const Published& run : table.runs) {
+    const auto* rate = std::get_if<GpuRate>(&run.observation.seen);
+    const auto cluster = rate != nullptr ? cluster_of(run) : std::nullopt;
+    if (!cluster) {
       continue;
     }
-    std::string key;
-    for (const char* column :
-         {"source", "model", "precision", "framework_version", "gpu_id", "batch_per_gpu"}) {
-      key += row.at(column) + " ";
-    }
-    auto& [scaling, steps] = series[key][{integer(row, "gpus"), cluster->nodes}];
-    scaling = {row.at("source") + " " + model->name, *cluster, model->parameters * 4};
-    steps.push_back(number(row, "gpus") * number(row, "batch_per_gpu") /
-                    number(row, "samples_per_s"));
+    const int batch = recipe_of(run).batch_size.value_or(1);
+    const std::string group = run.source + " " + run.model->name;
+    const std::string key = fmt::format("{} {} {} {} {} ", group, name_of(recipe_of(run).precision), run.software_version, run.gpu->id, batch);
+    auto& [scaling, steps] = series[key][{run.gpus, cluster->nodes}];
+    scaling = {run.source, group, *cluster, run.model->parameters * 4};
+    steps.push_back(batch / rate->samples_per_s);
   }
-  std::vector<Scaling> scalings;
+std::vector<Scaling> scalings;
   for (auto& [key, sizes] : series) {
     const auto one = sizes.find({1, 1});
     for (auto& [size, entry] : sizes) {
@@ -117,58 +85,57 @@ double log_error(const Scaling& run, const SyncCalibration& calibration) {
   return std::log((run.one_gpu_step_s + exposed_s) / run.step_s);
 }
 
-SyncCalibration fit_exposure(SyncCalibration calibration, const std::vector<Scaling>& runs) {
-  solve({{&calibration.pcie_efficiency},
-         {&calibration.tcp_gb_s},
-         {&calibration.tcp_latency_us_per_gpu},
-         {&calibration.overlap, 0.3},
-         {&calibration.straggler}},
-        std::vector<double>(runs.size(), 1),
-        [&](std::size_t i) { return log_error(runs[i], calibration); });
-  return calibration;
+void fit_links(const std::vector<Transfer>& transfers, SyncCalibration& links) {
+  solve({{&links.nvlink_efficiency}, {&links.nvlink_latency_us}, {&links.rdma_efficiency}, {&links.rdma_latency_us}},
+        std::vector<double>(transfers.size(), 1), [&](std::size_t i) {
+          const Transfer& seen = transfers[i];
+          return std::log(allreduce_seconds(seen.bytes, seen.instance, *seen.gpu, seen.nodes, links) / seen.seconds);
+        });
+}
+
+void fit_exposure(const std::vector<Scaling>& runs, SyncCalibration& calibration) {
+  solve({{&calibration.pcie_efficiency}, {&calibration.tcp_gb_s}, {&calibration.tcp_latency_us_per_gpu}, {&calibration.overlap, 0.3}, {&calibration.straggler}},
+        std::vector<double>(runs.size(), 1), [&](std::size_t i) { return log_error(runs[i], calibration); });
 }
 
 } // namespace
 
-Json fit_sync(Inputs& inputs) {
-  SyncCalibration links;
-  const std::vector<Transfer> transfers = read_transfers(inputs);
-  solve({{&links.nvlink_efficiency},
-         {&links.nvlink_latency_us},
-         {&links.rdma_efficiency},
-         {&links.rdma_latency_us}},
-        std::vector<double>(transfers.size(), 1), [&](std::size_t i) {
-          return std::log(seconds_for(transfers[i].bytes, transfers[i].cluster, links) /
-                          transfers[i].seconds);
-        });
-
-  const std::vector<Scaling> runs = read_scalings(inputs);
-  std::set<std::string> groups;
+Json fit_sync(Inputs& inputs, Folds& folds) {
+  const SyncCalibration links = folds.get("links", SyncCalibration{}, [&](SyncCalibration& start) { fit_links(inputs.table.transfers, start); });
+  const std::vector<Scaling> runs = scalings_in(inputs.table);
+  const auto without = [&](const std::string& kind, std::string Scaling::* field, const std::string& left_out) {
+    return folds.get(kind + " " + left_out, links, [&](SyncCalibration& start) {
+      std::vector<Scaling> rest = runs;
+      std::erase_if(rest, [&](const Scaling& run) { return run.*field == left_out; });
+      fit_exposure(rest, start);
+    });
+  };
+  std::map<std::string, SyncCalibration> by_group;
+  std::set<std::string> sources;
   std::vector<double> one_node;
   std::vector<double> many_nodes;
-  for (const Scaling& first : runs) {
-    if (!groups.insert(first.group).second) {
-      continue;
+  for (const Scaling& run : runs) {
+    if (!by_group.contains(run.group)) {
+      by_group[run.group] = without("series", &Scaling::group, run.group);
     }
-    std::vector<Scaling> rest = runs;
-    std::erase_if(rest, [&](const Scaling& run) { return run.group == first.group; });
-    const SyncCalibration without = fit_exposure(links, rest);
-    for (const Scaling& run : runs) {
-      if (run.group == first.group) {
-        (run.cluster.nodes > 1 ? many_nodes : one_node).push_back(log_error(run, without));
-      }
+    if (sources.insert(run.source).second) { // for whole runs that repeat a source's
+      without("source", &Scaling::source, run.source);
     }
+    (run.cluster.nodes > 1 ? many_nodes : one_node).push_back(log_error(run, by_group[run.group]));
   }
-  SyncCalibration calibration = inputs.sync = fit_exposure(links, runs);
+  SyncCalibration& calibration = inputs.calibration.sync;
+  if (!folds.is_saved()) {
+    calibration = links;
+    fit_exposure(runs, calibration);
+  }
   std::vector<double> all = one_node;
   all.insert(all.end(), many_nodes.begin(), many_nodes.end());
-  const std::vector validation = {report("N GPUs or nodes from one GPU, series held out", all),
-                                  report("The same, one node", one_node),
-                                  report("The same, several nodes", many_nodes)};
-  return Json::object({{"validation", validation},
-                       {"one_node_spread", to_json(spread_of(one_node))},
-                       {"many_nodes_spread", to_json(spread_of(many_nodes))},
-                       {"constants", constants_json(calibration)}});
+  report("N GPUs or nodes from one GPU, series held out", all);
+  report("The same, one node", one_node);
+  report("The same, several nodes", many_nodes);
+  std::ranges::transform(runs, all.begin(), [&](const Scaling& run) { return log_error(run, calibration); });
+  report("Not held out: the shipped sync constants", all);
+  return Json::object({{"one_node_spread", to_json(spread_of(one_node))}, {"many_nodes_spread", to_json(spread_of(many_nodes))}, {"constants", constants_json(calibration)}});
 }
 
 } // namespace advisor::fit

@@ -13,7 +13,7 @@ Spread spread_of(const std::vector<double>& errors) {
   return {std::max(0.0, -quantile(errors, 0.1)), std::max(0.0, quantile(errors, 0.9))};
 }
 
-Json report(const std::string& name, const std::vector<double>& errors) {
+void report(const std::string& name, const std::vector<double>& errors) {
   std::vector<double> relative;
   relative.reserve(errors.size());
   for (const double error : errors) {
@@ -21,25 +21,18 @@ Json report(const std::string& name, const std::vector<double>& errors) {
   }
   const double middle = median(relative);
   const double p90 = quantile(relative, 0.9);
-  fmt::print("| {} | {} | {:.1f}% | {:.1f}% | {:+.1f}% |\n", name, errors.size(), 100 * middle,
+  fmt::print("| {} | {} | {:.1f}% / {:.1f}% | {:+.1f}% |\n", name, errors.size(), 100 * middle,
              100 * p90, 100 * std::expm1(-median(errors)));
-  return Json::object({{"case", name},
-                       {"rows", static_cast<std::int64_t>(errors.size())},
-                       {"median_error", rounded(middle)},
-                       {"p90_error", rounded(p90)}});
 }
 
 bool is_inside(double error, Spread spread) {
   return error >= -spread.below && error <= spread.above;
 }
 
-Json report_share(const std::string& name, const std::vector<bool>& hits) {
+void report_share(const std::string& name, const std::vector<bool>& hits) {
   const double share =
       static_cast<double>(std::ranges::count(hits, true)) / static_cast<double>(hits.size());
-  fmt::print("| {} | {} | {:.0f}% of them | | |\n", name, hits.size(), 100 * share);
-  return Json::object({{"case", name},
-                       {"rows", static_cast<std::int64_t>(hits.size())},
-                       {"share", rounded(share)}});
+  fmt::print("| {} | {} | {:.0f}% of them | |\n", name, hits.size(), 100 * share);
 }
 
 Json to_json(Spread spread) {

@@ -14,10 +14,10 @@ namespace advisor::fit {
 // Errors are log(measured / predicted).
 Spread spread_of(const std::vector<double>& errors);
 
-// Prints a table row, and returns it for the calibration file.
-Json report(const std::string& name, const std::vector<double>& errors);
+// Each prints a row of a table in docs/accuracy.md.
+void report(const std::string& name, const std::vector<double>& errors);
 
-Json report_share(const std::string& name, const std::vector<bool>& hits);
+void report_share(const std::string& name, const std::vector<bool>& hits);
 
 bool is_inside(double error, Spread spread);
 Json to_json(Spread spread);

@@ -2,8 +2,12 @@
 
 #include "roofline.hpp"
 
+#include "advisor/base/statistics.hpp"
+#include "advisor/catalog/described.hpp"
 #include "advisor/perf/step/sync.hpp"
 #include "solver.hpp"
+
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -16,26 +20,6 @@ struct CodeBase {
   double step_overhead_s = 5e-4; // such as emptying the allocator's cache, or a scheduler's wrapper
 };
 
-// Physically plausible starting values, which hold where the data say nothing.
-GpuCalibration prior_for(const std::vector<Run>& runs) {
-  GpuCalibration prior;
-  for (KernelCost& cost : prior.kernels) {
-    cost = {.traffic = 3, .cycles = 0.2, .tensor_efficiency = 0.7, .fp32_efficiency = 0.7};
-  }
-  prior.kernels.at(static_cast<std::size_t>(OperatorKind::depthwise_conv)).fp32_efficiency = 0.2;
-  for (const Software older : {Software::pytorch_1, Software::tensorflow_1}) {
-    prior.software.at(static_cast<std::size_t>(older)) = {1.1, 1.1, 1.1};
-  }
-  for (const Run& run : runs) {
-    prior.architectures[run.gpu->architecture] = {};
-    if (!is_batch_12(run)) {
-      (is_mixed(run.setup.settings.precision) ? prior.mixed_gpu_factors
-                                              : prior.fp32_gpu_factors)[run.gpu->id] = 1;
-    }
-  }
-  return prior;
-}
-
 double prior_width(const std::string& name) {
   if (name.starts_with("gpu.") || name == "peak_exponent") {
     return 0.08;
@@ -46,19 +30,74 @@ double prior_width(const std::string& name) {
   return name.ends_with("cycles") ? 1 : 0.5;
 }
 
-} // namespace
-
-bool is_batch_12(const Run& run) { return run.source == "ryujaehun" || run.source == "arcca"; }
-
-double measured_step_s(const Run& run, const SyncCalibration& sync) {
-  const double step_s = run.setup.settings.batch / run.samples_per_s;
-  return step_s -
-         std::min(exposed_sync_seconds(run.sync_s, step_s, run.setup.gpus, sync), step_s / 2);
+// On a cloud, the GPU names the host. The others' hosts are not known.
+double host_speed(const Published& run, const Catalog& catalog) {
+  return run.cloud != nullptr ? std::ranges::find(run.cloud->instances, run.gpu->id, &Instance::gpu)->cpu.speed : usual_host_speed(catalog, *run.gpu);
 }
 
-GpuCalibration fit_roofline(const std::vector<Run>& runs, const SyncCalibration& sync) {
-  GpuCalibration calibration = prior_for(runs);
-  std::vector<Unknown> unknowns;
+Run run_of(const Published& published, double samples_per_s, const Inputs& inputs) {
+  Run run{published, lower(*published.model, recipe_of(published), published.gpus)};
+  for (Kernel& kernel : run.step.kernels) {
+    if (run.fp32_products && kernel.format == NumberFormat::tf32 && !is_convolution(kernel.kind)) {
+      kernel.format = NumberFormat::fp32;
+    }
+  }
+  const SyncCalibration& sync = inputs.calibration.sync;
+  const double sync_s = allreduce_seconds(exchange_of(run.step).bytes, {.gpus = 1.0 * run.gpus, .nvlink = true}, *run.gpu, 1, sync);
+  const double step_s = run.step.recipe.batch_size.value_or(1) / samples_per_s;
+  run.step_s = step_s - std::min(exposed_sync_seconds(sync_s, step_s, run.gpus, sync), step_s / 2);
+  run.cpu_speed = host_speed(run, inputs.catalog);
+  run.usual_cpu_speed = usual_host_speed(inputs.catalog, *run.gpu);
+  return run;
+}
+
+} // namespace
+
+std::vector<Run> gpu_runs(const Inputs& inputs) {
+  std::map<std::string, std::pair<const Published*, std::vector<double>>> groups;
+  for (const Published& run : inputs.table.runs) {
+    const Recipe& recipe = recipe_of(run);
+    const auto* rate = std::get_if<GpuRate>(&run.observation.seen);
+    if (rate == nullptr || run.gpus != (recipe.sharding == Sharding::fsdp ? 8 : 1)) {
+      continue;
+    }
+    // One architecture under several names counts once; a batch sweep once per power of four.
+    const std::string key = fmt::format("{} {} {} {} {} {} {}", run.source, run.model->parameters, forward_macs(*run.model), run.gpu->id,
+        name_of(recipe.precision), name_of(recipe.layout), std::floor(std::log2(recipe.batch_size.value_or(1)) / 2));
+    auto& [first, rates] = groups.try_emplace(key, &run, std::vector<double>{}).first->second;
+    if (recipe_of(*first).batch_size == recipe.batch_size && is_same_training(recipe_of(*first), recipe)) {
+      rates.push_back(rate->samples_per_s);
+    }
+  }
+  std::vector<Run> runs;
+  runs.reserve(groups.size());
+  for (const auto& [key, group] : groups) {
+    runs.push_back(run_of(*group.first, median(group.second), inputs));
+  }
+  return runs;
+}
+
+GpuCalibration prior_for(const std::vector<const Run*>& runs) {
+  GpuCalibration prior;
+  for (KernelCost& cost : prior.kernels) {
+    cost = {.traffic = 3, .cycles = 0.2, .tensor_efficiency = 0.7, .fp32_efficiency = 0.7};
+  }
+  prior.kernels.at(static_cast<std::size_t>(OperatorKind::depthwise_conv)).fp32_efficiency = 0.2;
+  for (const Software older : {Software::pytorch_1, Software::tensorflow_1}) {
+    prior.software.at(static_cast<std::size_t>(older)) = {1.1, 1.1, 1.1};
+  }
+  for (const Run* run : runs) {
+    prior.architectures[run->gpu->architecture] = {};
+    if (run->scored) {
+      (is_16_bit(run->step.recipe.precision) ? prior.mixed_gpu_factors
+                                              : prior.fp32_gpu_factors)[run->gpu->id] = 1;
+    }
+  }
+  return prior;
+}
+
+void fit_roofline(const std::vector<const Run*>& runs, GpuCalibration& calibration) {
+std::vector<Unknown> unknowns;
   visit_constants(calibration, [&](const std::string& name, double& value) {
     unknowns.push_back({&value, prior_width(name)});
   });
@@ -68,8 +107,8 @@ GpuCalibration fit_roofline(const std::vector<Run>& runs, const SyncCalibration&
   std::map<std::string, CodeBase> code_bases;
   std::map<std::pair<std::string, const Gpu*>, double> runs_alike;
   std::vector<const CodeBase*> factors;
-  for (const Run& run : runs) {
-    const std::string code = run.source + (run.model->input == InputKind::text ? " text" : "");
+  for (const Run* run : runs) {
+    const std::string code = run->source + (run->model->input == InputKind::text ? " text" : "");
     const auto [entry, is_new] = code_bases.try_emplace(code);
     if (is_new) {
       unknowns.push_back({&entry->second.factors.device, 0.08});
@@ -77,22 +116,21 @@ GpuCalibration fit_roofline(const std::vector<Run>& runs, const SyncCalibration&
       unknowns.push_back({&entry->second.step_overhead_s, 2});
     }
     factors.push_back(&entry->second);
-    ++runs_alike[{run.source, run.gpu}];
+    ++runs_alike[{run->source, run->gpu}];
   }
   // A thousand models on one card must not outvote every other card.
   std::vector<double> weights;
   weights.reserve(runs.size());
-  for (const Run& run : runs) {
-    weights.push_back(std::min(1.0, std::sqrt(8 / runs_alike[{run.source, run.gpu}])));
+  for (const Run* run : runs) {
+    weights.push_back(std::min(1.0, std::sqrt(8 / runs_alike[{run->source, run->gpu}])));
   }
   solve(unknowns, weights, [&](std::size_t i) {
-    const StepTime time = step_time(*runs[i].model, *runs[i].gpu, runs[i].setup, calibration);
+    const Run& run = *runs[i];
+    const StepTime time = on_host(step_time(run.step, *run.gpu, calibration), run.cpu_speed);
     const CodeBase& code = *factors[i];
-    const double step_s = step_seconds(corrected(time, code.factors)) +
-                          code.step_overhead_s / runs[i].setup.cpu_speed;
-    return std::log(step_s / measured_step_s(runs[i], sync));
+    const double step_s = step_seconds(corrected(time, code.factors)) + code.step_overhead_s / run.cpu_speed;
+    return std::log(step_s / run.step_s);
   });
-  return calibration;
 }
 
 } // namespace advisor::fit

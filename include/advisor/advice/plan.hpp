@@ -12,20 +12,21 @@ namespace advisor {
 
 struct Infeasible {
   Constraint constraint = Constraint::none; // that removed the last candidate
-  std::string reason;
+  Finding reason;
   std::optional<Candidate> nearest;
 };
 
 // The machine that a price list would have picked.
 struct LowestHourly {
   Candidate candidate;
-  std::string why_it_lost;
+  Finding why_it_lost;
 };
 
 // A change to the user's code that the search may not make itself.
 struct Suggestion {
   std::string change;
-  std::string summary;
+  Finding summary;
+std::vector<std::string> settings; // each key=value; with them, the same request gives `candidate`
   std::optional<double>
       saving_usd; // after the one-off cost; unset where nothing else meets the target
   std::optional<double> saving_hours;
@@ -36,7 +37,7 @@ struct Suggestion {
 // Alternatives that the ranking cannot tell from the recommendation.
 struct Tie {
   std::vector<int> alternatives; // their places in the plan's list
-  std::string settled_by;        // the measurement that would decide against the first of them
+  Finding settled_by;        // the measurement that would decide against the first of them
 };
 
 // The recommendation's GPUs, on a host with another number of vCPUs.
@@ -64,9 +65,14 @@ struct Plan {
   std::int64_t configurations = 0;
   std::string prices_as_of;  // the oldest price among the rows
   std::string prices_digest; // of the whole catalog's
-  std::vector<std::string> warnings;
-  std::vector<std::string> not_modelled;
+  std::vector<Finding> warnings;
+  std::vector<Finding> not_modelled;
 };
+
+std::vector<Finding> findings_of(const Plan& plan); // the gravest first
+
+// Such as "2 x spot g5.xlarge in us-east-1".
+Finding machines_of(const Candidate& candidate);
 
 // Of the recommendation against what the user runs today, where both have a bill.
 std::optional<double> saving_usd(const Plan& plan);

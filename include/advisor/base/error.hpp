@@ -1,5 +1,9 @@
 #pragma once
 
+#include "advisor/base/finding.hpp"
+
+#include <concepts>
+#include <memory>
 #include <stdexcept>
 
 namespace advisor {
@@ -7,7 +11,19 @@ namespace advisor {
 // The root of every error that advisor throws. Its message names the cause and the remedy.
 class Error : public std::runtime_error {
 public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const Finding& finding)
+      : std::runtime_error(in_words(finding)),
+        finding_(std::make_shared<Finding>(with_severity(finding, Severity::error))) {}
+
+  // For `output` and `cli`, which may word their own. A template, so that braces mean the above.
+  template <std::convertible_to<std::string> Text>
+  explicit Error(const Text& text, std::string field = "")
+      : Error(as_worded(text, std::move(field))) {}
+
+  [[nodiscard]] const Finding& finding() const { return *finding_; }
+
+private:
+  std::shared_ptr<const Finding> finding_; // so that copying an error cannot throw
 };
 
 // A flag or a file is wrong; the user can correct it. Exit code 2.

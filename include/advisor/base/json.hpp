@@ -57,7 +57,7 @@ public:
     try {
       return parse_name<Enum>(spelled, "value");
     } catch (const InputError& error) {
-      fail(error.what());
+      fail(error.finding());
     }
   }
 
@@ -83,7 +83,10 @@ public:
   }
   [[nodiscard]] std::vector<std::string> texts(std::string_view key) const;
 
-  [[noreturn]] void fail(std::string_view problem) const;
+  // The sentences at `key`, each with the code that `findings` gives it, if that is there.
+  [[nodiscard]] std::vector<Finding> findings(std::string_view key = "warnings") const;
+
+  [[noreturn]] void fail(const Finding& problem) const;
 
 private:
   struct Document;
@@ -109,6 +112,7 @@ public:
   Json(std::string_view value);
   Json(const std::string& value) : Json(std::string_view(value)) {}
   Json(const char* value) : Json(std::string_view(value)) {}
+  Json(const Finding& value) : Json(in_words(value)) {}
   template <class Enum>
     requires std::is_enum_v<Enum>
   Json(Enum value) : Json(name_of(value)) {}
@@ -139,5 +143,8 @@ private:
 
   std::shared_ptr<Value> value_;
 };
+
+// A list of each one's code, severity and text.
+Json findings_json(const std::vector<Finding>& findings);
 
 } // namespace advisor

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "advisor/base/finding.hpp"
+
 #include <cstdint>
 #include <exception>
 #include <optional>
@@ -45,7 +47,7 @@ std::vector<std::string> near_matches(std::string_view typed, std::vector<std::s
 // Throws an InputError that suggests near matches. A long list is replaced by `remedy`.
 [[noreturn]] void throw_unknown(std::string_view what, std::string_view typed,
                                 const std::vector<std::string>& known,
-                                std::string_view remedy = {});
+                                const std::optional<Finding>& remedy = {});
 
 // Every `mark`, which must not be empty, becomes `with`.
 std::string replaced(std::string text, std::string_view mark, std::string_view with);

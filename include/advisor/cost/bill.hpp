@@ -1,6 +1,7 @@
 #pragma once
 
-#include "advisor/catalog/configuration.hpp"
+#include "advisor/base/record.hpp"
+#include "advisor/catalog/rental.hpp"
 
 #include <optional>
 #include <string>
@@ -9,11 +10,12 @@
 namespace advisor {
 
 struct CostLine {
-  std::string item;
-  double quantity = 0;
-  std::string unit;
-  double unit_usd = 0;
-  double usd = 0; // quantity times unit price
+  ADVISOR_RECORD(CostLine, SavedAs);
+  ADVISOR_FIELD(std::string, item);
+  ADVISOR_FIELD(double, quantity);
+  ADVISOR_FIELD(std::string, unit);
+  ADVISOR_FIELD(double, unit_usd);
+  ADVISOR_FIELD(double, usd, .most = 1e15); // quantity times unit price
 };
 
 // The storage prices of one region, looked up once for many bills. Each is null where it does not
@@ -31,18 +33,18 @@ struct BootDisks {
 };
 
 // Empty where the machine or a tier that it needs has no price in its region and market.
-std::optional<Tariff> tariff_of(const Configuration& config, BootDisks disks);
+std::optional<Tariff> tariff_of(const Rental& rental, BootDisks disks);
 
 // The same in two steps: for any machine of a region, then for a configuration's tier.
 std::optional<Tariff> tariff_in(const Cloud& cloud, std::string_view region,
                                 const DataSource& source, BootDisks disks);
-std::optional<Tariff> with_tier(Tariff tariff, const Configuration& config);
+std::optional<Tariff> with_tier(Tariff tariff, const Rental& rental);
 
-std::vector<CostLine> bill_lines(const Configuration& config, const Tariff& tariff,
+std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff,
                                  const Usage& usage);
 
 // The sum of the same lines, without building them.
-double bill_usd(const Configuration& config, const Tariff& tariff, const Usage& usage);
+double bill_usd(const Rental& rental, const Tariff& tariff, const Usage& usage);
 
 // For holding it, without reads and writes. Unlimited where it has no price.
 double usd_per_month(const Volume& volume, std::string_view region);

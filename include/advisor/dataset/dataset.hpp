@@ -25,7 +25,7 @@ struct Dataset {
   std::vector<SampleRef> sample; // drawn evenly from the whole, in random but repeatable order
   std::vector<SampleRef> shards;
   double unpack_ms = 0; // CPU time a sample, where shards are compressed
-  std::vector<std::string> warnings;
+  std::vector<Finding> warnings;
   std::shared_ptr<Bucket> bucket; // where it is not on this machine
 };
 

@@ -1,9 +1,40 @@
 #pragma once
 
-#include "advisor/evaluate/prediction.hpp"
-#include "advisor/search/request.hpp"
+// Whether a configuration can run the job at all.
+
+#include "advisor/evaluate/job.hpp"
 
 namespace advisor {
+
+// What can rule a configuration out, in the order in which each is applied.
+enum class Constraint : std::uint8_t {
+  cloud,
+  instance,
+  gpu,
+  availability,
+  region,
+  market,
+  software,
+  storage,
+  precision,
+  global_batch,
+  shards,
+  gpu_memory,
+  disk_space,
+  host_memory,
+  interruptions,
+  throughput,
+  deadline,
+  budget,
+  none
+};
+constexpr auto spellings(Constraint /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"cloud", "instance", "gpu", "availability", "region", "market", "software", "storage",
+       "precision", "global-batch", "shards", "gpu-memory", "disk-space", "host-memory",
+       "interruptions", "throughput", "deadline", "budget", "none"});
+}
+
 
 // The first constraint that a configuration breaks, and by what factor.
 struct Violation {
@@ -11,17 +42,16 @@ struct Violation {
   double excess = 1;
 };
 
-double global_batch_on(const Job& job, double gpus);
+double global_batch_on(const Training& training, double gpus);
 
-// Whether the job can run there at all: first what storage and workers do not change, then the
-// rest.
-Violation check_device_fit(const Job& job, const Configuration& config,
+// First what storage and workers do not change, then the rest.
+Violation check_device_fit(const Input& input, const Configuration& config,
                            const std::optional<DeviceEstimate>& device, double max_global_batch);
-Violation check_host_fit(const Job& job, const Configuration& config,
-                         const std::optional<DeviceEstimate>& device);
+Violation check_host_fit(const Input& input, const Assumptions& assumptions,
+                         const Configuration& config, const std::optional<DeviceEstimate>& device);
 
 // With a remedy. Empty if it fits.
-std::string explain_misfit(const Job& job, const Configuration& config,
-                           const std::optional<DeviceEstimate>& device);
+std::optional<Finding> misfit_of(const Job& job, const Configuration& config,
+                                 const std::optional<DeviceEstimate>& device);
 
 } // namespace advisor

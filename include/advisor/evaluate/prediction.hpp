@@ -1,8 +1,9 @@
 #pragma once
 
-#include "advisor/catalog/configuration.hpp"
-#include "advisor/perf/step/device.hpp"
-#include "advisor/evaluate/job.hpp"
+#include "advisor/base/record.hpp"
+#include "advisor/evaluate/schedule.hpp"
+#include "advisor/perf/configuration.hpp"
+#include "advisor/perf/input/preprocessing.hpp"
 
 #include <array>
 #include <optional>
@@ -32,14 +33,17 @@ struct StageRates {
 };
 
 struct JobHours {
-  double conversion = 0; // before the machines are rented
-  double startup = 0;
-  double staging = 0;
-  double training = 0;   // at the steady rate
-  double cold_start = 0; // what filling the page cache adds
-  double validation = 0;
-  double checkpoints = 0;
-  double interruptions = 0; // work done again, restarts and restaging
+  ADVISOR_RECORD(JobHours, SavedAs);
+  ADVISOR_FIELD(double, conversion); // before the machines are rented
+  ADVISOR_FIELD(double, startup);
+  ADVISOR_FIELD(double, staging);
+  ADVISOR_FIELD(double, training);   // at the steady rate
+  ADVISOR_FIELD(double, cold_start); // what filling the page cache adds
+  ADVISOR_FIELD(double, validation);
+  ADVISOR_FIELD(double, checkpoints);
+  ADVISOR_FIELD(double, interruptions); // work done again, restarts and restaging
+
+  bool operator==(const JobHours&) const = default;
 };
 
 // One configuration in one scenario.
@@ -61,22 +65,15 @@ inline double elapsed_hours(const Prediction& prediction) {
 
 // `z` picks the scenario: every uncertain rate is that many standard deviations better than its
 // middle estimate. `device` is the estimate of the same instance, nodes and placement.
-Prediction predict(const Job& job, const Configuration& config,
+Prediction predict(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
                    const std::optional<DeviceEstimate>& device, double z);
 
 // For a configuration without storage: no storage and no smaller number of workers is
 // faster or uses less.
-Prediction predict_bound(const Job& job, const Configuration& config,
+Prediction predict_bound(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
                          const std::optional<DeviceEstimate>& device, double z);
 
 // Of a configuration that has storage.
-Basis fetch_basis(const Job& job, const Configuration& config);
-
-// Per node, a RAM disk included and the page cache not: while it trains, and at its peak, which can
-// be while the weights are loaded.
-double training_memory_gib(const Job& job, const Configuration& config,
-                           const std::optional<DeviceEstimate>& device);
-double host_memory_gib(const Job& job, const Configuration& config,
-                       const std::optional<DeviceEstimate>& device);
+Basis fetch_basis(const Input& input, const Configuration& config);
 
 } // namespace advisor

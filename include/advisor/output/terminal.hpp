@@ -10,8 +10,10 @@
 
 namespace advisor {
 
-std::string plan_text(const Plan& plan);
+// With the settings that it was `asked` with, each saving gets the command that repeats it.
+std::string plan_text(const Plan& plan, const std::vector<std::string>& asked = {});
 std::string prediction_text(const Candidate& predicted, const Profile& workload);
+std::string misfit_phrase(const Candidate& candidate); // empty if it fits
 std::string calibration_text(const Calibrated& result);
 std::string profile_text(const Profile& profile);
 

@@ -21,15 +21,15 @@ std::optional<GpuProbe> probe_gpu(const GpuRequest& request, const std::string& 
                                   const Progress& progress, std::string& why_not);
 
 // One thing that advisor can use.
-struct Finding {
+struct Need {
   std::string name;
   bool present = false;
   std::string detail; // its version; or what its absence costs, and the remedy
 };
 
-Json to_json(const Finding& finding);
+Json to_json(const Need& need);
 
 // Python and its packages, our CUDA libraries, the GPU and NVIDIA's libraries.
-std::vector<Finding> examine_machine(const std::string& python);
+std::vector<Need> examine_machine(const std::string& python);
 
 } // namespace advisor

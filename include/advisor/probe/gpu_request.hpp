@@ -3,6 +3,7 @@
 // What the CUDA module is asked to time. Plain data, since the module links nothing of ours.
 
 #include "advisor/probe/pipeline.hpp"
+#include "advisor/workload/gpu_probe.hpp"
 #include "advisor/workload/model.hpp"
 
 #include <variant>

@@ -2,7 +2,7 @@
 
 // What a GPU did and when, whoever recorded it.
 
-#include "advisor/workload/gpu_evidence.hpp"
+#include "advisor/workload/trace.hpp"
 
 #include <cstdint>
 #include <deque>

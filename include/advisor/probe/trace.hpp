@@ -1,7 +1,7 @@
 #pragma once
 
 #include "advisor/base/clock.hpp"
-#include "advisor/workload/gpu_evidence.hpp"
+#include "advisor/workload/trace.hpp"
 
 #include <filesystem>
 #include <string>

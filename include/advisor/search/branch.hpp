@@ -1,9 +1,9 @@
 #pragma once
 
-// The space that is searched, down to one instance type, node count, data format and placement.
+// The space that is searched, down to one instance type, node count, recipe, data format and placement.
 
 #include "advisor/cost/bill.hpp"
-#include "advisor/perf/step/device.hpp"
+#include "advisor/evaluate/job.hpp"
 
 #include <map>
 #include <optional>
@@ -41,7 +41,8 @@ struct HelperType {
 // What is open on every machine of one cloud. An unset figure is searched.
 struct Menu {
   const Cloud* cloud = nullptr;
-  std::vector<const StorageTier*> tiers; // a null entry is no storage at all
+std::vector<const Training*> trainings; // which need boot disks of one size, as its tariffs hold
+std::vector<const StorageTier*> tiers; // a null entry is no storage at all
 
   std::vector<HelperType> helper_types;
   std::optional<int> workers;
@@ -70,7 +71,8 @@ struct Branch {
   int nodes = 1;
   DataFormat format = DataFormat::files;
   Placement placement = Placement::cpu;
-  std::optional<DeviceEstimate> device;
+  const Training* training = nullptr;
+std::optional<DeviceEstimate> device;
 };
 
 // RAM, the cloud's tiers and the store that holds the data; or, for a job that reads nothing, no
@@ -78,12 +80,12 @@ struct Branch {
 std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud);
 
 // All of the cloud's, unless `only` names one.
-std::vector<HelperType> helper_types_of(const Job& job, const Cloud& cloud,
+std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu,
                                         const Instance* only = nullptr);
 
-BootDisks boot_disks_of(const Job& job);
 
-DataFormat own_format(const Job& job);
+
+DataFormat own_format(const Input& input);
 
 // Adds it to the menu, whose helper types must be settled.
 const Site& add_site(const Job& job, Menu& menu, std::string_view region);

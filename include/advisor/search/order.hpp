@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/evaluate/fit.hpp"
+#include "advisor/search/request.hpp"
 
 #include <tuple>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/catalog/configuration.hpp"
+#include "advisor/evaluate/fit.hpp"
 
 #include <array>
 #include <optional>
@@ -44,7 +44,7 @@ struct Filters {
   int max_nodes = 4;
   std::optional<int> max_global_batch; // default: the model's own limit
   std::vector<Change> allowed;
-  double most_gpu_gib = unlimited;
+  
   double least_gpu_gib = 0;
 };
 
@@ -53,36 +53,11 @@ struct SearchRequest {
   Filters filters;
   int top = 5;             // rows, the recommendation included
   bool exhaustive = false; // price everything; the answer is the same
+  std::vector<Recipe> recipes; // to choose among; none means the job's own
+  // Where it is set, only what meets the target is of use, and only up to this bill, or this many
+  // hours where time is minimized.
+  std::optional<double> ceiling;
 };
-
-// What can rule a configuration out, in the order in which each is applied.
-enum class Constraint : std::uint8_t {
-  cloud,
-  instance,
-  gpu,
-  availability,
-  region,
-  market,
-  software,
-  storage,
-  precision,
-  global_batch,
-  shards,
-  gpu_memory,
-  disk_space,
-  host_memory,
-  interruptions,
-  throughput,
-  deadline,
-  budget,
-  none
-};
-constexpr auto spellings(Constraint /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"cloud", "instance", "gpu", "availability", "region", "market", "software", "storage",
-       "precision", "global-batch", "shards", "gpu-memory", "disk-space", "host-memory",
-       "interruptions", "throughput", "deadline", "budget", "none"});
-}
 
 bool allows(const std::vector<std::string>& filter, const std::string& name);
 bool allows(const Filters& filters, Change change);

@@ -10,20 +10,20 @@
 
 namespace advisor {
 
-// The job and the request must outlive it, and it must outlive what it returns.
+// The job, its steps and the request must outlive it, and it must outlive what it returns.
 class Search {
 public:
-  Search(const Job& job, const SearchRequest& request);
+  Search(const Job& job, Steps& steps, const SearchRequest& request);
 
   // The instance types that meet the target, best first; then null. It may stop short of those
-  // whose bill, or time where that is minimized, is over `ceiling`.
-  const Entrant* next(double ceiling = unlimited);
+  // whose bill, or time where that is minimized, is over the request's ceiling.
+  const MachineType* next();
 
   // Where none meets it, the one that got furthest. Null for an empty catalog.
-  const Entrant* furthest();
+  const MachineType* furthest();
 
   // The fixed shape with the lowest hourly price that passes the filters and can run the job.
-  const Entrant* lowest_hourly();
+  const MachineType* lowest_hourly();
 
   std::vector<Setup> frontier();
 
@@ -34,24 +34,24 @@ private:
     const Branch* branch = nullptr;
     Standing bound;
   };
-  struct Contender {
-    Entrant* entrant = nullptr;
+  struct BoundedType {
+    MachineType* type = nullptr;
     std::vector<Bounded> branches;
     Score bound;
     bool solved = false;
   };
 
-  void bound(Contender& contender) const;
-  std::int64_t solve(Contender& contender, Frontier& frontier) const;
+  void bound(BoundedType& each) const;
+  std::int64_t solve(BoundedType& each, Frontier& frontier) const;
   void solve_wave(std::size_t size);
-  const Entrant* best_left(Constraint at_least, double ceiling = unlimited);
+  const MachineType* best_left(Constraint at_least);
 
   const Job& job_;
   const SearchRequest& request_;
   Space space_;
-  std::vector<Contender> contenders_;   // by bound
+  std::vector<BoundedType> bounded_;   // by bound
   std::size_t opened_ = 0;              // how many of them the waves have solved
-  std::vector<const Entrant*> waiting_; // solved and not yet returned, the best last
+  std::vector<const MachineType*> waiting_; // solved and not yet returned, the best last
   Frontier frontier_;
   std::int64_t configurations_ = 0;
 };

@@ -4,6 +4,7 @@
 
 #include "advisor/search/branch.hpp"
 #include "advisor/search/order.hpp"
+#include "advisor/search/steps.hpp"
 
 #include <list>
 #include <vector>
@@ -11,7 +12,7 @@
 namespace advisor {
 
 // One instance type, or the custom shapes with one choice of GPUs. Its branches point into it.
-struct Entrant {
+struct MachineType {
   const Instance* instance = nullptr; // or the first of its shapes
   Constraint stopped_by = Constraint::none;
   double lowest_usd_h = unlimited; // of a fixed shape
@@ -24,10 +25,10 @@ struct Entrant {
 
 struct Space {
   std::list<Menu> menus;
-  std::vector<Entrant> entrants;
+  std::vector<MachineType> types;
 };
 
-Space space_of(const Job& job, const Filters& filters);
+Space space_of(const Job& job, Steps& steps, const SearchRequest& request);
 
 // The user's limit, else their fixed global batch, else the model's own limit.
 int max_global_batch(const Job& job, const Filters& filters);

@@ -9,6 +9,8 @@
 
 namespace advisor {
 
+inline constexpr std::int64_t max_samples = 1'000'000'000'000'000;
+
 struct SkippedFile {
   std::string path;
   std::string reason;
@@ -53,6 +55,7 @@ DatasetSummary packed(DatasetSummary files);
 
 // The whole dataset, of which `part` is a fair sample.
 DatasetSummary with_samples(DatasetSummary part, std::int64_t samples);
+DatasetSummary with_bytes(const DatasetSummary& part, double bytes);
 
 void add_skipped(DatasetSummary& dataset, std::string path, std::string reason);
 void add_skipped(DatasetSummary& dataset, const DatasetSummary& part);

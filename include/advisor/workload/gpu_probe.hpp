@@ -2,13 +2,20 @@
 
 // What the GPU probes found. One that failed is absent, and a warning says why.
 
-#include "advisor/workload/training.hpp"
+#include "advisor/workload/recipe.hpp"
 
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace advisor {
+
+// All of a recipe that the probes depend on.
+struct StepSettings {
+  int batch = 1;
+  Precision precision = Precision::amp;
+  Layout layout = Layout::nchw;
+};
 
 struct OperatorTime {
   int index = 0; // among the model's operators
@@ -49,9 +56,10 @@ struct GpuProbe {
   std::optional<CopyRates> copies;
   std::optional<GpuDecode> decode;
   std::optional<GpuSharing> sharing;
-  std::vector<std::string> warnings;
+  std::vector<Finding> warnings;
 };
 
+StepSettings read_step_settings(const JsonView& json);
 GpuProbe read_gpu_probe(const JsonView& json);
 Json to_json(const GpuProbe& probe);
 

@@ -28,7 +28,7 @@ struct LoaderProbe {
   StageTimes reference_ms;
   int batch_size = 0;
   std::vector<LoaderRun> runs; // at least one, by rising worker count
-  std::vector<std::string> warnings;
+  std::vector<Finding> warnings;
 };
 
 LoaderProbe read_loader_probe(const JsonView& json);

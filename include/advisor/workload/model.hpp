@@ -1,7 +1,7 @@
 #pragma once
 
 #include "advisor/base/json.hpp"
-#include "advisor/workload/training.hpp"
+#include "advisor/workload/recipe.hpp"
 
 #include <array>
 #include <cstdint>
@@ -88,7 +88,7 @@ struct ModelDescription {
   Optimizer optimizer = Optimizer::sgd;
   int batch_per_gpu = 0;    // customary
   int max_global_batch = 0; // the largest at which it is known to train
-  std::vector<std::string> warnings;
+  std::vector<Finding> warnings;
   std::vector<Operator> operators;
 };
 
@@ -102,13 +102,15 @@ double summed_length(const Operator& op);
 // InputError if the model cannot take it.
 ModelDescription rescaled(ModelDescription model, int input_size);
 
-// Under plain attention, each fused kernel becomes the separate ones that older code runs.
-ModelDescription as_trained(ModelDescription model, const Training& training);
+// Of the work that it does, whatever it is called and wherever it came from.
+std::uint64_t digest_of(const ModelDescription& model);
+
+bool has_blocks(const ModelDescription& model);
 
 // Operators of the kind `other` are charged their memory traffic alone, which may be too little.
 // This is their share of the model's traffic, and a warning that names them, or nothing.
 double uncosted_share(const ModelDescription& model);
-std::string uncosted_warning(const ModelDescription& model);
+std::optional<Finding> uncosted_warning(const ModelDescription& model);
 
 // For a model whose recipe nobody gave: an optimizer and batch sizes that are usual at its size.
 ModelDescription with_usual_recipe(ModelDescription model);

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "advisor/workload/dataset_summary.hpp"
-#include "advisor/workload/gpu_evidence.hpp"
+#include "advisor/workload/corrections.hpp"
+#include "advisor/workload/observation.hpp"
 #include "advisor/workload/loader_probe.hpp"
 #include "advisor/workload/measurements.hpp"
 #include "advisor/workload/model.hpp"
@@ -13,62 +14,17 @@
 
 namespace advisor {
 
-// CPU time a sample, as the user knows it. Without a CPU it holds for every vCPU.
-struct KnownCpuTime {
-  std::string cpu;
-  double ms = 0;
-};
-
-// A stage's real speed over its predicted one, from a run that the user observed.
-struct Observed {
-  std::string where; // the CPU, the storage tier, or the instance type whose nodes were joined
-  double factor = 1;
-};
-
-// A run with helpers, whose rate the input pipeline limited.
-struct RemoteRun {
-  std::string instance;
-  int nodes = 1;
-  int workers = 0; // a node
-  std::string helper;
-  int helpers = 1;
-  double samples_per_s = 0;
-};
-
-// How the last observed run was set up.
-struct LastRun {
-  std::string instance;
-  int nodes = 1;
-  int workers = 0;     // a node
-  std::string storage; // empty where it had none
-};
-
-struct Corrections {
-  std::optional<Observed> cpu; // it holds for every CPU
-  int cpu_workers = 1;         // a node, in that run
-  std::vector<Observed> fetch;
-  std::vector<Observed> sync;
-  std::vector<Observed> offloaded; // the host's part, each where PLACEMENT:CPU
-  std::vector<RemoteRun> remote;
-  std::optional<LastRun> last_run;
-};
-
 // Of the object store that holds the data. Both are empty if the user did not say.
 struct DataLocation {
-  std::string cloud;
-  std::string region;
+  ADVISOR_RECORD(DataLocation, SavedAs);
+ADVISOR_FIELD(std::string, cloud);
+ADVISOR_FIELD(std::string, region);
+
+bool operator==(const DataLocation&) const = default;
 };
 
-// Null if no run was observed there.
-const Observed* observed_on(const std::vector<Observed>& observed, std::string_view where);
-
-// Of a run with this GPU placement; `where` is its CPU.
-std::optional<Observed> observed_with(const Corrections& corrections, std::string_view placement);
-
 inline constexpr std::string_view synthetic_loader = "synthetic";
-inline constexpr std::string_view no_model_message =
-    "the job has no model. Give --model NAME (`advisor models` lists what ships), or else --trace "
-    "FILE or --gpu-rate GPU=RATE.";
+
 inline constexpr int default_input_size = 224;
 inline constexpr int max_input_size = 1 << 20;
 inline constexpr int max_kept_checkpoints = 100'000;
@@ -77,12 +33,8 @@ inline constexpr int max_kept_checkpoints = 100'000;
 struct Profile {
   std::optional<ModelDescription> model;
   std::optional<int> input_size;
-  std::optional<int> batch_per_gpu;
-  std::optional<int> global_batch;
-  Precision precision = Precision::amp;
-  Layout layout = Layout::nchw;
-  Training training;
-  double epochs = 1;
+  Recipe recipe;
+double epochs = 1;
   std::optional<double> checkpoint_every_s; // unset: each epoch, and on spot at least hourly
   std::optional<double> checkpoint_mib_s;   // of the whole job, as the user knows it
   std::optional<int> kept_checkpoints;
@@ -96,13 +48,14 @@ struct Profile {
   std::optional<CpuProbe> cpu_probe;
   std::optional<StorageProbe> storage_probe;
   std::optional<LoaderProbe> loader_probe;
-  std::vector<KnownGpuRate> gpu_rates;
-  std::optional<TraceSummary> trace;
-  std::optional<GpuProbe> gpu_probe;
-  std::optional<KnownCpuTime> cpu_time;
+  Observations observations;
+std::optional<KnownCpuTime> cpu_time;
   Corrections corrections;
-  std::vector<std::string> warnings; // from probing the data
+  std::vector<Finding> warnings; // from probing the data
 };
+
+// One that was saved in bfloat16 is trained in it, unless a precision is stated.
+void use_model(Profile& profile, ModelDescription model, bool precision_stated);
 
 // Replaces the dataset, and forgets what was measured on the last one.
 void use_dataset(Profile& profile, DatasetSummary dataset);
@@ -110,12 +63,17 @@ void use_dataset(Profile& profile, DatasetSummary dataset);
 // The job as it would be once its images were shrunk. Empty where that was not measured.
 std::optional<Profile> with_resized_images(Profile profile);
 
-// Forgets what real runs showed about the input pipeline's CPU time.
-void forget_cpu_runs(Corrections& corrections);
+// The shipped loaders are for images. Token ids, or a job known only by its trace, go without
+// unless a loader `is_named`. Throws an InputError if the data does not suit the model.
+void check_data_suits_model(const Profile& profile);
+void assume_input_keeps_up(Profile& profile, bool is_named);
 
-std::vector<std::string> warnings_of(const Profile& profile);
+// Saved, that assumption would hide data that is given later.
+Profile without_assumed_input(Profile profile);
+
+std::vector<Finding> warnings_of(const Profile& profile);
 int batch_per_gpu_of(const Profile& profile);
-StepSettings settings_of(const Profile& profile);
+
 std::string unit_of(const Profile& profile);
 
 // The loader's units in one of the model's samples: tokens in a sequence, say.

@@ -13,6 +13,9 @@ std::string canonical_unit(std::string_view typed);
 // Throws an InputError if nothing tells how many of the job's units one sample holds.
 void check_unit(const Profile& profile);
 
+// What `saved` counted keeps its meaning under the unit that `profile` now has.
+void change_unit(Profile saved, Profile& profile);
+
 // A rate without a unit is in the job's already. Steps can be counted where the samples in one are
 // given. Throws an InputError that names `flag` if the unit cannot be converted.
 double in_job_units(const TypedRate& rate, const Profile& profile, std::string_view flag,

@@ -17,7 +17,7 @@ std::string location_of(const Request& request) {
       return name;
     }
   }
-  throw Failure("locations.json lacks the region");
+  throw Failure(Finding{"feed-lacks-region"});
 }
 
 void read_aws_on_demand(const Request& request, Download& download) {
@@ -29,7 +29,7 @@ void read_aws_on_demand(const Request& request, Download& download) {
                       "index.json");
   const JsonView manifest = map["manifest"];
   if (const auto currency = manifest.find("currencyCode"); currency && currency->text() != "USD") {
-    currency->fail("must be USD");
+    currency->fail({"not-usd"});
   }
   download.as_of = manifest["hawkFilePublicationDate"].date();
   for (const auto& [label, item] : map["regions"][location].members()) {

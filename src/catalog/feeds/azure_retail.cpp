@@ -54,10 +54,10 @@ void read_azure_retail(const Request& request, Download& download) {
                               request.region)));
   for (int number = 1; !url.empty(); ++number) {
     if (number > max_pages) {
-      throw Failure(fmt::format("it is past the limit of {} pages", max_pages));
+      throw Failure({"feed-too-many-pages", {{"max_pages", max_pages}}});
     }
     if (origin_of(url) != origin_of(request.base_url)) {
-      throw Failure(fmt::format("its next page is on another host, {}", shown_url(url)));
+      throw Failure({"feed-changes-host", {{"url", shown_url(url)}}});
     }
     const JsonView page = JsonView::parse(request.get(url), fmt::format("page {}", number));
     read_page(page, request, download);

@@ -28,7 +28,7 @@ public:
 
   std::string get(const std::string& url) {
     if (unreachable_ >= max_unreachable) {
-      throw Failure("not tried, since its server does not answer");
+      throw Failure(Finding{"feed-not-tried"});
     }
     try {
       HttpReply reply = client_.get({url, max_feed_bytes});
@@ -112,10 +112,8 @@ Download run(const Job& job, const DownloadOptions& options) {
     read_feed(*job.feed, request, download);
   } catch (const Error& error) {
     // A parser's advice on what to do is meant for a user's own file.
-    const std::string_view message = error.what();
-    download.failure =
-        message.substr(0, std::min(message.find(". "), message.find_last_not_of('.') + 1));
-    download.quotes.clear();
+    download.failure = in_words({"feed-failed", {{"cause", error.finding()}}});
+download.quotes.clear();
   }
   return download;
 }
@@ -142,7 +140,7 @@ std::vector<Download> download_prices(const Catalog& catalog, const DownloadOpti
         ++done;
       },
       [&] {
-        options.progress(fmt::format("downloading prices: {} of {}", done.load(), jobs.size()));
+        options.progress(in_words({"downloading-prices", {{"done", done.load()}, {"all", jobs.size()}}}));
       });
   return downloads;
 }

@@ -23,13 +23,13 @@ void read_feed(const Feed& feed, const Request& request, Download& download) {
   // A date in the future would shut out every later update.
   download.as_of = earlier_date(download.as_of, request.today);
   if (download.quotes.empty()) {
-    throw Failure("it holds no prices");
+    throw Failure(Finding{"feed-empty"});
   }
 }
 
 void add_price(Download& download, Quote quote, std::optional<double> usd_h) {
   if (download.quotes.size() == max_quotes) {
-    throw Failure(fmt::format("it is past the limit of {} prices", max_quotes));
+    throw Failure({"feed-too-many-prices", {{"max_quotes", max_quotes}}});
   }
   if (usd_h && *usd_h >= least_usd_h && *usd_h <= most_usd_h && !quote.instance.empty()) {
     quote.value = *usd_h;

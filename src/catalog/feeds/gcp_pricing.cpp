@@ -64,7 +64,7 @@ private:
 
   void enter(Next first) {
     if (path_.size() == max_depth) {
-      throw Failure(fmt::format("pricing.yml nests more than {} levels deep", max_depth));
+      throw Failure({"pricing-too-deep", {{"max_depth", max_depth}}});
     }
     path_.emplace_back();
     next_.push_back(first);
@@ -117,11 +117,11 @@ void read_gcp_pricing(const Request& request, Download& download) {
   try {
     YAML::Parser(text).HandleNextDocument(walker);
   } catch (const YAML::Exception& error) {
-    throw Failure(fmt::format("pricing.yml is damaged at line {}", error.mark.line + 1));
+    throw Failure({"pricing-damaged", {{"line", error.mark.line + 1}}});
   }
   // YAML has no closing mark, but licences and regions follow the machines.
   if (!past_instances && !download.quotes.empty()) {
-    throw Failure("pricing.yml is cut off: nothing follows its machines");
+    throw Failure(Finding{"pricing-cut-off"});
   }
 }
 

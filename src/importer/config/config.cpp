@@ -152,12 +152,7 @@ Family family_of(const Config& config) {
     for (const auto& family : families) {
       known.push_back(family.first);
     }
-    config.json().fail(fmt::format(
-        "{}. These can be read from a config: {}. For any other, give --model FILE.py:FUNC, with a "
-        "function that builds it from its config",
-        type.empty() ? "it has no 'model_type', so it is no Hugging Face config"
-                     : fmt::format("the model_type '{}' is not known", type),
-        join(known, ", ")));
+    config.json().fail({"unknown-model-type", {{"type", type}, {"known", known}}});
   }
   return found->second(config);
 }
@@ -168,8 +163,7 @@ void refuse_additions(const Config& config) {
                           "mm_vision_tower", "audio_config", "add_cross_attention"}) {
     const auto value = config.json().find(key);
     if (value && value->dump() != "false" && value->dump() != "0" && value->dump() != "1") {
-      value->fail("adds layers that cannot be costed from a config. Give --model FILE.py:FUNC, "
-                  "with a function that builds the model");
+      value->fail({"config-adds-layers"});
     }
   }
 }
@@ -177,8 +171,7 @@ void refuse_additions(const Config& config) {
 // What follows from the other sizes, and the head that the class names.
 void complete(Transformer& model, const Config& config) {
   if (model.head_width == 0 && model.width % model.heads != 0) {
-    config.json().fail(fmt::format("a width of {} does not divide into {} attention heads",
-                                   model.width, model.heads));
+    config.json().fail({"width-does-not-divide", {{"width", model.width}, {"heads", model.heads}}});
   }
   model.head_width = model.head_width > 0 ? model.head_width : model.width / model.heads;
   model.key_value_heads = model.key_value_heads > 0 ? model.key_value_heads : model.heads;
@@ -204,30 +197,27 @@ ModelDescription import_config(const std::filesystem::path& path, const ImportOp
   const int size = options.input_size.value_or(
       static_cast<int>(text ? std::min<std::int64_t>(own_size, usual_tokens) : own_size));
   if (size < transformer.patch_side) {
-    config.json().fail(fmt::format("an image of {} pixels is smaller than its patch of {}. Give a "
-                                   "larger --input-size",
-                                   size, transformer.patch_side));
+    config.json().fail({"smaller-than-patch", {{"size", size}, {"patch_side", transformer.patch_side}}});
   }
   ModelDescription model = describe(transformer, size);
   model.source =
       fmt::format("a {} config{}", config.text("model_type", ""),
-                  transformer.head == TaskHead::masked_words ? ", with its masked-word head" : "");
+                  transformer.head == TaskHead::masked_words ? in_words({"with-masked-word-head"}) : "");
   const std::string dtype = config.text("dtype", config.text("torch_dtype", ""));
   if (dtype.ends_with("float16")) {
     model.saved_in = dtype.ends_with("bfloat16") ? Precision::bf16 : Precision::amp;
   }
   if (transformer.positions > 0 && size > transformer.positions) {
     model.warnings.push_back(
-        fmt::format("{} tokens are more than the model has positions for.", size));
+        {"too-many-tokens", {{"size", size}}, "input-size"});
   }
   if (config.json().number_or("sliding_window", size) < size &&
       config.flag("use_sliding_window", true)) {
-    model.warnings.emplace_back("the config's sliding window is not modelled: attention counts in "
-                                "full, so a kernel that uses the window will be faster.");
+    model.warnings.push_back({"sliding-window", {}, "model"});
   }
   if (config.json().find("quantization_config")) {
-    model.warnings.emplace_back(
-        "the config's quantization is not modelled: weights count in full.");
+    model.warnings.push_back(
+        {"quantized-config", {}, "model"});
   }
   return with_usual_recipe(std::move(model));
 }

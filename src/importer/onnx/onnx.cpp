@@ -70,9 +70,9 @@ const Names light = {"ScatterND",
                      "NegativeLogLikelihoodLoss"};
 const Names layers = {"Conv", "ConvTranspose", "Gemm", "BatchNormalization"};
 
-[[noreturn]] void refuse(const std::string& problem) {
+[[noreturn]] void refuse(const Finding& problem) {
   throw InputError(
-      fmt::format("--model: {}. Give --model FILE.py:FUNC, or a --trace of the job.", problem));
+      {"uncostable-graph", {{"problem", problem}}, "model"});
 }
 
 // So an output that is taken to be like the input is right.
@@ -132,9 +132,7 @@ private:
                                          std::size_t least_rank) const {
     if (input >= node.inputs.size() || node.inputs[input].empty() ||
         shape_of(node.inputs[input]).size() < least_rank) {
-      throw InputError(fmt::format("--model: the shapes that reach a {} node are not known. Export "
-                                   "the model with fixed input sizes.",
-                                   node.type));
+      throw InputError({"open-shapes", {{"type", node.type}}, "model"});
     }
     return shape_of(node.inputs[input]);
   }
@@ -264,7 +262,7 @@ private:
   int add_einsum(const OnnxNode& source, const std::vector<int>& inputs) {
     const auto sum = contraction_of(source, onnx_);
     if (!sum) {
-      refuse(fmt::format("the Einsum '{}' cannot be costed", source.equation));
+      refuse({"uncostable-einsum", {{"equation", source.equation}}});
     }
     const bool of_activations =
         tensor_of_.contains(source.inputs.front()) && tensor_of_.contains(source.inputs.back());
@@ -378,8 +376,7 @@ private:
     if (node.op.kind == OperatorKind::other && !light.contains(source.type) &&
         !source.type.ends_with("Normalization") &&
         std::ranges::count_if(source.inputs, is_operand) > 1) {
-      refuse(fmt::format("the {} node may multiply matrices, and its work cannot be costed",
-                         source.type));
+      refuse({"uncostable-node", {{"type", source.type}}});
     }
     const int output = graph_.add(node);
     chain_ = last_axis_mean ? output : -1;
@@ -450,10 +447,7 @@ private:
       guessed_types_.insert(source.type);
     }
     if (product && (guessed || doubted)) {
-      refuse(fmt::format(
-          "the shapes of {} are not known, so the {} node that makes '{}' cannot be costed",
-          join({guessed_types_.begin(), guessed_types_.end()}, ", "), source.type,
-          source.outputs.front()));
+      refuse({"product-of-guessed-shapes", {{"guessed", join({guessed_types_.begin(), guessed_types_.end()}, ", ")}, {"type", source.type}, {"output", source.outputs.front()}}});
     }
     if (output.floating && (doubted || (guessed && changes_shape(source.type)))) {
       doubted_.insert(source.outputs.begin(), source.outputs.end());
@@ -484,7 +478,7 @@ private:
       }
     } else if (source.type == "DequantizeLinear" && !source.inputs.empty() &&
                weights_of_[source.inputs.front()].empty()) {
-      refuse("its weights are quantized for inference (DequantizeLinear), and cannot be trained");
+      refuse({"quantized-graph"});
     } else if (source.type == "Identity" && !source.inputs.empty() &&
                !weights_of_[source.inputs.front()].empty()) {
       weights_of_[output] = {output}; // exporters store equal weights once
@@ -531,35 +525,29 @@ int input_size_of(const Graph& graph) {
 ModelDescription import_onnx(const std::filesystem::path& path, const ImportOptions& options) {
   const OnnxGraph onnx = read_onnx(path, options.input_size);
   if (onnx.inputs.empty() || onnx.tensors.at(onnx.inputs.front()).shape.empty()) {
-    throw InputError(fmt::format("{}: its input has no shape. Export it with one.", path.string()));
+    throw InputError({"graph-input-without-shape", {{"path", path.string()}}});
   }
   const Converter converter(onnx);
   const Graph& graph = converter.graph();
-  ModelDescription model{.source = "an ONNX graph",
+  ModelDescription model{.source = in_words({"onnx-graph"}),
                          .input = graph.input,
                          .input_size = input_size_of(graph),
                          .fixed_input_size = graph.input == InputKind::other,
                          .operators = operators_of(graph)};
   model.parameters = parameters_of(model.operators);
   if (model.parameters == 0) {
-    throw InputError(fmt::format("{}: it has no floating-point weights to train. Export it without "
-                                 "quantization.",
-                                 path.string()));
+    throw InputError({"graph-without-weights", {{"path", path.string()}}});
   }
   if (converter.restores_batch_norm()) {
-    model.warnings.emplace_back("the ONNX export seems to have folded batch normalization into the "
-                                "convolutions, so it is put back after each.");
+    model.warnings.push_back({"folded-batch-norm", {}, "model"});
   }
   if (std::ranges::any_of(onnx.nodes, &OnnxNode::is_recurrent)) {
-    model.warnings.emplace_back(
-        "a recurrent layer is timed as one product, though its steps wait for "
-        "one another: at small batches it will be slower. A trace would tell.");
+    model.warnings.push_back(
+        {"recurrent-layer", {}, "model"});
   }
   if (const Names& guessed = converter.guessed_types(); !guessed.empty()) {
     model.warnings.push_back(
-        fmt::format("the output shapes of {} are not known, and are taken to be "
-                    "those of their inputs.",
-                    join({guessed.begin(), guessed.end()}, ", ")));
+        {"guessed-shapes", {{"types", join({guessed.begin(), guessed.end()}, ", ")}}, "model"});
   }
   return with_usual_recipe(std::move(model));
 }

@@ -182,7 +182,7 @@ private:
   void put(const std::string& name, OnnxTensor tensor) {
     if (std::ranges::any_of(tensor.shape, [](std::int64_t side) { return side < 0; }) ||
         tensor.shape.size() > max_axes || elements_of(tensor.shape) > max_elements) {
-      throw InputError(fmt::format("the tensor '{}' has an impossible shape", name));
+      throw InputError({"impossible-shape", {{"name", name}}});
     }
     // NaN passes every bounds check that folding makes.
     if (tensor.values &&
@@ -196,7 +196,7 @@ private:
     const auto& type = input.type().tensor_type();
     OnnxTensor tensor{.element_type = type.elem_type(), .floating = is_floating(type.elem_type())};
     if (graph_.inputs.empty() && !type.has_shape()) {
-      throw InputError(fmt::format("the input '{}' has no shape", input.name()));
+      throw InputError({"input-without-shape", {{"name", input.name()}}});
     }
     const int rank = type.shape().dim_size();
     const bool channels_last =
@@ -288,11 +288,8 @@ private:
   }
 
   [[nodiscard]] InputError misfit(const onnx::NodeProto& node) const {
-    const std::string guess = guess_behind(node);
-    return InputError{fmt::format(
-        "the {} node that makes '{}' has inputs or attributes that do not fit it{}", node.op_type(),
-        node.output(0),
-        guess.empty() ? "" : fmt::format(", perhaps since the shape of {} is not known", guess))};
+    
+    return InputError({"node-misfit", {{"type", node.op_type()}, {"output", node.output(0)}, {"guess", guess_behind(node)}}});
   }
 
   // One node at a time, so that each sees the constants that were folded before it.
@@ -331,9 +328,7 @@ private:
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
       if (attribute.has_g()) {
         throw InputError(
-            fmt::format("the work inside its {} node cannot be costed. Fixed input sizes "
-                        "and tracing leave such nodes out",
-                        node.type));
+            {"uncostable-subgraph", {{"type", node.type}}});
       }
       if (attribute.name() == "equation") {
         node.equation = attribute.s();
@@ -347,13 +342,13 @@ private:
     }
     for (const std::string& name : node.inputs) {
       if (!name.empty() && !graph_.tensors.contains(name)) {
-        throw InputError(fmt::format("a {} node reads '{}', which nothing makes", node.type, name));
+        throw InputError({"dangling-input", {{"type", node.type}, {"name", name}}});
       }
     }
     const auto strides = node.integers.find("strides");
     if (node.integer("group", 1) < 1 ||
         (strides != node.integers.end() && std::ranges::min(strides->second) < 1)) {
-      throw InputError(fmt::format("a {} node has a group or stride below one", node.type));
+      throw InputError({"bad-group-or-stride", {{"type", node.type}}});
     }
     return node;
   }
@@ -374,7 +369,7 @@ private:
       return;
     }
     if (proto.op_type().empty()) {
-      throw InputError(fmt::format("the node that makes '{}' has no type", proto.output(0)));
+      throw InputError({"untyped-node", {{"output", proto.output(0)}}});
     }
     if (proto.op_type() == "Constant" && proto.attribute_size() == 1) {
       OnnxTensor constant = constant_tensor(proto.attribute(0));
@@ -443,14 +438,13 @@ OnnxGraph read_onnx(const std::filesystem::path& path, std::optional<int> input_
   onnx::ModelProto model;
   try {
     if (!model.ParseFromIstream(&file) || model.graph().node_size() == 0) {
-      throw InputError("it is cut off, or is no ONNX model (a Git LFS pointer, perhaps)");
+      throw InputError(Finding{"not-onnx"});
     }
     return Reader(model, input_size).take();
   } catch (const Failure&) {
     throw; // not the file's fault
   } catch (const std::runtime_error& error) {
-    throw InputError(fmt::format("{}: {}. Export it again, or give --model FILE.py:FUNC.",
-                                 path.string(), error.what()));
+    throw InputError({"damaged-onnx", {{"path", path.string()}, {"cause", error.what()}}});
   }
 }
 

@@ -17,22 +17,17 @@ ModelDescription import_traced(const std::string& source, const std::string& nam
   const TimeUp time_up = after_seconds(options.time_limit_s);
   while (!child.exit_code()) {
     if (time_up()) {
-      throw Failure(fmt::format("tracing the model was stopped after {:g} s. Raise --time-limit.{}",
-                                options.time_limit_s, last_words(child)));
+      throw Failure({"tracing-timed-out", {{"time_limit_s", options.time_limit_s}, {"output", last_words(child)}}});
     }
     json += join(child.read_lines(1), "");
   }
   if (child.exit_code() == helper_bad_usage) {
-    throw InputError(fmt::format("--model: {}", trim(child.error_tail())));
+    throw InputError({"bad-model-code", {{"output", trim(child.error_tail())}}, "model"});
   }
   if (child.exit_code() != 0 || json.empty()) {
-    throw Failure(fmt::format(
-        "the model failed on PyTorch's meta device, where tensors have shapes and no values. If it "
-        "needs other inputs, return (model, example_batch); if it needs values, give FILE.onnx or "
-        "--trace.{}{}",
-        interpreter_hint(child), last_words(child)));
+    throw Failure({"model-failed-on-meta", {{"hint", interpreter_hint(child)}, {"output", last_words(child)}}});
   }
-  return read_model(JsonView::parse(json, "the traced model"));
+  return read_model(JsonView::parse(json, in_words({"traced-model"})));
 }
 
 } // namespace advisor

@@ -17,7 +17,7 @@ Json launch_template(const Deployment& job) {
   const auto colon = given.find(':');
   if (colon == 0 || colon + 1 == given.size()) {
     throw InputError(fmt::format(
-        "--launch-template: '{}' lacks a name or a version. Write it like base or base:3.", given));
+        "--launch-template: '{}' lacks a name or a version. Write it like base or base:3.", given), "launch-template");
   }
   constexpr std::size_t shortest_id = 11;
   const std::string name = given.substr(0, colon);
@@ -32,7 +32,7 @@ std::string disks_phrase(const Deployment& job, Role role) {
   const Candidate& row = job.row();
   std::string phrase = fmt::format(
       "a gp3 root disk of {} GiB",
-      format_number(role == Role::helper ? planned_disk_gib(job, role) : row.needs.boot_disk_gib));
+      format_number(role == Role::helper ? planned_disk_gib(job, role) : row.boot_disk_gib));
   if (role == Role::trainer && buys_data_disk(row) && row.storage) {
     phrase += fmt::format(", and an {} of {} GiB at {} IOPS and {} MiB/s", row.storage->tier,
                           format_number(row.storage->size_gib),
@@ -48,7 +48,7 @@ std::string auto_scaling_group(Deployment& job) {
   const Candidate& row = job.row();
   const Role role = job.options().helpers ? Role::helper : Role::trainer;
   if (role == Role::helper && !row.helpers) {
-    throw InputError("--helpers: this plan has none. Leave it out.");
+    throw InputError("--helpers: this plan has none. Leave it out.", "helpers");
   }
   // A subnet lies in one zone, and a group spreads its machines over all that it is given.
   std::vector<std::string> wanted = job.options().subnets;

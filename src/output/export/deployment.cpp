@@ -28,7 +28,7 @@ const Cloud& Deployment::cloud() const {
 void Deployment::require(const std::string& value, std::string_view flag,
                          std::string_view what) const {
   if (value.empty()) {
-    throw InputError(fmt::format("--to {} needs {}: {}.", target_, flag, what));
+    throw InputError(fmt::format("--to {} needs {}: {}.", target_, flag, what), "to");
   }
 }
 
@@ -50,7 +50,7 @@ std::string Deployment::name() const {
     throw InputError(fmt::format(
         "--name: '{}' cannot name a resource. Use up to {} lower-case letters, digits and "
         "hyphens, from a letter to a letter or digit.",
-        given, longest_name));
+        given, longest_name), "name");
   }
   return label;
 }
@@ -95,8 +95,8 @@ Variables Deployment::environment(Role role) const {
       {"ADVISOR_LOADER_WORKERS", std::to_string(workers)},
       {"ADVISOR_NODES", std::to_string(row_.nodes)},
       {"ADVISOR_GPUS_PER_NODE", std::to_string(row_.gpus_per_node)},
-      {"ADVISOR_BATCH_PER_GPU", std::to_string(row_.batching.per_gpu)},
-      {"ADVISOR_ACCUMULATION_STEPS", std::to_string(row_.batching.accumulation)},
+      {"ADVISOR_BATCH_PER_GPU", std::to_string(row_.batch_per_gpu)},
+      {"ADVISOR_ACCUMULATION_STEPS", std::to_string(row_.accumulation_steps)},
       {"ADVISOR_GLOBAL_BATCH", std::to_string(global_batch_of(row_))},
       {"ADVISOR_GLOBAL_BATCH_RAISED_FROM", raised ? std::to_string(*raised) : ""},
       {"ADVISOR_KEEP_CHECKPOINTS", saves ? std::to_string(saves->kept) : ""},
@@ -140,7 +140,7 @@ void Deployment::note_checkpoints() {
 }
 
 void Deployment::note_rdma(std::string_view remedy) {
-  if (row_.needs.rdma) {
+  if (row_.rdma) {
     note(fmt::format("the plan counts on RDMA between its nodes: {}.", remedy));
   }
 }
@@ -207,13 +207,10 @@ std::vector<std::string> Deployment::finish() const {
 }
 
 double shared_memory_gib(const Candidate& row) {
-  return std::ceil(1.25 * row.needs.shared_memory_gib + 1);
+  return std::ceil(1.25 * row.shared_memory_gib + 1);
 }
 
-std::optional<Range> rate_of(const Candidate& row, Stage stage) {
-  const auto found = std::ranges::find(row.stages, stage, &StageReport::stage);
-  return found == row.stages.end() ? std::nullopt : found->samples_per_s;
-}
+
 
 bool stores_on(const Candidate& row, StorageKind kind) {
   return row.storage && row.storage->kind == kind;

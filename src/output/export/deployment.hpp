@@ -77,7 +77,6 @@ private:
 // With a quarter to spare, and a GiB for NCCL's own buffers.
 double shared_memory_gib(const Candidate& row);
 
-std::optional<Range> rate_of(const Candidate& row, Stage stage); // empty where it sets no limit
 
 bool stores_on(const Candidate& row, StorageKind kind);
 

@@ -55,7 +55,7 @@ std::string phrase_of(const Volume& volume) {
 }
 
 double boot_gib(const Deployment& job, Role role) {
-  const double node_gib = job.row().needs.boot_disk_gib;
+  const double node_gib = job.row().boot_disk_gib;
   return role == Role::helper ? std::min(node_gib, job.calibration().assumptions.boot_disk_gib)
                               : node_gib;
 }

@@ -49,7 +49,7 @@ std::string eksctl_groups(Deployment& job) {
            list_of({Json::object(
                {{"key", "nvidia.com/gpu"}, {"value", "true"}, {"effect", "NoSchedule"}})}))
       .set("overrideBootstrapCommand", uses_local_disk(row) ? Json(joining_local_disks()) : Json())
-      .set("efaEnabled", row.needs.rdma ? Json(true) : Json());
+      .set("efaEnabled", row.rdma ? Json(true) : Json());
   if (const auto& helpers = row.helpers) {
     groups.push_back(node_group(job, job.name() + "-helpers", {helpers->instance}, helpers->count,
                                 root_disk(job, Role::helper, choices)));

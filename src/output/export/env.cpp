@@ -25,7 +25,7 @@ std::string shell_variables(Deployment& job) {
                          {"ADVISOR_FALLBACKS", join({types.begin() + 1, types.end()}, ",")},
                          {"ADVISOR_MARKET", job.is_spot() ? "spot" : "on-demand"},
                          {"ADVISOR_GPU", row.gpu},
-                         {"ADVISOR_BOOT_DISK_GIB", whole(row.needs.boot_disk_gib)},
+                         {"ADVISOR_BOOT_DISK_GIB", whole(row.boot_disk_gib)},
 
                          {"ADVISOR_STORAGE_GIB", whole(storage.size_gib)},
                          {"ADVISOR_STORAGE_IOPS", whole(storage.iops)},

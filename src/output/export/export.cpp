@@ -1,6 +1,7 @@
 #include "../text/phrases.hpp"
 #include "targets.hpp"
 
+#include "advisor/output/wording.hpp"
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -38,13 +39,13 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
     throw_unknown("--to", target, export_targets());
   }
   if (options.probe && found->name != "skypilot") {
-    throw InputError("--probe writes a SkyPilot task. Give --to skypilot, or leave it out.");
+    throw InputError("--probe writes a SkyPilot task. Give --to skypilot, or leave it out.", "probe");
   }
   const std::optional<Candidate>& row = saved.plan.recommendation;
   if (!row) {
     throw Unmet(fmt::format(
         "the plan has no recommendation to export: {}. Loosen its target, and make it again.",
-        saved.plan.infeasible.value_or(Infeasible{}).reason));
+        sentence_of(saved.plan.infeasible.value_or(Infeasible{}).reason)));
   }
   if (found->aws_only && row->cloud != "aws") {
     throw InputError(fmt::format("{} is for AWS only, and this plan is for {}. Make an AWS one "
@@ -55,7 +56,7 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   if (!numbered && has_region(*row) && !options.zone.starts_with(row->region)) {
     throw InputError(fmt::format("--zone: '{}' is not in {}, where the plan was priced. Name one "
                                  "of that region's zones.",
-                                 options.zone, row->region));
+                                 options.zone, row->region), "zone");
   }
   Deployment deployment(found->name, saved, *row, options, catalog, calibration);
   if (options.probe) {

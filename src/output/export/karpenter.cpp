@@ -13,7 +13,7 @@ Json node_pool(Deployment& job, const std::string& name, const std::vector<std::
   std::vector<Json> requirements = {
       is_one_of("node.kubernetes.io/instance-type", types),
       is_one_of("karpenter.sh/capacity-type", {job.is_spot() ? "spot" : "on-demand"}),
-      is_one_of("kubernetes.io/arch", {job.row().needs.arm ? "arm64" : "amd64"})};
+      is_one_of("kubernetes.io/arch", {job.row().arm ? "arm64" : "amd64"})};
   if (const std::string zone = job.zone(); !zone.empty()) {
     requirements.push_back(is_one_of("topology.kubernetes.io/zone", {zone}));
   }

@@ -121,7 +121,7 @@ Json variables(const Deployment& job, const Group& group) {
 int efa_interfaces(const Deployment& job) {
   const Candidate& row = job.row();
   const Instance* listed =
-      row.needs.rdma && row.cloud == "aws" ? find_instance(job.cloud(), row.instance) : nullptr;
+      row.rdma && row.cloud == "aws" ? find_instance(job.cloud(), row.instance) : nullptr;
   return listed != nullptr ? listed->rdma_interfaces : 0;
 }
 

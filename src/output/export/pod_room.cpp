@@ -57,7 +57,7 @@ PodRoom reserved_on(const Deployment& job, const std::string& instance, double v
       1000 * tiered(vcpus, {{1, 0.06}, {2, 0.01}, {4, 0.005}, {unlimited, 0.0025}});
   if (cloud == "aws") {
     return {millicpus, 255 + 11.0 * max_pods_of(job.cloud(), instance, vcpus) +
-                           (job.row().needs.arm ? arm_reserved_mib : 0)};
+                           (job.row().arm ? arm_reserved_mib : 0)};
   }
   return {millicpus,
           1024 * tiered(ram_gib, {{4, 0.25}, {8, 0.2}, {16, 0.1}, {128, 0.06}, {unlimited, 0.02}})};

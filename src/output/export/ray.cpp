@@ -36,7 +36,7 @@ Json aws_node(const Deployment& job, const NodeType& node) {
   const std::string& image = job.options().image;
   return Json::object(
       {{"InstanceType", node.type},
-       {"ImageId", image.starts_with("ami-") || job.row().needs.arm ? Json(image) : Json()},
+       {"ImageId", image.starts_with("ami-") || job.row().arm ? Json(image) : Json()},
        {"InstanceMarketOptions", node.spot ? Json::object({{"MarketType", "spot"}}) : Json()},
        {"BlockDeviceMappings",
         list_of({Json::object({{"DeviceName", "/dev/sda1"}, {"Ebs", ebs}})})}});
@@ -126,7 +126,7 @@ NodeType small_head(Deployment& job) {
   for (const Instance& instance : job.cloud().instances) {
     const Offer* offer = find_offer(instance, row.region);
     const double usd_h = offer != nullptr ? offer->on_demand_usd_h.value_or(unlimited) : unlimited;
-    if (is_cpu_machine(instance) && instance.arm == row.needs.arm &&
+    if (is_cpu_machine(instance) && instance.arm == row.arm &&
         instance.ram_gib >= least_ram_gib && takes_usual_boot_disk(job.cloud(), instance) &&
         usd_h < best_usd_h) {
       best = &instance;
@@ -176,7 +176,7 @@ Json provider(Deployment& job) {
   } else if (row.cloud == "gcp") {
     job.require(job.zone_or_usual(), "--zone", "the catalog knows none in that region");
     job.note("add provider.project_id.");
-  } else if (row.needs.arm) {
+  } else if (row.arm) {
     job.require(job.options().image, "--image", "an arm64 AMI, since Ray's own images are for x86");
   } else if (!job.options().image.starts_with("ami-")) {
     job.note("without --image ami-..., Ray boots its own default image, whose driver may be too "

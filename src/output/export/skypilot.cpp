@@ -67,7 +67,7 @@ std::string zone_of(Deployment& job) {
   }
   if (!job.options().zone.empty()) {
     throw InputError(
-        "--zone: SkyPilot takes no zone on Azure. Leave it out, or export to another tool.");
+        "--zone: SkyPilot takes no zone on Azure. Leave it out, or export to another tool.", "zone");
   }
   return "";
 }
@@ -122,7 +122,7 @@ bool has_machine_image(const Deployment& job) {
 // Stopping keeps the disk, and the results on it. SkyPilot cannot stop spot machines, nor those of
 // a cloud whose disks come with the machine, so they are deleted after a longer wait.
 bool can_stop(const Deployment& job) {
-  return !job.is_spot() && !job.row().helpers && job.row().needs.boot_disk_gib > 0;
+  return !job.is_spot() && !job.row().helpers && job.row().boot_disk_gib > 0;
 }
 
 Json autostop(const Deployment& job) {
@@ -132,7 +132,7 @@ Json autostop(const Deployment& job) {
 // It has RDMA only on AWS: on GCP that tier raises an error on every type that has any.
 Json network_tier(Deployment& job) {
   const Candidate& row = job.row();
-  const Instance* listed = row.needs.rdma ? find_instance(job.cloud(), row.instance) : nullptr;
+  const Instance* listed = row.rdma ? find_instance(job.cloud(), row.instance) : nullptr;
   if (listed == nullptr) {
     return {};
   }
@@ -158,7 +158,7 @@ Json network_tier(Deployment& job) {
 
 Json resources(Deployment& job, Role role) {
   Json json = Json::object({{"use_spot", job.is_spot()}, {"autostop", autostop(job)}});
-  if (job.row().needs.boot_disk_gib > 0) {
+  if (job.row().boot_disk_gib > 0) {
     const Disk disk = root_disk(job, role, disk_tiers(job, role));
     json.set("disk_size", disk.size_gib).set("disk_tier", Json::text_or_null(disk.label));
   }
@@ -218,12 +218,12 @@ Json probe_task(const Deployment& job, const Candidate& row, const std::string& 
       "print(round({}e3 / t['step_ms'], 1), '--gpu-util', "
       "'%.0f%%' % min(100, 100 * t['kernel_ms'] / t['step_ms']))\")\n"
       "echo {} \"$seen\" -o PROFILE\n",
-      row.batching.per_gpu, row.batching.per_update * row.gpus_per_node, shell_quoted(calibrate));
+      row.batch_per_gpu, row.global_batch.value_or(0) / row.nodes, shell_quoted(calibrate));
   const Variables variables = {
       {"ADVISOR", "advisor"},
       {"TRAIN", command},
       {"NUM_WORKERS", std::to_string(row.loader_workers / row.gpus_per_node)},
-      {"ADVISOR_BATCH_PER_GPU", std::to_string(row.batching.per_gpu)}};
+      {"ADVISOR_BATCH_PER_GPU", std::to_string(row.batch_per_gpu)}};
   return Json::object({{"name", fmt::format("{}-probe-{}", job.name(), rank)},
                        {"workdir", "."},
                        {"num_nodes", 1},

@@ -27,8 +27,8 @@ Chart stage_chart(const Candidate& row) {
   double slowest = unlimited;
   double fastest = 1;
   for (const StageReport& stage : row.stages) {
-    slowest = std::min(slowest, stage.samples_per_s ? stage.samples_per_s->mid : unlimited);
-    fastest = std::max(fastest, stage.samples_per_s ? stage.samples_per_s->high : 0);
+    slowest = std::min(slowest, stage.range ? stage.range->mid : unlimited);
+    fastest = std::max(fastest, stage.range ? stage.range->high : 0);
   }
   const Axis x(Kind::linear, {std::min(fastest, 4 * slowest)}, left, plot_right - 12);
   Svg svg;
@@ -36,7 +36,7 @@ Chart stage_chart(const Candidate& row) {
   for (const StageReport& stage : row.stages) {
     const bool limits = stage.stage == row.bottleneck;
     svg.text(limits ? "strong end" : "end", left - 8, y + 28, name_of(stage.stage));
-    if (const auto& rate = stage.samples_per_s) {
+    if (const auto& rate = stage.range) {
       svg.text(limits ? "strong limit-text" : "tick", left, y + 12,
                fmt::format("{}, {}{}", format_number(rate->mid), name_of(stage.basis),
                            limits ? ": the bottleneck" : ""));

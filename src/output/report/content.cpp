@@ -1,5 +1,6 @@
 #include "content.hpp"
 
+#include "advisor/output/wording.hpp"
 #include "../text/phrases.hpp"
 
 #include <fmt/core.h>
@@ -58,7 +59,7 @@ std::string place_of(const Candidate& row) {
          (row.market == Market::spot ? ", spot" : "");
 }
 
-std::string machines_of(const Candidate& row) {
+std::string count_and_type(const Candidate& row) {
   return fmt::format("{} × {}", row.nodes, row.instance);
 }
 
@@ -70,7 +71,7 @@ std::vector<Cell> candidate_row(const Candidate& row, double rank) {
   const double usd_h = all_usd_per_hour(row).value_or(0);
   const std::string changes = changes_phrase(row);
   return {{format_number(rank), rank},
-          {machines_of(row)},
+          {count_and_type(row)},
           row.cost_usd ? money(row.cost_usd->mid) : Cell{dollars(usd_h) + "/h", usd_h},
           hours_cell(row),
           row.cost_usd ? Cell{span(*row.cost_usd, format_usd), row.cost_usd->high} : Cell{"-"},
@@ -105,7 +106,7 @@ const Candidate* shown_row(const Plan& plan) {
     return &*plan.recommendation;
   }
   // One that cannot run has no figures to show, and the reason names it.
-  return plan.infeasible && plan.infeasible->nearest && plan.infeasible->nearest->misfit.empty()
+  return plan.infeasible && plan.infeasible->nearest && !plan.infeasible->nearest->misfit
              ? &*plan.infeasible->nearest
              : nullptr;
 }
@@ -115,7 +116,7 @@ std::string headline(const Plan& plan) {
     return "Nothing meets the target";
   }
   const Candidate& row = *plan.recommendation;
-  return fmt::format("Rent {} on {} for about {}", machines_of(row), place_of(row),
+  return fmt::format("Rent {} on {} for about {}", count_and_type(row), place_of(row),
                      row.cost_usd ? dollars(row.cost_usd->mid)
                                   : dollars(all_usd_per_hour(row).value_or(0)) + " an hour");
 }
@@ -149,7 +150,7 @@ std::vector<Figure> facts(const SavedPlan& saved) {
   const Plan& plan = saved.plan;
   const Candidate* row = shown_row(plan);
   std::vector<Figure> all = {
-      {"Why", plan.infeasible ? plan.infeasible->reason : ""},
+      {"Why", plan.infeasible ? sentence_of(plan.infeasible->reason) : ""},
       {"Batch", row != nullptr ? raised_batch_sentence(*row) : ""},
       {"Job", saved.job},
       {"Target", target_phrase(plan.request.target, plan.workload)},
@@ -164,13 +165,13 @@ std::vector<Figure> facts(const SavedPlan& saved) {
 }
 
 std::vector<std::string> cautions(const Plan& plan) {
-  std::vector<std::string> lines = plan.warnings;
+  std::vector<std::string> lines = sentences_of(plan.warnings);
   if (const Candidate* row = shown_row(plan)) {
-    for (const std::string& assumption : row->assumptions) {
+    for (const std::string& assumption : sentences_of(row->assumptions)) {
       lines.push_back("Assumed: " + assumption + ".");
     }
   }
-  lines.push_back("Not modelled: " + join(plan.not_modelled, "; ") + ".");
+  lines.push_back("Not modelled: " + join(sentences_of(plan.not_modelled), "; ") + ".");
   lines.emplace_back("These are predictions at list prices unless marked. Ranges run from the 10th "
                      "to the 90th percentile.");
   return lines;
@@ -211,7 +212,7 @@ Table change_table(const Plan& plan) {
   for (const Suggestion& change : plan.suggestions) {
     const double usd = change.saving_usd.value_or(0);
     table.rows.push_back(
-        {{change.summary},
+        {{sentence_of(change.summary)},
          change.saving_usd ? Cell{(usd < 0 ? "-" : "") + dollars(std::abs(usd)), usd} : Cell{"-"},
          money(change.one_off_usd)});
   }
@@ -222,17 +223,17 @@ Table evidence_table(const Candidate& row) {
   Table table{{"Figure", "Value", "Basis", "Rests on"}};
   for (const StageReport& stage : row.stages) {
     table.rows.push_back({{fmt::format("{} stage", name_of(stage.stage))},
-                          {stage.samples_per_s ? rate_phrase(*stage.samples_per_s) : "no limit"},
-                          {stage.samples_per_s ? std::string(name_of(stage.basis)) : "-"},
-                          {stage.evidence}});
+                          {stage.range ? rate_phrase(*stage.range) : "no limit"},
+                          {stage.range ? std::string(name_of(stage.basis)) : "-"},
+                          {sentence_of(stage.evidence)}});
   }
   const auto dated = [](const std::string& as_of) {
     return as_of.empty() ? "undated" : "as of " + as_of;
   };
   table.rows.push_back({{"machine price"},
                         {"$" + precise(row.usd_per_hour.value_or(0) / row.nodes) + " an hour"},
-                        {dated(row.price_origin.as_of)},
-                        {row.price_origin.source}});
+                        {dated(row.price_as_of)},
+                        {row.price_source}});
   if (row.storage) {
     table.rows.push_back({{"storage prices"},
                           {row.storage->tier},
@@ -254,7 +255,7 @@ Table team_table(const Report& report) {
     const SavedPlan& saved = report.plans[i];
     const auto& row = saved.plan.recommendation;
     table.rows.push_back({{saved.name},
-                          {row ? machines_of(*row) : "nothing meets its target"},
+                          {row ? count_and_type(*row) : "nothing meets its target"},
                           {row ? place_of(*row) : "-"},
                           row ? hours_cell(*row) : Cell{"-"},
                           bills[i] > 0 ? money(shown[i]) : Cell{"-"},

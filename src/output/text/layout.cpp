@@ -42,7 +42,7 @@ std::string paragraph(std::string_view text, std::string_view lead) {
 }
 
 std::string labelled(std::string_view label, std::string_view text) {
-  return paragraph(text, fmt::format("{:<14}", label));
+  return paragraph(text, fmt::format("{:<{}}", label, label_width));
 }
 
 std::string table(const std::vector<Column>& columns,

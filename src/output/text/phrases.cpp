@@ -2,6 +2,8 @@
 
 #include "advisor/base/plural.hpp"
 #include "advisor/output/layout.hpp"
+#include "advisor/output/terminal.hpp"
+#include "advisor/output/wording.hpp"
 
 #include <fmt/core.h>
 
@@ -31,26 +33,40 @@ std::string storage_phrase(const Candidate& candidate, const StorageReport& stor
                      format_hours(candidate.hours_by_phase.staging));
 }
 
-std::string model_phrase(const ModelDescription& model, const Profile& workload) {
-  const Training& training = workload.training;
-  const bool image = model.input == InputKind::image;
-  std::string phrase = model.name;
-  const auto add = [&](bool applies, std::string_view part) {
-    phrase += applies ? fmt::format(", {}", part) : "";
-  };
-  if (model.input != InputKind::other) {
-    phrase += fmt::format(" at {} {}", input_size_of(workload), image ? "px" : "tokens");
+// Those that differ from the default, in the words that people use where there are any.
+std::vector<std::string> training_phrases(const Recipe& recipe) {
+  const Recipe usual{.batch_size = recipe.batch_size, .global_batch = recipe.global_batch, .precision = recipe.precision, .layout = recipe.layout};
+  constexpr auto words = std::to_array<std::array<std::string_view, 3>>({{"optimizer", "", "{}"},
+      {"lora", "", "LoRA of rank {}"}, {"sharding", "fsdp", "FSDP"}, {"recompute", "full", "activation checkpointing"},
+      {"half_weights", "", "16-bit weights"}, {"attention", "", "{} attention"}, {"software", "", "{}"}});
+  std::vector<Setting> settings = changes_between(usual, recipe);
+  std::vector<std::string> phrases;
+  for (const auto& row : words) {
+    std::erase_if(settings, [&](const Setting& setting) {
+      const bool matches = setting.field->key == row[0] && (row[1].empty() || setting.value == row[1]);
+      if (matches) {
+        phrases.push_back(replaced(std::string(row[2]), "{}", setting.value));
+      }
+      return matches;
+    });
   }
-  add(true, name_of(workload.precision));
-  add(image, name_of(workload.layout));
-  add(training.optimizer.has_value(), name_of(training.optimizer.value_or(model.optimizer)));
-  add(training.lora_rank > 0, fmt::format("LoRA of rank {}", training.lora_rank));
-  add(training.sharding == Sharding::fsdp, "FSDP");
-  add(training.checkpointing, "activation checkpointing");
-  add(training.half_weights, "16-bit weights");
-  add(training.attention == Attention::plain, "plain attention");
-  add(training.software != Software::pytorch_2, name_of(training.software));
-  return phrase;
+  for (const Setting& setting : settings) {
+    phrases.push_back(fmt::format("{} {}", setting.value, setting.field->key));
+  }
+  return phrases;
+}
+
+std::string model_phrase(const ModelDescription& model, const Profile& workload) {
+  const bool image = model.input == InputKind::image;
+  std::vector<std::string> parts = {model.name, std::string(name_of(workload.recipe.precision))};
+  if (model.input != InputKind::other) {
+    parts.front() += fmt::format(" at {} {}", input_size_of(workload), image ? "px" : "tokens");
+  }
+  if (image) {
+    parts.emplace_back(name_of(workload.recipe.layout));
+  }
+  std::ranges::move(training_phrases(workload.recipe), std::back_inserter(parts));
+  return join(parts, ", ");
 }
 
 // The limiting stage says nothing of the time that is not spent training.
@@ -72,6 +88,8 @@ std::string range_phrase(Range range, std::string (*format)(double)) {
 
 } // namespace
 
+std::string misfit_phrase(const Candidate& candidate) { return candidate.misfit ? sentence_of(*candidate.misfit) : ""; }
+
 std::string machine_phrase(const Candidate& candidate) {
   const std::string shape = fmt::format(
       "{}{} with {:g} vCPUs", candidate.nodes > 1 ? "each " : "",
@@ -88,7 +106,7 @@ std::string machine_phrase(const Candidate& candidate) {
 }
 
 std::string outcome_phrase(const Candidate& candidate) {
-  if (!candidate.misfit.empty()) {
+  if (candidate.misfit) {
     return "it cannot run the job";
   }
   std::string outcome = candidate.hours ? range_phrase(*candidate.hours, format_hours)
@@ -134,7 +152,7 @@ std::string spot_phrase(const Candidate& candidate) {
           : fmt::format("interruptions number about {} and add", format_number(spot.interruptions));
   return fmt::format(
       "with machines that last {} ({}) and a checkpoint every {}, {} {} on average.{}",
-      format_hours(spot.life_hours), spot.life_source, format_hours(spot.checkpoint_every_hours),
+      format_hours(spot.life_hours), sentence_of(spot.life_source), format_hours(spot.checkpoint_every_hours),
       losses, format_hours(candidate.hours_by_phase.interruptions), verdict);
 }
 
@@ -158,8 +176,8 @@ std::string job_phrase(const Profile& workload) {
 std::string setup_phrase(const Candidate& candidate) {
   std::vector<std::string> parts;
   if (candidate.gpus_per_node > 0) {
-    const int steps = candidate.batching.accumulation;
-    parts.push_back(fmt::format("batch {} per GPU{}, {} global", candidate.batching.per_gpu,
+    const int steps = candidate.accumulation_steps;
+    parts.push_back(fmt::format("batch {} per GPU{}, {} global", candidate.batch_per_gpu,
                                 steps > 1 ? fmt::format(" x {} accumulated", steps) : "",
                                 format_number(global_batch_of(candidate))));
   }
@@ -179,10 +197,11 @@ std::string setup_phrase(const Candidate& candidate) {
   if (candidate.storage) {
     parts.push_back(storage_phrase(candidate, *candidate.storage));
   }
-  if (const auto& saves = candidate.checkpoints; saves && saves->size_gib >= 1) {
+  const double size_gib = candidate.checkpoint_gib.value_or(0);
+if (const auto& saves = candidate.checkpoints; saves && size_gib >= 1) {
     parts.push_back(fmt::format(
-        "checkpoints of {} GiB to the {} disk in {} each, {} kept", format_number(saves->size_gib),
-        name_of(saves->disk), format_hours(saves->size_gib * kib / saves->mib_s / seconds_per_hour),
+        "checkpoints of {} GiB to the {} disk in {} each, {} kept", format_number(size_gib),
+        name_of(saves->disk), format_hours(size_gib * kib / saves->mib_s / seconds_per_hour),
         saves->kept));
   }
   return join(parts, "; ");
@@ -208,8 +227,8 @@ std::string price_phrase(const Candidate& candidate) {
   }
   return fmt::format(
       "{} an hour per machine{} ({}){}", format_usd(*candidate.usd_per_hour / candidate.nodes),
-      candidate.price_origin.as_of.empty() ? "" : ", as of " + candidate.price_origin.as_of,
-      candidate.price_origin.source,
+      candidate.price_as_of.empty() ? "" : ", as of " + candidate.price_as_of,
+      candidate.price_source,
       candidate.storage_prices_as_of.empty() ? ""
                                              : "; storage as of " + candidate.storage_prices_as_of);
 }
@@ -249,8 +268,8 @@ std::string changes_phrase(const Candidate& row) {
 }
 
 std::string lost_spot_phrase(const Plan& plan) {
-  if (plan.on_spot && !plan.on_spot->misfit.empty()) {
-    return plan.on_spot->misfit + ".";
+  if (plan.on_spot && plan.on_spot->misfit) {
+    return misfit_phrase(*plan.on_spot) + ".";
   }
   return plan.on_spot
              ? fmt::format("the same machines would take {}; {}", outcome_phrase(*plan.on_spot),
@@ -265,13 +284,13 @@ std::string tie_phrase(const Tie& tie) {
     rows.push_back(std::to_string(alternative + 2));
   }
   return fmt::format("rows {} are within the uncertainty. To settle the first two, {}.",
-                     join(rows, ", "), tie.settled_by);
+                     join(rows, ", "), sentence_of(tie.settled_by));
 }
 
 std::string current_phrase(const Candidate& current, const Plan& plan) {
-  const std::string name = short_machine_phrase(current);
-  if (!current.misfit.empty()) {
-    return fmt::format("{} cannot run the job: {}.", name, current.misfit);
+  const std::string name = sentence_of(machines_of(current));
+  if (current.misfit) {
+    return fmt::format("{} cannot run the job: {}.", name, misfit_phrase(current));
   }
   const auto saving = saving_usd(plan);
   return fmt::format("{}{} takes {}.{}", name,

@@ -1,6 +1,8 @@
 #include "advisor/base/plural.hpp"
+#include "advisor/output/flags.hpp"
 #include "advisor/output/layout.hpp"
 #include "advisor/output/terminal.hpp"
+#include "advisor/output/wording.hpp"
 #include "phrases.hpp"
 
 #include <fmt/core.h>
@@ -27,9 +29,9 @@ std::string bill_phrase(const Candidate& candidate) {
 std::string evidence_phrase(const Candidate& candidate) {
   std::vector<std::string> parts;
   for (const StageReport& stage : candidate.stages) {
-    if (stage.samples_per_s) {
+    if (stage.range) {
       parts.push_back(fmt::format("{} {} ({})", name_of(stage.stage),
-                                  format_number(stage.samples_per_s->mid), name_of(stage.basis)));
+                                  format_number(stage.range->mid), name_of(stage.basis)));
     }
   }
   return join(parts, ", ");
@@ -88,7 +90,7 @@ std::string faster_phrase(const Plan& plan, const Candidate& winner) {
       hours = point.hours->mid;
       const std::string changes = changes_phrase(point);
       parts.push_back(fmt::format("{} for {} on {}{}", format_hours(hours),
-                                  format_usd(point.cost_usd->mid), short_machine_phrase(point),
+                                  format_usd(point.cost_usd->mid), sentence_of(machines_of(point)),
                                   changes.empty() ? "" : " (" + changes + ")"));
     }
   }
@@ -103,7 +105,7 @@ std::string details(const Candidate& candidate) {
 
 } // namespace
 
-std::string plan_text(const Plan& plan) {
+std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
   std::string text;
   const Candidate* shown = nullptr;
   if (plan.recommendation) {
@@ -113,8 +115,8 @@ std::string plan_text(const Plan& plan) {
   } else if (plan.infeasible) {
     text = paragraph(fmt::format(
         "Nothing meets the target. The last candidate was removed by the {} constraint: {}.",
-        name_of(plan.infeasible->constraint), plan.infeasible->reason));
-    if (plan.infeasible->nearest && plan.infeasible->nearest->misfit.empty()) {
+        name_of(plan.infeasible->constraint), sentence_of(plan.infeasible->reason)));
+    if (plan.infeasible->nearest && !plan.infeasible->nearest->misfit) {
       shown = &*plan.infeasible->nearest;
       text += "\n" + paragraph(fmt::format("The nearest plan is {}: {}.", machine_phrase(*shown),
                                            outcome_phrase(*shown)));
@@ -134,21 +136,22 @@ std::string plan_text(const Plan& plan) {
                      fmt::format("{} on {}, at {} an hour, lost. At its best ({}) it {}.",
                                  loser.instance, loser.cloud,
                                  format_usd(loser.usd_per_hour.value_or(0) / loser.nodes),
-                                 plural(loser.nodes, "node"), plan.lowest_hourly->why_it_lost));
+                                 plural(loser.nodes, "node"), sentence_of(plan.lowest_hourly->why_it_lost)));
   }
   for (const Suggestion& suggestion : plan.suggestions) {
-    text += labelled("Worth trying", suggestion.summary);
+    text += labelled("Worth trying", sentence_of(suggestion.summary));
+text += asked.empty() ? "" : command_text("recommend", asked, suggestion.settings, label_width);
   }
   if (shown != nullptr) {
-    const bool same_date = shown->price_origin.as_of == plan.prices_as_of;
+    const bool same_date = shown->price_as_of == plan.prices_as_of;
     text += labelled("Prices", price_phrase(*shown) +
                                    (same_date ? ""
                                               : "; the oldest machine price in the table is from " +
                                                     plan.prices_as_of));
-    text += labelled("Assumed", join(shown->assumptions, "; "));
+    text += labelled("Assumed", join(sentences_of(shown->assumptions), "; "));
   }
-  return text + labelled("Not modelled", join(plan.not_modelled, "; ")) +
-         warning_lines(plan.warnings) +
+  return text + labelled("Not modelled", join(sentences_of(plan.not_modelled), "; ")) +
+         warning_lines(sentences_of(plan.warnings)) +
          labelled("Searched", format_number(static_cast<double>(plan.configurations)) +
                                   " configurations, priced or ruled out by a bound. Ranges run "
                                   "from the 10th to the 90th percentile.");

@@ -1,5 +1,6 @@
 #include "advisor/output/layout.hpp"
 #include "advisor/output/terminal.hpp"
+#include "advisor/output/wording.hpp"
 #include "phrases.hpp"
 
 #include <fmt/core.h>
@@ -17,20 +18,20 @@ std::string stage_bars(const Candidate& candidate) {
   double slowest = unlimited;
   double fastest = 0;
   for (const StageReport& stage : candidate.stages) {
-    if (stage.samples_per_s) {
-      slowest = std::min(slowest, stage.samples_per_s->mid);
-      fastest = std::max(fastest, stage.samples_per_s->mid);
+    if (stage.range) {
+      slowest = std::min(slowest, stage.range->mid);
+      fastest = std::max(fastest, stage.range->mid);
     }
   }
   const double full_scale = std::min(fastest, 4 * slowest);
   std::vector<std::vector<std::string>> rows;
   for (const StageReport& stage : candidate.stages) {
     const std::string name(name_of(stage.stage));
-    if (!stage.samples_per_s) {
+    if (!stage.range) {
       rows.push_back({name, "no limit", "", "", ""});
       continue;
     }
-    const Range rate = *stage.samples_per_s;
+    const Range rate = *stage.range;
     std::string bar(
         static_cast<std::size_t>(std::round(columns * std::min(rate.mid / full_scale, 1.0))), '#');
     bar += rate.mid > full_scale ? ">" : "";
@@ -75,21 +76,21 @@ std::string bill_table(const Candidate& candidate) {
 
 std::string prediction_text(const Candidate& predicted, const Profile& workload) {
   const Candidate candidate = priced_if_it_fits(predicted);
-  std::string text = candidate.misfit.empty()
+  std::string text = !candidate.misfit
                          ? paragraph(fmt::format("On {}: {}.", machine_phrase(candidate),
                                                  outcome_phrase(candidate)))
                          : paragraph(fmt::format("The job does not fit on {}: {}.",
-                                                 machine_phrase(candidate), candidate.misfit));
+                                                 machine_phrase(candidate), misfit_phrase(candidate)));
   text += "\n" + stage_bars(candidate) + "\n";
   for (const StageReport& stage : candidate.stages) {
-    text += labelled(name_of(stage.stage), stage.evidence);
+    text += labelled(name_of(stage.stage), sentence_of(stage.evidence));
   }
   text += "\n" + labelled("Job", job_phrase(workload)) +
           labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
           labelled("Time", time_phrase(candidate.hours_by_phase)) +
           labelled("Spot", spot_phrase(candidate)) + labelled("Price", price_phrase(candidate)) +
-          labelled("Assumed", join(candidate.assumptions, "; "));
-  return text + warning_lines(candidate.warnings) + bill_table(candidate);
+          labelled("Assumed", join(sentences_of(candidate.assumptions), "; "));
+  return text + warning_lines(sentences_of(candidate.warnings)) + bill_table(candidate);
 }
 
 } // namespace advisor

@@ -114,9 +114,11 @@ std::string storage_lines(const StorageProbe& probe) {
 } // namespace
 
 std::string profile_text(const Profile& profile) {
+const auto* trace = first_seen<TraceSummary>(profile.observations);
+const auto* gpu = first_seen<GpuProbe>(profile.observations);
   return labelled("Job", job_phrase(profile)) + (profile.model ? model_line(*profile.model) : "") +
-         (profile.trace ? trace_lines(*profile.trace) : "") +
-         (profile.gpu_probe ? gpu_probe_lines(*profile.gpu_probe) : "") +
+         (trace != nullptr ? trace_lines(*trace) : "") +
+         (gpu != nullptr ? gpu_probe_lines(*gpu) : "") +
          (profile.dataset ? dataset_lines(*profile.dataset) : "") +
          (profile.cpu_probe ? cpu_lines(*profile.cpu_probe) : "") +
          (profile.storage_probe ? storage_lines(*profile.storage_probe) : "") +

@@ -1,5 +1,6 @@
 #include "advisor/output/layout.hpp"
 #include "advisor/output/terminal.hpp"
+#include "advisor/output/wording.hpp"
 #include "phrases.hpp"
 
 #include <fmt/core.h>
@@ -27,7 +28,7 @@ std::string sweep_text(const Sweep& sweep, const Profile& workload) {
   std::vector<std::vector<std::string>> rows;
   for (const Candidate& row : sweep.rows) {
     const Range& rate = row.samples_per_s;
-    const bool fits = row.misfit.empty();
+    const bool fits = !row.misfit;
     const std::string cost = !fits          ? "-"
                              : row.cost_usd ? format_usd(row.cost_usd->mid)
                              : row.usd_per_hour
@@ -43,17 +44,17 @@ std::string sweep_text(const Sweep& sweep, const Profile& workload) {
   const Candidate& shown = sweep.rows[sweep.best.value_or(0)];
   const bool named = sweep.over == Swept::storage || sweep.over == Swept::placement;
   const std::string verdict =
-      !sweep.best ? fmt::format("The job fits on none of these: {}.", shown.misfit)
+      !sweep.best ? fmt::format("The job fits on none of these: {}.", misfit_phrase(shown))
       : named     ? fmt::format("No {} pays {}better than {}: {}.", name_of(sweep.over),
                             sweep.over == Swept::storage ? "" : "clearly ",
                                 value_of(shown, sweep.over), outcome_phrase(shown))
                   : fmt::format("More {} stop paying beyond {}: {}.",
                             sweep.over == Swept::vcpus ? "vCPUs" : name_of(sweep.over),
                                 value_of(shown, sweep.over), outcome_phrase(shown));
-  std::vector<std::string> notes = shown.warnings;
+  std::vector<std::string> notes = sentences_of(shown.warnings);
   for (const Candidate& row : sweep.rows) {
-    if (sweep.best && !row.misfit.empty()) {
-      notes.push_back(fmt::format("{} does not fit: {}.", value_of(row, sweep.over), row.misfit));
+    if (sweep.best && row.misfit) {
+      notes.push_back(fmt::format("{} does not fit: {}.", value_of(row, sweep.over), misfit_phrase(row)));
     }
   }
   return paragraph(verdict) + "\n" +

@@ -63,8 +63,7 @@ WorkerRate worker_rate(const PipelineCost& cost, const Instance& instance, int w
               running < most_running && rate < serial_limit && rate * wait_s > workers / 2.0};
 }
 
-Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int workers,
-                      const Catalog& catalog) {
+Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int workers) {
   const double doublings = std::log2(std::max(1.0, 1.0 * workers / cost.workers_measured));
   const Spread own = combine(cost.spread, {doublings * cost.spread_per_doubling.below,
                                            doublings * cost.spread_per_doubling.above});
@@ -73,9 +72,9 @@ Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int wo
     return {cost.basis_there, own};
   }
   if (instance.cpu.name.empty() || cost.same_on_every_vcpu) {
-    return {Basis::assumed, widened(catalog.unknown_cpu_error)};
+    return {Basis::assumed, widened(cost.unknown_cpu_error)};
   }
-  return {cost.basis, widened(catalog.cpu_scaling_error)};
+  return {cost.basis, widened(cost.other_cpu_error)};
 }
 
 } // namespace advisor

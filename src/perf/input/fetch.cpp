@@ -18,17 +18,17 @@ struct Limits {
 };
 
 // What one node gets from the volume, through the instance's own link and its helpers'.
-Limits node_limits(const Volume& volume, const Configuration& config, double link_share) {
-  const Instance& instance = *config.instance;
+Limits node_limits(const Volume& volume, const Rental& rental, double link_share) {
+  const Instance& instance = *rental.instance;
   if (is_shared(*volume.tier)) {
-    const Helpers& helpers = config.helpers;
+    const Helpers& helpers = rental.helpers;
     const double gbps =
         instance.network_gbps + (helpers.count > 0
-                                     ? helpers.instance->network_gbps * helpers.count / config.nodes
-                                 : has_open_helpers(config) ? unlimited
+                                     ? helpers.instance->network_gbps * helpers.count / rental.nodes
+                                 : has_open_helpers(rental) ? unlimited
                                                             : 0);
-    return {volume.iops / config.nodes,
-            std::min(volume.mib_s / config.nodes, link_share * to_mib_s(gbps))};
+    return {volume.iops / rental.nodes,
+            std::min(volume.mib_s / rental.nodes, link_share * to_mib_s(gbps))};
   }
   if (volume.tier->kind == StorageKind::block) {
     return {std::min(volume.iops, instance.block_iops),
@@ -37,13 +37,13 @@ Limits node_limits(const Volume& volume, const Configuration& config, double lin
   return {volume.iops, volume.mib_s};
 }
 
-ColdFetch fetch_from(const Volume& volume, const Configuration& config, double sample_bytes,
+ColdFetch fetch_from(const Volume& volume, const Rental& rental, double sample_bytes,
                      const Assumptions& assumptions) {
   const StorageTier& tier = *volume.tier;
-  const bool far = &tier == config.source.store && config.source.distance != Distance::near;
-  const Limits limits = node_limits(volume, config, far ? assumptions.far_link_share : 1);
+  const bool far = &tier == rental.source.store && rental.source.distance != Distance::near;
+  const Limits limits = node_limits(volume, rental, far ? assumptions.far_link_share : 1);
   const double latency_ms = tier.latency_ms + (far ? assumptions.far_latency_ms : 0);
-  const double reads = reads_per_sample(sample_bytes, config.data_format, tier.kind);
+  const double reads = reads_per_sample(sample_bytes, rental.data_format, tier.kind);
   const double sample_mib = sample_bytes / mib;
   return {.samples_per_s = std::min(limits.iops / reads, limits.mib_s / sample_mib),
           .wait_s = reads * latency_ms / 1e3 + sample_mib / tier.mib_s_per_reader,
@@ -65,9 +65,9 @@ double reads_per_sample(double sample_bytes, DataFormat format, StorageKind kind
   return std::max(kind == StorageKind::file ? file_system_round_trips : 1, whole_requests + 0.5);
 }
 
-ColdFetch cold_fetch(const Configuration& config, double sample_bytes,
+ColdFetch cold_fetch(const Rental& rental, double sample_bytes,
                      const Assumptions& assumptions) {
-  return fetch_from(config.storage, config, sample_bytes, assumptions);
+  return fetch_from(rental.storage, rental, sample_bytes, assumptions);
 }
 
 double shuffled_hit_rate(double cache_gib, double data_gib) {
@@ -80,35 +80,35 @@ double cold_epochs(double epochs, int nodes) {
   return std::min(epochs, nodes * (1 - std::pow(1 - 1.0 / nodes, epochs)));
 }
 
-Staging staging(const Configuration& config, const DatasetSummary& dataset,
+Staging staging(const Rental& rental, const DatasetSummary& dataset,
                 const Assumptions& assumptions) {
-  const StorageTier& tier = *config.storage.tier;
-  if (config.source.store == nullptr || streams(config)) {
+  const StorageTier& tier = *rental.storage.tier;
+  if (rental.source.store == nullptr || streams(rental)) {
     return {};
   }
   const double sample_bytes = bytes_per_sample(dataset);
   const ColdFetch source =
-      fetch_from(whole(*config.source.store), config, sample_bytes, assumptions);
-  const ColdFetch sink = cold_fetch(config, sample_bytes, assumptions);
+      fetch_from(whole(*rental.source.store), rental, sample_bytes, assumptions);
+  const ColdFetch sink = cold_fetch(rental, sample_bytes, assumptions);
   const double write_share = tier.kind == StorageKind::local ? assumptions.local_write_share : 1;
   const double per_node = std::min({source.samples_per_s, sink.samples_per_s * write_share,
                                     assumptions.staging_readers / (source.wait_s + sink.wait_s)});
   // Nodes fill a shared tier together; otherwise each takes a whole copy.
-  const double copies = is_shared(tier) ? 1 : config.nodes;
+  const double copies = is_shared(tier) ? 1 : rental.nodes;
   const double samples = static_cast<double>(dataset.samples) * copies;
-  return {.seconds = samples / (per_node * config.nodes),
+  return {.seconds = samples / (per_node * rental.nodes),
           .reads = samples * source.reads_per_sample,
           .copied_gib = dataset.bytes / gib * copies};
 }
 
-FastestPass fastest_pass(const Configuration& config, const DatasetSummary& dataset,
+FastestPass fastest_pass(const Rental& rental, const DatasetSummary& dataset,
                          const Assumptions& assumptions) {
   const ColdFetch source =
-      fetch_from(whole(*config.source.store), config, bytes_per_sample(dataset), assumptions);
+      fetch_from(whole(*rental.source.store), rental, bytes_per_sample(dataset), assumptions);
   const auto samples = static_cast<double>(dataset.samples);
   const double staging_per_s =
       std::min(source.samples_per_s, assumptions.staging_readers / source.wait_s);
-  return {samples / config.nodes / source.samples_per_s, samples / config.nodes / staging_per_s,
+  return {samples / rental.nodes / source.samples_per_s, samples / rental.nodes / staging_per_s,
           samples * source.reads_per_sample};
 }
 
@@ -129,15 +129,15 @@ Conversion conversion(const StorageTier& store, const DatasetSummary& files,
   return {machines, samples / each_per_s / machines, samples * reading.reads_per_sample};
 }
 
-Basis storage_basis(const Configuration& config) {
-  if (streams(config) && config.source.distance != Distance::near) {
+Basis storage_basis(const Rental& rental) {
+  if (streams(rental) && rental.source.distance != Distance::near) {
     return Basis::assumed;
   }
-  const StorageTier& tier = *config.storage.tier;
+  const StorageTier& tier = *rental.storage.tier;
   const std::string_view link = tier.kind == StorageKind::block ? "block_mib_s"
                                 : is_shared(tier)               ? "network_gbps"
                                                                 : "local_nvme_gib";
-  const auto& assumed = config.instance->assumed;
+  const auto& assumed = rental.instance->assumed;
   const bool link_assumed = std::ranges::find(assumed, link, &Assumption::field) != assumed.end();
   return link_assumed && tier.kind != StorageKind::ram ? Basis::assumed : tier.basis;
 }

@@ -129,7 +129,7 @@ PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gai
   }
   const double error = z_90 * std::sqrt(squares / static_cast<double>(probe.runs.size()));
   cost.spread = {error, error};
-  cost.evidence = fmt::format("your loader, timed at worker counts of {}", join(counts, ", "));
+  cost.evidence = {"loader-timed", {{"counts", counts}}};
   return cost;
 }
 

@@ -1,5 +1,7 @@
 #include "advisor/perf/input/offload.hpp"
 
+#include "advisor/catalog/lookup.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -24,27 +26,31 @@ double entropy_share(const SampleFeatures& sample, const NativeCalibration& nati
 
 } // namespace
 
-std::optional<Offload> offload_of(const Profile& profile, const PipelineCost& own,
-                                  const Calibration& calibration) {
+std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& own, const Catalog& catalog, const Calibration& calibration) {
   const auto dali = std::ranges::find(calibration.loaders, "dali", &LoaderDescription::name);
-  if (!profile.dataset || !profile.dataset->mean_pixels || dali == calibration.loaders.end()) {
+  if (!facts.dataset || !facts.dataset->mean_pixels || dali == calibration.loaders.end()) {
     return std::nullopt;
   }
-  const DatasetSummary& dataset = *profile.dataset;
+  const DatasetSummary& dataset = *facts.dataset;
   const Assumptions& assumptions = calibration.assumptions;
-  const SampleFeatures sample = features_of(profile, dataset, calibration.native);
+  const SampleFeatures sample = features_of(facts, dataset, calibration.native);
   const bool raw = dataset.format == "arrays";
-  const auto& probe = profile.gpu_probe;
+  const auto& probe = facts.gpu_probe;
   Offload offload{.jpeg_share = raw                      ? 0
                                 : probe && probe->decode ? probe->decode->decodable_share
-                                : profile.cpu_probe      ? profile.cpu_probe->jpeg_share
+                                : facts.cpu_probe      ? facts.cpu_probe->jpeg_share
                                                          : 1,
                   .mean_pixels = sample.source_pixels,
                   .max_pixels = dataset.max_pixels.value_or(assumptions.largest_image_factor *
                                                             sample.source_pixels),
-                  .output_pixels = sample.output_pixels};
+                  .output_pixels = sample.output_pixels, .fitted = calibration.placements, .probed_spread = assumptions.known_rate_spread};
+  if (probe && probe->decode && probe->input_size == facts.input_size) {
+    offload.probed_gpu = match_device(catalog, probe->gpu, probe->gpu_memory_gib);
+    offload.decode = *probe->decode;
+    offload.sharing = probe->sharing;
+  }
 
-  const PipelineCost whole = loader_cost(profile, *dali, calibration.native);
+  const PipelineCost whole = loader_cost(facts, *dali, calibration.native);
   const double decode_ms = raw ? 0 : stage_ms(*dali, "decode", sample);
   const double handoff_ms = stage_ms(*dali, "handoff", sample);
   const double augment_ms =
@@ -53,30 +59,33 @@ std::optional<Offload> offload_of(const Profile& profile, const PipelineCost& ow
   const double decoded_bytes = bytes_per_pixel * sample.source_pixels;
   const double hosts_ms = decode_ms + handoff_ms * decoded_bytes / (12 * sample.output_pixels);
   const auto leaving = [&](double share, double ms, double bytes, std::string_view placement,
-                           const char* work) {
+                           const Finding& work) {
     PipelineCost cost = whole;
     cost.worker_ms = read_ms + share * ms + (1 - share) * hosts_ms;
     cost.handoff_ms = 0;
     cost.tensor_bytes = share * bytes + (1 - share) * decoded_bytes;
     cost.spread = combine(cost.spread, share > 0 ? assumptions.offloaded_host_spread : Spread{});
     cost.spread_per_doubling = own.spread_per_doubling;
-    cost.evidence = std::string(work) + ", from " + cost.evidence;
-    if (const auto observed = observed_with(profile.corrections, placement)) {
+    cost.other_cpu_error = own.other_cpu_error;
+cost.unknown_cpu_error = own.unknown_cpu_error;
+cost.evidence = {"part-of-loader", {{"work", work}, {"evidence", cost.evidence}}};
+    if (const auto observed = observed_with(facts.corrections, placement)) {
       use_observed(cost, *observed, 1, assumptions);
     }
     return cost;
   };
-  offload.decoding = leaving(0, 0, 0, "gpu-augment", "reading and decoding");
+  offload.decoding = leaving(0, 0, 0, "gpu-augment", Finding{"host-decodes"});
   offload.entropy =
       leaving(offload.jpeg_share, decode_ms * entropy_share(sample, calibration.native),
-              decoded_bytes, "gpu-decode", "reading and entropy decoding");
-  offload.reading = leaving(offload.jpeg_share, 0, sample.bytes, "gpu-decode", "reading alone");
+              decoded_bytes, "gpu-decode", Finding{"host-decodes-entropy"});
+  offload.reading = leaving(offload.jpeg_share, 0, sample.bytes, "gpu-decode", Finding{"host-reads"});
 
   // What the user's loader costs beyond the slowest that ships is taken to be augmentation.
-  if (profile.loader_probe || profile.cpu_time) {
-    double plain_ms = 0;
+  if (facts.loader_probe || facts.cpu_time) {
+    offload.is_own_loader = true;
+double plain_ms = 0;
     for (const LoaderDescription& loader : calibration.loaders) {
-      plain_ms = std::max(plain_ms, loader_cost(profile, loader, calibration.native).worker_ms);
+      plain_ms = std::max(plain_ms, loader_cost(facts, loader, calibration.native).worker_ms);
     }
     offload.augment_factor +=
         augment_ms > 0 ? std::max(own.worker_ms - plain_ms, 0.0) / augment_ms : 0;

@@ -4,7 +4,7 @@
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/perf/input/loader_curve.hpp"
 
-#include <fmt/core.h>
+
 
 #include <cmath>
 
@@ -37,19 +37,19 @@ void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog
   cost.spread_per_doubling = {};
   cost.basis = Basis::scaled;
   cost.spread = assumptions.known_rate_spread;
-  cost.evidence = fmt::format("your {:g} ms a sample, taken to hold on any vCPU", known.ms);
+  cost.evidence = {"your-cpu-time", {{"ms", known.ms}}};
   cost.same_on_every_vcpu = known.cpu.empty();
   if (!known.cpu.empty()) {
     const HostCpu& cpu = resolve_cpu(catalog, known.cpu);
     cost.worker_ms *= cpu.speed;
     cost.measured_on = cpu.name;
-    cost.evidence = fmt::format("your {:g} ms a sample on one {} core", known.ms, cpu.name);
+    cost.evidence = {"your-core-time", {{"ms", known.ms}, {"cpu", cpu.name}}};
   }
 }
 
-void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary& dataset,
+void add_stages(PipelineCost& cost, const InputFacts& facts, const DatasetSummary& dataset,
                 const LoaderDescription& loader, const NativeCalibration& native) {
-  const SampleFeatures sample = features_of(profile, dataset, native);
+  const SampleFeatures sample = features_of(facts, dataset, native);
   for (const StageCost& stage : loader.stages) {
     if (dataset.format != "arrays" || (stage.name != "read" && stage.name != "decode")) {
       cost.worker_ms += cost_ms(stage, sample);
@@ -57,53 +57,48 @@ void add_stages(PipelineCost& cost, const Profile& profile, const DatasetSummary
     }
   }
   cost.main_ms = cost_ms(loader.main_process, sample);
-  if (const auto& probe = profile.cpu_probe) {
+  if (const auto& probe = facts.cpu_probe) {
     const double sampling = probe->relative_error * z_90 / 1.96;
     cost.worker_ms += probe->unpack_ms * native.reference_ms[NativeStage::decode] /
                       probe->reference_ms[NativeStage::decode];
     cost.measured_on = probe->cpu_model;
     cost.basis = cost.basis_there = Basis::scaled;
     cost.spread = combine(loader.spread, {sampling, sampling});
-    cost.evidence = fmt::format("{} timings of your images, through {}'s fitted costs",
-                                probe->samples_timed, loader.name);
+    cost.evidence = {"images-timed", {{"timings", probe->samples_timed}, {"loader", loader.name}}};
   } else {
     cost.spread = combine(loader.spread, native.spread);
-    cost.evidence = fmt::format("{}'s fitted costs on {}'s mean image", loader.name, dataset.name);
+    cost.evidence = {"mean-image", {{"loader", loader.name}, {"dataset", dataset.name}}};
   }
 }
 
-PipelineCost shipped_loader_cost(const Profile& profile, const Calibration& calibration) {
-  const LoaderDescription& loader = find_loader(calibration.loaders, profile.loader);
-  if (!profile.cpu_time && !profile.dataset) {
-    throw InputError("the job has no data. Give --data PATH to probe yours, --dataset NAME for a "
-                     "shipped one, --loader FILE.py:FUNC "
-                     "to time your own loader, or --loader synthetic for no input pipeline.");
+PipelineCost shipped_loader_cost(const InputFacts& facts, const Calibration& calibration) {
+  const LoaderDescription& loader = find_loader(calibration.loaders, facts.loader);
+  if (!facts.cpu_time && !facts.dataset) {
+    throw InputError(Finding{"job-without-data"});
   }
-  if (!profile.cpu_time && !profile.dataset->mean_pixels) {
-    throw InputError(fmt::format("the profile lacks dataset.mean_pixels, which the {} loader's "
-                                 "cost depends on. Probe the data again.",
-                                 loader.name));
+  if (!facts.cpu_time && !facts.dataset->mean_pixels) {
+    throw InputError({"pixels-unknown", {{"loader", loader.name}}});
   }
-  return loader_cost(profile, loader, calibration.native);
+  return loader_cost(facts, loader, calibration.native);
 }
 
 } // namespace
 
-SampleFeatures features_of(const Profile& profile, const DatasetSummary& dataset,
+SampleFeatures features_of(const InputFacts& facts, const DatasetSummary& dataset,
                            const NativeCalibration& native) {
   SampleFeatures sample{.bytes = image_bytes_per_sample(dataset),
                         .source_pixels = dataset.mean_pixels.value_or(0),
-                        .output_pixels = std::pow(input_size_of(profile), 2)};
-  sample.native_ms = native_times(sample, profile.cpu_probe, native);
+                        .output_pixels = std::pow(facts.input_size, 2)};
+  sample.native_ms = native_times(sample, facts.cpu_probe, native);
   return sample;
 }
 
-PipelineCost loader_cost(const Profile& profile, const LoaderDescription& loader,
+PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loader,
                          const NativeCalibration& native) {
   PipelineCost cost{.worker_gib = loader.worker_gib,
                     .queued_batches_per_worker = loader.queued_batches_per_worker};
-  if (profile.dataset && profile.dataset->mean_pixels) {
-    add_stages(cost, profile, *profile.dataset, loader, native);
+  if (facts.dataset && facts.dataset->mean_pixels) {
+    add_stages(cost, facts, *facts.dataset, loader, native);
   }
   return cost;
 }
@@ -120,28 +115,30 @@ void use_observed(PipelineCost& cost, const Observed& observed, int workers,
   cost.basis = Basis::scaled;
   cost.spread = assumptions.known_rate_spread;
   cost.workers_measured = workers;
-  cost.evidence += ", corrected by a real run";
+  cost.evidence = {"corrected-by-run", {{"evidence", cost.evidence}}};
 }
 
-PipelineCost pipeline_cost(const Profile& profile, const Catalog& catalog,
+PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
                            const Calibration& calibration) {
-  const auto& probe = profile.loader_probe;
+  const auto& probe = facts.loader_probe;
   PipelineCost cost = probe
                           ? fit_loader_curve(*probe, slow_host_cpu(catalog).second_thread_gain,
                                              speed_from_reference(probe->reference_ms, calibration))
-                          : shipped_loader_cost(profile, calibration);
+                          : shipped_loader_cost(facts, calibration);
   if (cost.tensor_bytes == 0) { // the model's own input
-    const double size = input_size_of(profile);
-    const bool text = profile.model && profile.model->input == InputKind::text;
+    const double size = facts.input_size;
+    
     cost.tensor_bytes =
-        (text ? sizeof(std::int64_t) : 3 * sizeof(float) * size) * size / units_per_sample(profile);
+        (facts.is_text ? sizeof(std::int64_t) : 3 * sizeof(float) * size) * size / facts.units_per_sample;
   }
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
-  if (profile.cpu_time) {
-    use_known_time(cost, *profile.cpu_time, catalog, calibration.assumptions);
+  cost.other_cpu_error = catalog.cpu_scaling_error;
+cost.unknown_cpu_error = catalog.unknown_cpu_error;
+if (facts.cpu_time) {
+    use_known_time(cost, *facts.cpu_time, catalog, calibration.assumptions);
   }
-  if (profile.corrections.cpu) {
-    use_observed(cost, *profile.corrections.cpu, profile.corrections.cpu_workers,
+  if (facts.corrections.cpu) {
+    use_observed(cost, *facts.corrections.cpu, facts.corrections.cpu_workers,
                  calibration.assumptions);
   }
   return cost;

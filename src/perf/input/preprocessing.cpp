@@ -1,8 +1,9 @@
 #include "advisor/perf/input/preprocessing.hpp"
 
-#include "advisor/catalog/lookup.hpp"
+
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
@@ -19,23 +20,13 @@ constexpr double queue_depth = 2;
 constexpr double decoder_threads = 4;
 constexpr double workspace_bytes_per_pixel = 6;
 
-bool was_probed_on(const Job& job, const GpuProbe& probe, const Gpu& gpu) {
-  return probe.input_size == input_size_of(job.profile) &&
-         match_device(*job.catalog, probe.gpu, probe.gpu_memory_gib) == &gpu;
-}
-
-} // namespace
-
-GpuPreprocessing preprocessing_on(const Job& job, const Offload& offload, const Gpu& gpu,
-                                  Placement placement) {
-
-  const PlacementCalibration& fitted = job.calibration->placements;
-  const double decoded = placement == Placement::gpu_decode ? offload.jpeg_share : 0;
-  if (const auto& probe = job.profile.gpu_probe;
-      probe && probe->decode && was_probed_on(job, *probe, gpu)) {
-    const GpuDecode* probed = &*probe->decode;
-    const auto& sharing = probe->sharing;
-    // Unless overlap was measured, its kernels and the model's take turns.
+GpuPreprocessing preprocessing_on(const Offload& offload, const Gpu& gpu, Placement placement) {
+  const PlacementCalibration& fitted = offload.fitted;
+const double decoded = placement == Placement::gpu_decode ? offload.jpeg_share : 0;
+  if (offload.probed_gpu == &gpu) {
+const GpuDecode* probed = &offload.decode;
+const auto& sharing = offload.sharing;
+// Unless overlap was measured, its kernels and the model's take turns.
     const double decode_ms =
         sharing ? std::max(sharing->ms_per_sample - probed->augment_ms, 0.0) : probed->kernel_ms;
     const double augment_ms = sharing && decoded > 0
@@ -46,8 +37,8 @@ GpuPreprocessing preprocessing_on(const Job& job, const Offload& offload, const 
             .engines_per_s = engines ? probed->samples_per_s / decoded : unlimited,
             .host_decodes_entropy = probed->backend == "default",
             .measured = true,
-            .spread = job.calibration->assumptions.known_rate_spread,
-            .engines_spread = job.calibration->assumptions.known_rate_spread};
+            .spread = offload.probed_spread,
+            .engines_spread = offload.probed_spread};
   }
   const bool engines = decoded > 0 && gpu.jpeg_engines > 0;
   const double bytes =
@@ -63,7 +54,57 @@ GpuPreprocessing preprocessing_on(const Job& job, const Offload& offload, const 
           .engines_spread = fitted.engine_spread};
 }
 
-double preprocessing_gib(const Offload& offload, Placement placement, int batch) {
+// Slows a rate of all GPUs, and its range, by their preprocessing.
+void add_preprocessing(const GpuPreprocessing& work, double gpus, double& per_s, Spread& spread) {
+  const double shared_per_s = 1 / (1 / per_s + work.seconds / gpus);
+  const double training = shared_per_s / per_s; // its share of the time
+  const auto end = [&](double Spread::* side, double sign) {
+    const double error = std::hypot(training * spread.*side, (1 - training) * work.spread.*side);
+    return std::min(shared_per_s * std::exp(sign * error),
+                    gpus * work.engines_per_s * std::exp(sign * work.engines_spread.*side));
+  };
+  per_s = std::min(shared_per_s, gpus * work.engines_per_s);
+  spread = {std::log(per_s / end(&Spread::below, -1)), std::log(end(&Spread::above, 1) / per_s)};
+}
+
+} // namespace
+
+std::optional<DeviceEstimate> placed(const Input& input, std::optional<DeviceEstimate> device,
+                                     Placement placement, double gpus) {
+  if (!device || !input.offload || !is_on_gpu(placement)) {
+    return device;
+  }
+  GpuPreprocessing& work = device->preprocessing;
+  work = preprocessing_on(*input.offload, *device->gpu, placement);
+  work.memory_gib = preprocessing_gib(input, placement, device->batching.per_gpu);
+  add_preprocessing(work, gpus, device->compute_per_s, device->compute_spread);
+  add_preprocessing(work, gpus, device->combined_per_s, device->spread);
+  device->busy_s_per_sample += work.seconds / gpus;
+  if (device->memory_gib) { // the allocator gives up its cache before it fails
+    device->memory_gib =
+        std::min(*device->memory_gib + work.memory_gib,
+                 std::max(device->gpu->memory_gib, device->needed_gib + work.memory_gib));
+  }
+  return device;
+}
+
+const PipelineCost* host_pipeline(const Input& input, Placement placement,
+                                  const std::optional<DeviceEstimate>& device) {
+  if (!input.offload || !is_on_gpu(placement)) {
+    return input.pipeline ? &*input.pipeline : nullptr;
+  }
+  if (placement == Placement::gpu_augment) {
+    return &input.offload->decoding;
+  }
+  return !device || device->preprocessing.host_decodes_entropy ? &input.offload->entropy
+                                                               : &input.offload->reading;
+}
+
+double preprocessing_gib(const Input& input, Placement placement, int batch) {
+  if (!input.offload || !is_on_gpu(placement)) {
+    return 0;
+  }
+  const Offload& offload = *input.offload;
 
   // Buffers grow to the worst batch and stay there, so the largest image counts, however rare.
   const double queued = 3 * (batch * offload.mean_pixels + offload.max_pixels) +

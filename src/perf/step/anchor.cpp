@@ -3,7 +3,7 @@
 #include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
 
-#include <fmt/core.h>
+
 
 #include <algorithm>
 #include <cmath>
@@ -16,48 +16,52 @@ constexpr double kernels_an_operator = 6; // forward, two backward, and the upda
 // one.
 constexpr double most_fixed_share = 0.08;
 
-const TraceSummary* usable_trace(const Profile& profile) {
-  return profile.trace && has_gpu_steps(*profile.trace) ? &*profile.trace : nullptr;
+const Observation* usable_trace(const Observations& observations) {
+  const auto found = std::ranges::find_if(observations, shows<TraceSummary>);
+  return found != observations.end() && has_gpu_steps(std::get<TraceSummary>(found->seen)) ? &*found : nullptr;
 }
 
-const Gpu& gpu_of(const TraceSummary& trace, const Catalog& catalog) {
-  const Gpu* gpu = match_device(catalog, trace.gpu, trace.gpu_memory_gib);
-  if (gpu == nullptr) {
-    throw InputError(
-        trace.gpu.empty()
-            ? "the trace does not name its GPU. Give --trace-gpu ID."
-            : fmt::format(
-                  "the trace's GPU, {}, is not in the catalog. Give --trace-gpu with the one "
-                  "most like it in `advisor catalog list gpus`.",
-                  trace.gpu));
+const Gpu& gpu_of(const Observation& observation, const Catalog& catalog) {
+  const auto* trace = std::get_if<TraceSummary>(&observation.seen);
+  if (trace == nullptr) {
+    return resolve_gpu(catalog, observation.machine);
   }
-  return *gpu;
-}
-
-StepSettings settings_of(const TraceSummary& trace, const Profile& profile) {
-  if (!trace.batch) {
-    throw InputError("the trace does not show its batch size. Give --batch-size N, as it was on "
-                     "each GPU when the trace was made.");
+  if (const Gpu* gpu = match_device(catalog, trace->gpu, trace->gpu_memory_gib)) {
+    return *gpu;
   }
-  return {*trace.batch, trace.precision.value_or(profile.precision), trace.layout};
+  throw InputError({"trace-gpu-unknown", {{"gpu", trace->gpu}}, "trace-gpu"});
 }
 
-GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const Profile& profile,
-                       const Catalog& catalog, const Calibration& calibration) {
-  const int own_size = model.input_size;
+const Circumstances& made_with(const Observation& observation) {
+  if (const auto* trace = std::get_if<TraceSummary>(&observation.seen); trace != nullptr && !trace->batch) {
+    throw InputError({"trace-batch-unknown", {}, "batch-size"});
+  }
+  return observation.circumstances.value(); // NOLINT(bugprone-unchecked-optional-access): settled
+}
+
+GpuAnchor rate_anchor(const Observation& rate, const ModelDescription& model, double units_per_sample, const Catalog& catalog, const Calibration& calibration) {
+  const Gpu& gpu = gpu_of(rate, catalog);
+  const Step step = lower(model, made_with(rate).recipe);
+  const double cpu_speed = usual_host_speed(catalog, gpu);
+  const double samples_per_s = std::get<GpuRate>(rate.seen).samples_per_s / units_per_sample;
+  return {&gpu, Source::rate, step.recipe, correction_for(step, gpu, cpu_speed, samples_per_s, calibration.gpu),
+          Basis::measured, calibration.assumptions.known_rate_spread, cpu_speed};
+}
+
+GpuAnchor trace_anchor(const Observation& observation, ModelDescription model, const Catalog& catalog, const Calibration& calibration) {
+  const auto& trace = std::get<TraceSummary>(observation.seen);
+const int own_size = model.input_size;
   if (trace.image_side && model.input == InputKind::image && !model.fixed_input_size) {
     const int side = std::max(*trace.image_side, model.min_input_size);
     model = rescaled(std::move(model), side);
   }
-  GpuAnchor anchor{&gpu_of(trace, catalog), "your trace", settings_of(trace, profile)};
-  anchor.cpu_speed = usual_host_speed(catalog, *anchor.gpu);
+  GpuAnchor anchor{&gpu_of(observation, catalog), Source::trace};
+const Step step = lower(model, made_with(observation).recipe, trace.ranks);
+anchor.recipe = step.recipe;
+anchor.cpu_speed = usual_host_speed(catalog, *anchor.gpu);
   anchor.host_timed = is_host_bound(trace);
-  const StepSetup setup{.settings = anchor.settings,
-                        .training = profile.training,
-                        .cpu_speed = anchor.cpu_speed,
-                        .gpus = trace.ranks};
-  const StepTime estimate = step_time(model, *anchor.gpu, setup, calibration.gpu);
-  const double seconds_per_ms = 1e-3 / trace.batches_per_step;
+  const StepTime estimate = on_host(step_time(step, *anchor.gpu, calibration.gpu), anchor.cpu_speed);
+const double seconds_per_ms = 1e-3 / trace.batches_per_step;
   const double step_ms = unhindered_step_ms(trace);
   const double step_s = step_ms * seconds_per_ms;
   constexpr double most_of_step = 0.85; // for the part that was not the limit
@@ -84,16 +88,16 @@ GpuAnchor trace_anchor(const TraceSummary& trace, ModelDescription model, const 
 }
 
 // The operators that were timed take their measured time, and the others follow the bandwidth.
-std::optional<GpuAnchor> probe_anchor(const GpuProbe& probe, const ModelDescription& model,
-                                      const Catalog& catalog, const Calibration& calibration) {
+std::optional<GpuAnchor> probe_anchor(const Observation& observation, const ModelDescription& model, const Catalog& catalog, const Calibration& calibration) {
+const auto& probe = std::get<GpuProbe>(observation.seen);
   const Gpu* gpu = match_device(catalog, probe.gpu, probe.gpu_memory_gib);
   if (gpu == nullptr || probe.input_size != model.input_size) {
     return std::nullopt;
   }
-  const StepSetup setup{probe.settings};
-  const std::vector<double> estimates = operator_seconds(model, *gpu, setup, calibration.gpu);
-  const double whole_s = step_time(model, *gpu, setup, calibration.gpu).device_s;
-  double measured_s = 0;
+  const Step step = lower(model, made_with(observation).recipe);
+  const std::vector<double> estimates = operator_seconds(step, model.operators.size(), *gpu, calibration.gpu);
+  const double whole_s = step_time(step, *gpu, calibration.gpu).device_s;
+double measured_s = 0;
   double rest_s = whole_s;
   for (const OperatorTime& time : probe.operators) {
     if (const auto index = static_cast<std::size_t>(time.index); index < estimates.size()) {
@@ -110,8 +114,7 @@ std::optional<GpuAnchor> probe_anchor(const GpuProbe& probe, const ModelDescript
   }
   // It times kernels and not the user's code, which is what the estimate's range is wide for.
   return GpuAnchor{gpu,
-                   "the GPU probe",
-                   probe.settings,
+                   Source::probe, step.recipe,
                    {.device = (measured_s + std::max(rest_s, 0.0)) / whole_s},
                    Basis::scaled,
                    calibration.gpu.estimated_spread,
@@ -120,26 +123,31 @@ std::optional<GpuAnchor> probe_anchor(const GpuProbe& probe, const ModelDescript
 
 } // namespace
 
-std::optional<ModelDescription> stand_in_model(const Profile& profile, const Catalog& catalog,
-                                               const Calibration& calibration) {
-  const TraceSummary* trace = usable_trace(profile);
-  if (trace == nullptr && profile.gpu_rates.empty()) {
+Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, double samples_per_s, const GpuCalibration& calibration) {
+  const double estimate_s = step_seconds(on_host(step_time(step, gpu, calibration), cpu_speed));
+  const double ratio = step.recipe.batch_size.value_or(1) / samples_per_s / estimate_s;
+  return {ratio, ratio};
+}
+
+std::optional<ModelDescription> stand_in_model(const Observations& observations, double units_per_sample, const Catalog& catalog, const Calibration& calibration) {
+  const Observation* seen = usable_trace(observations);
+  if (const auto rate = std::ranges::find_if(observations, shows<GpuRate>); seen == nullptr && rate != observations.end()) {
+    seen = &*rate;
+  }
+  if (seen == nullptr) {
     return std::nullopt;
   }
-  if (trace != nullptr && trace->image_side && trace->image_side != input_size_of(profile)) {
-    throw InputError(fmt::format(
-        "the trace is of images of {} pixels. Give --model to scale it to another size.",
-        *trace->image_side));
+  const auto* trace = std::get_if<TraceSummary>(&seen->seen);
+  const Gpu& gpu = gpu_of(*seen, catalog);
+  const Circumstances& made = made_with(*seen);
+  if (trace != nullptr && trace->image_side && trace->image_side != made.input_size) {
+    throw InputError({"trace-of-another-size", {{"side", trace->image_side}}, "input-size"});
   }
-  const Gpu& gpu =
-      trace != nullptr ? gpu_of(*trace, catalog) : resolve_gpu(catalog, profile.gpu_rates[0].gpu);
-  const StepSetup setup{trace != nullptr
-                            ? settings_of(*trace, profile)
-                            : profile.gpu_rates[0].settings.value_or(settings_of(profile))};
+  const int batch = made.recipe.batch_size.value_or(1);
+  const Recipe recipe{.batch_size = batch, .precision = made.recipe.precision, .layout = made.recipe.layout};
   const double step_s = trace != nullptr ? trace->compute_ms / 1e3 / trace->batches_per_step
-                                         : setup.settings.batch * units_per_sample(profile) /
-                                               profile.gpu_rates[0].samples_per_s;
-  const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute_ms : 0.5;
+                                         : batch * units_per_sample / std::get<GpuRate>(seen->seen).samples_per_s;
+const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute_ms : 0.5;
   const double operators =
       trace != nullptr ? trace->kernels / trace->batches_per_step / kernels_an_operator : 2;
   const int count = static_cast<int>(
@@ -150,13 +158,13 @@ std::optional<ModelDescription> stand_in_model(const Profile& profile, const Cat
   constexpr int usual_gpus = 8;
   constexpr std::int64_t side = 1024; // of a middling weight matrix
   ModelDescription model{
-      .name = "an unnamed model",
+      .name = in_words({"unnamed-model"}),
       .input = InputKind::other,
-      .input_size = input_size_of(profile),
+      .input_size = made.input_size,
       .parameters = 1,
-      .batch_per_gpu = setup.settings.batch,
+      .batch_per_gpu = batch,
       .max_global_batch = static_cast<int>(std::min<double>(
-          1.0 * setup.settings.batch * std::max(usual_gpus, trace != nullptr ? trace->ranks : 1),
+          1.0 * batch * std::max(usual_gpus, trace != nullptr ? trace->ranks : 1),
           1e9)),
       .operators = {{.kind = OperatorKind::matmul,
                      .count = count,
@@ -170,7 +178,7 @@ std::optional<ModelDescription> stand_in_model(const Profile& profile, const Cat
                      .bytes_mixed = 1e6}}};
   // Time is nearly in proportion to work, so repeated scaling settles.
   for (int round = 0; round < 30; ++round) {
-    const std::vector<double> seconds = operator_seconds(model, gpu, setup, calibration.gpu);
+    const std::vector<double> seconds = operator_seconds(lower(model, recipe), model.operators.size(), gpu, calibration.gpu);
     for (std::size_t i = 0; i < seconds.size(); ++i) {
       const double share = std::max(i == 0 ? matrix_share : 1 - matrix_share, 0.01);
       const double scale = std::max(share * step_s / seconds[i], 0.5);
@@ -183,30 +191,18 @@ std::optional<ModelDescription> stand_in_model(const Profile& profile, const Cat
   return model;
 }
 
-std::vector<GpuAnchor> anchors_of(const Profile& profile, const Catalog& catalog,
-                                  const Calibration& calibration) {
+std::vector<GpuAnchor> anchors_of(const Observations& observations, const ModelDescription& model, double units_per_sample, const Catalog& catalog, const Calibration& calibration) {
   std::vector<GpuAnchor> anchors;
-  if (!profile.model) {
-    return anchors;
+  for (const Observation& observation : observations) {
+    if (shows<GpuRate>(observation)) {
+      anchors.push_back(rate_anchor(observation, model, units_per_sample, catalog, calibration));
+    }
   }
-  const ModelDescription model = as_trained(*profile.model, profile.training);
-  for (const KnownGpuRate& rate : profile.gpu_rates) {
-    const Gpu& gpu = resolve_gpu(catalog, rate.gpu);
-    const StepSettings settings = rate.settings.value_or(settings_of(profile));
-    const double cpu_speed = usual_host_speed(catalog, gpu);
-    const StepTime estimate =
-        step_time(model, gpu, {settings, profile.training, cpu_speed}, calibration.gpu);
-    anchors.push_back(
-        {&gpu, "your rate", settings,
-         correction_for(estimate, settings.batch * units_per_sample(profile) / rate.samples_per_s),
-         Basis::measured, calibration.assumptions.known_rate_spread, cpu_speed});
+  if (const Observation* trace = usable_trace(observations)) {
+    anchors.push_back(trace_anchor(*trace, model, catalog, calibration));
   }
-  if (const TraceSummary* trace = usable_trace(profile)) {
-    anchors.push_back(trace_anchor(*trace, model, profile, catalog, calibration));
-  }
-  if (anchors.empty() && profile.gpu_probe) {
-    if (const auto anchor =
-            probe_anchor(*profile.gpu_probe, *profile.model, catalog, calibration)) {
+  if (const auto probe = std::ranges::find_if(observations, shows<GpuProbe>); anchors.empty() && probe != observations.end()) {
+    if (const auto anchor = probe_anchor(*probe, model, catalog, calibration)) {
       anchors.push_back(*anchor);
     }
   }

@@ -1,10 +1,6 @@
 #include "advisor/perf/step/device.hpp"
 
-#include "advisor/catalog/described.hpp"
-#include "advisor/perf/step/gpu_memory.hpp"
-#include "advisor/perf/step/gpu_step.hpp"
-#include "advisor/perf/step/sync.hpp"
-#include "advisor/perf/input/preprocessing.hpp"
+#include "advisor/perf/step/memory.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,142 +8,157 @@
 namespace advisor {
 namespace {
 
-// The known rate of this GPU, or else of the one most like it.
-const GpuAnchor* nearest_anchor(const Job& job, const Gpu& gpu) {
-  const auto nearest = std::ranges::min_element(job.anchors, {}, [&](const GpuAnchor& anchor) {
-    return std::pair(anchor.gpu != &gpu,
-                     std::abs(std::log(anchor.gpu->memory_gb_s / gpu.memory_gb_s)));
+Recipe at_batch(Recipe recipe, int batch) {
+  recipe.batch_size = batch;
+  return recipe;
+}
+
+// A measurement is of one GPU's steps, however many of them make an update.
+Recipe of_one_step(Recipe recipe) {
+  recipe.global_batch.reset();
+  return recipe;
+}
+
+// The one on this GPU, or else on the one most like it; and of those, the one whose recipe is.
+const GpuAnchor* nearest_anchor(const GpuWork& work, const Gpu& gpu, const Recipe& recipe) {
+  const auto nearest = std::ranges::min_element(work.anchors, {}, [&](const GpuAnchor& anchor) {
+    return std::tuple(anchor.gpu != &gpu,
+                      std::abs(std::log(anchor.gpu->memory_gb_s / gpu.memory_gb_s)),
+                      !is_same_training(anchor.recipe, recipe), anchor.recipe != recipe);
   });
-  return nearest == job.anchors.end() ? nullptr : &*nearest;
+  return nearest == work.anchors.end() ? nullptr : &*nearest;
 }
 
-StepTime estimated_time(const Job& job, const StepSetup& setup, DeviceEstimate& device) {
-  const GpuCalibration& calibration = job.calibration->gpu;
+void rest_on_roofline(const GpuWork& work, const Recipe& recipe, const GpuCalibration& calibration,
+                      GpuEstimate& estimate) {
   // No published run times LoRA.
-  const bool known = gpu_factor(calibration, device.gpu->id, is_mixed(setup.settings.precision)) &&
-                     setup.training.lora_rank == 0;
-  const StepTime time = step_time(model_of(job), *device.gpu, setup, calibration);
-  device.basis = known ? Basis::estimated : Basis::assumed;
-  device.compute_spread =
+  const bool known =
+      gpu_factor(calibration, estimate.gpu->id, is_16_bit(recipe.precision)) && recipe.lora == 0;
+  estimate.basis = known ? Basis::estimated : Basis::assumed;
+  estimate.compute_spread =
       combine(calibration.estimated_spread, known ? Spread{} : calibration.unseen_gpu_spread);
-  device.compute_spread.below += std::log1p(uncosted_share(model_of(job)));
-  return time;
+  estimate.compute_spread.below += std::log1p(work.uncosted_share);
 }
 
-StepTime anchored_time(const Job& job, const GpuAnchor& anchor, StepSetup setup,
-                       DeviceEstimate& device) {
-  const GpuCalibration& calibration = job.calibration->gpu;
-  const bool same = anchor.gpu == device.gpu && anchor.settings == setup.settings;
-  const bool only_batch_differs = anchor.gpu == device.gpu &&
-                                  anchor.settings.precision == setup.settings.precision &&
-                                  anchor.settings.layout == setup.settings.layout;
-  device.basis = same ? anchor.basis : Basis::scaled;
-  // A stand-in's operators are a guess, which adds an estimate's own error.
+void rest_on_anchor(const GpuWork& work, const GpuAnchor& anchor, const Recipe& recipe,
+                    const GpuCalibration& calibration, GpuEstimate& estimate) {
+  const bool only_batch_differs =
+      anchor.gpu == estimate.gpu && at_batch(anchor.recipe, 1) == at_batch(recipe, 1);
+  const bool same = only_batch_differs && anchor.recipe == recipe;
+  estimate.basis = same ? anchor.basis : Basis::scaled;
   Spread carried = only_batch_differs ? calibration.batch_spread : calibration.scaled_spread;
-  if (job.model_stands_in) {
+  if (work.guessed_parameters) { // its operators are a guess, which adds an estimate's own error
     carried = combine(carried, calibration.estimated_spread);
   }
   if (!only_batch_differs &&
-      !gpu_factor(calibration, device.gpu->id, is_mixed(setup.settings.precision))) {
+      !gpu_factor(calibration, estimate.gpu->id, is_16_bit(recipe.precision))) {
     carried = combine(carried, calibration.unseen_gpu_spread);
   }
-  device.compute_spread = same ? anchor.spread : combine(anchor.spread, carried);
-  // The measurement's host is only a guess, so it must not change the answer on the same GPU.
-  setup.cpu_speed = anchor.gpu == device.gpu ? anchor.cpu_speed
-                    : anchor.host_timed      ? std::min(setup.cpu_speed, anchor.cpu_speed)
-                                             : setup.cpu_speed;
-  return corrected(step_time(model_of(job), *device.gpu, setup, calibration), anchor.correction);
-}
-
-StepSetup setup_of(const Job& job, int batch, int gpus) {
-  return {.settings = {batch, job.profile.precision, job.profile.layout},
-          .training = job.profile.training,
-          .gpus = gpus};
+  estimate.compute_spread = same ? anchor.spread : combine(anchor.spread, carried);
+  estimate.time = corrected(estimate.time, anchor.correction);
 }
 
 // A run that was measured on this GPU, at this batch or a larger one, leaves no doubt to allow for.
-double most_needed_gib(const Job& job, const Gpu& gpu, const StepSetup& setup) {
-  const MemoryCalibration& memory = job.calibration->memory;
-  const bool has_run = setup.training.sharding != Sharding::fsdp &&
-                       std::ranges::any_of(job.anchors, [&](const GpuAnchor& anchor) {
+double with_margin_gib(const GpuWork& work, const Step& step, const TensorBytes& bytes,
+                       const Gpu& gpu, const MemoryCalibration& calibration) {
+  const Recipe& recipe = step.recipe;
+  const bool has_run = recipe.sharding != Sharding::fsdp &&
+                       std::ranges::any_of(work.anchors, [&](const GpuAnchor& anchor) {
                          return anchor.gpu == &gpu && anchor.basis == Basis::measured &&
-                                anchor.settings.precision == setup.settings.precision &&
-                                anchor.settings.batch >= setup.settings.batch;
+                                is_same_training(anchor.recipe, recipe) &&
+                                anchor.recipe.precision == recipe.precision &&
+                                anchor.recipe.batch_size >= recipe.batch_size;
                        });
-  return needed_gib(model_of(job), setup, memory) *
-         factor_at(memory.spread, has_run ? 0 : job.memory_z);
+  return needed_gib(bytes, calibration) * factor_at(calibration.spread, has_run ? 0 : work.memory_z);
 }
 
-// Slows a rate of all GPUs, and its range, by their preprocessing.
-void add_preprocessing(const GpuPreprocessing& work, double gpus, double& per_s, Spread& spread) {
-  const double shared_per_s = 1 / (1 / per_s + work.seconds / gpus);
-  const double training = shared_per_s / per_s; // its share of the time
-  const auto end = [&](double Spread::* side, double sign) {
-    const double error = std::hypot(training * spread.*side, (1 - training) * work.spread.*side);
-    return std::min(shared_per_s * std::exp(sign * error),
-                    gpus * work.engines_per_s * std::exp(sign * work.engines_spread.*side));
-  };
-  per_s = std::min(shared_per_s, gpus * work.engines_per_s);
-  spread = {std::log(per_s / end(&Spread::below, -1)), std::log(end(&Spread::above, 1) / per_s)};
-}
-
-} // namespace
-
-std::optional<Batching> batching_for(const Job& job, const Gpu& gpu, int gpus) {
-  const auto& global = job.profile.global_batch;
-  if (!global) {
-    return Batching{job.batch_per_gpu, 1, job.batch_per_gpu};
+// Empty if a stated global batch does not divide over this many GPUs.
+std::optional<Batching> batching_for(const GpuWork& work, const Recipe& recipe, const Gpu& gpu,
+                                     int gpus, const MemoryCalibration& calibration) {
+  const int usual = recipe.batch_size.value_or(work.model.batch_per_gpu);
+  if (!recipe.global_batch) {
+    return Batching{usual, 1, usual};
   }
-  const int share = *global / gpus;
-  if (*global % gpus != 0 || (job.profile.batch_per_gpu && share % job.batch_per_gpu != 0)) {
+  const int share = *recipe.global_batch / gpus;
+  if (*recipe.global_batch % gpus != 0 || (recipe.batch_size && share % usual != 0)) {
     return std::nullopt;
   }
-  int batch = std::min(share, job.batch_per_gpu);
+  int batch = std::min(share, usual);
   while (share % batch != 0) {
     --batch;
   }
   // A share such as 13 has no divisor near a customary 12 but itself.
-  for (int larger = job.batch_per_gpu + 1;
-       2 * batch <= job.batch_per_gpu && larger <= std::min(share, 2 * job.batch_per_gpu);
+  for (int larger = usual + 1; 2 * batch <= usual && larger <= std::min(share, 2 * usual);
        ++larger) {
-    if (share % larger == 0 && !job.model_stands_in &&
-        most_needed_gib(job, gpu, setup_of(job, larger, gpus)) <= gpu.memory_gib) {
+    if (share % larger == 0 && !work.guessed_parameters &&
+        most_needed_gib(work, at_batch(recipe, larger), gpu, gpus, calibration) <= gpu.memory_gib) {
       batch = larger;
     }
   }
   return Batching{batch, share / batch, share};
 }
 
-std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& instance, int nodes) {
-  const Gpu* gpu = find_gpu(*job.catalog, instance.gpu);
-  if (gpu == nullptr) {
-    return std::nullopt;
-  }
-  const ModelDescription& model = model_of(job);
-  const SyncCalibration& sync = job.calibration->sync;
-  const double gpus = instance.gpus * nodes;
-  const auto batching = batching_for(job, *gpu, static_cast<int>(gpus));
-  DeviceEstimate device{.gpu = gpu,
-                        .batching =
-                            batching.value_or(Batching{job.batch_per_gpu, 1, job.batch_per_gpu}),
-                        .batch_divides = batching.has_value()};
+} // namespace
 
-  StepSetup setup = setup_of(job, device.batching.per_gpu, static_cast<int>(gpus));
-  // A machine that is only described stands for those that clouds sell.
-  const bool any_host = instance.cpu.name.empty() && instance.offers.empty();
-  setup.cpu_speed = any_host ? usual_host_speed(*job.catalog, *gpu) : instance.cpu.speed;
-  setup.accumulation = device.batching.accumulation;
-  device.anchor = nearest_anchor(job, *gpu);
-  const StepTime time = device.anchor != nullptr ? anchored_time(job, *device.anchor, setup, device)
-                                                 : estimated_time(job, setup, device);
+bool can_run(const Gpu& gpu, const Recipe& recipe) {
+  // bf16 came with tf32.
+  return formats_of(recipe.precision).products != NumberFormat::bf16 || gpu.tf32_tflops;
+}
+
+double most_needed_gib(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
+                       const MemoryCalibration& calibration) {
+  const Step step = lower(work.model, recipe, gpus);
+  return with_margin_gib(work, step, tensor_bytes(step), gpu, calibration);
+}
+
+GpuEstimate estimate_gpu(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
+                         const Calibration& calibration) {
+  const auto batching = batching_for(work, recipe, gpu, gpus, calibration.memory);
+  const int usual = recipe.batch_size.value_or(work.model.batch_per_gpu);
+  GpuEstimate estimate{.gpu = &gpu,
+                       .batching = batching.value_or(Batching{usual, 1, usual}),
+                       .batch_divides = batching.has_value()};
+  const Recipe chosen =
+      at_batch(batching ? recipe : of_one_step(recipe), estimate.batching.per_gpu);
+  const Step step = lower(work.model, chosen, gpus);
+  estimate.time = step_time(step, gpu, calibration.gpu);
+  estimate.anchor = nearest_anchor(work, gpu, of_one_step(step.recipe));
+  if (estimate.anchor != nullptr) {
+    rest_on_anchor(work, *estimate.anchor, of_one_step(step.recipe), calibration.gpu, estimate);
+  } else {
+    rest_on_roofline(work, recipe, calibration.gpu, estimate);
+  }
+  if (work.guessed_parameters) {
+    Recipe whole = step.recipe;
+    whole.lora = 0; // they are those that are trained
+    estimate.exchange = exchange_of(lower({.parameters = *work.guessed_parameters}, whole, gpus));
+    return estimate;
+  }
+  const TensorBytes bytes = tensor_bytes(step);
+  estimate.exchange = exchange_of(step);
+  estimate.needed_gib = with_margin_gib(work, step, bytes, gpu, calibration.memory);
+  estimate.memory_gib = gpu_memory_gib(bytes, gpu, calibration.memory);
+  return estimate;
+}
+
+DeviceEstimate on_machines(const GpuWork& work, const GpuEstimate& each, const Instance& instance,
+                           int nodes, double cpu_speed, const SyncCalibration& sync) {
+  DeviceEstimate device{each};
+  if (const GpuAnchor* anchor = each.anchor) {
+    // The measurement's host is only a guess, so it must not change the answer on the same GPU.
+    cpu_speed = anchor->gpu == each.gpu ? anchor->cpu_speed
+                : anchor->host_timed    ? std::min(cpu_speed, anchor->cpu_speed)
+                                        : cpu_speed;
+  }
+  const StepTime time = on_host(each.time, cpu_speed);
   const double step_s = step_seconds(time);
-  const Exchange exchange = exchange_of(model.parameters, job.trained_parameters, setup);
-  const Observed* observed =
-      nodes > 1 ? observed_on(job.profile.corrections.sync, instance.name) : nullptr;
-  const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *gpu, nodes, sync) /
+  const double gpus = instance.gpus * nodes;
+  const Exchange& exchange = each.exchange;
+  const Observed* observed = nodes > 1 ? observed_on(work.exchange_factors, instance.name) : nullptr;
+  const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *each.gpu, nodes, sync) /
                              (observed != nullptr ? observed->factor : 1);
-  const double steps = device.batching.accumulation;
-  const double samples = gpus * device.batching.per_update * units_per_sample(job.profile);
+  const double steps = each.batching.accumulation;
+  const double samples = gpus * each.batching.per_update * work.units_per_sample;
   device.compute_per_s = samples / (steps * step_s);
   device.sync_per_s = gpus > 1 ? samples / (exchange.per_update * allreduce_s) : unlimited;
   const auto combined_per_s = [&](double exchange_s) {
@@ -157,11 +168,7 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
   device.combined_per_s = combined_per_s(allreduce_s);
   device.busy_s_per_sample = steps * time.device_s / samples;
   device.launch_bound = time.launch_s > time.device_s;
-  if (!job.model_stands_in) {
-    device.needed_gib = most_needed_gib(job, *gpu, setup);
-    device.memory_gib = gpu_memory_gib(model, *gpu, setup, job.calibration->memory);
-  }
-  device.spread = device.compute_spread;
+  device.spread = each.compute_spread;
   if (observed != nullptr) {
     device.spread = combine(device.spread, sync.one_node_spread);
   } else if (gpus > 1) {
@@ -171,88 +178,11 @@ std::optional<DeviceEstimate> estimate_device(const Job& job, const Instance& in
     SyncCalibration tuned = sync;
     tuned.tcp_gb_s = unlimited;
     const double best_per_s =
-        combined_per_s(allreduce_seconds(exchange.bytes, instance, *gpu, nodes, tuned));
+        combined_per_s(allreduce_seconds(exchange.bytes, instance, *each.gpu, nodes, tuned));
     device.spread.above =
         std::max(device.spread.above, std::log(best_per_s / device.combined_per_s));
   }
   return device;
-}
-
-std::optional<DeviceEstimate> placed(const Job& job, std::optional<DeviceEstimate> device,
-                                     Placement placement, double gpus) {
-  if (!device || !job.offload || !is_on_gpu(placement)) {
-    return device;
-  }
-  GpuPreprocessing& work = device->preprocessing;
-  work = preprocessing_on(job, *job.offload, *device->gpu, placement);
-  work.memory_gib = preprocessing_gib(*job.offload, placement, device->batching.per_gpu);
-  add_preprocessing(work, gpus, device->compute_per_s, device->compute_spread);
-  add_preprocessing(work, gpus, device->combined_per_s, device->spread);
-  device->busy_s_per_sample += work.seconds / gpus;
-  if (device->memory_gib) { // the allocator gives up its cache before it fails
-    device->memory_gib =
-        std::min(*device->memory_gib + work.memory_gib,
-                 std::max(device->gpu->memory_gib, device->needed_gib + work.memory_gib));
-  }
-  return device;
-}
-
-const PipelineCost* host_pipeline(const Job& job, Placement placement,
-                                  const std::optional<DeviceEstimate>& device) {
-  if (!job.offload || !is_on_gpu(placement)) {
-    return job.pipeline ? &*job.pipeline : nullptr;
-  }
-  if (placement == Placement::gpu_augment) {
-    return &job.offload->decoding;
-  }
-  return !device || device->preprocessing.host_decodes_entropy ? &job.offload->entropy
-                                                               : &job.offload->reading;
-}
-
-int largest_batch_that_fits(const Job& job, const Gpu& gpu, int gpus, Placement placement) {
-  const auto fits = [&](int batch) {
-    const double preprocessing =
-        job.offload && is_on_gpu(placement) ? preprocessing_gib(*job.offload, placement, batch) : 0;
-    return most_needed_gib(job, gpu, setup_of(job, batch, gpus)) + preprocessing <= gpu.memory_gib;
-  };
-  int batch = 0;
-  for (int step = max_batch / 2; step > 0; step /= 2) {
-    batch += fits(batch + step) ? step : 0;
-  }
-  // It must also keep a stated global batch.
-  const int share = job.profile.global_batch.value_or(0) / gpus;
-  while (batch > 1 && share % batch != 0) {
-    --batch;
-  }
-  return batch;
-}
-
-std::string flags_that_make_it_fit(const Job& job, const Gpu& gpu, int gpus) {
-  constexpr int usual_rank = 16;
-  constexpr unsigned checkpointing = 1;
-  constexpr unsigned sharding = 2;
-  constexpr unsigned lora = 4;
-  for (unsigned changes = 1; changes < 2 * lora; ++changes) {
-    StepSetup setup = setup_of(job, 1, gpus);
-    std::vector<std::string> flags;
-    if ((changes & lora) != 0) {
-      setup.training.lora_rank = usual_rank;
-      flags.push_back("--lora " + std::to_string(usual_rank));
-    }
-    if ((changes & sharding) != 0 && gpus > 1) {
-      setup.training.sharding = Sharding::fsdp;
-      flags.emplace_back("--sharding fsdp");
-    }
-    if ((changes & checkpointing) != 0) {
-      setup.training.checkpointing = true;
-      flags.emplace_back("--activation-checkpointing");
-    }
-    if (trained_parameters(model_of(job), setup.training) > 0 &&
-        most_needed_gib(job, gpu, setup) <= gpu.memory_gib) {
-      return join(flags, " ");
-    }
-  }
-  return "";
 }
 
 } // namespace advisor

@@ -5,14 +5,14 @@
 
 namespace advisor {
 
-Exchange exchange_of(double parameters, double trained_parameters, const StepSetup& setup) {
-  if (setup.training.sharding == Sharding::ddp) {
-    return {4 * trained_parameters};
+Exchange exchange_of(const Step& step) {
+  Exchange exchange;
+  for (const Collective& collective : step.collectives) {
+    // A gather and a scatter are each half an all-reduce.
+    exchange.bytes += collective.bytes / (collective.kind == CollectiveKind::all_reduce ? 1 : 2);
+    exchange.per_update = collective.once_an_update ? exchange.per_update : step.accumulation;
   }
-  // Every step gathers the weights twice and scatters the gradients: each is half an all-reduce.
-  const double width = is_mixed(setup.settings.precision) ? 2 : 4;
-  return {width * (std::max(parameters, trained_parameters) + trained_parameters / 2),
-          static_cast<double>(setup.accumulation)};
+  return exchange;
 }
 
 double allreduce_seconds(double bytes, const Instance& instance, const Gpu& gpu, int nodes,

@@ -64,7 +64,7 @@ private:
       bucket_.read(piece.file->path, piece.offset,
                    std::min({piece.bytes, piece.file->bytes - piece.offset, read_bytes}), bytes);
     } catch (const BadSample& gone) {
-      throw Failure(fmt::format("{} was {}. Try again.", piece.file->path, gone.what()));
+      throw Failure({"object-gone", {{"path", piece.file->path}, {"cause", gone.what()}}});
     }
     return static_cast<double>(bytes.size());
   }
@@ -86,7 +86,7 @@ StorageProbe probe_bucket(const Dataset& dataset, double time_limit_s, const Pro
     if (count > 1 && time_up()) {
       break;
     }
-    progress("reading the bucket: " + plural(count, "reader"));
+    progress(in_words({"reading-bucket", {{"readers", count}}}));
     const BucketPass pass = readers.run(count, small_read_bytes, seconds);
     if (count == 1) {
       probe.mean_read_bytes = pass.bytes / static_cast<double>(pass.latencies_ms.size());

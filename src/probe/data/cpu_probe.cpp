@@ -27,8 +27,7 @@ void drop_sample(Dataset& dataset, std::size_t index, const std::string& reason)
   const SampleRef bad = dataset.sample[index];
   dataset.sample.erase(dataset.sample.begin() + static_cast<std::ptrdiff_t>(index));
   if (dataset.sample.empty()) {
-    throw InputError(fmt::format("no usable images in {}: none decodes, such as {} ({}).",
-                                 summary.name, bad.path, reason));
+    throw InputError({"no-image-decodes", {{"name", summary.name}, {"path", bad.path}, {"reason", reason}}});
   }
   add_skipped(summary, bad.path, reason);
   summary.samples -= 1;
@@ -60,7 +59,7 @@ void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp&
     } catch (const BadSample& bad) {
       drop_sample(dataset, index, bad.what());
       if (count == 0 && time_up()) {
-        throw Failure("the time limit ended before any image decoded. Raise --time-limit.");
+        throw Failure(Finding{"decoding-timed-out"});
       }
       continue;
     }
@@ -73,8 +72,7 @@ void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp&
     }
     if (timings.size() % timings_per_check == 0) {
       fit_timings(timings, dataset.summary, probe);
-      options.progress(fmt::format("timing: {} images, within {:.1f}%", timings.size(),
-                                   100 * probe.relative_error));
+      options.progress(in_words({"timing-images", {{"images", timings.size()}, {"percent", 100 * probe.relative_error}}}));
       if (timings.size() >= least_timings && probe.relative_error <= options.wanted_error) {
         probe.stopped_by = "precision";
         break;
@@ -155,7 +153,7 @@ CpuProbe probe_cpu(Dataset& dataset, const LocalMachine& machine, const CpuProbe
       probe);
   for (const int threads : counts) {
     if (wall_seconds() < end) {
-      options.progress("timing: " + plural(threads, "thread"));
+      options.progress(in_words({"timing-threads", {{"threads", threads}}}));
       probe.scaling.push_back(
           time_threads(dataset.sample, threads, options.output_size, seconds_each));
     }

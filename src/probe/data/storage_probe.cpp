@@ -119,7 +119,7 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
       if (readers > 1 && time_up()) {
         break;
       }
-      progress("reading cold: " + plural(readers, "reader"));
+      progress(in_words({"reading-cold", {{"readers", readers}}}));
       const Pass pass = read_files(pieces, next, readers, direct, seconds);
       if (!pass.cold) {
         break;
@@ -145,7 +145,7 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
     return probe;
   }
   why_not =
-      "its reads never reach a device that the kernel counts, as on a RAM disk and some mounts";
+      in_words({"reads-not-counted"});
   return std::nullopt;
 }
 

@@ -165,22 +165,16 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
 [[noreturn]] void report_failure(const UserLoader& loader, const ChildProcess& child, int workers,
                                  int code) {
   if (code == (loader.command.empty() ? helper_bad_usage : shell_not_found)) {
-    throw InputError(fmt::format("{}: {}", loader.command.empty() ? "--loader" : "--loader-cmd",
-                                 trim(child.error_tail())));
+    const char* field = loader.command.empty() ? "loader" : "loader-cmd";
+throw InputError({"bad-loader", {{"field", field}, {"output", trim(child.error_tail())}}, field});
   }
-  throw Failure(fmt::format("the loader failed with {}, exit code {}.{}{}",
-                            plural(workers, "worker"), code, interpreter_hint(child),
-                            last_words(child)));
+  throw Failure({"loader-failed", {{"workers", workers}, {"code", code}, {"hint", interpreter_hint(child)}, {"output", last_words(child)}}});
 }
 
-std::string explain_shortfall(const UserLoader& loader, ChildProcess& child, const Record& record,
+Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, const Record& record,
                               int workers) {
   if (child.exit_code()) {
-    return fmt::format("the loader ended after {}, too few to time with {}. It "
-                       "must print 'batch SAMPLES' "
-                       "and flush after each, for some seconds.{}",
-                       plural(record.arrivals.size(), "batch", "es"), plural(workers, "worker"),
-                       last_words(child));
+    return Finding{"loader-ended-early", {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
   }
   // The helper and its forked workers answer with every thread's stack.
   std::vector<ProcessStatus> asked =
@@ -192,10 +186,7 @@ std::string explain_shortfall(const UserLoader& loader, ChildProcess& child, con
       child.read_lines(0.02);
     }
   }
-  return fmt::format("the loader was stopped at the time limit, after {} with {}. If it is slow "
-                     "rather than stuck, raise --time-limit or lower --batch-size.{}",
-                     plural(record.arrivals.size(), "batch", "es"), plural(workers, "worker"),
-                     last_words(child));
+  return Finding{"loader-timed-out", {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
 }
 
 } // namespace
@@ -236,8 +227,7 @@ RunResult run_loader(const UserLoader& loader, int workers, int batch_size, RunL
   LoaderRun run = summarize(record, *rate, workers);
   const bool crowded = was_crowded(record.looks, workers);
   run.throttled = crowded || throttled_periods("/") > throttled_before;
-  return {run,
-          "",
+  return {run, {},
           record.arrivals.front().seconds - start,
           record.total_samples,
           rate->includes_restarts,

@@ -11,7 +11,7 @@ struct RunLimits {
 
 struct RunResult {
   std::optional<LoaderRun> run;
-  std::string why_not; // it ran out of time
+  Finding why_not; // it ran out of time
   double startup_s = 0;
   std::optional<double> total_samples;
   bool includes_restarts = false;

@@ -43,32 +43,22 @@ bool wants_more_workers(const std::vector<LoaderRun>& runs, double vcpus) {
 void add_sweep_warnings(const UserLoader& loader, LoaderSweep& sweep, bool includes_restarts) {
   const std::vector<LoaderRun>& runs = sweep.probe.runs;
   if (runs.size() == 1 && sweep.probe.warnings.empty()) { // or else one has said why
-    sweep.probe.warnings.emplace_back("the loader was timed at one worker count only, so how it "
-                                      "scales is a guess. A command needs "
-                                      "{workers} in it; otherwise raise --time-limit.");
+    sweep.probe.warnings.push_back({"one-worker-count", {}, "loader"});
   }
   if (std::ranges::any_of(runs, &LoaderRun::memory_growing)) {
-    sweep.probe.warnings.emplace_back("the loader's memory was still growing when the probe ended, "
-                                      "so a full epoch may need more RAM "
-                                      "than is planned for.");
+    sweep.probe.warnings.push_back({"loader-memory-growing", {}, "loader"});
   }
   const LoaderRun& run = runs.back();
   if (run.batch_items &&
       std::abs(std::log(*run.batch_items / sweep.probe.batch_size)) > std::log(1.5)) {
-    sweep.probe.warnings.push_back(fmt::format("a batch was counted as {}, where {} "
-                                               "were asked for. If it holds another number, "
-                                               "put first a field with one entry a sample.",
-                                               plural(*run.batch_items, "sample"),
-                                               sweep.probe.batch_size));
+    sweep.probe.warnings.push_back({"odd-batch-count", {{"items", *run.batch_items}, {"batch_size", sweep.probe.batch_size}}, "loader"});
   }
   if (loader.counts_units && run.batch_items == run.batch_samples) {
-    sweep.probe.warnings.emplace_back(
-        "each sample counts as one of the --unit. If it holds more, give "
-        "the batches a `units` key.");
+    sweep.probe.warnings.push_back(
+        {"one-unit-a-sample", {}, "unit"});
   }
   if (includes_restarts) {
-    sweep.probe.warnings.emplace_back("the loader's data ends after a few batches, so its rate "
-                                      "includes restarting. Give it more data.");
+    sweep.probe.warnings.push_back({"loader-restarts", {}, "loader"});
   }
 }
 
@@ -96,11 +86,10 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
     const int workers = counts.front();
     const double left_s = end - wall_seconds();
     if (!runs.empty() && left_s < startup_s + least_run_s) {
-      sweep.probe.warnings.push_back(fmt::format(
-          "the time limit ended the sweep before {} workers; the ranges allow for it.", workers));
+      sweep.probe.warnings.push_back({"sweep-timed-out", {{"workers", workers}}, "time-limit"});
       break;
     }
-    progress("running the loader: " + plural(workers, "worker"));
+    progress(in_words({"running-loader", {{"workers", workers}}}));
     const RunResult result = run_loader(loader, workers, batch_size,
                                         {0.85 * left_s / static_cast<double>(counts.size()), end});
     counts.pop_front();
@@ -124,9 +113,8 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
   sweep.probe.reference_ms = reference.mean_ms();
   add_sweep_warnings(loader, sweep, includes_restarts);
   if (crowded) {
-    sweep.probe.warnings.emplace_back(
-        "other programs held the CPUs while the loader was timed, so its waits and any plateau may "
-        "have been missed. Profile it again on an idle machine.");
+    sweep.probe.warnings.push_back(
+        {"cpus-crowded"});
   }
   return sweep;
 }

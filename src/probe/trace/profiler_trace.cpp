@@ -176,30 +176,24 @@ private:
         std::max(1.0, std::floor(static_cast<double>(loads_.size()) / summary.steps));
   }
 
-  [[nodiscard]] std::vector<std::string> warnings_for(const TraceSummary& summary) const {
+  [[nodiscard]] std::vector<Finding> warnings_for(const TraceSummary& summary) const {
     if (timeline_.kernels.empty()) {
-      return {"the trace has no GPU activity, so it is not a GPU measurement. Record it on a GPU, "
-              "with ProfilerActivity.CUDA."};
+      return {Finding{"trace-without-gpu", {}, "trace"}};
     }
     if (summary.steps == 0) {
-      return {"the trace has no step markers, so it gives no rate. Record it with a schedule, and "
-              "call step() on the profiler after each batch."};
+      return {Finding{"trace-without-steps", {}, "trace"}};
     }
-    std::vector<std::string> warnings;
+    std::vector<Finding> warnings;
     if (devices_.size() > 1) {
       warnings.push_back(
-          fmt::format("one process drove {} GPUs in the trace, and their kernels are "
-                      "taken as one GPU's. A trace of one rank is better.",
-                      devices_.size()));
+          {"trace-of-several-gpus", {{"devices", devices_.size()}}, "trace"});
     }
     if (exchanges_more_) {
-      warnings.emplace_back("the traced ranks exchange more than gradients, which is not modelled: "
-                            "rates on several GPUs will be too high.");
+      warnings.push_back({"trace-exchanges-more", {}, "trace"});
     }
     if (is_host_bound(summary) && !summary.loader_wait_ms) {
-      warnings.emplace_back(
-          "the trace shows no DataLoader, so any time spent on input counts as the "
-          "host's own.");
+      warnings.push_back(
+          {"trace-without-loader", {}, "trace"});
     }
     return warnings;
   }
@@ -226,11 +220,7 @@ TraceSummary read_profiler_trace(const std::filesystem::path& path, const Progre
   const TraceHeader header =
       read_trace_events(path, progress, [&](const TraceEvent& event) { collector.take(event); });
   if (collector.is_forward_only()) {
-    throw InputError(fmt::format(
-        "--trace: '{}' holds forward passes only: it has no backward pass and no optimizer, so it "
-        "does not give a training rate. Record steps that call loss.backward(), or leave out "
-        "--trace.",
-        path.string()));
+    throw InputError({"forward-only-trace", {{"path", path.string()}}, "trace"});
   }
   return collector.summary(header);
 }

@@ -25,7 +25,7 @@ public:
   TraceBytes(const std::filesystem::path& path, const Progress& progress)
       : file_(::gzopen(path.c_str(), "rbe"), ::gzclose), progress_(progress) {
     if (!file_) {
-      throw InputError(fmt::format("cannot be read: {}. Check the path", last_system_error()));
+      throw InputError({"trace-unreadable", {{"cause", last_system_error()}}});
     }
   }
 
@@ -36,15 +36,14 @@ protected:
   int_type underflow() override {
     const int got = ::gzread(file_.get(), buffer_.data(), static_cast<unsigned>(buffer_.size()));
     if (got < 0) {
-      throw InputError("has damaged gzip data. Copy it again");
+      throw InputError(Finding{"trace-gzip-damaged"});
     }
     const bool first = read_ == 0;
     read_ += got;
     if (read_ - read_at_event_ > max_event_bytes) {
-      throw InputError(fmt::format("has no event in {}, so it is no profiler trace",
-                                   format_bytes(max_event_bytes)));
+      throw InputError({"trace-without-events", {{"max_event_bytes", max_event_bytes}}});
     }
-    progress_("reading the trace: " + format_bytes(read_));
+    progress_(in_words({"reading-trace", {{"read", read_}}}));
     const int mark = first && std::string_view(buffer_.data(), 3) == "\xEF\xBB\xBF" ? 3 : 0;
     std::transform(buffer_.data(), buffer_.data() + got, buffer_.data(),
                    [this](char c) { return mended(c); });
@@ -165,27 +164,25 @@ public:
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
-    throw InputError(events_ == 0 ? std::string(no_trace)
+    throw InputError(events_ == 0 ? Finding{"not-a-trace"}
                      : bytes_.ended()
-                         ? "is cut off. Let the profiler finish writing, or copy it again"
-                         : fmt::format("is damaged at byte {}. Record it again", position));
+                         ? Finding{"trace-cut-off"}
+                         : Finding{"trace-damaged", {{"position", position}}});
   }
 
   [[nodiscard]] TraceHeader header() const {
     if (events_ == 0) {
-      throw InputError(std::string(no_trace));
+      throw InputError(Finding{"not-a-trace"});
     }
     return header_;
   }
 
 private:
-  static constexpr std::string_view no_trace =
-      "is no PyTorch profiler trace. Give the file that export_chrome_trace or "
-      "tensorboard_trace_handler wrote";
+  
 
   void descend() {
     if (keys_.size() == max_depth) {
-      throw InputError(std::string(no_trace));
+      throw InputError(Finding{"not-a-trace"});
     }
     keys_.emplace_back();
   }
@@ -244,7 +241,7 @@ TraceHeader read_trace_events(const std::filesystem::path& path, const Progress&
                               const std::function<void(const TraceEvent&)>& take) {
   try {
     if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
-      throw InputError("is a folder. Name one rank's file in it");
+      throw InputError(Finding{"trace-is-folder"});
     }
     TraceBytes bytes(path, progress);
     std::istream stream(&bytes);
@@ -252,7 +249,7 @@ TraceHeader read_trace_events(const std::filesystem::path& path, const Progress&
     nlohmann::json::sax_parse(stream, &listener);
     return listener.header();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("--trace: '{}' {}.", path.string(), error.what()));
+    throw InputError({"bad-trace", {{"path", path.string()}, {"cause", error.what()}}, "trace"});
   }
 }
 

@@ -42,7 +42,7 @@ class Recording {
 public:
   Recording() : file_(::memfd_create("advisor-trace", MFD_CLOEXEC)) {
     if (!file_.is_open()) {
-      throw Failure("cannot make a file for the trace: " + last_system_error());
+      throw Failure({"system-call-failed", {{"call", "memfd"}, {"cause", last_system_error()}}});
     }
   }
 
@@ -158,35 +158,27 @@ void add_host_side(TraceSummary& summary) {
       std::max(0.0, summary.step_ms - stall_ms - (summary.kernel_ms - summary.compute_ms));
   summary.least_host_ms = busy_share * summary.host_ms;
   if (stall_ms > 0) {
-    summary.warnings.push_back(fmt::format(
-        "the GPU waits {} ms at one place in each step. That is taken as a wait for input and left "
-        "out of its rate; if your own code causes it, give --gpu-rate.",
-        format_number(stall_ms)));
+    summary.warnings.push_back({"gpu-waits", {{"stall_ms", stall_ms}}, "train-cmd"});
   }
   if (summary.dropped_records > 0) {
-    summary.warnings.push_back(fmt::format("CUPTI dropped {}, so the GPU was busier than it seems.",
-                                           plural(summary.dropped_records, "record")));
+    summary.warnings.push_back({"records-dropped", {{"dropped_records", summary.dropped_records}}, "train-cmd"});
   }
 }
 
 [[noreturn]] void report_no_steps(const Recording& recording, const ChildProcess& child) {
   if (child.exit_code() == shell_not_found) {
-    throw InputError(fmt::format("--train-cmd: {}", trim(child.error_tail())));
+    throw InputError({"no-such-command", {{"output", trim(child.error_tail())}}, "train-cmd"});
   }
-  const std::string ending =
-      child.exit_code() ? fmt::format("ended with exit code {}", child.exit_code().value_or(0))
-                        : "was stopped at the time limit";
-  const std::string why =
-      !recording.error().empty() ? fmt::format("It could not be traced: {}", recording.error())
+  const Finding ending =
+      child.exit_code() ? Finding{"command-ended", {{"code", child.exit_code().value_or(0)}}}
+                        : Finding{"command-stopped"};
+  const Finding why =
+      !recording.error().empty() ? Finding{"command-untraceable", {{"cause", recording.error()}}}
       : recording.forward_only()
-          ? "It ran forward passes only, which give no training rate. Give a command that trains, "
-            "or raise --time-limit if it validates first"
-      : recording.started() ? "It showed no repeating steps; it must train for a few. Raise "
-                              "--time-limit, or give --trace"
-                            : "It was not traced, as it never started CUDA in a process that "
-                              "inherits its environment "
-                              "(a container does not). `advisor doctor` checks this machine";
-  throw Failure(fmt::format("the training command {}. {}.{}", ending, why, last_words(child)));
+          ? Finding{"command-forward-only"}
+      : recording.started() ? Finding{"command-without-steps"}
+                            : Finding{"command-without-cuda"};
+  throw Failure({"command-gave-no-steps", {{"ending", ending}, {"why", why}, {"output", last_words(child)}}});
 }
 
 } // namespace
@@ -194,8 +186,7 @@ void add_host_side(TraceSummary& summary) {
 TraceSummary trace_command(const TrainCommand& train, const Progress& progress) {
   const auto library = injection_library();
   if (!library) {
-    throw Failure("--train-cmd needs the CUPTI library, and this build has none. Install the CUDA "
-                  "toolkit and build again, or give --trace.");
+    throw Failure(Finding{"no-injection-library"});
   }
   Recording recording;
   const std::string library_path = cuda_library_path(train.python);
@@ -211,7 +202,7 @@ TraceSummary trace_command(const TrainCommand& train, const Progress& progress) 
     }
     recording.read_more();
     summary = recording.summary();
-    progress("tracing the command: " + plural(summary ? summary->steps : 0, "steady step"));
+    progress(in_words({"tracing-command", {{"steps", summary ? summary->steps : 0}}}));
   }
   if (!summary || !has_gpu_steps(*summary)) {
     report_no_steps(recording, child);
@@ -219,8 +210,7 @@ TraceSummary trace_command(const TrainCommand& train, const Progress& progress) 
   add_host_side(*summary);
   if (const int code = child.exit_code().value_or(0); code != 0) {
     summary->warnings.push_back(
-        fmt::format("the training command failed after {}, with exit code {}.",
-                    plural(summary->steps, "steady step"), code));
+        {"command-failed", {{"steps", summary->steps}, {"code", code}}, "train-cmd"});
   }
   if (const std::vector<std::string> gpus = this_machine().gpus;
       summary->gpu.empty() && !gpus.empty()) {

@@ -26,7 +26,6 @@ struct Evidence {
 
 // The pipeline's own evidence, weakened by scaling it to this host and to more workers than were
 // timed.
-Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int workers,
-                      const Catalog& catalog);
+Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int workers);
 
 } // namespace advisor

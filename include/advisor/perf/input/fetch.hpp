@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/catalog/configuration.hpp"
+#include "advisor/catalog/rental.hpp"
 #include "advisor/perf/calibration.hpp"
 #include "advisor/workload/dataset_summary.hpp"
 
@@ -15,7 +15,7 @@ struct ColdFetch {
   double wait_s = 0;                // of one reader, for one sample
   double reads_per_sample = 0;
 };
-ColdFetch cold_fetch(const Configuration& config, double sample_bytes,
+ColdFetch cold_fetch(const Rental& rental, double sample_bytes,
                      const Assumptions& assumptions);
 
 // The share of reads that an LRU cache serves when every epoch is shuffled anew.
@@ -31,7 +31,7 @@ struct Staging {
   double reads = 0;
   double copied_gib = 0;
 };
-Staging staging(const Configuration& config, const DatasetSummary& dataset,
+Staging staging(const Rental& rental, const DatasetSummary& dataset,
                 const Assumptions& assumptions);
 
 // One pass over the data where it lies, were nothing else in the way.
@@ -40,7 +40,7 @@ struct FastestPass {
   double staged_s = 0;
   double reads = 0;
 };
-FastestPass fastest_pass(const Configuration& config, const DatasetSummary& dataset,
+FastestPass fastest_pass(const Rental& rental, const DatasetSummary& dataset,
                          const Assumptions& assumptions);
 
 // Packing loose files into records, on converters beside the object store.
@@ -52,7 +52,7 @@ struct Conversion {
 Conversion conversion(const StorageTier& store, const DatasetSummary& files,
                       const Assumptions& assumptions);
 
-Basis storage_basis(const Configuration& config);
+Basis storage_basis(const Rental& rental);
 Spread storage_spread(Basis basis, const Assumptions& assumptions);
 
 // The storage that was probed, as a tier.

@@ -18,10 +18,15 @@ struct Offload {
   double max_pixels = 0;
   double output_pixels = 0;
   double augment_factor = 1; // the user's own augmentation, over crop and flip
+  bool is_own_loader = false;
+PlacementCalibration fitted;
+  const Gpu* probed_gpu = nullptr; // on which these were timed, at the job's input size
+  GpuDecode decode;
+  std::optional<GpuSharing> sharing;
+  Spread probed_spread;
 };
 
 // Empty unless the data are images of a known size. `own` is the job's pipeline on the CPU.
-std::optional<Offload> offload_of(const Profile& profile, const PipelineCost& own,
-                                  const Calibration& calibration);
+std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& own, const Catalog& catalog, const Calibration& calibration);
 
 } // namespace advisor

@@ -2,11 +2,29 @@
 
 #include "advisor/catalog/catalog.hpp"
 #include "advisor/perf/calibration.hpp"
-#include "advisor/workload/profile.hpp"
+#include "advisor/workload/corrections.hpp"
+#include "advisor/workload/dataset_summary.hpp"
+#include "advisor/workload/gpu_probe.hpp"
+#include "advisor/workload/loader_probe.hpp"
+#include "advisor/workload/measurements.hpp"
 
 #include <string>
 
 namespace advisor {
+
+// What is known of a job's data and of its loader.
+struct InputFacts {
+  std::string loader;
+  std::optional<DatasetSummary> dataset;
+  std::optional<CpuProbe> cpu_probe;
+  std::optional<LoaderProbe> loader_probe;
+  std::optional<GpuProbe> gpu_probe;
+  std::optional<KnownCpuTime> cpu_time;
+  Corrections corrections;
+  int input_size = 0;
+  bool is_text = false;
+  double units_per_sample = 1;
+};
 
 // What one sample costs the input pipeline, on one core of the reference CPU.
 struct PipelineCost {
@@ -27,19 +45,21 @@ struct PipelineCost {
   Spread spread;
   int workers_measured = 1;
   Spread spread_per_doubling; // of the workers, beyond those
-  std::string evidence;
+  double other_cpu_error = 0;   // in natural logs, of scaling it to a CPU that is known
+  double unknown_cpu_error = 0; // and to one that is not
+  Finding evidence;
 };
 
-// From the best evidence in the profile. Throws an InputError if there is none.
-PipelineCost pipeline_cost(const Profile& profile, const Catalog& catalog,
+// From the best evidence that there is. Throws an InputError if there is none.
+PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
                            const Calibration& calibration);
 
 // The mean image of a dataset whose pixels are known.
-SampleFeatures features_of(const Profile& profile, const DatasetSummary& dataset,
+SampleFeatures features_of(const InputFacts& facts, const DatasetSummary& dataset,
                            const NativeCalibration& native);
 
-// Of a shipped loader on the profile's data, if it has any.
-PipelineCost loader_cost(const Profile& profile, const LoaderDescription& loader,
+// Of a shipped loader on the data, if there is any.
+PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loader,
                          const NativeCalibration& native);
 
 // Corrects it by a real run with this many workers a node.

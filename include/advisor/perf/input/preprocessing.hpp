@@ -1,15 +1,21 @@
 #pragma once
 
-// What preprocessing takes from one GPU.
+// What preprocessing takes from the GPUs, and what it leaves to their hosts.
 
+#include "advisor/perf/input/input.hpp"
 #include "advisor/perf/step/device.hpp"
 
 namespace advisor {
 
-// Both are of a placement on the GPU.
-GpuPreprocessing preprocessing_on(const Job& job, const Offload& offload, const Gpu& gpu,
-                                  Placement placement);
+// The same estimate of this many GPUs, once they take on what `placement` gives them.
+std::optional<DeviceEstimate> placed(const Input& input, std::optional<DeviceEstimate> device,
+                                     Placement placement, double gpus);
 
-double preprocessing_gib(const Offload& offload, Placement placement, int batch);
+// Of one GPU's buffers. Zero unless the placement is on the GPU.
+double preprocessing_gib(const Input& input, Placement placement, int batch);
+
+// What a node's own CPUs do for each sample. Null for synthetic input.
+const PipelineCost* host_pipeline(const Input& input, Placement placement,
+                                  const std::optional<DeviceEstimate>& device);
 
 } // namespace advisor

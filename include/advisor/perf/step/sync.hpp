@@ -1,7 +1,7 @@
 #pragma once
 
 #include "advisor/catalog/hardware.hpp"
-#include "advisor/perf/step/gpu_step.hpp"
+#include "advisor/perf/step/time.hpp"
 
 namespace advisor {
 
@@ -10,7 +10,7 @@ struct Exchange {
   double bytes = 0;
   double per_update = 1;
 };
-Exchange exchange_of(double parameters, double trained_parameters, const StepSetup& setup);
+Exchange exchange_of(const Step& step);
 
 // One ring all-reduce over every GPU of `nodes` such machines. Zero for a single GPU.
 double allreduce_seconds(double bytes, const Instance& instance, const Gpu& gpu, int nodes,

@@ -35,7 +35,7 @@ Handle<cudnnConvolutionDescriptor_t> describe_pass(const ConvolutionShape& shape
                                         CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
         "describing a convolution");
   check(cudnnSetConvolutionGroupCount(pass.get(), shape.groups), "describing groups");
-  check(cudnnSetConvolutionMathType(pass.get(), is_mixed(precision) ? CUDNN_TENSOR_OP_MATH
+  check(cudnnSetConvolutionMathType(pass.get(), is_16_bit(precision) ? CUDNN_TENSOR_OP_MATH
                                                 : precision == Precision::tf32 ? CUDNN_DEFAULT_MATH
                                                                                : CUDNN_FMA_MATH),
         "choosing arithmetic");
@@ -44,8 +44,8 @@ Handle<cudnnConvolutionDescriptor_t> describe_pass(const ConvolutionShape& shape
 
 // bf16 is timed as fp16, which runs as fast and which every GPU has.
 Descriptors describe(const ConvolutionShape& shape, const StepSettings& settings) {
-  const auto type = is_mixed(settings.precision) ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
-  const double width = is_mixed(settings.precision) ? 2 : 4;
+  const auto type = is_16_bit(settings.precision) ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
+  const double width = is_16_bit(settings.precision) ? 2 : 4;
   const auto format = settings.layout == Layout::nhwc ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
   const auto tensor = [&](int channels, ImageSize size) {
     auto made = make_handle<cudnnTensorDescriptor_t>(
@@ -89,7 +89,7 @@ Launch first_that_runs(const ConvolutionShape& shape, const OperatorContext& con
   int found = 0;
   check(suggest(pass.get(), &found, choices.data()), "asking cuDNN for an algorithm");
   for (const Choice& choice : std::span(choices).first(static_cast<std::size_t>(found))) {
-    if (is_mixed(precision)) { // otherwise it could trade the job's precision for speed
+    if (is_16_bit(precision)) { // otherwise it could trade the job's precision for speed
       check(cudnnSetConvolutionMathType(pass.get(), choice.mathType), "choosing arithmetic");
     }
     if (choice.status == CUDNN_STATUS_SUCCESS && choice.memory <= context.workspace.bytes &&
@@ -105,8 +105,7 @@ Launch first_that_runs(const ConvolutionShape& shape, const OperatorContext& con
 std::pair<bool, std::string> cudnn_status() {
   return load_cudnn()
              ? std::pair{true, std::to_string(cudnnGetVersion())}
-             : std::pair{false, std::string("libcudnn.so.9 was not found; --python names an "
-                                            "interpreter whose PyTorch brings it")};
+             : std::pair{false, std::string("libcudnn.so.9 was not found; install PyTorch, which " "brings it, or name an interpreter that has")};
 }
 
 Launch prepare_convolution(const ConvolutionShape& shape, OperatorContext& context) {

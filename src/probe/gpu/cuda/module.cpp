@@ -77,9 +77,7 @@ std::vector<Launch> probe_operators(const GpuRequest& request, const Timer& time
     }
   }
   for (const std::string& trouble : troubles) {
-    probe.warnings.push_back("the GPU probe timed " + std::to_string(probe.operators.size()) +
-                             " of " + std::to_string(request.operators.size()) +
-                             " operators, and the others are estimated: " + trouble + ".");
+    probe.warnings.push_back({"operators-untimed", {{"timed", probe.operators.size()}, {"operators", request.operators.size()}, {"cause", trouble}}});
   }
   return heaviest;
 }
@@ -96,18 +94,16 @@ void probe_all(const GpuRequest& request, const std::function<void(const GpuProb
                  .settings = request.settings,
                  .input_size = request.input_size};
   if (!timer.why_not_cupti().empty()) {
-    probe.warnings.push_back(
-        "the GPU probe used events, which count the gaps between kernels too: " +
-        timer.why_not_cupti() + ".");
+    probe.warnings.push_back({"timed-by-events", {{"cause", timer.why_not_cupti()}}});
   }
   if (free_bytes() < 0.8 * static_cast<double>(device.totalGlobalMem)) {
-    probe.warnings.emplace_back("another program is using the GPU, so the probe may be too slow.");
+    probe.warnings.push_back({"gpu-in-use"});
   }
   const auto attempt = [&](const std::string& what, const std::function<void()>& work) {
     try {
       work();
     } catch (const std::runtime_error& error) {
-      probe.warnings.push_back(what + " could not be timed on the GPU: " + error.what() + ".");
+      probe.warnings.push_back({"gpu-work-untimed", {{"work", what}, {"cause", error.what()}}});
     }
     publish(probe);
   };
@@ -132,14 +128,14 @@ void probe_all(const GpuRequest& request, const std::function<void(const GpuProb
   }
 }
 
-std::vector<Finding> examine() {
-  std::vector<Finding> findings;
+std::vector<Need> examine() {
+  std::vector<Need> needs;
   try {
-    findings.push_back({"GPU", true, first_device().name});
+    needs.push_back({"GPU", true, first_device().name});
   } catch (const std::runtime_error&) {
     int driver = 0;
     cudaDriverGetVersion(&driver);
-    findings.push_back({"GPU", false,
+    needs.push_back({"GPU", false,
                         driver == 0 ? "no NVIDIA driver; predictions need none"
                         : driver / 1000 < CUDART_VERSION / 1000
                             ? "the driver is too old for CUDA " +
@@ -148,13 +144,13 @@ std::vector<Finding> examine() {
                             : "the driver shows none; check CUDA_VISIBLE_DEVICES"});
   }
   const std::uint32_t cupti = cupti_version();
-  findings.push_back({"CUPTI", cupti != 0, cupti != 0 ? std::to_string(cupti) : start_recording()});
+  needs.push_back({"CUPTI", cupti != 0, cupti != 0 ? std::to_string(cupti) : start_recording()});
   for (const auto& [name, status] :
        {std::pair{"cuBLASLt", cublas_status()}, std::pair{"cuDNN", cudnn_status()},
         std::pair{"nvJPEG", nvjpeg_status()}}) {
-    findings.push_back({name, status.first, status.second});
+    needs.push_back({name, status.first, status.second});
   }
-  return findings;
+  return needs;
 }
 
 } // namespace

@@ -11,7 +11,7 @@ namespace advisor::cuda {
 struct Module {
   // Calls `publish` after each probe. Throws a std::exception if no GPU can be used.
   void (*probe)(const GpuRequest& request, const std::function<void(const GpuProbe&)>& publish);
-  std::vector<Finding> (*examine)();
+  std::vector<Need> (*examine)();
 };
 
 inline constexpr const char* module_symbol = "advisor_cuda_module_1";

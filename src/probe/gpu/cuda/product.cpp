@@ -17,7 +17,7 @@ struct Matrix {
 };
 
 Matrix make_matrix(std::int64_t height, std::int64_t width, Precision precision) {
-  const bool half = is_mixed(precision); // bf16 is timed as fp16
+  const bool half = is_16_bit(precision); // bf16 is timed as fp16
   return {
       device_buffer((half ? 2.0 : 4.0) * static_cast<double>(height) * static_cast<double>(width)),
       make_handle<cublasLtMatrixLayout_t>(
@@ -78,8 +78,7 @@ Launch prepare_pass(const Matrix& a, cublasOperation_t a_as, const Matrix& b,
 std::pair<bool, std::string> cublas_status() {
   return load_cublas()
              ? std::pair{true, std::to_string(cublasLtGetVersion())}
-             : std::pair{false, std::string("libcublasLt was not found; --python names an "
-                                            "interpreter whose PyTorch brings it")};
+             : std::pair{false, std::string("libcublasLt was not found; install PyTorch, which " "brings it, or name an interpreter that has")};
 }
 
 Launch prepare_product(const ProductShape& shape, OperatorContext& context) {

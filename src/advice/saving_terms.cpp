@@ -1,0 +1,172 @@
+#include "saving_terms.hpp"
+
+#include "advisor/perf/input/fetch.hpp"
+#include "advisor/workload/offers.hpp"
+
+
+#include <algorithm>
+
+namespace advisor {
+namespace {
+
+double shrinking_core_hours(const Profile& profile, const Calibration& calibration) {
+  const auto& probe = profile.cpu_probe;
+  // On the reference CPU, as the work is rented and not done where it was timed.
+  const double ms = probe && probe->resized ? probe->resized->convert_ms *
+                                                  speed_from_reference(probe->reference_ms, calibration)
+                                            : 0;
+  return ms / 1e3 * static_cast<double>(samples_of(profile).value_or(0)) / seconds_per_hour;
+}
+
+// Plans save these names, so they never change.
+std::string change_name(const Setting& setting) {
+  const RecipeField& field = *setting.field;
+  if (field.key == "batch_size") {
+    return "batch";
+  }
+  if (field.key == "recompute" && setting.value == name_of(Recompute::full)) {
+    return "checkpointing";
+  }
+  return field.names.empty() ? replaced(std::string(field.key), "_", "-") : setting.value;
+}
+
+std::vector<std::string> names_of(const std::vector<Change>& changes) {
+  std::vector<std::string> names(changes.size());
+  std::ranges::transform(changes, names.begin(), name_of<Change>);
+  return names;
+}
+
+// A measurement that is given beside the job is taken to be of that job. So once the job is
+// changed, what it was really made with must be said.
+std::vector<Setting> measured_with(const Profile& profile, const Recipe& changed) {
+  std::optional<Recipe> made;
+  for (const Observation& observation : profile.observations) {
+    if (!observation.was_saved && observation.circumstances &&
+        (shows<GpuRate>(observation) || (!made && shows<TraceSummary>(observation)))) {
+      made = observation.circumstances->recipe;
+    }
+  }
+  Recipe job = changed;
+  job.batch_size = job.batch_size.value_or(batch_per_gpu_of(profile));
+  return made ? changes_between(job, *made) : std::vector<Setting>();
+}
+
+std::vector<std::string> settings_for(const Job& job, const Filters& filters,
+                                      const Changes& changes) {
+  std::vector<std::string> settings;
+  if (!changes.allowed.empty()) { // all of them, since a list replaces that of a config file
+    std::vector<Change> allowed = filters.allowed;
+    allowed.insert(allowed.end(), changes.allowed.begin(), changes.allowed.end());
+    settings.push_back("allow=" + join(names_of(allowed), ","));
+  }
+  std::ranges::move(as_assignments(changes.settings), std::back_inserter(settings));
+  if (changes.shrinks_images) {
+    settings.emplace_back("shrink-images");
+  }
+  const std::vector<Setting> made =
+      measured_with(job.profile, with_settings(job.training.recipe, changes.settings));
+  if (!changes.settings.empty() && !made.empty()) {
+    settings.push_back("measured-with=" + join(as_assignments(made), ","));
+  }
+  return settings;
+}
+
+std::vector<Finding> cautions_of(const Job& job, const Changes& changes) {
+  std::vector<Finding> cautions;
+  std::vector<Setting> others = changes.settings;
+  if (std::erase_if(others, [](const Setting& each) { return each.field->key == "batch_size"; }) > 0) {
+    cautions.push_back({"caution-batch", {{"global", job.training.recipe.global_batch}}});
+  }
+  if (effect_of(others) > Effect::none) {
+    cautions.push_back({"caution-convergence"});
+  }
+  if (const auto& probe = job.profile.cpu_probe; changes.shrinks_images && probe && probe->resized) {
+    cautions.push_back({"caution-shrinking",
+                        {{"side", probe->resized->short_side},
+                         {"hours", shrinking_core_hours(job.profile, *job.calibration)}}});
+  }
+  return cautions;
+}
+
+double conversion_usd(const Candidate& candidate) {
+  return usd_of(candidate.cost_lines, "conversion");
+}
+
+} // namespace
+
+std::size_t count_of(const Changes& changes) {
+  return changes.allowed.size() + changes.settings.size() + (changes.shrinks_images ? 1 : 0);
+}
+
+std::optional<ShrunkJob> with_shrunk_images(const Job& job) {
+  auto profile = with_resized_images(job.profile);
+  if (!profile) {
+    return std::nullopt;
+  }
+  if (work_of(job.work).guessed_parameters) {
+    profile->model.reset();
+  }
+  ShrunkJob shrunk{resolve_job(*profile, *job.catalog, *job.calibration),
+                   shrinking_core_hours(job.profile, *job.calibration)};
+  shrunk.job.work = job.work;
+  return shrunk;
+}
+
+double one_off_usd(const Input& input, const Schedule& schedule, const Rental& rental,
+                   double core_hours) {
+  const DataSource& source = rental.source;
+  const StoragePrice* price =
+      source.store != nullptr ? price_in(*source.store, source.region) : nullptr;
+  if (core_hours == 0 || !input.dataset || price == nullptr) {
+    return 0;
+  }
+  const DatasetSummary& dataset = *input.dataset;
+  const double cores = converter_vcpus / 2;
+  const double requests =
+      static_cast<double>(dataset.samples) *
+      reads_per_sample(bytes_per_sample(dataset), format_of(dataset), StorageKind::object);
+  return (schedule.startup_hours + core_hours / cores) *
+             source.converter_usd_h.value_or(usd_per_hour(*rental.offer, rental.market).value_or(0)) +
+         requests / 1000 * (price->usd_per_1k_reads + price->usd_per_1k_writes);
+}
+
+Suggestion suggestion_of(const Job& job, const SearchRequest& request, const Changes& changes,
+                         const Candidate& best, double unbilled_usd,
+                         const std::optional<Candidate>& winner) {
+  std::vector<std::string> names = names_of(changes.allowed);
+  std::ranges::transform(changes.settings, std::back_inserter(names), change_name);
+  if (changes.shrinks_images) {
+    names.emplace_back("resize");
+  }
+  const bool only_allows = names.size() == changes.allowed.size();
+  Suggestion suggestion{
+      .change = names.size() > 1 && only_allows ? "all" : join(names, "+"),
+      .settings = settings_for(job, request.filters, changes),
+      .one_off_usd = unbilled_usd +
+                     std::max(0.0, conversion_usd(best) - (winner ? conversion_usd(*winner) : 0)),
+      .candidate = best};
+  const Range usd = best.cost_usd.value_or(Range{});
+  const Range hours = best.hours.value_or(Range{});
+  if (winner && winner->cost_usd && winner->hours) {
+    suggestion.saving_usd = winner->cost_usd->mid - usd.mid - unbilled_usd;
+    suggestion.saving_hours = winner->hours->mid - hours.mid;
+  }
+  suggestion.summary = {
+      "saving",
+      {{"changes", names},
+       {"several", names.size() > 1},
+       {"settings", suggestion.settings},
+       {"cautions", cautions_of(job, changes)},
+       {"compared", winner.has_value()},
+       {"by_time", request.target.minimize == Objective::time},
+       {"usd", usd.mid},
+       {"hours", hours.mid},
+       {"saving_usd", suggestion.saving_usd},
+       {"one_off_usd", suggestion.one_off_usd >= 0.005 ? suggestion.one_off_usd : 0},
+       {"machines", machines_of(best)},
+       {"moves_augmentation",
+        is_on_gpu(best.placement) && job.input.offload && job.input.offload->is_own_loader}}};
+  return suggestion;
+}
+
+} // namespace advisor

@@ -1,0 +1,265 @@
+// Each saving is the search again, over a space that is wider by one change, or by all of them.
+
+#include "savings.hpp"
+
+#include "advisor/perf/input/fetch.hpp"
+#include "advisor/search/search.hpp"
+#include "advisor/search/software.hpp"
+#include "advisor/workload/offers.hpp"
+#include "saving_terms.hpp"
+
+#include <algorithm>
+
+namespace advisor {
+namespace {
+
+constexpr double least_gain = 0.05; // of the bill, or of the time where that is minimized
+constexpr double least_part = 0.01; // that a change must add to others to stay among them
+
+using Settings = std::vector<Setting>;
+
+// The best configuration with some changes allowed.
+struct Found {
+  Changes changes; // those that it makes
+  Candidate candidate;
+  double unbilled_usd = 0;
+  double objective = 0; // its bill or its hours; zero for a job with no length
+};
+
+std::vector<Change> changes_made(const Job& job, const Configuration& config,
+                                 std::vector<Change> allowed) {
+  std::erase_if(allowed, [&](Change change) {
+    return change == Change::records
+               ? !converts(job.input, config.data_format)
+               : name_of(change) != name_of(config.placement) &&
+                     std::ranges::count(builds_needed(*job.catalog, *config.instance), change) == 0;
+  });
+  return allowed;
+}
+
+std::vector<Change> changes_to_allow(const Input& input, const Filters& filters) {
+  std::vector<Change> changes;
+  const auto add = [&](Change change, bool possible) {
+    if (possible && !allows(filters, change)) {
+      changes.push_back(change);
+    }
+  };
+  add(Change::records, converts(input, DataFormat::records));
+  add(Change::gpu_augment, !why_not_placed(input, Placement::gpu_augment));
+  add(Change::gpu_decode, !why_not_placed(input, Placement::gpu_decode));
+  add(Change::remote, !why_not_placed(input, Placement::remote));
+  add(Change::arm, true);
+  add(Change::old_gpus, true);
+  return changes;
+}
+
+// Each twice the last.
+Settings larger_batches(const ModelDescription& model, const Recipe& recipe, int batch) {
+  Settings settings;
+  for (batch *= 2; batch <= max_batch && (recipe.global_batch ? *recipe.global_batch % batch == 0
+                                                              : batch <= model.max_global_batch);
+       batch *= 2) {
+    settings.push_back({&recipe_field("batch_size"), std::to_string(batch)});
+  }
+  return settings;
+}
+
+Offers with_effects_up_to(Offers offers, Effect most) {
+  std::erase_if(offers, [&](const Settings& values) {
+    return values.empty() || values.front().field->rules.effect > most;
+  });
+  return offers;
+}
+
+// The searches of one job.
+class Trials {
+public:
+  Trials(const Job& job, Steps& steps, SearchRequest request, double core_hours = 0)
+      : job_(job), steps_(steps), request_(std::move(request)), core_hours_(core_hours) {
+    request_.exhaustive = false;
+  }
+
+  // Over these changes of the recipe, with all of `allowed` allowed.
+  std::optional<Found> best(const std::vector<Change>& allowed, const std::vector<Settings>& ways,
+                            double ceiling) {
+    SearchRequest request = request_;
+    request.ceiling = ceiling;
+    request.filters.allowed.insert(request.filters.allowed.end(), allowed.begin(), allowed.end());
+    for (const Settings& settings : ways) {
+      request.recipes.push_back(with_settings(job_.training.recipe, settings));
+    }
+    Search search(job_, steps_, request);
+    const MachineType* first = search.next();
+    if (first == nullptr || !first->best) {
+      return std::nullopt;
+    }
+    const Configuration& config = first->best->config;
+    const Outcome& mid = first->best->standing.mid;
+    Found found{{changes_made(job_, config, allowed),
+                 changes_between(job_.training.recipe, config.training->recipe), core_hours_ > 0},
+                evaluate(job_, config),
+                one_off_usd(job_.input, job_.schedule, config, core_hours_)};
+    found.objective = mid.hours == 0                                ? 0
+                      : request.target.minimize == Objective::cost ? mid.usd + found.unbilled_usd
+                                                                   : mid.hours;
+    // What sharding gains on one GPU, it gains by its 16-bit weights, which are a change of their
+    // own.
+    const bool makes_sense =
+        config.instance->gpus * config.nodes > 1 || suits_one_gpu(found.changes.settings);
+    return makes_sense && found.objective <= ceiling ? std::optional(found) : std::nullopt;
+  }
+
+  // What `recommend` answers when it is given these.
+  std::optional<Found> with(const Changes& changes, double ceiling) {
+    return best(changes.allowed, {changes.settings}, ceiling);
+  }
+
+  // The best over every combination, less the changes that add little to it.
+  std::optional<Found> plainest(const std::vector<Change>& allowed, const Offers& offers,
+                                const Settings& batches, double ceiling) {
+    Offers all = offers;
+    all.push_back(batches);
+    auto found = best(allowed, combinations_of(all), ceiling);
+    found = found ? with(found->changes, ceiling) : std::nullopt;
+    if (!found) {
+      return std::nullopt;
+    }
+    const auto within = [&, least = found->objective](double share) {
+      return least > 0 ? std::min(ceiling, least / (1 - share)) : ceiling;
+    };
+    const auto take_if_within = [&](const Changes& fewer, double share) {
+      const auto plainer = with(fewer, within(share));
+      found = plainer ? plainer : found;
+      return plainer.has_value();
+    };
+    const Changes made = found->changes;
+    for (const Change change : made.allowed) {
+      Changes fewer = found->changes;
+      std::erase(fewer.allowed, change);
+      take_if_within(fewer, least_part);
+    }
+    for (const Setting& setting : made.settings) {
+      Changes fewer = found->changes;
+      std::erase_if(fewer.settings, [&](const Setting& each) { return each.field == setting.field; });
+      if (take_if_within(fewer, least_part) || batches.empty() ||
+          setting.field != batches.front().field) {
+        continue;
+      }
+      // The smallest that does nearly as well, since a larger one needs more retuning.
+      for (auto smaller = batches.begin(); smaller->value != setting.value; ++smaller) {
+        Changes halved = fewer;
+        halved.settings.push_back(*smaller);
+        if (take_if_within(halved, offers.empty() ? least_gain : least_part)) {
+          break;
+        }
+      }
+    }
+    return found;
+  }
+
+private:
+  const Job& job_;
+  Steps& steps_;
+  SearchRequest request_;
+  double core_hours_; // of shrinking its images, which the bill leaves out
+};
+
+// The savings so far.
+struct Shortlist {
+  double ceiling = unlimited; // that one must get under
+  std::vector<Found> all;
+
+  // The same for one that must also beat those from `first` on by this share.
+  [[nodiscard]] double ceiling_beside(double share, std::size_t first = 0) const {
+    double lowest = ceiling;
+    for (std::size_t i = first; i < all.size(); ++i) {
+      lowest = std::min(lowest, all[i].objective > 0 ? (1 - share) * all[i].objective : -1);
+    }
+    return lowest;
+  }
+
+  void add(const std::optional<Found>& found, std::size_t least_changes = 1) {
+    if (found && count_of(found->changes) >= least_changes) {
+      all.push_back(*found);
+    }
+  }
+};
+
+void add_single_changes(Trials& trials, const std::vector<Change>& allowable, const Offers& offers,
+                        const Settings& batches, Shortlist& list) {
+  for (const Change change : allowable) {
+    list.add(trials.with({{change}}, list.ceiling));
+  }
+  if (allowable.size() > 1) { // these need no change to the model or to its recipe
+    list.add(trials.with({allowable}, list.ceiling_beside(least_gain)), 2);
+  }
+  for (const Settings& values : offers) {
+    const std::size_t first = list.all.size();
+    for (const Setting& value : values) { // a less usual value must clearly beat a more usual one
+      list.add(trials.with({{}, {value}}, list.ceiling_beside(least_gain, first)));
+    }
+  }
+  if (!batches.empty()) {
+    list.add(trials.plainest({}, {}, batches, list.ceiling));
+  }
+}
+
+} // namespace
+
+std::vector<Suggestion> find_savings(const Job& job, Steps& steps, const SearchRequest& request,
+                                     const std::optional<Candidate>& winner) {
+  if (winner && (!winner->cost_usd || !winner->hours)) {
+    return {};
+  }
+  const bool by_cost = request.target.minimize == Objective::cost;
+  Shortlist list;
+  if (winner) {
+    list.ceiling = (1 - least_gain) * (by_cost ? winner->cost_usd->mid : winner->hours->mid);
+  }
+  const GpuWork& work = work_of(job.work);
+  const Recipe& recipe = job.training.recipe;
+  const std::vector<Change> allowable = changes_to_allow(job.input, request.filters);
+  Offers offers;
+  Settings batches;
+  if (!work.guessed_parameters) {
+    offers = with_effects_up_to(offers_for(work.model, recipe), Effect::risky);
+    batches = larger_batches(work.model, recipe,
+                             winner ? winner->batch_per_gpu : job.training.usual_batch);
+  }
+  Trials trials(job, steps, request);
+  add_single_changes(trials, allowable, offers, batches, list);
+
+  const auto add_together = [&](Trials& of, Effect most) {
+    // A risky change is no rival to safer ones, however much it saves.
+    Shortlist rivals = list;
+    std::erase_if(rivals.all, [&](const Found& one) { return effect_of(one.changes.settings) > most; });
+    list.add(of.plainest(allowable, with_effects_up_to(offers, most), batches,
+                         rivals.ceiling_beside(least_part)),
+             2);
+  };
+  add_together(trials, Effect::slight);
+  if (!winner && list.all.empty()) {
+    add_together(trials, Effect::risky);
+  }
+  if (const auto shrunk = with_shrunk_images(job)) {
+    Trials on_shrunk(shrunk->job, steps, request, shrunk->core_hours);
+    const std::size_t before = list.all.size();
+    list.add(on_shrunk.with({}, list.ceiling));
+    if (list.all.size() > before) {
+      add_together(on_shrunk, Effect::slight);
+    }
+  }
+
+  std::vector<Suggestion> suggestions;
+  suggestions.reserve(list.all.size());
+  for (const Found& found : list.all) {
+    suggestions.push_back(
+        suggestion_of(job, request, found.changes, found.candidate, found.unbilled_usd, winner));
+  }
+  std::ranges::stable_sort(suggestions, std::greater(), [&](const Suggestion& suggestion) {
+    return by_cost ? suggestion.saving_usd : suggestion.saving_hours;
+  });
+  return suggestions;
+}
+
+} // namespace advisor

@@ -1,0 +1,45 @@
+{"unordered-runs", "the field 'runs' must list runs by rising worker count"},
+{"not-above-zero", "must be above zero"},
+{"fixed-input-size",
+ "{model} is described at an input size of {input_size} only. Leave out --input-size, or "
+ "describe it at the size that you want."},
+{"input-too-small",
+ "{model} cannot take an input size of {input_size}. Give --input-size {min_input_size} or more."},
+{"no-operators", "the field 'operators' must list the model's operators"},
+{"parameters-do-not-add-up",
+ "'position_parameters' and 'frozen_parameters' must be part of 'parameters'"},
+{"not-a-profile",
+ "this is not a profile (its 'kind' differs). Make one with `advisor profile -o FILE`"},
+{"see-models", "`advisor models` lists what ships."},
+{"no-model",
+ "the job has no model. Give --model NAME (`advisor models` lists what ships), or else --trace "
+ "FILE or --gpu-rate GPU=RATE."},
+{"uncosted-operators",
+ "these operators have no cost model, and are charged for their share of the model's memory "
+ "traffic: {operators}. They may take longer; a trace would tell."},
+{"operator-share", "{name} ({percent:.2g}%)"},
+{"uncounted-unit",
+ "--unit: nothing says how many {unit} one sample holds. Count in {text:?tokens or "
+ "sequences|samples}, or give a --loader that reports its {unit}."},
+{"unconvertible-rate",
+ "{input}: the job counts {counted}, and nothing says how {unit} become those. Give the rate in "
+ "{counted}/s{steps:?|, or count the whole job with --unit}."},
+{"batches-do-not-divide",
+ "--global-batch {global} is no multiple of --batch-size {batch}. Change one, or leave out "
+ "--batch-size."},
+{"saving-loses-measurements",
+ "the profile's GPU measurements are of another model or input size, and saving over it would "
+ "lose them. Give -o another file."},
+{"measurement-needs-model",
+ "the profile has a GPU measurement and no model, so another input size or way of training "
+ "cannot be predicted. Give --model too, or measure again."},
+{"exchange-of-another-model",
+ "the profile's observed gradient exchange is of another model or input size, so it is not used."},
+{"measurement-of-another-model",
+ "the profile's GPU measurements are of another model or input size, so they are not used."},
+{"images-for-text",
+ "{model} takes text, and {dataset} is images. Give --samples N for the job's length, and "
+ "--loader FILE.py:FUNC to time your input."},
+{"no-data",
+ "no data was given, so the input is taken to keep up. --data or --loader FILE.py:FUNC would "
+ "check that."},

@@ -1,0 +1,63 @@
+#include "advisor/perf/input/input.hpp"
+
+#include "advisor/perf/input/remote.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace advisor {
+
+Input input_of(const InputFacts& facts, const Catalog& catalog, const Calibration& calibration) {
+  const PipelineCost pipeline = pipeline_cost(facts, catalog, calibration);
+  Input input{.pipeline = pipeline,
+              .offload = offload_of(facts, pipeline, catalog, calibration),
+              .remote = remote_of(pipeline, facts.corrections.remote, catalog, calibration),
+              .dataset = facts.dataset,
+              .fetch_factors = facts.corrections.fetch,
+              .units_per_sample = facts.units_per_sample};
+  if (facts.dataset && is_loose_files(*facts.dataset)) {
+    input.as_records = packed(*facts.dataset);
+  }
+  return input;
+}
+
+std::optional<Finding> why_not_placed(const Input& input, Placement placement) {
+  if (placement != Placement::cpu && !input.pipeline) {
+    return Finding{"input-is-synthetic"};
+  }
+  if (is_on_gpu(placement) && !input.offload) {
+    return Finding{"image-size-unknown"};
+  }
+  if (placement == Placement::gpu_decode && input.offload && input.offload->jpeg_share == 0) {
+    return Finding{"not-jpeg"};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::int64_t> max_worker_processes(const Input& input, Placement placement) {
+  const bool processes =
+      input.pipeline && input.pipeline->queued_batches_per_worker > 0 && !is_on_gpu(placement);
+  return input.dataset && processes ? max_readers(*input.dataset) : std::nullopt;
+}
+
+int max_useful_workers(const Input& input, Placement placement, int nodes) {
+  constexpr std::int64_t most = std::numeric_limits<int>::max();
+  return static_cast<int>(std::clamp<std::int64_t>(
+      max_worker_processes(input, placement).value_or(most) / nodes, 1, most));
+}
+
+double worker_memory_gib(const Input& input, const PipelineCost& cost, int batch) {
+  return cost.worker_gib +
+         cost.queued_batches_per_worker * batch * input.units_per_sample * cost.tensor_bytes / gib;
+}
+
+const DatasetSummary* data_read_by(const Input& input, DataFormat format) {
+  const auto& dataset = converts(input, format) ? input.as_records : input.dataset;
+  return dataset ? &*dataset : nullptr;
+}
+
+bool converts(const Input& input, DataFormat format) {
+  return format == DataFormat::records && input.as_records;
+}
+
+} // namespace advisor

@@ -1,0 +1,68 @@
+// Under plain attention, each fused kernel becomes the separate ones that older code runs.
+
+#include "rewrite.hpp"
+
+#include <algorithm>
+
+namespace advisor {
+namespace {
+
+// Under autocast the softmax widens the scores, and they are narrowed again for the second product.
+std::vector<Operator> plain_operators(const Operator& fused, bool dropout) {
+  std::vector<Operator> operators;
+  const double scores = fused.macs / 2 / summed_length(fused);
+  const auto add = [&](OperatorKind kind, double fp32, double mixed, double saved_fp32,
+                       double saved_mixed) -> Operator& {
+    return operators.emplace_back(Operator{.kind = kind,
+                                           .count = fused.count,
+                                           .bytes_fp32 = fp32 * scores,
+                                           .bytes_mixed = mixed * scores,
+                                           .saved_bytes_fp32 = saved_fp32 * scores,
+                                           .saved_bytes_mixed = saved_mixed * scores,
+                                           .in_block = fused.in_block});
+  };
+  for (const bool second : {false, true}) {
+    Operator& product = add(OperatorKind::batched_matmul, 4, 2, 0, 0);
+    product.macs = fused.macs / 2;
+    product.bytes_fp32 += fused.bytes_fp32 / 2;
+    product.bytes_mixed += fused.bytes_mixed / 2;
+    product.weight_shape = fused.weight_shape;
+    if (second) {
+      std::ranges::reverse(product.weight_shape);
+      product.saved_bytes_fp32 = fused.saved_bytes_fp32;
+      product.saved_bytes_mixed = fused.saved_bytes_mixed;
+    }
+  }
+  add(OperatorKind::activation, 8, 4, 0, 0); // the scale
+  add(OperatorKind::softmax, 8, 6, 4, 4);
+  add(OperatorKind::cast, 0, 6, 0, 2);
+  if (dropout) {
+    add(OperatorKind::activation, 8, 4, 0, 0); // text has a mask too
+    add(OperatorKind::activation, 9, 9, 5, 1);
+  }
+  return operators;
+}
+
+} // namespace
+
+void unfuse_attention(Step& step, const ModelDescription& model) {
+  if (step.recipe.attention == Attention::fused) {
+    return;
+  }
+  const bool dropout = model.input == InputKind::text &&
+                       std::ranges::count(model.operators, "native_dropout", &Operator::name) > 0;
+  const auto is_fused = [&](const auto& part) {
+    return model.operators[part.source].kind == OperatorKind::attention;
+  };
+  std::erase_if(step.kernels, is_fused);
+  std::erase_if(step.tensors, is_fused);
+  for (std::size_t i = 0; i < model.operators.size(); ++i) {
+    if (const Operator& fused = model.operators[i]; fused.kind == OperatorKind::attention) {
+      for (const Operator& op : plain_operators(fused, dropout)) {
+        add_operator(step, op, i, fused.in_block || !has_blocks(model));
+      }
+    }
+  }
+}
+
+} // namespace advisor

@@ -1,0 +1,155 @@
+#include "advisor/perf/step/time.hpp"
+
+#include "advisor/base/units.hpp"
+
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr double pivot_tflops = 150; // where `peak_exponent` changes nothing
+// SM gigahertz a watt, of cards that hold their boost clock: V100, A100 and H100 on SXM boards.
+constexpr double unthrottled_ghz_per_watt = 0.4;
+
+// All that is the same for every kernel of a step. Rates are per second.
+struct Roof {
+  const GpuCalibration& calibration;
+  ArchitectureFactors factors;
+  SoftwareFactors software;
+  double conv_tensor_flops = 0; // zero without tensor cores
+  double matmul_tensor_flops = 0;
+  double fp32_flops = 0;
+  double bytes = 0;
+  double cycles = 0;
+  double sm_count = 0;
+  double cache_bytes = 0;
+  double gpu_factor = 1;
+  bool mixed = false;
+  bool nhwc = false;
+};
+
+// One without published runs is taken to be like the one that it descends from.
+ArchitectureFactors factors_of(const Gpu& gpu, const GpuCalibration& calibration) {
+  const auto& known = calibration.architectures;
+  const auto found =
+      known.find(known.contains(gpu.architecture) ? gpu.architecture : gpu.built_like);
+  return found == known.end() ? ArchitectureFactors{} : found->second;
+}
+
+Roof roof_of(const Recipe& recipe, const Gpu& gpu,
+             const GpuCalibration& calibration) {
+  const Precision precision = recipe.precision;
+Roof roof{.calibration = calibration,
+            
+            .factors = factors_of(gpu, calibration),
+            .software = calibration.software.at(static_cast<std::size_t>(recipe.software)),
+            .sm_count = gpu.sm_count,
+            .cache_bytes = gpu.l2_mib * mib,
+            .mixed = is_16_bit(precision),
+            .nhwc = recipe.layout == Layout::nhwc};
+  const double starved =
+      gpu.watts > 0 ? gpu.sm_count * gpu.clock_ghz / gpu.watts / unthrottled_ghz_per_watt : 1;
+  const double clock_share = std::pow(std::max(starved, 1.0), -calibration.power_exponent);
+  roof.fp32_flops = gpu.fp32_tflops * 1e12 * clock_share / roof.factors.fp32;
+  roof.bytes = gpu.memory_gb_s * 1e9 / roof.factors.memory;
+  roof.cycles = gpu.sm_count * gpu.clock_ghz * 1e9 * clock_share;
+  if (gpu.fp16_tflops && precision != Precision::fp32) {
+    // Older GPUs run tf32 as fp32, as PyTorch does.
+    const double tflops =
+        roof.mixed ? *gpu.fp16_tflops : gpu.tf32_tflops.value_or(0) / roof.factors.tf32;
+    const double flops = tflops * 1e12 * clock_share *
+                         std::pow(*gpu.fp16_tflops / pivot_tflops, calibration.peak_exponent - 1);
+    roof.conv_tensor_flops = flops / roof.factors.tensor_conv;
+    roof.matmul_tensor_flops =
+        flops / roof.factors.tensor_matmul;
+  }
+  // Having no published run must not help: what slows a card in one precision is kept in the other.
+  const double carried_over =
+      std::max(1.0, gpu_factor(calibration, gpu.id, !roof.mixed).value_or(1));
+  roof.gpu_factor = gpu_factor(calibration, gpu.id, roof.mixed).value_or(carried_over);
+  return roof;
+}
+
+double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& roof) {
+  if (!multiplies_matrices(kernel.kind) || kernel.width == 0) {
+    return roof.fp32_flops * cost.fp32_efficiency;
+  }
+  const GpuCalibration& fitted = roof.calibration;
+  const double outputs_per_sm = kernel.outputs / roof.sm_count;
+  const auto filled = [&](const HalfSizes& half) {
+    return 1 / (1 + half.width / kernel.width + half.depth / kernel.depth + half.outputs_per_sm / outputs_per_sm);
+  };
+  const double tensor_flops = kernel.format == NumberFormat::fp32 ? 0
+                              : is_convolution(kernel.kind) ? roof.conv_tensor_flops : roof.matmul_tensor_flops;
+  const double gain = kernel.suits_winograd ? fitted.winograd_gain : 1;
+  // The libraries pick the faster kernel, so allowing tensor cores never slows one down.
+  return std::max(roof.fp32_flops * cost.fp32_efficiency * gain * filled(fitted.fp32_half),
+                  tensor_flops * cost.tensor_efficiency * filled(fitted.tensor_half));
+}
+
+// The fitted costs are those of three passes: forward, and the gradients of inputs and of weights.
+double kernel_seconds(const Kernel& kernel, const Roof& roof) {
+  const GpuCalibration& fitted = roof.calibration;
+  const KernelCost& cost = fitted.kernels.at(static_cast<std::size_t>(kernel.kind));
+  const double cached = roof.cache_bytes / (roof.cache_bytes + kernel.bytes / fitted.cache_reach + 1);
+  const double bytes = kernel.bytes * cost.traffic * (roof.mixed ? cost.mixed_traffic : 1) *
+                 (roof.nhwc ? cost.nhwc_traffic : 1) * (1 - cached) + kernel.weight_bytes * fitted.weight_traffic;
+  double compute_s = kernel.elements * cost.cycles * (roof.nhwc ? cost.nhwc_cycles : 1) / roof.cycles;
+  if (kernel.flops > 0) {
+    compute_s += 3 * kernel.flops / flops_reached(kernel, cost, roof);
+  }
+  const double memory_s = bytes / roof.bytes;
+  // A rounded corner: real kernels near the ridge reach neither roof.
+  double seconds = std::sqrt(compute_s * compute_s + memory_s * memory_s) + fitted.kernel_floor_us * 1e-6;
+  seconds *= (kernel.forwards + kernel.backwards) / 3.0 *
+             std::max(is_convolution(kernel.kind) ? roof.software.conv : roof.software.other, 1.0);
+  seconds += (kernel.forwards + 2) * kernel.side_bytes / roof.bytes;
+  return kernel.count * seconds * roof.gpu_factor;
+}
+
+double launch_us(const Kernel& kernel, const GpuCalibration& fitted) {
+  const double own_us = is_convolution(kernel.kind) ? fitted.conv_launch_us
+                        : kernel.has_weights ? fitted.weighted_launch_us : fitted.launch_us;
+  const double side_us = kernel.side_products * (fitted.weighted_launch_us + fitted.launch_us);
+  return kernel.count * (own_us + side_us) * (kernel.forwards + 2) / 3;
+}
+
+} // namespace
+
+StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calibration) {
+  const Roof roof = roof_of(step.recipe, gpu, calibration);
+  StepTime time{.device_s = step.update_bytes * calibration.optimizer_traffic / roof.bytes / step.accumulation};
+  for (const Kernel& kernel : step.kernels) {
+    time.device_s += kernel_seconds(kernel, roof);
+    time.launch_s += launch_us(kernel, calibration);
+  }
+  time.launch_s *= 1e-6 * (roof.mixed ? calibration.mixed_launch : 1) * std::max(roof.software.launch, 1.0);
+  return time;
+}
+
+StepTime on_host(StepTime time, double cpu_speed) { return {time.device_s, time.launch_s / cpu_speed}; }
+
+std::vector<double> operator_seconds(const Step& step, std::size_t operators, const Gpu& gpu, const GpuCalibration& calibration) {
+  const Roof roof = roof_of(step.recipe, gpu, calibration);
+  std::vector<double> seconds(operators);
+  for (const Kernel& kernel : step.kernels) {
+    seconds.at(kernel.source) += kernel_seconds(kernel, roof);
+  }
+  return seconds;
+}
+
+double step_seconds(StepTime time) {
+  return std::sqrt(std::hypot(time.device_s * time.device_s, time.launch_s * time.launch_s));
+}
+
+double other_part_seconds(double step_s, double part_s) {
+  return std::pow(std::pow(step_s, 4) - std::pow(part_s, 4), 0.25);
+}
+
+StepTime corrected(StepTime time, Correction correction) {
+  return {time.device_s * correction.device, time.launch_s * correction.launch};
+}
+
+} // namespace advisor

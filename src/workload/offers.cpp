@@ -1,0 +1,59 @@
+#include "advisor/workload/offers.hpp"
+
+#include <algorithm>
+
+namespace advisor {
+
+Offers offers_for(const ModelDescription& model, const Recipe& recipe) {
+  Offers offers;
+  for (const RecipeField& field : recipe_fields()) {
+    const RecipeRules& rules = field.rules;
+    // A value that the user chose, such as a rank, is not traded for another.
+    const bool chosen = field.names.empty() && field.get(recipe) != field.get({});
+    std::vector<Setting> values;
+    for (const std::string& value : split(rules.offers, ',')) {
+      if (value != field.get(recipe)) {
+        values.push_back({&field, value});
+      }
+    }
+    if (!values.empty() && !chosen && (!rules.for_images || model.input == InputKind::image) &&
+        (!rules.for_16_bits || is_16_bit(recipe.precision)) &&
+        model.parameters >= rules.least_parameters) {
+      offers.push_back(values);
+    }
+  }
+  return offers;
+}
+
+std::vector<std::vector<Setting>> combinations_of(const Offers& offers) {
+  std::vector<std::vector<Setting>> all = {{}};
+  for (const std::vector<Setting>& values : offers) {
+    const std::size_t without = all.size();
+    for (const Setting& value : values) {
+      for (std::size_t i = 0; i < without; ++i) {
+        std::vector<Setting> settings = all[i];
+        settings.push_back(value);
+        all.push_back(std::move(settings));
+      }
+    }
+  }
+  std::ranges::stable_sort(all, {}, [](const std::vector<Setting>& settings) {
+    return std::pair(effect_of(settings), settings.size());
+});
+  return all;
+}
+
+Effect effect_of(const std::vector<Setting>& changes) {
+  Effect most = Effect::none;
+  for (const Setting& setting : changes) {
+    most = std::max(most, setting.field->rules.effect);
+  }
+  return most;
+}
+
+bool suits_one_gpu(const std::vector<Setting>& changes) {
+  return std::ranges::none_of(
+      changes, [](const Setting& setting) { return setting.field->rules.for_several_gpus; });
+}
+
+} // namespace advisor

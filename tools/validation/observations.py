@@ -1,0 +1,181 @@
+"""Makes one table of the published runs, for the fit and for the replay.
+
+Each row is a measurement with its circumstances. What a source says only in its notes, or only in
+its code, is model-labelled here and nowhere else.
+"""
+
+import argparse
+import csv
+import json
+import lzma
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from common.tables import Record, Row, read_table
+
+from .whole_run_setups import whole_run
+
+DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
+RECIPE = "batch_size global_batch precision layout optimizer recompute sharding lora half_weights"
+COLUMNS = (
+    "kind id source code_base family software_version "  # what it is, and what is held out with it
+    f"model input_size {RECIPE} attention software fp32_products "
+    "gpu gpus nodes cloud instance vcpus cpu ram_gib network_gbps workers "
+    "loader storage data_format placement sample_bytes "
+    "samples_per_s peak_gib tensors_only bytes seconds "  # what was seen
+    "scored scales anchor input_bound"
+).split()
+
+# Variants of one design must be held out together, whatever they are called. The first match wins.
+FAMILIES = {
+    "bert": "bert",
+    "gpt": "mpt",
+    "t5": "t5_",
+    "convnext": "convnext|focalnet",
+    "resnet": "res|senet",
+    "mobile": "efficientnet|mobilenet|mixnet|tinynet|fbnet|rexnet|lcnet|nas",
+    "vit": "vit|eit|cait|xcit|swin",
+    "plain": "vgg|alexnet",
+}
+ON_EC2 = ("aws-devos50", "pollux")
+# A batch of 12 with no optimizer is mostly host overhead. It informs the fit, and is not scored.
+UNSCORED = ("ryujaehun", "arcca")
+LITGPT_RANK = 8  # its recipes adapt fewer layers at a higher rank
+
+
+def code_base(row: Row) -> str:
+    """Lambda's benchmarks are NVIDIA's examples."""
+    return "nvidia-dle" if row["source"].startswith("lambda") else row["source"]
+
+
+def software(version: str) -> str:
+    if version.startswith("tensorflow"):
+        return "tensorflow-1"
+    # NVIDIA's containers moved to PyTorch 2 in 2023.
+    container = version.startswith("pytorch NGC") and version < "pytorch NGC 23"
+    return "pytorch-1" if container or version.startswith("pytorch 1.") else "pytorch-2"
+
+
+def training(row: Row) -> Record:
+    notes, batch, gpus = row["notes"], int(row["batch_per_gpu"]), int(row["gpus"])
+    accumulation = re.search(r"grad_accum=(\d+)", notes)
+    nvidias = code_base(row) == "nvidia-dle"
+    families = (name for name, parts in FAMILIES.items() if re.search(parts, row["model"]))
+    return {
+        **{key: row[key] for key in ("source", "model", "input_size", "precision", "gpus")},
+        "code_base": code_base(row),
+        "family": next(families, "other"),
+        "software_version": row.get("framework_version"),
+        "gpu": row["gpu_id"],
+        "batch_size": batch,
+        "global_batch": accumulation and batch * gpus * int(accumulation[1]),
+        "layout": "nhwc" if row.get("layout") == "nhwc" else "nchw",
+        "optimizer": "sgd" if row.get("task") == "image-classification" or "SGD" in notes else "",
+        "recompute": "full" if "act_ckpt=True" in notes else "none",
+        "sharding": "fsdp" if "FSDP" in notes else "ddp",
+        "lora": LITGPT_RANK if "lora.yaml" in notes else 0,
+        "half_weights": nvidias and row["model"].startswith("bert"),  # apex O2
+        "attention": "plain" if nvidias or row["source"] in ("timm", "pollux") else "fused",
+        "software": software(row.get("framework_version", "")),
+        "fp32_products": "fp32 matmul" in notes,  # PyTorch's default keeps tf32 to convolutions
+    }
+
+
+def rates(rows: list[Row]) -> Iterator[Record]:
+    """Leaves out runs that their source doubts, and those that measure their loader instead."""
+    for row in rows:
+        loader_bound = (row["source"], row["model"], row["data"]) == ("milabench", "resnet50", "real")
+        if loader_bound or "SUSPECT" in row["notes"] or not row["batch_per_gpu"]:
+            continue
+        nodes = re.match(r"nodes=(\d+)", row["notes"])
+        yield {
+            "kind": "rate",
+            **training(row),
+            "nodes": nodes[1] if nodes else 1,
+            "cloud": "aws" if row["source"] in ON_EC2 else "",
+            "instance": "g4dn.12xlarge" if row["source"] == "pollux" else "",
+            "samples_per_s": row["samples_per_s"],
+            "scored": row["source"] not in UNSCORED,
+            "scales": row["source"] != "tf-benchmarks" and "DataParallel" not in row["notes"],
+        }
+
+
+def peaks(measured: list[Row], timed: list[Row]) -> Iterator[Record]:
+    """litgpt's other recipes quantize weights, which is not modelled."""
+    kept = [r for r in measured if r["source"] != "litgpt" or "/lora.yaml" in r["notes"]]
+    kept = [r for r in kept if r["source"] != "litgpt" or r["gpus"] == "1"]
+    for row in kept + [r for r in timed if "FSDP" in r["notes"]]:  # those show that they fitted
+        mib = row.get("peak_mib")
+        yield {
+            "kind": "memory",
+            **training(row),
+            # Sizes and heads of one model are held out together.
+            "family": row["model"].split("_")[0] if mib and row["source"] != "litgpt" else row["source"],
+            "peak_gib": float(mib) / 1024 if mib else 0,
+            "tensors_only": bool(mib) and row["kind"] == "torch_max_allocated",
+        }
+
+
+def exchanges(rows: list[Row]) -> Iterator[Record]:
+    for row in rows:
+        size, gpus = float(row["bytes"]), int(row["gpus"])
+        if size < 2**20:  # gradients are megabytes
+            continue
+        yield {
+            "kind": "exchange",
+            **{key: row[key] for key in ("source", "gpus", "nodes", "bytes")},
+            "gpu": row["gpu_id"],
+            "instance": row["platform"].partition(" ")[2],
+            "seconds": size * 2 * (gpus - 1) / gpus / (float(row["busbw_gbs"]) * 1e9),
+        }
+
+
+def unpack_descriptions(folder: Path, sizes: list[Row]) -> set[str]:
+    """Leaves out those whose definition is no longer the model that was measured."""
+    millions = {f"{row['model']}@{row['input_size']}": float(row["params_m"]) for row in sizes}
+    folder.mkdir(parents=True, exist_ok=True)
+    names = set()
+    with lzma.open(DESCRIPTIONS, "rt", encoding="utf-8") as lines:
+        for line in lines:
+            model = json.loads(line)
+            name = f"{model['name']}@{model['input_size']}"
+            if name not in millions or abs(model["parameters"] / 1e6 / millions[name] - 1) < 0.01:
+                (folder / f"{name}.json").write_text(line, encoding="utf-8")
+                names.add(name)
+    return names
+
+
+def cell(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def write_table(measurements: Path, folder: Path) -> Path:
+    """Writes observations.csv, and its models under models/."""
+
+    def read(name: str) -> list[Row]:
+        return read_table(measurements / f"{name}.csv")
+
+    described = unpack_descriptions(folder / "models", read("model_stats"))
+    timed = read("gpu_throughput")
+    steps = [*rates(timed), *peaks(read("gpu_memory"), timed)]
+    records = [row for row in steps if f"{row['model']}@{row['input_size']}" in described]
+    records += [*exchanges(read("allreduce")), *map(whole_run, read("end_to_end"))]
+    path = folder / "observations.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        table = csv.DictWriter(file, COLUMNS, lineterminator="\n")
+        table.writeheader()
+        table.writerows({key: cell(value) for key, value in row.items()} for row in records)
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("reference", type=Path, help="folder with measurements/")
+    parser.add_argument("output", type=Path, help="folder for the table and its models")
+    args = parser.parse_args()
+    write_table(args.reference / "measurements", args.output)
+
+
+if __name__ == "__main__":
+    main()
