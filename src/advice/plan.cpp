@@ -42,7 +42,7 @@ bool relax(Filters& filters, Constraint constraint) {
   }
 }
 
-Infeasible explain_failure(const Job& job, Steps& steps, SearchRequest request, const MachineType& furthest) {
+Infeasible explain_failure(const Job& job, SearchRequest request, const MachineType& furthest) {
   Infeasible failure{furthest.stopped_by};
   if (furthest.best) {
     const Candidate nearest = evaluate(job, furthest.best->config);
@@ -54,7 +54,8 @@ failure.reason = {"nearest-misses", {{"nodes", nearest.nodes}, {"instance", near
   failure.reason = explain_filter(*job.catalog, request.filters, furthest);
   request.exhaustive = false;
   for (Constraint unmet = furthest.stopped_by; !failure.nearest && relax(request.filters, unmet);) {
-    Search wider(job, steps, request);
+    SearchCache cache(job);
+Search wider(job, cache, request);
     const MachineType& nearest = *wider.furthest();
     unmet = nearest.stopped_by;
     if (nearest.best) {
@@ -220,8 +221,8 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
   GpuWork& work = job.work.emplace(work_of(given.work));
 work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
   const SearchRequest request = with_gpus_known_to_fit(work, asked);
-  Steps steps(job);
-Search search(job, steps, request);
+  SearchCache cache(job);
+Search search(job, cache, request);
   Plan plan{.workload = job.profile,
             .request = request,
             .prices_digest = prices_digest(*job.catalog),
@@ -243,7 +244,7 @@ Search search(job, steps, request);
     plan.tie = tie_among(job, rows, request.target.minimize);
     plan.lowest_hourly = lowest_hourly(job, request, search.lowest_hourly(), rows.front());
   } else if (const MachineType* furthest = search.furthest()) {
-    const Infeasible failure = explain_failure(job, steps, request, *furthest);
+    const Infeasible failure = explain_failure(job, request, *furthest);
     plan.infeasible = failure;
     if (failure.nearest) {
       rows.push_back(*failure.nearest);
@@ -255,7 +256,7 @@ Search search(job, steps, request);
   plan.configurations = search.configurations();
   if (!plan.infeasible || plan.infeasible->constraint >= Constraint::shards ||
       plan.infeasible->constraint == Constraint::software) {
-    plan.suggestions = find_savings(job, steps, request, plan.recommendation);
+    plan.suggestions = find_savings(job, cache, request, plan.recommendation);
   }
   if (!rows.empty()) {
     plan.warnings.insert(plan.warnings.end(), rows.front().warnings.begin(),

@@ -14,7 +14,7 @@ namespace advisor {
 namespace {
 
 constexpr double least_gain = 0.05; // of the bill, or of the time where that is minimized
-constexpr double least_part = 0.01; // that a change must add to others to stay among them
+constexpr double least_part = 0.01; // to stay among others, if it leaves the results alone
 
 using Settings = std::vector<Setting>;
 
@@ -74,8 +74,8 @@ Offers with_effects_up_to(Offers offers, Effect most) {
 // The searches of one job.
 class Trials {
 public:
-  Trials(const Job& job, Steps& steps, SearchRequest request, double core_hours = 0)
-      : job_(job), steps_(steps), request_(std::move(request)), core_hours_(core_hours) {
+  Trials(const Job& job, SearchCache& cache, SearchRequest request, double core_hours = 0)
+      : job_(job), cache_(cache), request_(std::move(request)), core_hours_(core_hours) {
     request_.exhaustive = false;
   }
 
@@ -88,7 +88,7 @@ public:
     for (const Settings& settings : ways) {
       request.recipes.push_back(with_settings(job_.training.recipe, settings));
     }
-    Search search(job_, steps_, request);
+    Search search(job_, cache_, request);
     const MachineType* first = search.next();
     if (first == nullptr || !first->best) {
       return std::nullopt;
@@ -141,7 +141,8 @@ public:
     for (const Setting& setting : made.settings) {
       Changes fewer = found->changes;
       std::erase_if(fewer.settings, [&](const Setting& each) { return each.field == setting.field; });
-      if (take_if_within(fewer, least_part) || batches.empty() ||
+      const double share = setting.field->rules.effect > Effect::none ? least_gain : least_part;
+if (take_if_within(fewer, share) || batches.empty() ||
           setting.field != batches.front().field) {
         continue;
       }
@@ -149,7 +150,7 @@ public:
       for (auto smaller = batches.begin(); smaller->value != setting.value; ++smaller) {
         Changes halved = fewer;
         halved.settings.push_back(*smaller);
-        if (take_if_within(halved, offers.empty() ? least_gain : least_part)) {
+        if (take_if_within(halved, share)) {
           break;
         }
       }
@@ -159,7 +160,7 @@ public:
 
 private:
   const Job& job_;
-  Steps& steps_;
+  SearchCache& cache_;
   SearchRequest request_;
   double core_hours_; // of shrinking its images, which the bill leaves out
 };
@@ -206,7 +207,7 @@ void add_single_changes(Trials& trials, const std::vector<Change>& allowable, co
 
 } // namespace
 
-std::vector<Suggestion> find_savings(const Job& job, Steps& steps, const SearchRequest& request,
+std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache, const SearchRequest& request,
                                      const std::optional<Candidate>& winner) {
   if (winner && (!winner->cost_usd || !winner->hours)) {
     return {};
@@ -226,7 +227,7 @@ std::vector<Suggestion> find_savings(const Job& job, Steps& steps, const SearchR
     batches = larger_batches(work.model, recipe,
                              winner ? winner->batch_per_gpu : job.training.usual_batch);
   }
-  Trials trials(job, steps, request);
+  Trials trials(job, cache, request);
   add_single_changes(trials, allowable, offers, batches, list);
 
   const auto add_together = [&](Trials& of, Effect most) {
@@ -242,7 +243,8 @@ std::vector<Suggestion> find_savings(const Job& job, Steps& steps, const SearchR
     add_together(trials, Effect::risky);
   }
   if (const auto shrunk = with_shrunk_images(job)) {
-    Trials on_shrunk(shrunk->job, steps, request, shrunk->core_hours);
+    SearchCache own(shrunk->job);
+Trials on_shrunk(shrunk->job, own, request, shrunk->core_hours);
     const std::size_t before = list.all.size();
     list.add(on_shrunk.with({}, list.ceiling));
     if (list.all.size() > before) {

@@ -63,8 +63,7 @@ std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud) {
 }
 
 std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu, const Instance* only) {
-  // Smaller batches leave a helper room for more workers.
-const Training& lightest = *std::ranges::min(menu.trainings, {}, &Training::usual_batch);
+  const Training lightest{.usual_batch = menu.helper_batch};
 std::vector<HelperType> types; for (const Instance& instance : menu.cloud->instances) { if (input.pipeline && is_cpu_machine(instance) && (only == nullptr || only == &instance)) {
       types.push_back({&instance, most_gained_per_s(input, lightest, instance)});
     }
@@ -93,7 +92,7 @@ const Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   if (data_read_by(job.input) != nullptr) {
     site.source = source_for(job, *menu.cloud, name);
   }
-  site.tariff = tariff_in(*menu.cloud, name, site.source, boot_disks_of(menu.trainings.front()->files, job.calibration->assumptions));
+  site.tariff = tariff_in(*menu.cloud, name, site.source, boot_disks_of(menu.files, job.calibration->assumptions));
   std::vector<const Offer*> offers;
   offers.reserve(menu.helper_types.size());
   for (const HelperType& type : menu.helper_types) {

@@ -28,9 +28,9 @@ if (request.placement != Placement::remote) {
   }
 }
 
-Menu menu_for(const Job& job, const MachineRequest& request) {
+Menu menu_for(const Job& job, const Training& training, const MachineRequest& request) {
   Menu menu{.cloud = request.cloud,
-            .trainings = {request.training != nullptr ? request.training : &job.training},
+            .files = training.files, .helper_batch = training.usual_batch,
 .tiers = tiers_for(job, request.cloud),
 
             .workers = request.workers,
@@ -63,14 +63,15 @@ Finding why_nothing(const MachineRequest& request, const Site& site) {
 Setup best_setup(const Job& job, const MachineRequest& request, const Target& target) {
   check_request(job, request);
   const Instance& instance = *request.instance;
-  Menu menu = menu_for(job, request);
+  const Training& training = request.training != nullptr ? *request.training : job.training;
+Menu menu = menu_for(job, training, request);
 
   const std::string_view region = request.offer != nullptr ? std::string_view(request.offer->region)
                                   : request.cloud != nullptr
                                       ? std::string_view(request.cloud->default_region)
                                       : "";
   const Sale sale{request.offer, request.market, &add_site(job, menu, region)};
-  Branch branch{&menu, &instance, {&sale, 1}, request.nodes, request.data_format.value_or(own_format(job.input)), request.placement, menu.trainings.front()};
+  Branch branch{&menu, &instance, {&sale, 1}, request.nodes, request.data_format.value_or(own_format(job.input)), request.placement, &training};
 branch.device = placed(job.input, estimate_device(job.work, config_of(branch), *job.catalog, *job.calibration), request.placement, instance.gpus * request.nodes);
 
   std::optional<Setup> best;

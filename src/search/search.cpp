@@ -37,8 +37,8 @@ std::int64_t run_wave(std::size_t size, Frontier& frontier, const Task& task) {
 
 } // namespace
 
-Search::Search(const Job& job, Steps& steps, const SearchRequest& request)
-    : job_(job), request_(request), space_(space_of(job, steps, request)) {
+Search::Search(const Job& job, SearchCache& cache, const SearchRequest& request)
+    : job_(job), request_(request), space_(space_of(job, cache, request)) {
   for (MachineType& type : space_.types) {
     if (type.stopped_by == Constraint::none) {
       type.stopped_by = Constraint::storage; // until a set-up is found

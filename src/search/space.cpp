@@ -3,9 +3,10 @@
 #include "advisor/catalog/custom_shape.hpp"
 #include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/input/preprocessing.hpp"
+#include "menu.hpp"
 #include "options.hpp"
 #include "advisor/search/shapes.hpp"
-#include "advisor/search/software.hpp"
+
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_for_each.h>
@@ -15,97 +16,26 @@
 namespace advisor {
 namespace {
 
-void fill_menu(const Job& job, const Filters& filters, Menu& menu) {
-  const Cloud& cloud = *menu.cloud;
-  menu.max_global_batch = max_global_batch(job, filters);
-  menu.any_build = names_other_builds(*job.catalog, filters, cloud);
-  menu.tiers = tiers_for(job, &cloud);
-  std::erase_if(menu.tiers, [&](const StorageTier* tier) {
-    return tier != nullptr && !allows(filters.storage, tier->name);
-  });
-  std::ranges::sort(menu.tiers, {}, [](const StorageTier* tier) {
-    return tier != nullptr ? std::string_view(tier->name) : "";
-  });
-  if (allows(filters, Change::remote)) {
-    menu.helper_types = helper_types_of(job.input, menu);
-  }
-  const DataLocation& home = job.profile.data_location;
-  const std::string& usual = home.cloud == cloud.name ? home.region : cloud.default_region;
-  for (const std::string& region : regions_of(cloud)) {
-    if (filters.any_region ||
-        (filters.regions.empty() ? region == usual : allows(filters.regions, region))) {
-      add_site(job, menu, region);
-    }
-  }
-}
+// Recipes, each with the menu of one cloud that suits its boot disk.
+using Choices = std::vector<std::pair<const Menu*, std::vector<const Training*>>>;
 
-bool has_wanted_memory(const Job& job, const Filters& filters, const std::string& gpu_id) {
-  const Gpu* gpu = find_gpu(*job.catalog, gpu_id);
-  return gpu == nullptr || gpu->memory_gib >= filters.least_gpu_gib;
-}
-
-// Fills in the sales that the filters leave, or says which filter left none.
-Constraint find_sales(const Job& job, const Filters& filters, const Menu& menu,
-                      const Instance& instance, std::vector<Sale>& sales) {
-  if (const Constraint unmet = first_unmet(filters, *menu.cloud, instance);
-      unmet != Constraint::none) {
-    return unmet;
-  }
-  if (!has_wanted_memory(job, filters, instance.gpu)) {
-    return Constraint::gpu;
-  }
-  if (!why_excluded(*job.catalog, instance).empty()) {
-    return Constraint::availability;
-  }
-  Constraint unmet = Constraint::region;
-  for (const Offer& offer : instance.offers) {
-    if (const auto site = menu.sites.find(offer.region); site != menu.sites.end()) {
-      unmet = Constraint::market;
-      for (const Market market : filters.markets) {
-        if (usd_per_hour(offer, market)) {
-          sales.push_back({&offer, market, &site->second});
-        }
-      }
-    }
-  }
-  std::ranges::sort(sales, {},
-                    [](const Sale& sale) { return std::tie(sale.offer->region, sale.market); });
-  if (!sales.empty() && !menu.any_build &&
-      !builds_refused(*job.catalog, filters, instance).empty()) {
-    sales.clear();
-    unmet = Constraint::software;
-  }
-  return sales.empty() ? unmet : Constraint::none;
-}
-
-double least_usd_h(std::span<const Sale> sales) {
-  double least = unlimited;
-  for (const Sale& sale : sales) {
-    least = std::min(least, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
-  }
-  return least;
-}
-
-// Whether GPUs that never waited for anything would be too slow or too dear already.
-bool is_hopeless(const DeviceEstimate& device, double usd_h, const Schedule& schedule, const SearchRequest& request) {
+// Whether GPUs that never waited for anything would be too slow or too dear already. At the
+// target's confidence, their rate is `tested` times the middle one.
+bool is_hopeless(double per_s, double tested, double usd_h, const Schedule& schedule, const SearchRequest& request) {
   const Target& target = request.target;
   const double work = static_cast<double>(schedule.samples.value_or(0)) * schedule.epochs;
-  const double per_s = device.combined_per_s * (1 + 1e-9); // for rounding
+  per_s *= 1 + 1e-9; // for rounding
   const double hours = work / per_s / seconds_per_hour;
-  if ((target.minimize == Objective::cost ? hours * usd_h : hours) > request.ceiling) {
-    return true;
-  }
-  const double tested = factor_at(device.spread, -normal_quantile(target.confidence));
-  return hours / tested > target.deadline_hours.value_or(unlimited) ||
+  return (target.minimize == Objective::cost ? hours * usd_h : hours) > request.ceiling.value_or(unlimited) ||
+         hours / tested > target.deadline_hours.value_or(unlimited) ||
          hours / tested * usd_h > target.budget_usd.value_or(unlimited) || per_s * tested < target.samples_per_s.value_or(0);
 }
 
-// `menus` are those of one cloud.
 class TypeBuilder {
 public:
-  TypeBuilder(const Job& job, Steps& steps, const SearchRequest& request, const std::vector<const Menu*>& menus)
-      : job_(job), steps_(steps), request_(request), menus_(menus), formats_{own_format(job.input)} {
-    std::ranges::copy_if(placements, std::back_inserter(placements_), [&](Placement placement) {
+  TypeBuilder(const Job& job, SearchCache& cache, const SearchRequest& request, const Choices& choices)
+      : job_(job), cache_(cache), request_(request), choices_(choices), z_(-normal_quantile(request.target.confidence)), formats_{own_format(job.input)} {
+std::ranges::copy_if(placements, std::back_inserter(placements_), [&](Placement placement) {
       return allows(request.filters, placement) && !why_not_placed(job.input, placement);
     });
     if (allows(request.filters, Change::records) && converts(job.input, DataFormat::records)) {
@@ -115,16 +45,18 @@ public:
 
   MachineType of(const Instance& instance) {
     add(instance, placements_);
-    type_.lowest_usd_h = least_usd_h(type_.sales.back());
+    for (const Sale& sale : type_.sales.back()) {
+type_.lowest_usd_h = std::min(type_.lowest_usd_h, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
+}
     return std::move(type_);
   }
 
   // Helpers are for shapes that cannot grow, so none is tried with these.
   MachineType of(const ShapeRule& rule) {
     const Filters& filters = request_.filters;
-    const Cloud& cloud = *menus_.front()->cloud;
+    const Cloud& cloud = *choices_.front().first->cloud;
     const bool wanted = allows(filters.clouds, cloud.name) && allows(filters.gpus, rule.gpu) &&
-        has_wanted_memory(job_, filters, rule.gpu) && allows(filters.instances, series_of(rule));
+        has_wanted_memory(*job_.catalog, filters, rule.gpu) && allows(filters.instances, series_of(rule));
     const Training* sized_for = wanted ? hungriest(rule) : nullptr;
     for (const Placement placement : placements_) {
       if (sized_for != nullptr && placement != Placement::remote) {
@@ -144,16 +76,13 @@ private:
       return nullptr;
     }
     const Instance host{.gpus = rule.gpus};
-    const Training* best = request_.ceiling ? nullptr : menus_.front()->trainings.front();
+    const Training* best = choices_.front().second.front();
     double most_per_s = 0;
-    for (const Menu* menu : menus_) {
-      for (const Training* training : menu->trainings) {
-        const DeviceEstimate device = steps_.on(*training, *gpu, host, 1);
-        // One that does not fit on a node may on several, if it is sharded.
-        const bool could_fit = can_run(*gpu, training->recipe) && (device.needed_gib <= gpu->memory_gib ||
-            steps_.on(*training, *gpu, host, request_.filters.max_nodes).needed_gib <= gpu->memory_gib || training->recipe.global_batch);
-        if (could_fit && device.compute_per_s > most_per_s) {
-          most_per_s = device.compute_per_s;
+    for (const auto& [menu, trainings] : choices_) {
+      for (const Training* training : trainings) {
+const DeviceEstimate device = cache_.device(*training, *gpu, host, 1);
+        if (device.needed_gib <= gpu->memory_gib && device.compute_per_s > most_per_s) {
+most_per_s = device.compute_per_s;
           best = training;
         }
       }
@@ -162,33 +91,33 @@ private:
   }
 
   void add(const Instance& instance, const std::vector<Placement>& open) {
-    for (const Menu* menu : menus_) {
-      std::vector<Sale>& sales = type_.sales.emplace_back();
-      const Constraint unmet = find_sales(job_, request_.filters, *menu, instance, sales);
+    for (const auto& [menu, trainings] : choices_) {
+std::vector<Sale>& sales = type_.sales.emplace_back();
+      const Constraint unmet = find_sales(*job_.catalog, request_.filters, *menu, instance, sales);
       if (type_.instance == nullptr) {
         type_.instance = &instance;
         type_.stopped_by = unmet;
       }
       type_.stopped_by = std::max(type_.stopped_by, unmet);
       if (unmet == Constraint::none) {
-        add_branches({menu, &instance, sales}, open);
+        add_branches({menu, &instance, sales}, trainings, open);
       }
     }
   }
 
-  void add_branches(Branch branch, const std::vector<Placement>& open) {
+  void add_branches(Branch branch, const std::vector<const Training*>& trainings, const std::vector<Placement>& open) {
     const Instance& instance = *branch.instance;
     const Gpu& gpu = *find_gpu(*job_.catalog, instance.gpu);
-    const double usd_h = least_usd_h(branch.sales);
-    for (const Training* training : branch.menu->trainings) {
+    const double usd_h = request_.ceiling ? least_usd_h(*branch.menu, request_.filters, instance) : 0;
+    for (const Training* training : trainings) {
       branch.training = training;
       for (int nodes = 1; nodes <= request_.filters.max_nodes; ++nodes) {
         if (nodes > 1 && global_batch_on(*training, instance.gpus * nodes) > branch.menu->max_global_batch) {
           break;
         }
         branch.nodes = nodes;
-        const DeviceEstimate device = steps_.on(*training, gpu, instance, nodes);
-        if (!request_.ceiling || !is_hopeless(device, nodes * usd_h, job_.schedule, request_)) {
+        const DeviceEstimate device = cache_.device(*training, gpu, instance, nodes);
+        if (!request_.ceiling || !is_hopeless(device.combined_per_s, factor_at(device.spread, z_), nodes * usd_h, job_.schedule, request_)) {
           add_placements(branch, device, open);
         }
       }
@@ -212,22 +141,69 @@ private:
   }
 
   const Job& job_;
-  Steps& steps_;
+  SearchCache& cache_;
   const SearchRequest& request_;
-  const std::vector<const Menu*>& menus_;
+  const Choices& choices_;
+double z_;
   std::vector<DataFormat> formats_;
   std::vector<Placement> placements_;
   MachineType type_;
 };
 
-// By the size of the boot disk that they need.
-std::map<double, std::vector<const Training*>> trainings_of(const Job& job, Steps& steps, const SearchRequest& request) {
-  std::map<double, std::vector<const Training*>> groups;
-  for (const Recipe& recipe : request.recipes.empty() ? std::vector{job.training.recipe} : request.recipes) {
-    const Training& training = steps.training(recipe);
-    groups[boot_disk_gib(training.files, job.calibration->assumptions)].push_back(&training);
+// An instance type, or a rule for custom shapes.
+struct Entry {
+  const Choices* choices = nullptr;
+  const Instance* instance = nullptr;
+  const ShapeRule* rule = nullptr;
+};
+
+// Those whose kernels alone, on the entry's GPUs at its lowest price, could get under the ceiling.
+Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest& request, const Entry& entry, double usd_h) {
+  const Gpu* gpu = usd_h == unlimited ? nullptr : find_gpu(*job.catalog, entry.rule != nullptr ? entry.rule->gpu : entry.instance->gpu);
+  if (gpu == nullptr) {
+    return {};
   }
-  return groups;
+  const int nodes = request.filters.max_nodes;
+  const double gpus = nodes * (entry.rule != nullptr ? entry.rule->gpus : entry.instance->gpus);
+  const double tested = request.target.confidence < 0.5 ? unlimited : 1;
+  Choices hopeful;
+  for (const auto& [menu, trainings] : *entry.choices) {
+    std::vector<const Training*> kept;
+    std::ranges::copy_if(trainings, std::back_inserter(kept), [&](const Training* training) {
+      const GpuBound& bound = cache.bounds(*training).at(static_cast<std::size_t>(gpu - job.catalog->gpus.data()));
+      return bound.could_fit && !is_hopeless(gpus * bound.per_s, tested, nodes * usd_h, job.schedule, request);
+    });
+    if (!kept.empty()) {
+      hopeful.emplace_back(menu, std::move(kept));
+    }
+  }
+  return hopeful;
+}
+
+// For each cloud, in the catalog's order.
+std::vector<Choices> choices_of(const Job& job, SearchCache& cache, const SearchRequest& request) {
+  std::map<double, std::vector<const Training*>> by_disk;
+  for (const Recipe& recipe : request.recipes.empty() ? std::vector{job.training.recipe} : request.recipes) {
+    const Training& training = cache.training(recipe);
+    by_disk[boot_disk_gib(training.files, job.calibration->assumptions)].push_back(&training);
+  }
+  std::vector<Choices> all;
+  std::vector<Menu*> blank;
+  for (const Cloud& cloud : job.catalog->clouds) {
+    Choices& choices = all.emplace_back();
+    for (const auto& [disk_gib, trainings] : by_disk) {
+      // A smaller batch leaves a helper room for more workers, so its bound holds for a larger one.
+      const Training* lightest = std::ranges::min(trainings, {}, &Training::usual_batch);
+      const int batch = allows(request.filters, Change::remote) ? std::min(lightest->usual_batch, job.training.usual_batch) : 0;
+      const auto [entry, is_new] = cache.menus.try_emplace({&cloud, disk_gib, batch}, Menu{&cloud, lightest->files, batch});
+      if (is_new) {
+        blank.push_back(&entry->second);
+      }
+      choices.emplace_back(&entry->second, trainings);
+    }
+  }
+  tbb::parallel_for_each(blank, [&](Menu* menu) { fill_menu(job, request.filters, *menu); });
+  return all;
 }
 
 } // namespace
@@ -237,46 +213,49 @@ int max_global_batch(const Job& job, const Filters& filters) {
   return filters.max_global_batch.value_or(job.training.recipe.global_batch.value_or(models_own));
 }
 
-Space space_of(const Job& job, Steps& steps, const SearchRequest& request) {
-  struct Entry {
-    const std::vector<const Menu*>* menus;
-const Instance* instance;
-    const ShapeRule* rule;
-  };
-  Space space;
+Space space_of(const Job& job, SearchCache& cache, const SearchRequest& request) {
+  const std::vector<Choices> by_cloud = choices_of(job, cache, request);
   std::vector<Entry> entries;
-  const auto groups = trainings_of(job, steps, request);
-std::list<std::vector<const Menu*>> by_cloud;
-for (const Cloud& cloud : job.catalog->clouds) {
-std::vector<const Menu*>& menus = by_cloud.emplace_back();
-for (const auto& [disk_gib, trainings] : groups) {
-menus.push_back(&space.menus.emplace_back(Menu{&cloud, trainings}));
-}
+  for (const Choices& choices : by_cloud) {
+    const Cloud& cloud = *choices.front().first->cloud;
     for (const Instance& instance : cloud.instances) {
-      entries.push_back({&menus, &instance, nullptr});
+      entries.push_back({&choices, &instance, nullptr});
     }
     for (const ShapeRule& rule : cloud.shape_rules) {
-      entries.push_back({&menus, nullptr, &rule});
+      entries.push_back({&choices, nullptr, &rule});
     }
   }
-  tbb::parallel_for_each(space.menus, [&](Menu& menu) { fill_menu(job, request.filters, menu); });
-  space.types.resize(entries.size());
+  const bool is_priced = !cache.least_usd_h.empty();
+  cache.least_usd_h.resize(entries.size());
+  std::vector<std::unique_ptr<MachineType>> built(entries.size());
   tbb::parallel_for(std::size_t{0}, entries.size(), [&](std::size_t i) {
     const Entry& entry = entries[i];
-    TypeBuilder builder(job, steps, request, *entry.menus);
-    space.types[i] =
-        entry.rule != nullptr ? builder.of(*entry.rule) : builder.of(*entry.instance);
+    const Menu& menu = *entry.choices->front().first;
+    if (!is_priced) {
+      cache.least_usd_h[i] = entry.rule != nullptr ? least_usd_h(menu, request.filters, *entry.rule) : least_usd_h(menu, request.filters, *entry.instance);
+    }
+    const Choices choices = request.ceiling ? hopeful_choices(job, cache, request, entry, cache.least_usd_h[i]) : *entry.choices;
+    if (!choices.empty()) {
+      TypeBuilder builder(job, cache, request, choices);
+      built[i] = std::make_unique<MachineType>(entry.rule != nullptr ? builder.of(*entry.rule) : builder.of(*entry.instance));
+    }
   });
-  std::erase_if(space.types, [](const MachineType& type) { return type.instance == nullptr; });
-  // Sales, tiers and helpers are sorted too, so from here on nothing can depend on the catalog's
+  std::erase_if(built, [](const auto& type) { return type == nullptr || type->instance == nullptr; });
+// Sales, tiers and helpers are sorted too, so from here on nothing can depend on the catalog's
   // order.
-  std::ranges::sort(space.types, {}, [](const MachineType& type) {
+  std::ranges::sort(built, {}, [](const std::unique_ptr<MachineType>& made) {
+const MachineType& type = *made;
     const bool open = !type.branches.empty();
     return std::tuple(std::string_view(type.instance->name), type.shapes.size(),
                       type.stopped_by,
                       open ? std::string_view(type.branches.front().menu->cloud->name) : "");
   });
-  return space;
+  Space space;
+space.types.reserve(built.size());
+for (const std::unique_ptr<MachineType>& type : built) {
+space.types.push_back(std::move(*type));
+}
+return space;
 }
 
 } // namespace advisor

@@ -47,7 +47,7 @@ TEST_CASE("a spot life that nothing uses is pointed out") {
   paper.profile.spot_life_s = 1800;
   CHECK(paper.plan().warnings.empty());
   paper.request.filters.markets = {Market::on_demand};
-  CHECK_THAT(paper.plan().warnings.at(0), mentions("--spot-life has no effect"));
+  CHECK_THAT(sentence_of(paper.plan().warnings.at(0)), mentions("--spot-life has no effect"));
 }
 
 TEST_CASE("the hours on spot are those of a simulated job, and losses grow with the nodes") {
@@ -95,7 +95,7 @@ TEST_CASE("an error that two candidates share makes no tie, and one that they do
   paper.sell("first", 16, 1.0);
   paper.sell("dearer", 16, 1.1);
   paper.sell("twin", 16, 1.01);
-  paper.profile.gpu_rates.clear();
+  paper.profile.observations.clear();
   paper.profile.loader = "synthetic";
   paper.calibration.gpu.estimated_spread = paper.calibration.gpu.scaled_spread = {0.3, 0.3};
   REQUIRE(paper.plan().alternatives.size() == 1);
@@ -105,7 +105,7 @@ TEST_CASE("an error that two candidates share makes no tie, and one that they do
   paper.catalog.gpus.push_back(paper.catalog.gpus.front());
   paper.catalog.gpus.back().id = paper.cloud().instances[1].gpu = "other-card";
   CHECK(must(paper.plan().tie).alternatives == std::vector{0});
-  CHECK_THAT(must(paper.plan().tie).settled_by, mentions("on card and on other-card"));
+  CHECK_THAT(sentence_of(must(paper.plan().tie).settled_by), mentions("on card and on other-card"));
 }
 
 TEST_CASE("the frontier holds what nothing beats on both bill and time, whatever the target") {
@@ -134,7 +134,7 @@ TEST_CASE("a sweep shows where more stops paying") {
   CHECK(best(Swept::vcpus).instance == "medium");
   CHECK(best(Swept::workers).loader_workers == 8);
   CHECK(best(Swept::nodes).nodes == 16);
-  paper.profile.batch_per_gpu = 200; // the model trains at a global batch of up to 1,600
+  paper.profile.recipe.batch_size = 200; // the model trains at a global batch of up to 1,600
   CHECK(best(Swept::nodes).nodes == 8);
   CHECK_THROWS_AS(best(Swept::storage), InputError);
 }

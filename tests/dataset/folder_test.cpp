@@ -114,7 +114,7 @@ TEST_CASE("a scan cut short is extrapolated and says so") {
     CHECK(dataset.sample.size() < 3000);
     CHECK(static_cast<double>(dataset.summary.samples) == Approx(6000).epsilon(0.05));
     CHECK_FALSE(dataset.summary.exact);
-    CHECK_THAT(dataset.warnings.at(0), mentions("extrapolated"));
+    CHECK_THAT(sentence_of(dataset.warnings.at(0)), mentions("extrapolated"));
   }
   SECTION("inside one folder") {
     fill(scratch, "flat", 6000);

@@ -16,8 +16,10 @@ const Gpu card{
 const Operator matmul{
     .kind = OperatorKind::matmul, .weight_shape = {4096, 4096}, .macs = 1e10, .in_block = true};
 
-double seconds(const Operator& op, Precision precision, const Training& training = {}) {
-  return operator_seconds({.operators = {op}}, card, {{10, precision}, training}, ideal).front();
+double seconds(const Operator& op, Precision precision, Recipe recipe = {}) {
+  recipe.batch_size = 10;
+  recipe.precision = precision;
+  return operator_seconds(lower({.operators = {op}}, recipe), 1, card, ideal).front();
 }
 
 // Ten blocks of a million parameters. In mixed precision each keeps 100 MB a sample and takes 10.
@@ -45,8 +47,8 @@ TEST_CASE("a kernel takes the longer of its arithmetic and its traffic") {
 }
 
 TEST_CASE("checkpointing adds a pass, LoRA saves one, and causal attention does half the work") {
-  CHECK(seconds(matmul, Precision::amp, {.checkpointing = true}) == Approx(0.008));
-  CHECK(seconds(matmul, Precision::amp, {.lora_rank = 8}) == Approx(0.004));
+  CHECK(seconds(matmul, Precision::amp, {.recompute = Recompute::full}) == Approx(0.008));
+  CHECK(seconds(matmul, Precision::amp, {.lora = 8}) == Approx(0.004));
   CHECK(seconds({.kind = OperatorKind::attention,
                  .weight_shape = {512, 64},
                  .macs = 1e10,
@@ -55,9 +57,10 @@ TEST_CASE("checkpointing adds a pass, LoRA saves one, and causal attention does 
 }
 
 TEST_CASE("memory is weights, gradients, state and activations, by the way of training") {
-  const auto bytes = [](const Training& training, int gpus = 1) {
-    return tensor_bytes(ten_blocks(), {.settings = {2}, .training = training, .gpus = gpus});
-  };
+  const auto bytes = [](Recipe recipe, int gpus = 1) {
+recipe.batch_size = 2;
+return tensor_bytes(lower(ten_blocks(), recipe, gpus));
+};
   const TensorBytes plain = bytes({});
   CHECK(plain.weights == Approx(6e7)); // with their 16-bit casts
   CHECK(plain.gradients == Approx(4e7));
@@ -65,34 +68,60 @@ TEST_CASE("memory is weights, gradients, state and activations, by the way of tr
   CHECK(plain.activations == Approx(2e9));
   CHECK(bytes({}, 4).gradients == Approx(8e7));
   CHECK(bytes({.optimizer = Optimizer::adam8bit}).optimizer == Approx(2e7));
-  CHECK(bytes({.checkpointing = true}).activations == Approx(2 * (10 * 1e7 + 1e8)));
+  CHECK(bytes({.recompute = Recompute::full}).activations == Approx(2 * (10 * 1e7 + 1e8)));
   CHECK(bytes({.half_weights = true}).activations == Approx(1.6e9));
 
   const TensorBytes sharded = bytes({.sharding = Sharding::fsdp}, 4);
   CHECK(sharded.optimizer == Approx(2e7));
   CHECK(sharded.weights == Approx(1e7 + 2 * 2e6)); // two blocks are gathered
 
-  const TensorBytes adapted = bytes({.lora_rank = 5});
+  const TensorBytes adapted = bytes({.lora = 5});
   CHECK(adapted.optimizer == Approx(8 * 1e5));
   CHECK(adapted.weights == Approx(2e7 + 6 * 1e5));
 }
 
 TEST_CASE("the allocator's cache never makes a job too large for its GPU") {
   const MemoryCalibration hungry{.cached_gradients = 1000};
-  const double needed = needed_gib(ten_blocks(), {}, hungry);
-  CHECK(gpu_memory_gib(ten_blocks(), {.memory_gib = 80}, {}, hungry) ==
+  const TensorBytes bytes = tensor_bytes(lower(ten_blocks(), {}));
+const double needed = needed_gib(bytes, hungry);
+  CHECK(gpu_memory_gib(bytes, {.memory_gib = 80}, hungry) ==
         Approx(needed + 4e10 / gib));
-  CHECK(gpu_memory_gib(ten_blocks(), {.memory_gib = 2}, {}, hungry) == Approx(2));
-  CHECK(gpu_memory_gib(ten_blocks(), {.memory_gib = 1}, {}, hungry) == Approx(needed));
+  CHECK(gpu_memory_gib(bytes, {.memory_gib = 2}, hungry) == Approx(2));
+  CHECK(gpu_memory_gib(bytes, {.memory_gib = 1}, hungry) == Approx(needed));
 }
 
 TEST_CASE("FSDP exchanges in every step, and DDP once an update") {
-  StepSetup setup{.accumulation = 4};
-  CHECK(exchange_of(1e9, 1e9, setup).bytes == Approx(4e9));
-  CHECK(exchange_of(1e9, 1e6, setup).per_update == Approx(1));
-  setup.training.sharding = Sharding::fsdp;
-  CHECK(exchange_of(1e9, 1e9, setup).bytes == Approx(3e9));
-  CHECK(exchange_of(1e9, 1e6, setup).per_update == Approx(4));
+  Recipe recipe{.batch_size = 1, .global_batch = 8};
+  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).bytes == Approx(4e7));
+  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).per_update == Approx(1));
+  CHECK(lower(ten_blocks(), recipe, 1).collectives.empty());
+  recipe.sharding = Sharding::fsdp;
+  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).bytes == Approx(3e7));
+  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).per_update == Approx(4));
+}
+
+TEST_CASE("bf16-true keeps weights, gradients and state in 16 bits, with no copies") {
+  const Recipe recipe{.batch_size = 2, .precision = Precision::bf16_true};
+  const Step step = lower(ten_blocks(), recipe, 2);
+  const TensorBytes alone = tensor_bytes(lower(ten_blocks(), recipe));
+  CHECK(alone.weights == Approx(2e7));
+  CHECK(alone.gradients == Approx(2e7));
+  CHECK(alone.optimizer == Approx(4e7));
+  CHECK(alone.activations == Approx(1.6e9));
+  CHECK(exchange_of(step).bytes == Approx(2e7));
+  CHECK(step.checkpoint_bytes == Approx(6e7));
+}
+
+TEST_CASE("selective recomputation keeps the products' outputs, and runs the rest again") {
+  const Recipe recipe{.batch_size = 2, .recompute = Recompute::selective};
+  const Operator gelu{.kind = OperatorKind::activation, .bytes_fp32 = 2e9, .bytes_mixed = 1e9, .in_block = true};
+  CHECK(seconds(matmul, Precision::amp, recipe) == Approx(0.006));
+  CHECK(seconds(gelu, Precision::amp, recipe) == Approx(0.04));
+  ModelDescription model = ten_blocks();
+  model.operators.front().macs = 1e10; // ten million outputs, of two bytes each
+  CHECK(tensor_bytes(lower(model, recipe)).activations == Approx(2 * (10 * (1e7 + 2e7) + 1e8)));
+  model.operators.front().macs = 1e11; // more than it keeps without
+  CHECK(tensor_bytes(lower(model, recipe)).activations == Approx(2e9));
 }
 
 TEST_CASE("a driver's name for a GPU finds it in the catalog, or nothing") {

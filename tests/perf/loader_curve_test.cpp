@@ -79,7 +79,7 @@ TEST_CASE("the range widens beyond the workers that were timed") {
   PipelineCost cost = on_laptop({run_of(1, 100, 10), run_of(4, 400, 10)});
   cost.spread_per_doubling = {0.04, 0.01};
   const auto below = [&](int workers) {
-    return cpu_evidence(cost, large_host, workers, {}).spread.below;
+    return cpu_evidence(cost, large_host, workers).spread.below;
   };
   CHECK(below(2) == below(4));
   CHECK(below(64) == Approx(0.16));

@@ -84,7 +84,7 @@ TEST_CASE("the first epoch is cold, and later ones come from the page cache if t
   const Candidate cached = on_first_machine(paper, {.storage = &disk});
   CHECK(cached.first_epoch_samples_per_s == Approx(100));
   CHECK(cached.samples_per_s.mid == Approx(800));
-  CHECK_FALSE(cached.stages.front().samples_per_s);
+  CHECK_FALSE(cached.stages.front().range);
   CHECK(must(cached.hours).mid * 3600 == Approx(360 + 360 + 10 * 45)); // staging, cold, warm
 
   host.ram_gib = 36'000 / 2048.0; // half of it
@@ -164,24 +164,28 @@ TEST_CASE("an all-reduce runs at its slowest link, and hides behind the backward
 
 TEST_CASE("a fixed global batch is split and accumulated, never changed") {
   Paper paper;
-  paper.profile.global_batch = 1200;
+  paper.profile.recipe.global_batch = 1200;
+  const auto on = [&](int gpus) {
+    return estimate_gpu(must(paper.job().work), paper.profile.recipe, paper.catalog.gpus.front(), gpus, paper.calibration);
+  };
   const auto split = [&](int gpus) {
-    const Batching batching = must(batching_for(paper.job(), paper.catalog.gpus.front(), gpus));
+    REQUIRE(on(gpus).batch_divides);
+    const Batching batching = on(gpus).batching;
     return std::pair(batching.per_gpu, batching.accumulation);
   };
   CHECK(split(1) == std::pair(100, 12));
   CHECK(split(8) == std::pair(75, 2));
   CHECK(split(24) == std::pair(50, 1));
-  CHECK_FALSE(batching_for(paper.job(), paper.catalog.gpus.front(), 7));
-  paper.profile.global_batch = 1048; // 131 a GPU, a prime
+  CHECK_FALSE(on(7).batch_divides);
+  paper.profile.recipe.global_batch = 1048; // 131 a GPU, a prime
   CHECK(split(8) == std::pair(131, 1));
   paper.catalog.gpus.front().memory_gib = 8; // 128 samples fill it
   CHECK(split(8) == std::pair(1, 131));
   for (int global = 1; global < 1000; ++global) {
-    paper.profile.global_batch = global;
+    paper.profile.recipe.global_batch = global;
     CHECK(split(1).first * split(1).second == global);
   }
-  paper.profile.global_batch = 1200;
-  paper.profile.batch_per_gpu = 100;
-  CHECK_FALSE(batching_for(paper.job(), paper.catalog.gpus.front(), 8));
+  paper.profile.recipe.global_batch = 1200;
+  paper.profile.recipe.batch_size = 100;
+  CHECK_FALSE(on(8).batch_divides);
 }

@@ -32,7 +32,7 @@ TEST_CASE("the cheapest bill has neither the fewest vCPUs nor a busy GPU") {
   CHECK(bill_of(plan.alternatives[0]) == Approx(0.5556).epsilon(1e-3));
   CHECK(bill_of(plan.alternatives[1]) == Approx(0.9259).epsilon(1e-3));
   CHECK(must(plan.lowest_hourly).candidate.instance == "small");
-  CHECK_THAT(must(plan.lowest_hourly).why_it_lost, mentions("$0.93, $0.45 more"));
+  CHECK_THAT(sentence_of(must(plan.lowest_hourly).why_it_lost), mentions("$0.93, $0.45 more"));
 }
 
 TEST_CASE("the lowest hourly price that is named can run the job, if too slowly") {
@@ -46,7 +46,7 @@ TEST_CASE("the lowest hourly price that is named can run the job, if too slowly"
   paper.request.exhaustive = GENERATE(false, true);
   const LowestHourly lowest = must(paper.plan().lowest_hourly);
   CHECK(lowest.candidate.instance == "small");
-  CHECK_THAT(lowest.why_it_lost, mentions("short of the 500"));
+  CHECK_THAT(sentence_of(lowest.why_it_lost), mentions("short of the 500"));
 }
 
 TEST_CASE("a job that needs little CPU gets the smallest shape") {
@@ -114,7 +114,7 @@ TEST_CASE("capacity, IOPS, throughput and requests are separate lines that add u
   const StorageTier& tier = paper.offer_storage(
       {.name = "volume", .base_iops = 3000, .base_mib_s = 125},
       {.usd_gib_month = 0.08, .usd_iops_month = 0.005, .usd_mib_s_month = 0.04});
-  Configuration config{&paper.cloud(),         &host, &host.offers.front(), Market::on_demand, 2, 8,
+  Rental config{&paper.cloud(),         &host, &host.offers.front(), Market::on_demand, 2, 8,
                        {&tier, 500, 5000, 325}};
   config.source = data_source(paper.catalog, paper.cloud(), "home", "", "");
   const Tariff tariff = must(tariff_of(config, {100, 100}));
@@ -173,7 +173,7 @@ TEST_CASE("failure names the constraint that removed the last candidate, and the
     CHECK_FALSE(plan.recommendation);
     CHECK(must(plan.infeasible).constraint == constraint);
     CHECK(must(must(plan.infeasible).nearest).instance == nearest);
-    CHECK_THAT(must(plan.infeasible).reason, mentions(text));
+    CHECK_THAT(sentence_of(must(plan.infeasible).reason), mentions(text));
   };
   SECTION("deadline") {
     paper.request.target = {.deadline_hours = 0.1, .budget_usd = 100};
@@ -193,7 +193,7 @@ TEST_CASE("failure names the constraint that removed the last candidate, and the
     fails_on(Constraint::market, "medium", "--market any");
   }
   SECTION("GPU memory") {
-    paper.profile.batch_per_gpu = 300;
+    paper.profile.recipe.batch_size = 300;
     fails_on(Constraint::gpu_memory, "medium", "--batch-size 255 would fit");
   }
   SECTION("disk space") {

@@ -20,9 +20,8 @@ Paper probed_decoder(double model_per_s) {
   Paper paper;
   paper.sell("host", 13, 1); // 1,200 samples/s
   paper.use_photos();
-  paper.profile.gpu_rates = {{"card", model_per_s}};
-  paper.profile.gpu_probe = {
-      .gpu = "card", .input_size = 224, .decode = GpuDecode{"gpu-hybrid", 1, 5000, 0.2, 0, 0.05}};
+  paper.rate("card", model_per_s);
+  paper.profile.observations.push_back({.seen = GpuProbe{.gpu = "card", .input_size = 224, .decode = GpuDecode{"gpu-hybrid", 1, 5000, 0.2, 0, 0.05}}});
   paper.request.filters.allowed = {Change::gpu_decode};
   return paper;
 }
@@ -32,7 +31,7 @@ Paper starved_node() {
   Paper paper;
   paper.sell("node", 4, 3);
   paper.sell_cpus("helper", 4, 0.2);
-  paper.profile.gpu_rates = {{"card", 3500}};
+  paper.rate("card", 3500);
   paper.request.filters.allowed = {Change::remote};
   return paper;
 }
@@ -46,10 +45,8 @@ TEST_CASE("preprocessing on the GPU takes turns with a heavy model, unless overl
   CHECK(placed_on(paper, Placement::gpu_decode).samples_per_s.mid == Approx(800));
   CHECK(must(paper.plan().recommendation).placement == Placement::cpu);
   CHECK(must(paper.plan().recommendation).samples_per_s.mid == Approx(1000));
-  GpuProbe probe = must(paper.profile.gpu_probe);
-  probe.sharing = {.ms_per_sample = 0.1};
-  paper.profile.gpu_probe = probe;
-  CHECK(placed_on(paper, Placement::gpu_decode).samples_per_s.mid == Approx(1e3 / 1.1));
+  first_seen<GpuProbe>(paper.profile.observations)->sharing = {.ms_per_sample = 0.1};
+CHECK(placed_on(paper, Placement::gpu_decode).samples_per_s.mid == Approx(1e3 / 1.1));
 }
 
 TEST_CASE("a light model gets the GPU's decoder if that is allowed, and else the suggestion") {
@@ -68,7 +65,7 @@ TEST_CASE("a light model gets the GPU's decoder if that is allowed, and else the
 
   paper.request.target.samples_per_s = 1500;
   REQUIRE_FALSE(paper.plan().recommendation);
-  CHECK_THAT(paper.plan().suggestions.at(0).summary, mentions("would meet the target"));
+  CHECK_THAT(sentence_of(paper.plan().suggestions.at(0).summary), mentions("would meet the target"));
 }
 
 TEST_CASE("JPEG engines decode beside the model, up to their own rate") {
@@ -87,21 +84,21 @@ TEST_CASE("one huge image sizes the decoder's buffers, and the batch that would 
   DatasetSummary dataset = must(paper.profile.dataset);
   dataset.headers_read = 1000;
   paper.profile.dataset = dataset;
-  paper.profile.batch_per_gpu = 243; // 95% of the GPU's memory
-  CHECK(placed_on(paper, Placement::gpu_decode).misfit.empty());
+  paper.profile.recipe.batch_size = 243; // 95% of the GPU's memory
+  CHECK_FALSE(placed_on(paper, Placement::gpu_decode).misfit);
 
   dataset.max_pixels = 5000 * 6000;
   paper.profile.dataset = dataset;
   const Candidate refused = placed_on(paper, Placement::gpu_decode);
-  CHECK_THAT(refused.misfit, mentions("--batch-size 234 would fit"));
-  CHECK_THAT(join(refused.warnings, " "),
+  CHECK_THAT(sentence_of(must(refused.misfit)), mentions("--batch-size 234 would fit"));
+  CHECK_THAT(join(sentences_of(refused.warnings), " "),
              mentions("30 megapixels, the largest in 1,000 headers of 1,000,000"));
   const Plan plan = paper.plan();
   CHECK(must(plan.recommendation).placement == Placement::cpu);
-  CHECK_THAT(join(plan.warnings, " "), mentions("--batch-size 234 would fit"));
-  paper.profile.batch_per_gpu = 235;
-  CHECK_FALSE(placed_on(paper, Placement::gpu_decode).misfit.empty());
-  paper.profile.batch_per_gpu = 234;
+  CHECK_THAT(join(sentences_of(plan.warnings), " "), mentions("--batch-size 234 would fit"));
+  paper.profile.recipe.batch_size = 235;
+  CHECK(placed_on(paper, Placement::gpu_decode).misfit);
+  paper.profile.recipe.batch_size = 234;
   CHECK(must(paper.plan().recommendation).placement == Placement::gpu_decode);
 }
 
@@ -154,11 +151,11 @@ TEST_CASE("recorded runs with helpers level off, and what lies beyond them is ex
     const Candidate fitted =
         placed_on(paper, helpers > 0 ? Placement::remote : Placement::cpu, helpers);
     CHECK(fitted.samples_per_s.mid == Approx(per_s).epsilon(0.02));
-    CHECK_THAT(join(fitted.warnings, " "), !mentions("extrapolated"));
+    CHECK_THAT(join(sentences_of(fitted.warnings), " "), !mentions("extrapolated"));
   }
   const Candidate beyond = placed_on(paper, Placement::remote, 40);
   CHECK(beyond.samples_per_s.mid < 1800);
-  CHECK_THAT(join(beyond.warnings, " "), mentions("extrapolated"));
+  CHECK_THAT(join(sentences_of(beyond.warnings), " "), mentions("extrapolated"));
   paper.request.target.samples_per_s = 3000;
   CHECK(must(paper.plan().infeasible).constraint == Constraint::throughput);
 }

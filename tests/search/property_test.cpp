@@ -124,10 +124,10 @@ Paper random_paper(Dice& dice) {
     dataset.shards = 12;
   }
   paper.profile.epochs = dice.pick({0.5, 1.0, 3.0, 40.0});
-  paper.profile.batch_per_gpu = dice.pick({100, 252});
+  paper.profile.recipe.batch_size = dice.pick({100, 252});
   paper.profile.checkpoint_every_s = dice.pick<std::optional<double>>({{}, {}, 300, 7200});
-  paper.profile.gpu_rates = {{"card", dice.pick({300.0, 3000.0})},
-                             {"big-card", dice.pick({900.0, 6000.0})}};
+  paper.rate("card", dice.pick({300.0, 3000.0}));
+paper.rate("big-card", dice.pick({900.0, 6000.0}));
   paper.profile.cpu_time = {"", dice.pick({2.0, 10.0})};
   paper.profile.data_location = dice.flip() ? DataLocation{"cloud", "home"} : DataLocation{};
 
@@ -295,7 +295,7 @@ TEST_CASE("every row meets every filter, and the target") {
     rows_seen += rows.size();
     rows.insert(rows.end(), plan.frontier.begin(), plan.frontier.end());
     for (const Candidate& row : rows) {
-      CHECK(row.misfit.empty());
+      CHECK_FALSE(row.misfit);
       CHECK(std::tie(row.gpu, row.region, row.market) ==
             std::tie(filters.gpus[0], filters.regions[0], filters.markets[0]));
       CHECK(std::ranges::count(filters.storage, must(row.storage).tier) == 1);

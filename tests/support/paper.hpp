@@ -47,12 +47,16 @@ struct Paper {
                                                         .bytes_mixed = 1e6,
                                                         .saved_bytes_mixed = 64 * advisor::mib}}},
       .samples = 1'000'000,
-      .gpu_rates = {{"card", 800}},
+      .observations = {{"card", advisor::GpuRate{800}}},
       .cpu_time = advisor::KnownCpuTime{"", 10}};
 
   advisor::SearchRequest request{.filters = {.max_nodes = 1}};
 
-  advisor::Cloud& cloud() { return catalog.clouds.front(); }
+  void rate(const std::string& gpu, double samples_per_s) {
+replace_observation(profile.observations, {gpu, advisor::GpuRate{samples_per_s}});
+}
+
+advisor::Cloud& cloud() { return catalog.clouds.front(); }
   advisor::StorageTier& bucket() { return cloud().storage.front(); }
 
   advisor::Instance& sell(const std::string& name, double vcpus, double usd_h) {

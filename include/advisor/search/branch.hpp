@@ -41,7 +41,8 @@ struct HelperType {
 // What is open on every machine of one cloud. An unset figure is searched.
 struct Menu {
   const Cloud* cloud = nullptr;
-std::vector<const Training*> trainings; // which need boot disks of one size, as its tariffs hold
+ModelFiles files;     // whose boot disks its tariffs hold
+int helper_batch = 0; // the least that its helpers would load
 std::vector<const StorageTier*> tiers; // a null entry is no storage at all
 
   std::vector<HelperType> helper_types;

@@ -10,10 +10,10 @@
 
 namespace advisor {
 
-// The job, its steps and the request must outlive it, and it must outlive what it returns.
+// The job, its cache and the request must outlive it, and it must outlive what it returns.
 class Search {
 public:
-  Search(const Job& job, Steps& steps, const SearchRequest& request);
+  Search(const Job& job, SearchCache& cache, const SearchRequest& request);
 
   // The instance types that meet the target, best first; then null. It may stop short of those
   // whose bill, or time where that is minimized, is over the request's ceiling.

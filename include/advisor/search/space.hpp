@@ -4,7 +4,7 @@
 
 #include "advisor/search/branch.hpp"
 #include "advisor/search/order.hpp"
-#include "advisor/search/steps.hpp"
+#include "advisor/search/cache.hpp"
 
 #include <list>
 #include <vector>
@@ -24,11 +24,11 @@ struct MachineType {
 };
 
 struct Space {
-  std::list<Menu> menus;
+  
   std::vector<MachineType> types;
 };
 
-Space space_of(const Job& job, Steps& steps, const SearchRequest& request);
+Space space_of(const Job& job, SearchCache& cache, const SearchRequest& request);
 
 // The user's limit, else their fixed global batch, else the model's own limit.
 int max_global_batch(const Job& job, const Filters& filters);

@@ -79,7 +79,7 @@ struct Recipe {
                 .for_16_bits = true);
   ADVISOR_FIELD(std::optional<Optimizer>, optimizer, .effect = Effect::risky);
   ADVISOR_FIELD(Recompute, recompute, .help = "what backward runs again; default: none",
-                .offers = "full,selective");
+                .offers = "none,full,selective");
   ADVISOR_FIELD(Sharding, sharding, .help = "default: ddp", .offers = "fsdp",
                 .for_several_gpus = true, .least_parameters = 3e8);
   ADVISOR_FIELD(int, lora, .help = "Rank of adapters on the blocks' linear layers; 0 trains it all",

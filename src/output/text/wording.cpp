@@ -69,9 +69,12 @@ std::string number_as(double number, std::string_view style) {
 
 std::string words_as(const Detail& detail, std::string_view style) {
   static const std::map<std::string_view, std::string_view> joints = {
-      {"or", " or "}, {"and", " and "}, {"and on", " and on "}, {";", "; "}, {"; or", "; or "}};
+      {"or", " or "},  {"and on", " and on "}, {";", "; "}, {"; or", "; or "}};
   std::vector<std::string> items = detail.texts;
   std::ranges::transform(detail.parts, std::back_inserter(items), sentence_of);
+  if (style == "and" && items.size() > 1) {
+    return join({items.begin(), items.end() - 1}, ", ") + " and " + items.back();
+  }
   const auto joint = joints.find(style);
   std::string text = join(items, joint != joints.end() ? joint->second : ", ");
   if (style == "sentence") {

@@ -141,6 +141,29 @@ GpuEstimate estimate_gpu(const GpuWork& work, const Recipe& recipe, const Gpu& g
   return estimate;
 }
 
+std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe, const std::vector<Gpu>& gpus, const Calibration& calibration) {
+  std::vector<GpuBound> bounds(gpus.size());
+  if (recipe.global_batch && !recipe.batch_size) { // their number would choose the batch
+    return bounds;
+  }
+  // Other ranks can take over the update, and a sharded model's state; never the kernels.
+  Step step = lower(work.model, of_one_step(recipe));
+  step.update_bytes = 0;
+  TensorBytes bytes = tensor_bytes(step);
+  if (recipe.sharding != Sharding::ddp) {
+    bytes = {.activations = bytes.activations, .largest = bytes.largest};
+  }
+  const double units = step.recipe.batch_size.value_or(1) * work.units_per_sample;
+  std::ranges::transform(gpus, bounds.begin(), [&](const Gpu& gpu) {
+    if (!work.guessed_parameters && with_margin_gib(work, step, bytes, gpu, calibration.memory) > gpu.memory_gib) {
+      return GpuBound{.could_fit = false};
+    }
+    const GpuAnchor* anchor = nearest_anchor(work, gpu, step.recipe);
+    return GpuBound{units / step_time(step, gpu, calibration.gpu).device_s / (anchor != nullptr ? anchor->correction.device : 1)};
+  });
+  return bounds;
+}
+
 DeviceEstimate on_machines(const GpuWork& work, const GpuEstimate& each, const Instance& instance,
                            int nodes, double cpu_speed, const SyncCalibration& sync) {
   DeviceEstimate device{each};

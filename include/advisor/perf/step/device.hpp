@@ -49,6 +49,13 @@ struct GpuEstimate {
 GpuEstimate estimate_gpu(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
                          const Calibration& calibration);
 
+// What holds of one GPU however many train together, for the search to prune by.
+struct GpuBound {
+  double per_s = unlimited;
+  bool could_fit = true;
+};
+std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe, const std::vector<Gpu>& gpus, const Calibration& calibration);
+
 // The same as its `needed_gib`, of a recipe that has its batch size.
 double most_needed_gib(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
                        const MemoryCalibration& calibration);

@@ -96,6 +96,7 @@
 {"change-resize", "shrinking the images once"},
 {"change-batch", "a larger batch"},
 {"change-checkpointing", "recomputing activations"},
+{"change-no-checkpointing", "keeping every activation"},
 {"change-selective", "recomputing only the cheap operators"},
 {"change-fsdp", "sharding the model over the GPUs"},
 {"change-half-weights", "a model in 16 bits throughout"},

@@ -1,0 +1,95 @@
+#include "menu.hpp"
+
+#include "advisor/search/software.hpp"
+#include "advisor/search/space.hpp"
+
+#include <algorithm>
+
+namespace advisor {
+
+void fill_menu(const Job& job, const Filters& filters, Menu& menu) {
+  const Cloud& cloud = *menu.cloud;
+  menu.max_global_batch = max_global_batch(job, filters);
+  menu.any_build = names_other_builds(*job.catalog, filters, cloud);
+  menu.tiers = tiers_for(job, &cloud);
+  std::erase_if(menu.tiers, [&](const StorageTier* tier) {
+    return tier != nullptr && !allows(filters.storage, tier->name);
+  });
+  std::ranges::sort(menu.tiers, {}, [](const StorageTier* tier) {
+    return tier != nullptr ? std::string_view(tier->name) : "";
+  });
+  if (allows(filters, Change::remote)) {
+    menu.helper_types = helper_types_of(job.input, menu);
+  }
+  const DataLocation& home = job.profile.data_location;
+  const std::string& usual = home.cloud == cloud.name ? home.region : cloud.default_region;
+  for (const std::string& region : regions_of(cloud)) {
+    if (filters.any_region ||
+        (filters.regions.empty() ? region == usual : allows(filters.regions, region))) {
+      add_site(job, menu, region);
+    }
+  }
+}
+
+bool has_wanted_memory(const Catalog& catalog, const Filters& filters, const std::string& gpu_id) {
+  const Gpu* gpu = find_gpu(catalog, gpu_id);
+  return gpu == nullptr || gpu->memory_gib >= filters.least_gpu_gib;
+}
+
+Constraint find_sales(const Catalog& catalog, const Filters& filters, const Menu& menu,
+                      const Instance& instance, std::vector<Sale>& sales) {
+  if (const Constraint unmet = first_unmet(filters, *menu.cloud, instance);
+      unmet != Constraint::none) {
+    return unmet;
+  }
+  if (!has_wanted_memory(catalog, filters, instance.gpu)) {
+    return Constraint::gpu;
+  }
+  if (!why_excluded(catalog, instance).empty()) {
+    return Constraint::availability;
+  }
+  Constraint unmet = Constraint::region;
+  for (const Offer& offer : instance.offers) {
+    if (const auto site = menu.sites.find(offer.region); site != menu.sites.end()) {
+      unmet = Constraint::market;
+      for (const Market market : filters.markets) {
+        if (usd_per_hour(offer, market)) {
+          sales.push_back({&offer, market, &site->second});
+        }
+      }
+    }
+  }
+  std::ranges::sort(sales, {},
+                    [](const Sale& sale) { return std::tie(sale.offer->region, sale.market); });
+  if (!sales.empty() && !menu.any_build &&
+      !builds_refused(catalog, filters, instance).empty()) {
+    sales.clear();
+    unmet = Constraint::software;
+  }
+  return sales.empty() ? unmet : Constraint::none;
+}
+
+double least_usd_h(const Menu& menu, const Filters& filters, const Instance& instance) {
+  double least = unlimited;
+  for (const Offer& offer : instance.offers) {
+    if (!instance.gpu.empty() && menu.sites.contains(offer.region)) {
+      for (const Market market : filters.markets) {
+        least = std::min(least, usd_per_hour(offer, market).value_or(unlimited));
+      }
+    }
+  }
+  return least;
+}
+
+double least_usd_h(const Menu& menu, const Filters& filters, const ShapeRule& rule) {
+  double least = unlimited;
+  for (const ShapePrice& price : rule.prices) {
+    for (const Market market : filters.markets) {
+      const auto& parts = market == Market::spot ? price.spot : price.on_demand;
+      least = parts && menu.sites.contains(price.region) ? std::min(least, rule.gpus * parts->gpu) : least;
+    }
+  }
+  return least;
+}
+
+} // namespace advisor
