@@ -3,6 +3,9 @@ add_executable(advisor-fit ${fit_sources})
 target_link_libraries(advisor-fit PRIVATE advisor_perf Eigen3::Eigen TBB::tbb fmt::fmt)
 advisor_compile_by_folder(advisor-fit APART solver.cpp)
 
+add_executable(advisor-declared schemas/declared.cpp)
+target_link_libraries(advisor-declared PRIVATE advisor_evaluate)
+
 add_executable(advisor-bare-decode benchmarks/bare_decode.cpp)
 target_link_libraries(advisor-bare-decode PRIVATE JPEG::JPEG Threads::Threads)
 

@@ -18,18 +18,32 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, cast
 
-from .results import Candidate, CostLine, Infeasible, Plan, Range, Stage, Storage
+from .results import (
+    Candidate,
+    CostLine,
+    Finding,
+    Infeasible,
+    Plan,
+    Range,
+    Recipe,
+    Stage,
+    Storage,
+    Suggestion,
+)
 
 __all__ = [
     "AdvisorError",
     "Candidate",
     "CostLine",
+    "Finding",
     "Infeasible",
     "InputError",
     "Plan",
     "Range",
+    "Recipe",
     "Stage",
     "Storage",
+    "Suggestion",
     "predict",
     "recommend",
 ]

@@ -1,15 +1,60 @@
-"""The JSON that the program prints. Later releases may add keys."""
+"""The JSON that the program prints. Later releases may add keys.
 
+Written by `tools/py schemas.write`.
+"""
+
+# fmt: off
+# ruff: noqa: E501
 from typing import Any, Literal, TypedDict
 
-StageName = Literal["fetch", "cpu", "transfer", "gpu", "sync"]
-Record = dict[str, Any]
+
+class DataLocation(TypedDict):
+    cloud: str
+    region: str
 
 
-class Range(TypedDict):
-    low: float
-    mid: float
-    high: float
+class Dataset(TypedDict):
+    format: str
+    samples: int
+    bytes: float
+    exact: bool
+    skipped: list[dict[str, Any]]
+
+
+class Workload(TypedDict):
+    summary: str
+    digest: str
+    model: str | None
+    precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true"]
+    layout: Literal["nchw", "nhwc"]
+    global_batch: int | None
+    training: dict[str, Any]
+    loader: str
+    epochs: float
+    input_size: int | None
+    batch_per_gpu: int | None
+    samples: int | None
+    keep_checkpoints: int | None
+    checkpoint_mib_s: float | None
+    checkpoint_every_s: float | None
+    spot_life_s: float | None
+    unit: str | None
+    data_location: DataLocation | None
+    dataset: Dataset | None
+
+
+class Recipe(TypedDict):
+    batch_size: int | None
+    global_batch: int | None
+    precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true"]
+    layout: Literal["nchw", "nhwc"]
+    optimizer: Literal["sgd", "adam", "adamw", "lamb", "rmsprop", "lion", "adam8bit", "adafactor"] | None
+    recompute: Literal["none", "selective", "full"]
+    sharding: Literal["ddp", "fsdp"]
+    lora: int
+    half_weights: bool
+    attention: Literal["fused", "plain"]
+    software: Literal["pytorch-2", "pytorch-1", "tensorflow-1"]
 
 
 class Storage(TypedDict):
@@ -21,11 +66,30 @@ class Storage(TypedDict):
     cache_hit_rate: float | None
 
 
-class Checkpoints(TypedDict):
-    kept: int
-    disk: Literal["boot", "local"]
-    mib_s: float
-    room_gib: float | None
+class Helper(TypedDict):
+    instance: str
+    nodes: int
+    vcpus_per_node: float
+    ram_gib_per_node: float
+    workers_per_node: int
+    usd_per_hour: float | None
+
+
+class Range(TypedDict):
+    low: float
+    mid: float
+    high: float
+
+
+class JobHours(TypedDict):
+    conversion: float
+    startup: float
+    staging: float
+    training: float
+    cold_start: float
+    validation: float
+    checkpoints: float
+    interruptions: float
 
 
 class CostLine(TypedDict):
@@ -36,12 +100,34 @@ class CostLine(TypedDict):
     usd: float
 
 
+class Spot(TypedDict):
+    life_hours: float
+    life_source: str
+    checkpoint_every_hours: float
+    interruptions: float
+    break_even_life_hours: float | None
+    never_cheaper: bool
+
+
 class Stage(TypedDict):
-    name: StageName
+    name: Literal["fetch", "cpu", "transfer", "gpu", "sync"]
     samples_per_s: float | None
     range: Range | None
     basis: Literal["measured", "scaled", "estimated", "assumed"]
     evidence: str
+
+
+class Checkpoint(TypedDict):
+    kept: int
+    mib_s: float
+    disk: Literal["boot", "local"]
+    room_gib: float
+
+
+class Finding(TypedDict):
+    code: str
+    severity: Literal["note", "warning", "error"]
+    text: str
 
 
 class Candidate(TypedDict):
@@ -61,38 +147,40 @@ class Candidate(TypedDict):
     accumulation_steps: int
     global_batch: int | None
     global_batch_raised_from: int | None
+    recipe: Recipe
     storage: Storage
     data_format: Literal["files", "records"]
     placement: Literal["cpu", "gpu-augment", "gpu-decode", "remote"]
-    remote: Record | None
-    data_from: dict[str, str] | None
+    remote: Helper | None
+    data_from: DataLocation | None
     samples_per_s: Range
     first_epoch_samples_per_s: float
     hours: Range | None
-    hours_by_phase: dict[str, float] | None
+    hours_by_phase: JobHours | None
     cost_usd: Range | None
     cost_lines: list[CostLine]
     idle_gpu_usd: float | None
-    spot: Record | None
+    spot: Spot | None
     usd_per_hour: float | None
     price_source: str | None
     price_as_of: str | None
     storage_prices_as_of: str | None
     stages: list[Stage]
-    bottleneck: StageName
+    bottleneck: Literal["fetch", "cpu", "transfer", "gpu", "sync"]
     gpu_utilization: float | None
     gpu_memory_gib: float | None
     host_memory_gib: float
     shared_memory_gib: float
     boot_disk_gib: float
     checkpoint_gib: float | None
-    checkpoints: Checkpoints | None
+    checkpoints: Checkpoint | None
     arm: bool
     rdma: bool
     fits: bool
     reason: str | None
     assumptions: list[str]
     warnings: list[str]
+    findings: list[Finding]
 
 
 class Infeasible(TypedDict):
@@ -101,23 +189,36 @@ class Infeasible(TypedDict):
     nearest: Candidate | None
 
 
+class Suggestion(TypedDict):
+    change: str
+    summary: str
+    flags: list[str]
+    saving_usd: float | None
+    saving_hours: float | None
+    one_off_usd: float
+    candidate: Candidate
+
+
 class Plan(TypedDict):
-    workload: Record
-    target: Record
-    filters: Record
+    schema_version: Literal[1]
+    kind: Literal["plan"]
+    workload: Workload
+    target: dict[str, Any]
+    filters: dict[str, Any]
     recommendation: Candidate | None
+    on_spot: Candidate | None
     infeasible: Infeasible | None
     alternatives: list[Candidate]
-    fallbacks: list[str]
-    tie: Record | None
-    frontier: list[Record]
-    on_spot: Candidate | None
-    vcpu_curve: list[Record]
-    current: Record | None
-    lowest_hourly: Record | None
-    suggestions: list[Record]
-    search: dict[str, int]
+    tie: dict[str, Any] | None
+    frontier: list[dict[str, Any]]
+    vcpu_curve: list[dict[str, Any]]
+    current: dict[str, Any] | None
+    lowest_hourly: dict[str, Any] | None
+    suggestions: list[Suggestion]
+    search: dict[str, Any]
     prices_as_of: str | None
     prices_digest: str
+    fallbacks: list[str]
     warnings: list[str]
     not_modelled: list[str]
+    findings: list[Finding]

@@ -14,7 +14,9 @@ bool keeps_gpus_busy(Stage stage) { return stage == Stage::gpu || stage == Stage
 // workers. So a real one can be any amount slower, which a GPU seldom is.
 bool loader_could_be_that_slow(const Explanation& best, const Candidate& predicted,
                                bool workers_known) {
-  const bool loader_timed = std::ranges::find(predicted.stages, Stage::cpu, &StageReport::stage)->basis == Basis::measured;
+  const bool loader_timed =
+      std::ranges::find(predicted.stages, Stage::cpu, &StageReport::stage)->basis ==
+      Basis::measured;
   const double doubtful_above = !workers_known ? nearly_as_likely : loader_timed ? unlimited : 1;
   return keeps_gpus_busy(best.change.stage) && best.change.factor < 1 &&
          best.surprise > doubtful_above;
@@ -23,8 +25,15 @@ bool loader_could_be_that_slow(const Explanation& best, const Candidate& predict
 [[noreturn]] void ask_between(Stage best, Stage rival, const Candidate& predicted,
                               const ObservedRun& run, bool workers_known) {
   const bool gpu_tells = keeps_gpus_busy(best) != keeps_gpus_busy(rival);
-  throw InputError({"two-explanations", {{"rate", run.samples_per_s}, {"unit", predicted.unit}, {"stage", best}, {"rival", rival}, {"gpu_tells", gpu_tells},
-     {"both_on_gpus", keeps_gpus_busy(best)}, {"workers_tell", !workers_known && (best == Stage::cpu || rival == Stage::cpu)}}});
+  throw InputError(
+      {"two-explanations",
+       {{"rate", run.samples_per_s},
+        {"unit", predicted.unit},
+        {"stage", best},
+        {"rival", rival},
+        {"gpu_tells", gpu_tells},
+        {"both_on_gpus", keeps_gpus_busy(best)},
+        {"workers_tell", !workers_known && (best == Stage::cpu || rival == Stage::cpu)}}});
 }
 
 } // namespace

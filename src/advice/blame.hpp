@@ -11,8 +11,6 @@ struct Explanation {
   double surprise = 0; // the change, in distances to the end of the stage's range
 };
 
-
-
 // Whether the run's GPUs were about as busy as they are when nothing holds them up.
 bool were_gpus_busy(const Candidate& predicted, double gpu_utilization);
 

@@ -1,9 +1,9 @@
 #include "advisor/advice/calibrate.hpp"
 
 #include "advisor/base/bisect.hpp"
+#include "advisor/search/branch.hpp"
 #include "advisor/workload/evidence.hpp"
 #include "blame.hpp"
-#include "advisor/search/branch.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -80,8 +80,8 @@ public:
   [[nodiscard]] Profile changed(Profile profile, const Candidate& now, StageChange change) const {
     Corrections& corrections = profile.corrections;
     if (change.stage == Stage::gpu) {
-      const double each = rate_of(now, Stage::gpu).value_or(Range{}).mid /
-                          (now.nodes * now.gpus_per_node);
+      const double each =
+          rate_of(now, Stage::gpu).value_or(Range{}).mid / (now.nodes * now.gpus_per_node);
       Circumstances made = circumstances_of(profile);
       made.recipe.batch_size = now.batch_per_gpu;
       replace_observation(profile.observations, {now.gpu, GpuRate{each * change.factor}, made});
@@ -105,7 +105,8 @@ public:
         const auto* speed = std::get_if<ExchangeSpeed>(&earlier.seen);
         factor *= speed != nullptr && earlier.machine == type ? speed->factor : 1;
       }
-      replace_observation(profile.observations, {type, ExchangeSpeed{factor}, circumstances_of(profile)});
+      replace_observation(profile.observations,
+                          {type, ExchangeSpeed{factor}, circumstances_of(profile)});
     }
     return profile;
   }
@@ -164,7 +165,8 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
     if (const double own_per_s =
             Calibrator(catalog, calibration, alone).predict(profile).samples_per_s.mid;
         observed_per_s <= own_per_s) {
-      throw InputError({"helpers-add-nothing", {{"rate", own_per_s}, {"unit", result.before.unit}}});
+      throw InputError(
+          {"helpers-add-nothing", {{"rate", own_per_s}, {"unit", result.before.unit}}});
     }
     record({machine.instance->name, machine.nodes, result.before.loader_workers, helpers->instance,
             helpers->count, observed_per_s},
@@ -211,7 +213,12 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
       return result;
     }
   }
-  throw InputError({"no-explanation", {{"stage", named}, {"utilization", run.gpu_utilization}, {"rate", observed_per_s}, {"unit", result.before.unit}, {"predicted", result.before.samples_per_s.mid}}});
+  throw InputError({"no-explanation",
+                    {{"stage", named},
+                     {"utilization", run.gpu_utilization},
+                     {"rate", observed_per_s},
+                     {"unit", result.before.unit},
+                     {"predicted", result.before.samples_per_s.mid}}});
 }
 
 } // namespace advisor

@@ -25,24 +25,30 @@ Finding explain_filter(const Catalog& catalog, const Filters& filters, const Mac
   const Instance& instance = *type.instance;
   switch (type.stopped_by) {
   case Constraint::instance:
-    return {"not-sold-by-cloud", {{"clouds", filters.clouds}, {"instances", filters.instances}}, "instance"};
+    return {"not-sold-by-cloud",
+            {{"clouds", filters.clouds}, {"instances", filters.instances}},
+            "instance"};
   case Constraint::gpu:
     return filters.gpus.empty()
                ? Finding{"no-gpu-as-large", {{"gib", filters.least_gpu_gib}}, "gpu"}
                : Finding{"not-sold-with-gpu",
-                         {{"instances", filters.instances}, {"clouds", filters.clouds}, {"gpus", filters.gpus}},
+                         {{"instances", filters.instances},
+                          {"clouds", filters.clouds},
+                          {"gpus", filters.gpus}},
                          "gpu"};
   case Constraint::availability:
-    return {"all-left-out", {{"instance", instance.name}, {"why", why_excluded(catalog, instance)}}};
+    return {"all-left-out",
+            {{"instance", instance.name}, {"why", why_excluded(catalog, instance)}}};
   case Constraint::region:
     return explain_region(filters, instance);
   case Constraint::market:
     return {"none-in-market", {{"market", filters.markets.front()}}, "market"};
   case Constraint::software: {
     const std::vector<Change> needed = builds_needed(catalog, instance);
-    return {"needs-other-build",
-            {{"instance", instance.name}, {"change", needed.empty() ? "all" : name_of(needed.front())}},
-            "allow"};
+    return {
+        "needs-other-build",
+        {{"instance", instance.name}, {"change", needed.empty() ? "all" : name_of(needed.front())}},
+        "allow"};
   }
   case Constraint::storage:
     return {"none-with-storage", {{"tiers", filters.storage}}, "storage"};
@@ -58,14 +64,19 @@ Finding explain_violation(const Target& target, int max_global_batch, const Setu
   switch (violation.constraint) {
   case Constraint::throughput:
     return {"too-slow",
-            {{"rate", setup.tested.samples_per_s}, {"unit", candidate.unit}, {"percent", percent}, {"asked", target.samples_per_s}},
+            {{"rate", setup.tested.samples_per_s},
+             {"unit", candidate.unit},
+             {"percent", percent},
+             {"asked", target.samples_per_s}},
             "throughput"};
   case Constraint::deadline:
     return {"past-deadline",
             {{"hours", setup.tested.hours}, {"percent", percent}, {"asked", target.deadline_hours}},
             "deadline"};
   case Constraint::budget:
-    return {"over-budget", {{"usd", setup.tested.usd}, {"percent", percent}, {"asked", target.budget_usd}}, "budget"};
+    return {"over-budget",
+            {{"usd", setup.tested.usd}, {"percent", percent}, {"asked", target.budget_usd}},
+            "budget"};
   default:
     if (violation.constraint == Constraint::global_batch && violation.excess > 1) {
       return {"global-batch-too-large",

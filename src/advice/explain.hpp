@@ -10,7 +10,7 @@ Finding explain_filter(const Catalog& catalog, const Filters& filters, const Mac
 
 // What a setup breaks, as a clause about it: "takes up to 61 h, past the deadline of 48 h".
 Finding explain_violation(const Target& target, int max_global_batch, const Setup& setup,
-                              const Candidate& candidate);
+                          const Candidate& candidate);
 
 // For one that meets the target and lost all the same.
 Finding explain_loss(const Candidate& loser, const Candidate& winner, Objective objective);

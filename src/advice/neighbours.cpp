@@ -20,7 +20,8 @@ MachineRequest request_like(const Configuration& config) {
           .placement = config.placement,
           .helper = config.helpers.instance,
           .helper_count =
-              config.helpers.count > 0 ? std::optional(config.helpers.count) : std::nullopt, .training = config.training};
+              config.helpers.count > 0 ? std::optional(config.helpers.count) : std::nullopt,
+          .training = config.training};
 }
 
 bool stands_in(const Job& job, const Target& target, const Configuration& winner,
@@ -33,10 +34,9 @@ bool stands_in(const Job& job, const Target& target, const Configuration& winner
     config.instance = &instance;
     return checkpoint_write(job.input, config, std::nullopt, job.calibration->assumptions).disk;
   };
-if (!usd_per_hour(request.offer, winner.market) || other.gpus != winner.instance->gpus ||
-      other.arm != winner.instance->arm ||
-      disk_of(other) != disk_of(*winner.instance) ||
-(winner.nodes > 1 && other.rdma_gbps.has_value() != winner.instance->rdma_gbps.has_value())) {
+  if (!usd_per_hour(request.offer, winner.market) || other.gpus != winner.instance->gpus ||
+      other.arm != winner.instance->arm || disk_of(other) != disk_of(*winner.instance) ||
+      (winner.nodes > 1 && other.rdma_gbps.has_value() != winner.instance->rdma_gbps.has_value())) {
     return false;
   }
   request.workers = winner.workers;

@@ -2,8 +2,8 @@
 
 // The winner's set-up, carried to other machines.
 
-#include "advisor/search/machine.hpp"
 #include "advisor/advice/plan.hpp"
+#include "advisor/search/machine.hpp"
 #include "advisor/search/order.hpp"
 
 namespace advisor {

@@ -1,9 +1,9 @@
 #include "advisor/advice/plan.hpp"
 
+#include "advisor/search/search.hpp"
 #include "comparison.hpp"
 #include "explain.hpp"
 #include "neighbours.hpp"
-#include "advisor/search/search.hpp"
 #include "savings.hpp"
 
 #include <algorithm>
@@ -46,8 +46,11 @@ Infeasible explain_failure(const Job& job, SearchRequest request, const MachineT
   Infeasible failure{furthest.stopped_by};
   if (furthest.best) {
     const Candidate nearest = evaluate(job, furthest.best->config);
-    const Finding why = explain_violation(request.target, max_global_batch(job, request.filters), *furthest.best, nearest);
-failure.reason = {"nearest-misses", {{"nodes", nearest.nodes}, {"instance", nearest.instance}, {"why", why}}, why.field};
+    const Finding why = explain_violation(request.target, max_global_batch(job, request.filters),
+                                          *furthest.best, nearest);
+    failure.reason = {"nearest-misses",
+                      {{"nodes", nearest.nodes}, {"instance", nearest.instance}, {"why", why}},
+                      why.field};
     failure.nearest = priced_if_it_fits(nearest);
     return failure;
   }
@@ -55,7 +58,7 @@ failure.reason = {"nearest-misses", {{"nodes", nearest.nodes}, {"instance", near
   request.exhaustive = false;
   for (Constraint unmet = furthest.stopped_by; !failure.nearest && relax(request.filters, unmet);) {
     SearchCache cache(job);
-Search wider(job, cache, request);
+    Search wider(job, cache, request);
     const MachineType& nearest = *wider.furthest();
     unmet = nearest.stopped_by;
     if (nearest.best) {
@@ -75,7 +78,9 @@ std::optional<LowestHourly> lowest_hourly(const Job& job, const SearchRequest& r
   const Candidate candidate = evaluate(job, lowest->best->config);
   return LowestHourly{candidate, lowest->stopped_by == Constraint::none
                                      ? explain_loss(candidate, winner, request.target.minimize)
-                                     : explain_violation(request.target, max_global_batch(job, request.filters), *lowest->best, candidate)};
+                                     : explain_violation(request.target,
+                                                         max_global_batch(job, request.filters),
+                                                         *lowest->best, candidate)};
 }
 
 std::vector<Setup> distinct_setups(Search& search, int count) {
@@ -115,14 +120,19 @@ void warn_of_rejected_placements(const Job& job, const Filters& filters, const S
     }
     config.placement = placement;
     const auto device = placed(job.input, unplaced, placement, gpus);
-    if (check_device_fit(job.input, config, device, unlimited).constraint == Constraint::gpu_memory) {
-      warnings.push_back({"placement-rejected", {{"placement", placement}, {"instance", config.instance->name}, {"why", misfit_of(job, config, device)}}, "allow"});
+    if (check_device_fit(job.input, config, device, unlimited).constraint ==
+        Constraint::gpu_memory) {
+      warnings.push_back(
+          {"placement-rejected",
+           {{"placement", placement},
+            {"instance", config.instance->name},
+            {"why", misfit_of(job.input, job.work, *job.calibration, config, device)}},
+           "allow"});
     }
   }
 }
 
-void warn_of_idle_flags(const Job& job, const Filters& filters,
-                        std::vector<Finding>& warnings) {
+void warn_of_idle_flags(const Job& job, const Filters& filters, std::vector<Finding>& warnings) {
   if (job.profile.spot_life_s && !searches_spot(filters)) {
     warnings.push_back({"spot-life-unused", {}, "spot-life"});
   }
@@ -135,17 +145,17 @@ void warn_of_idle_flags(const Job& job, const Filters& filters,
   const bool unshared = data_read_by(job.input) != nullptr && !filters.storage.empty() &&
                         std::ranges::none_of(filters.storage, is_shared_tier);
   for (const Placement placement : placements) {
-    const auto why = placement == Placement::remote && unshared ? Finding{"storage-not-shared"} : why_not_placed(job.input, placement);
-    if (allows(filters, placement) && why &&
-        filters.allowed.size() < spellings(Change{}).size()) {
+    const auto why = placement == Placement::remote && unshared
+                         ? Finding{"storage-not-shared"}
+                         : why_not_placed(job.input, placement);
+    if (allows(filters, placement) && why && filters.allowed.size() < spellings(Change{}).size()) {
       warnings.push_back({"allow-unused", {{"change", placement}, {"why", why}}, "allow"});
     }
   }
 }
 
 // One epoch is the default, and what wins it need not win a long run.
-void warn_of_one_epoch(const Job& job, const Candidate& winner,
-                       std::vector<Finding>& warnings) {
+void warn_of_one_epoch(const Job& job, const Candidate& winner, std::vector<Finding>& warnings) {
   if (job.profile.epochs == 1 && winner.hours &&
       winner.hours_by_phase.training < 0.7 * winner.hours->mid) {
     warnings.push_back({"one-epoch", {}, "epochs"});
@@ -156,9 +166,13 @@ std::vector<Finding> not_modelled(const Job& job, const Filters& filters) {
   const auto& dataset = job.input.dataset;
   constexpr double minutes_of_download_gib = 10;
   const auto all = std::to_array<std::pair<bool, Finding>>({
-      {true, Finding{"gap-quota"}}, {true, Finding{"gap-tax"}}, {true, Finding{"gap-convergence"}}, {true, Finding{"gap-compiling"}},
+      {true, Finding{"gap-quota"}},
+      {true, Finding{"gap-tax"}},
+      {true, Finding{"gap-convergence"}},
+      {true, Finding{"gap-compiling"}},
       {dataset && job.profile.data_location.cloud.empty(), Finding{"gap-upload"}},
-      {job.input.pipeline && !job.profile.cpu_time && !job.profile.loader_probe, Finding{"gap-augmentation"}},
+      {job.input.pipeline && !job.profile.cpu_time && !job.profile.loader_probe,
+       Finding{"gap-augmentation"}},
       {!dataset, Finding{"gap-storage"}},
       {dataset && dataset->validation_samples == 0, Finding{"gap-validation"}},
       {job.training.files.loaded_gib > minutes_of_download_gib, Finding{"gap-weights"}},
@@ -175,7 +189,8 @@ std::vector<Finding> not_modelled(const Job& job, const Filters& filters) {
 
 // All that is known of an unnamed model's memory is that it fitted where it was measured.
 SearchRequest with_gpus_known_to_fit(const GpuWork& work, SearchRequest request) {
-  if (!work.guessed_parameters || !request.filters.gpus.empty() || !request.filters.instances.empty()) {
+  if (!work.guessed_parameters || !request.filters.gpus.empty() ||
+      !request.filters.instances.empty()) {
     return request;
   }
   request.filters.least_gpu_gib = unlimited;
@@ -207,8 +222,8 @@ std::vector<Finding> findings_of(const Plan& plan) {
 }
 
 std::optional<double> saving_usd(const Plan& plan) {
-  if (!plan.current || !plan.current->cost_usd || plan.current->misfit ||
-      !plan.recommendation || !plan.recommendation->cost_usd) {
+  if (!plan.current || !plan.current->cost_usd || plan.current->misfit || !plan.recommendation ||
+      !plan.recommendation->cost_usd) {
     return std::nullopt;
   }
   return plan.current->cost_usd->mid - plan.recommendation->cost_usd->mid;
@@ -219,10 +234,10 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
   // A job that runs out of memory is not merely late, so a lower confidence does not loosen this.
   Job job = given;
   GpuWork& work = job.work.emplace(work_of(given.work));
-work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
+  work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
   const SearchRequest request = with_gpus_known_to_fit(work, asked);
   SearchCache cache(job);
-Search search(job, cache, request);
+  Search search(job, cache, request);
   Plan plan{.workload = job.profile,
             .request = request,
             .prices_digest = prices_digest(*job.catalog),

@@ -3,7 +3,6 @@
 #include "advisor/perf/input/fetch.hpp"
 #include "advisor/workload/offers.hpp"
 
-
 #include <algorithm>
 
 namespace advisor {
@@ -12,9 +11,10 @@ namespace {
 double shrinking_core_hours(const Profile& profile, const Calibration& calibration) {
   const auto& probe = profile.cpu_probe;
   // On the reference CPU, as the work is rented and not done where it was timed.
-  const double ms = probe && probe->resized ? probe->resized->convert_ms *
-                                                  speed_from_reference(probe->reference_ms, calibration)
-                                            : 0;
+  const double ms =
+      probe && probe->resized
+          ? probe->resized->convert_ms * speed_from_reference(probe->reference_ms, calibration)
+          : 0;
   return ms / 1e3 * static_cast<double>(samples_of(profile).value_or(0)) / seconds_per_hour;
 }
 
@@ -25,8 +25,8 @@ std::string change_name(const Setting& setting) {
     return "batch";
   }
   if (field.key == "recompute" && setting.value != name_of(Recompute::selective)) {
-return setting.value == name_of(Recompute::full) ? "checkpointing" : "no-checkpointing";
-}
+    return setting.value == name_of(Recompute::full) ? "checkpointing" : "no-checkpointing";
+  }
   return field.names.empty() ? replaced(std::string(field.key), "_", "-") : setting.value;
 }
 
@@ -74,13 +74,15 @@ std::vector<std::string> settings_for(const Job& job, const Filters& filters,
 std::vector<Finding> cautions_of(const Job& job, const Changes& changes) {
   std::vector<Finding> cautions;
   std::vector<Setting> others = changes.settings;
-  if (std::erase_if(others, [](const Setting& each) { return each.field->key == "batch_size"; }) > 0) {
+  if (std::erase_if(others, [](const Setting& each) { return each.field->key == "batch_size"; }) >
+      0) {
     cautions.push_back({"caution-batch", {{"global", job.training.recipe.global_batch}}});
   }
   if (effect_of(others) > Effect::none) {
     cautions.push_back({"caution-convergence"});
   }
-  if (const auto& probe = job.profile.cpu_probe; changes.shrinks_images && probe && probe->resized) {
+  if (const auto& probe = job.profile.cpu_probe;
+      changes.shrinks_images && probe && probe->resized) {
     cautions.push_back({"caution-shrinking",
                         {{"side", probe->resized->short_side},
                          {"hours", shrinking_core_hours(job.profile, *job.calibration)}}});
@@ -126,7 +128,8 @@ double one_off_usd(const Input& input, const Schedule& schedule, const Rental& r
       static_cast<double>(dataset.samples) *
       reads_per_sample(bytes_per_sample(dataset), format_of(dataset), StorageKind::object);
   return (schedule.startup_hours + core_hours / cores) *
-             source.converter_usd_h.value_or(usd_per_hour(*rental.offer, rental.market).value_or(0)) +
+             source.converter_usd_h.value_or(
+                 usd_per_hour(*rental.offer, rental.market).value_or(0)) +
          requests / 1000 * (price->usd_per_1k_reads + price->usd_per_1k_writes);
 }
 

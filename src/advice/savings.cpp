@@ -99,7 +99,7 @@ public:
                  changes_between(job_.training.recipe, config.training->recipe), core_hours_ > 0},
                 evaluate(job_, config),
                 one_off_usd(job_.input, job_.schedule, config, core_hours_)};
-    found.objective = mid.hours == 0                                ? 0
+    found.objective = mid.hours == 0                               ? 0
                       : request.target.minimize == Objective::cost ? mid.usd + found.unbilled_usd
                                                                    : mid.hours;
     // What sharding gains on one GPU, it gains by its 16-bit weights, which are a change of their
@@ -140,9 +140,10 @@ public:
     }
     for (const Setting& setting : made.settings) {
       Changes fewer = found->changes;
-      std::erase_if(fewer.settings, [&](const Setting& each) { return each.field == setting.field; });
+      std::erase_if(fewer.settings,
+                    [&](const Setting& each) { return each.field == setting.field; });
       const double share = setting.field->rules.effect > Effect::none ? least_gain : least_part;
-if (take_if_within(fewer, share) || batches.empty() ||
+      if (take_if_within(fewer, share) || batches.empty() ||
           setting.field != batches.front().field) {
         continue;
       }
@@ -207,7 +208,8 @@ void add_single_changes(Trials& trials, const std::vector<Change>& allowable, co
 
 } // namespace
 
-std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache, const SearchRequest& request,
+std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
+                                     const SearchRequest& request,
                                      const std::optional<Candidate>& winner) {
   if (winner && (!winner->cost_usd || !winner->hours)) {
     return {};
@@ -233,7 +235,8 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache, const S
   const auto add_together = [&](Trials& of, Effect most) {
     // A risky change is no rival to safer ones, however much it saves.
     Shortlist rivals = list;
-    std::erase_if(rivals.all, [&](const Found& one) { return effect_of(one.changes.settings) > most; });
+    std::erase_if(rivals.all,
+                  [&](const Found& one) { return effect_of(one.changes.settings) > most; });
     list.add(of.plainest(allowable, with_effects_up_to(offers, most), batches,
                          rivals.ceiling_beside(least_part)),
              2);
@@ -244,7 +247,7 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache, const S
   }
   if (const auto shrunk = with_shrunk_images(job)) {
     SearchCache own(shrunk->job);
-Trials on_shrunk(shrunk->job, own, request, shrunk->core_hours);
+    Trials on_shrunk(shrunk->job, own, request, shrunk->core_hours);
     const std::size_t before = list.all.size();
     list.add(on_shrunk.with({}, list.ceiling));
     if (list.all.size() > before) {

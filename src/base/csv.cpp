@@ -46,7 +46,7 @@ public:
   }
 
   [[noreturn]] void fail(int line, const Finding& problem) const {
-throw InputError({"at-line", {{"origin", origin_}, {"line", line}, {"problem", problem}}});
+    throw InputError({"at-line", {{"origin", origin_}, {"line", line}, {"problem", problem}}});
   }
 
 private:
@@ -111,15 +111,17 @@ void read_rows(Reader& reader, ExtraCells extra, CsvTable& table) {
     CsvRow row{reader.line()};
     std::vector<std::string> cells = reader.next();
     if (cells.size() > table.headings.size() && extra == ExtraCells::refuse) {
-      reader.fail(
-          row.line,
-          {"ragged-row", {{"cells", cells.size()}, {"headings", table.headings.size()}, {"separator", table.separator}}});
+      reader.fail(row.line, {"ragged-row",
+                             {{"cells", cells.size()},
+                              {"headings", table.headings.size()},
+                              {"separator", table.separator}}});
     }
     if (!cells.empty() && cells != table.headings) {
       cells.resize(std::min(cells.size(), table.headings.size()));
       total_cells += cells.size();
       if (table.rows.size() == max_rows || total_cells > max_cells) {
-        reader.fail(row.line, {"table-too-large", {{"max_rows", max_rows}, {"max_cells", max_cells}}});
+        reader.fail(row.line,
+                    {"table-too-large", {{"max_rows", max_rows}, {"max_cells", max_cells}}});
       }
       for (std::size_t i = 0; i < cells.size(); ++i) {
         row.cells[table.headings[i]] = std::move(cells[i]);
@@ -146,7 +148,9 @@ CsvTable parse_csv(std::string_view text, const std::vector<std::string>& requir
       fewest_missing = missing.size() < fewest_missing.size() ? missing : fewest_missing;
     }
   }
-  throw InputError({"missing-column", {{"origin", origin}, {"missing", fewest_missing}, {"header", join(required, ",")}}});
+  throw InputError(
+      {"missing-column",
+       {{"origin", origin}, {"missing", fewest_missing}, {"header", join(required, ",")}}});
 }
 
 CsvTable read_csv(const std::filesystem::path& path, const std::vector<std::string>& required) {

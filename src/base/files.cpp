@@ -105,8 +105,7 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
       return content;
     }
     if (got < 0 && errno != EINTR) {
-      throw InputError(
-          {"cannot-read", {{"path", path.string()}, {"cause", last_system_error()}}});
+      throw InputError({"cannot-read", {{"path", path.string()}, {"cause", last_system_error()}}});
     }
     content.append(chunk.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
     if (content.size() > max_bytes) {
@@ -149,14 +148,13 @@ void check_writable(const fs::path& path) {
   }
   if (!fs::is_directory(path.has_parent_path() ? path.parent_path() : ".", ignored) ||
       fs::is_directory(path, ignored) || path.empty()) {
-    throw Failure(
-        {"no-such-folder", {{"path", path.string()}}});
+    throw Failure({"no-such-folder", {{"path", path.string()}}});
   }
   // Renaming over a file asks only for its folder's leave, and root needs none.
   if (struct stat existing{};
       ::stat(path.c_str(), &existing) == 0 &&
       ((existing.st_mode & 0222U) == 0 || ::access(path.c_str(), W_OK) != 0)) {
-    refuse_write(path, "it is read-only");
+    throw Failure({"read-only", {{"path", path.string()}}});
   }
 }
 

@@ -172,7 +172,9 @@ struct HttpClient::Pool {
       Attempt attempt =
           try_once(handle, request, std::min(timeout_s, deadline - wall_seconds() + 0.01));
       if (attempt.retry_after_s > longest_pause_s && may_pass(attempt)) {
-        throw Unreachable({"server-busy", {{"url", shown_url(request.url)}, {"wait", attempt.retry_after_s / seconds_per_hour}}});
+        throw Unreachable({"server-busy",
+                           {{"url", shown_url(request.url)},
+                            {"wait", attempt.retry_after_s / seconds_per_hour}}});
       }
       std::unique_lock lock(mutex);
       if (!may_pass(attempt)) {
@@ -214,10 +216,12 @@ HttpReply HttpClient::get(const HttpRequest& request) {
   lock.lock();
   pool_->idle.push_back(std::move(handle));
   if (attempt.too_large) {
-    throw Failure({"reply-too-large", {{"url", shown_url(request.url)}, {"max_bytes", attempt.max_bytes}}});
+    throw Failure(
+        {"reply-too-large", {{"url", shown_url(request.url)}, {"max_bytes", attempt.max_bytes}}});
   }
   if (attempt.result != CURLE_OK) {
-    throw Unreachable({"unreachable", {{"url", shown_url(request.url)}, {"cause", attempt.problem}}});
+    throw Unreachable(
+        {"unreachable", {{"url", shown_url(request.url)}, {"cause", attempt.problem}}});
   }
   return std::move(attempt.reply);
 }

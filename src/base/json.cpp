@@ -121,7 +121,8 @@ JsonView JsonView::parse(std::string_view text, std::string origin) {
     return {document, &document->root};
   } catch (const Node::exception& error) {
     const std::string_view what = error.what();
-    throw InputError({"not-json", {{"origin", origin}, {"cause", what.substr(what.find("] ") + 2, 160)}}});
+    throw InputError(
+        {"not-json", {{"origin", origin}, {"cause", what.substr(what.find("] ") + 2, 160)}}});
   }
 }
 
@@ -153,7 +154,10 @@ JsonView JsonView::parse_versioned(std::string_view text, std::string origin) {
 
 void JsonView::fail(const Finding& problem) const {
   const std::string path = path_to(document_->root, &node_at(node_)).value_or("");
-  throw InputError({"at-field", {{"origin", document_->origin}, {"path", path.substr(path.starts_with('.') ? 1 : 0)}, {"problem", problem}}});
+  throw InputError({"at-field",
+                    {{"origin", document_->origin},
+                     {"path", path.substr(path.starts_with('.') ? 1 : 0)},
+                     {"problem", problem}}});
 }
 
 JsonView JsonView::member(std::string_view key, const void* node) const {
@@ -336,7 +340,8 @@ std::vector<Finding> JsonView::findings(std::string_view key) const {
   std::map<std::string, Finding> coded;
   for (const JsonView& item : list("findings", [](const JsonView& each) { return each; })) {
     const std::string text = item["text"].text();
-    coded[text] = {.code = item["code"].text(), .severity = item["severity"].name<Severity>(), .text = text};
+    coded[text] = {
+        .code = item["code"].text(), .severity = item["severity"].name<Severity>(), .text = text};
   }
   return list(key, [&](const JsonView& item) {
     return coded.try_emplace(item.text(), as_worded(item.text())).first->second;
@@ -345,7 +350,8 @@ std::vector<Finding> JsonView::findings(std::string_view key) const {
 
 Json findings_json(const std::vector<Finding>& findings) {
   return Json::array(findings, [](const Finding& finding) {
-    return Json::object({{"code", finding.code}, {"severity", finding.severity}, {"text", finding}});
+    return Json::object(
+        {{"code", finding.code}, {"severity", finding.severity}, {"text", finding}});
   });
 }
 

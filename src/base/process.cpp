@@ -102,7 +102,9 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
   }
   argv.push_back(nullptr);
   if (const int error = start([&](Descriptor&) { ::execvp(argv[0], argv.data()); }); error != 0) {
-    throw InputError({"cannot-run", {{"program", arguments.front()}, {"cause", std::generic_category().message(error)}}});
+    throw InputError(
+        {"cannot-run",
+         {{"program", arguments.front()}, {"cause", std::generic_category().message(error)}}});
   }
 }
 

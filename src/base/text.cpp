@@ -169,7 +169,13 @@ std::vector<std::string> near_matches(std::string_view typed, std::vector<std::s
 
 void throw_unknown(std::string_view what, std::string_view typed,
                    const std::vector<std::string>& known, const std::optional<Finding>& remedy) {
-  throw InputError({"unknown-name", {{"what", what}, {"typed", typed}, {"near", near_matches(typed, known)}, {"remedy", remedy}, {"known", known}}, lower(what)});
+  throw InputError({"unknown-name",
+                    {{"what", what},
+                     {"typed", typed},
+                     {"near", near_matches(typed, known)},
+                     {"remedy", remedy},
+                     {"known", known}},
+                    lower(what)});
 }
 
 void rethrow_in(std::string_view place, const std::exception& error) {

@@ -71,10 +71,13 @@ std::optional<double> scaled_number(std::string_view text) {
 double positive_or_throw(std::optional<double> value, std::string_view text, std::string_view flag,
                          std::string_view examples, double most = 1e15) {
   if (value > most) {
-    throw InputError({"above-limit", {{"input", flag}, {"text", text}, {"most", most}}, std::string(flag)});
+    throw InputError(
+        {"above-limit", {{"input", flag}, {"text", text}, {"most", most}}, std::string(flag)});
   }
   if (!value || *value < 1e-9) {
-    throw InputError({"not-positive", {{"input", flag}, {"text", text}, {"examples", examples}}, std::string(flag)});
+    throw InputError({"not-positive",
+                      {{"input", flag}, {"text", text}, {"examples", examples}},
+                      std::string(flag)});
   }
   return *value;
 }
@@ -99,9 +102,16 @@ const std::map<std::string, double>& time_units() {
 
 [[noreturn]] void refuse_duration(std::string_view text, std::string_view flag,
                                   std::optional<double> value, std::string_view unit) {
-  std::vector<std::string> near = near_matches(unit, {"seconds", "minutes", "hours", "days", "weeks"});
+  std::vector<std::string> near =
+      near_matches(unit, {"seconds", "minutes", "hours", "days", "weeks"});
   near.resize(value && !unit.empty() && !near.empty() ? 1 : 0);
-  throw InputError({"not-a-duration", {{"input", flag}, {"text", text}, {"value", value}, {"bare", value && unit.empty()}, {"near", near}}, std::string(flag)});
+  throw InputError({"not-a-duration",
+                    {{"input", flag},
+                     {"text", text},
+                     {"value", value},
+                     {"bare", value && unit.empty()},
+                     {"near", near}},
+                    std::string(flag)});
 }
 
 } // namespace
@@ -216,8 +226,7 @@ double parse_bytes(std::string_view text, std::string_view flag, double bare_byt
   }
   const double bytes = value.value_or(0) * scale;
   if (std::isnan(bytes) || bytes < 1 || bytes > most_bytes) {
-    throw InputError(
-        {"not-a-size", {{"input", flag}, {"text", text}}, std::string(flag)});
+    throw InputError({"not-a-size", {{"input", flag}, {"text", text}}, std::string(flag)});
   }
   return bytes;
 }
@@ -227,7 +236,9 @@ std::int64_t parse_count(std::string_view text, std::string_view flag, std::int6
   const auto value = scaled_number(without(text, "", ""));
   if (!value || std::abs(*value - std::round(*value)) > 1e-6 + *value * 1e-15 ||
       std::llround(*value) < least || std::llround(*value) > most) {
-    throw InputError({"not-a-count", {{"input", flag}, {"text", text}, {"least", least}, {"most", most}}, std::string(flag)});
+    throw InputError({"not-a-count",
+                      {{"input", flag}, {"text", text}, {"least", least}, {"most", most}},
+                      std::string(flag)});
   }
   return std::llround(*value);
 }

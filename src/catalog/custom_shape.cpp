@@ -23,7 +23,16 @@ const Instance* nearest_to(int vcpus, std::span<const Instance* const> shapes) {
 }
 
 Finding limits_of(const ShapeRule& rule) {
-  return {"shape-rule", {{"gpus", rule.gpus}, {"gpu", rule.gpu}, {"several", rule.min_vcpus != rule.max_vcpus}, {"max_vcpus", rule.max_vcpus}, {"min_gib", rule.min_ram_gib}, {"max_gib", rule.max_ram_gib}, {"min_gib_each", rule.min_ram_gib_per_vcpu}, {"max_gib_each", rule.max_ram_gib_per_vcpu}, {"step_mib", rule.ram_step_gib * mib_per_gib}}};
+  return {"shape-rule",
+          {{"gpus", rule.gpus},
+           {"gpu", rule.gpu},
+           {"several", rule.min_vcpus != rule.max_vcpus},
+           {"max_vcpus", rule.max_vcpus},
+           {"min_gib", rule.min_ram_gib},
+           {"max_gib", rule.max_ram_gib},
+           {"min_gib_each", rule.min_ram_gib_per_vcpu},
+           {"max_gib_each", rule.max_ram_gib_per_vcpu},
+           {"step_mib", rule.ram_step_gib * mib_per_gib}}};
 }
 
 } // namespace

@@ -14,8 +14,6 @@
 namespace advisor {
 namespace {
 
-
-
 // Only case is forgiven: Azure's eastus2 and AWS's us-east-2 or GCP's us-east2 are not one another.
 std::string resolve_among(const std::set<std::string>& known, std::string_view typed,
                           std::string_view what, const std::optional<Finding>& remedy) {
@@ -144,8 +142,7 @@ std::string resolve_tier(const Catalog& catalog, std::string_view name) {
       known.insert(tier.name);
     }
   }
-  return resolve_among(known, name, "storage tier",
-                       Finding{"see-tiers"});
+  return resolve_among(known, name, "storage tier", Finding{"see-tiers"});
 }
 
 std::string resolve_instance(const Catalog& catalog, std::string_view name) {

@@ -25,8 +25,7 @@ constexpr double most_disk_gib = 1e8;
 // Names are typed in flags, where commas part them.
 std::string name_in(std::string_view text, std::string_view what) {
   if (text.empty()) {
-    throw InputError(
-        {"row-without-name", {{"what", what}}});
+    throw InputError({"row-without-name", {{"what", what}}});
   }
   if (text.size() > max_name_bytes || printable(text) != text ||
       text.find_first_of(",\n") != std::string_view::npos) {
@@ -48,7 +47,8 @@ public:
 
   void claim(const std::string& cloud, const std::string& name) {
     if (const auto [owner, is_new] = owners_.try_emplace(lower(name), cloud, name); !is_new) {
-      throw InputError({"machine-name-taken", {{"cloud", owner->second.first}, {"name", owner->second.second}}});
+      throw InputError(
+          {"machine-name-taken", {{"cloud", owner->second.first}, {"name", owner->second.second}}});
     }
   }
 
@@ -102,17 +102,14 @@ public:
     Offer offer{region.empty() ? cloud.default_region : name_in(region, "region")};
     open_region(cloud, offer.region);
     if (find_offer(instance, offer.region) != nullptr) {
-      throw InputError(
-          {"machine-listed-twice", {{"name", instance.name}}});
+      throw InputError({"machine-listed-twice", {{"name", instance.name}}});
     }
     offer.on_demand_usd_h = parse_price(cell(row, "on_demand_usd_h"), decimal_commas_);
     offer.spot_usd_h = parse_price(cell(row, "spot_usd_h"), decimal_commas_);
     offer.on_demand_origin = offer.spot_origin = cloud.price_origins.size();
     cloud.price_origins.push_back({source_, date_in(row)});
     instance.offers.push_back(offer);
-    return offer.on_demand_usd_h || offer.spot_usd_h
-               ? ""
-               : in_words({"machine-unpriced"});
+    return offer.on_demand_usd_h || offer.spot_usd_h ? "" : in_words({"machine-unpriced"});
   }
 
 private:
@@ -154,8 +151,7 @@ private:
                       m.local_nvme_gib, m.nvlink);
     };
     if (hardware(*same) != hardware(instance)) {
-      throw InputError(
-          {"machine-hardware-differs", {{"name", instance.name}}});
+      throw InputError({"machine-hardware-differs", {{"name", instance.name}}});
     }
     return *same;
   }
@@ -188,8 +184,7 @@ private:
                          : in_gib                  ? parse_bytes(text, column, gib) / gib
                                                    : parse_amount(text, column);
     if (value > most) {
-      throw InputError(
-          {"cell-above-limit", {{"column", column}, {"text", text}, {"most", most}}});
+      throw InputError({"cell-above-limit", {{"column", column}, {"text", text}, {"most", most}}});
     }
     return value;
   }
@@ -235,8 +230,7 @@ private:
       instance.assumed.push_back({"local_nvme_gib", in_words({"taken-as-none"})});
     }
     if (!cloud.boot_disk.empty()) {
-      instance.assumed.push_back(
-          {"block_mib_s", in_words({"taken-as-lowest"})});
+      instance.assumed.push_back({"block_mib_s", in_words({"taken-as-lowest"})});
       for (const Instance& other : find_cloud(known_, cloud.name)->instances) {
         if (other.gpus >= 1) {
           instance.block_mib_s = std::min(instance.block_mib_s, other.block_mib_s);

@@ -28,12 +28,14 @@ public:
     }
     Instance* const instance = find_machine(*cloud, name);
     if (instance == nullptr) {
-      return in_words({"no-such-instance", {{"cloud", cloud->name}, {"instance", cell(row, "instance")}}});
+      return in_words(
+          {"no-such-instance", {{"cloud", cloud->name}, {"instance", cell(row, "instance")}}});
     }
     const std::string region = lower(cell(row, "region"));
     if (region != "any" && find_offer(*instance, region) == nullptr) {
       if (std::ranges::count(regions_of(*cloud), region) == 0) {
-        return in_words({"no-such-region", {{"cloud", cloud->name}, {"region", cell(row, "region")}}});
+        return in_words(
+            {"no-such-region", {{"cloud", cloud->name}, {"region", cell(row, "region")}}});
       }
       instance->offers.push_back({region});
     }

@@ -41,7 +41,8 @@ DataSource data_source(const Catalog& catalog, const Cloud& cloud, std::string_v
   if (const StoragePrice* price = price_in(*source.store, place)) {
     source.region = *std::ranges::find(price->regions, place);
   } else if (!home_region.empty()) {
-    throw InputError({"data-region-unknown", {{"cloud", name}, {"region", home_region}}, "data-location"});
+    throw InputError(
+        {"data-region-unknown", {{"cloud", name}, {"region", home_region}}, "data-location"});
   }
   source.distance = home != &cloud    ? Distance::other_cloud
                     : place != region ? Distance::other_region

@@ -130,7 +130,8 @@ std::vector<std::string> for_each_row(const CsvTable& table,
     try {
       check_prices_are_plain(row, table.separator);
       if (const std::string warning = take(row); !warning.empty()) {
-        warnings.push_back(in_words({"about-line", {{"file", file}, {"line", row.line}, {"warning", warning}}}));
+        warnings.push_back(
+            in_words({"about-line", {{"file", file}, {"line", row.line}, {"warning", warning}}}));
       }
     } catch (const InputError& error) {
       rethrow_in(fmt::format("{}, line {}", file, row.line), error);

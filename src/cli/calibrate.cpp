@@ -26,7 +26,8 @@ double parse_utilization(const std::string& typed) {
   const auto number = decimal_number(trim(text.substr(0, text.size() - (has_sign ? 1 : 0))));
   if (!number || *number < 0 || *number > 100 || (*number == 1 && !has_sign)) {
     throw InputError(
-        fmt::format("--gpu-util: '{}' is not a share from 0% to 100%. Write it like 40%.", typed), "gpu-util");
+        fmt::format("--gpu-util: '{}' is not a share from 0% to 100%. Write it like 40%.", typed),
+        "gpu-util");
   }
   constexpr double least_shown = 0.005; // it is printed in whole percents
   return std::max(*number / (has_sign || *number > 1 ? 100 : 1), least_shown);
@@ -54,11 +55,13 @@ Exit run_calibrate(const CalibrateArgs& flags) {
       build_profile(flags.workload, catalog, Purpose::gpu_prediction, flags.path);
   const double gpus = machine.request.nodes * machine.request.instance->gpus;
   // The customary batch would be a guess, and the rate in steps is wrong by as much as it is.
-  const auto step = profile.recipe.global_batch    ? std::optional<double>(*profile.recipe.global_batch)
+  const auto step = profile.recipe.global_batch
+                        ? std::optional<double>(*profile.recipe.global_batch)
                     : profile.recipe.batch_size ? std::optional(gpus * *profile.recipe.batch_size)
-                                            : std::nullopt;
+                                                : std::nullopt;
   if (canonical_unit(rate.unit) == "steps" && !step) {
-    throw InputError("--observed counts steps, so give the run's --batch-size or --global-batch.", "observed");
+    throw InputError("--observed counts steps, so give the run's --batch-size or --global-batch.",
+                     "observed");
   }
   run.samples_per_s = in_job_units(rate, profile, "--observed", step);
   const Calibrated result = calibrate(profile, catalog, calibration, machine.request, run);

@@ -1,7 +1,7 @@
 #include "advisor/base/files.hpp"
 #include "advisor/base/http.hpp"
-#include "advisor/catalog/lookup.hpp"
 #include "advisor/catalog/feeds/download.hpp"
+#include "advisor/catalog/lookup.hpp"
 #include "advisor/output/listings.hpp"
 #include "console.hpp"
 #include "price_flags.hpp"
@@ -30,7 +30,8 @@ void add_base_url(const std::string& text, DownloadOptions& options) {
   url.erase(url.find_last_not_of('/') + 1);
   if (origin_of(url).empty()) {
     throw InputError(
-        fmt::format("--base-url: '{}' does not start with https:// or http://.", shown_url(url)), "base-url");
+        fmt::format("--base-url: '{}' does not start with https:// or http://.", shown_url(url)),
+        "base-url");
   }
   if (equals == std::string::npos) {
     options.mirror = url;

@@ -43,7 +43,8 @@ Texts settings_of(const std::vector<FlagGroup>& groups) {
     texts.insert(text != nullptr ? *text : nullptr);
     bool* const* on = std::get_if<bool*>(&flag.target);
     const auto* preset = std::get_if<Preset>(&flag.target);
-    if ((on != nullptr && **on) || (preset != nullptr && *preset->text && !texts.contains(preset->text))) {
+    if ((on != nullptr && **on) ||
+        (preset != nullptr && *preset->text && !texts.contains(preset->text))) {
       settings.push_back(key_of(flag));
     }
   }

@@ -28,7 +28,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> rivals = 
      {"samples", "data-size"},
      {"loader", "loader-cmd"},
      {"trace", "train-cmd"},
-     {"activation-checkpointing", "no-activation-checkpointing"}, {"activation-checkpointing", "recompute"}, {"no-activation-checkpointing", "recompute"}}};
+     {"activation-checkpointing", "no-activation-checkpointing"},
+     {"activation-checkpointing", "recompute"},
+     {"no-activation-checkpointing", "recompute"}}};
 
 struct Entry {
   std::string command; // empty at the top
@@ -130,14 +132,15 @@ std::string text_of(const toml::node& value, const std::string& key) {
 void set(const Flag& flag, const Entry& setting, const fs::path& folder) {
   const toml::node& value = *setting.value;
   bool* const* on = std::get_if<bool*>(&flag.target);
-if (const auto* preset = std::get_if<Preset>(&flag.target); on != nullptr || preset != nullptr) { if (!value.is_boolean()) {
+  if (const auto* preset = std::get_if<Preset>(&flag.target); on != nullptr || preset != nullptr) {
+    if (!value.is_boolean()) {
       throw InputError(fmt::format("{} takes true or false, without quotes.", setting.key));
     }
     if (on != nullptr) {
-**on = value.value_or(false);
-} else if (value.value_or(false)) {
-*preset->text = preset->value;
-}
+      **on = value.value_or(false);
+    } else if (value.value_or(false)) {
+      *preset->text = preset->value;
+    }
     return;
   }
   Texts texts;
@@ -166,7 +169,9 @@ if (const auto* preset = std::get_if<Preset>(&flag.target); on != nullptr || pre
 bool is_set(const Flag& flag) {
   bool* const* on = std::get_if<bool*>(&flag.target);
   const auto* preset = std::get_if<Preset>(&flag.target);
-return on != nullptr ? **on : preset != nullptr ? preset->text->has_value() : !values_of(flag).empty();
+  return on != nullptr       ? **on
+         : preset != nullptr ? preset->text->has_value()
+                             : !values_of(flag).empty();
 }
 
 bool runs_code(const Flag& flag, const std::string& value) {

@@ -30,11 +30,10 @@ Need examine_data() {
 Exit run_doctor(const DoctorArgs& flags) {
   const bool json = wants_json(flags.output);
   const LocalMachine machine = this_machine();
-  std::vector<Need> needs = {
-      examine_data(),
-      {"CPU", true,
-       fmt::format("{}: {:g} vCPUs and {} GiB", machine.cpu_model, usable_vcpus(machine),
-                   format_number(machine.ram_gib))}};
+  std::vector<Need> needs = {examine_data(),
+                             {"CPU", true,
+                              fmt::format("{}: {:g} vCPUs and {} GiB", machine.cpu_model,
+                                          usable_vcpus(machine), format_number(machine.ram_gib))}};
   for (const Need& need : examine_machine(flags.python.value_or("python3"))) {
     needs.push_back(need);
   }
@@ -43,8 +42,7 @@ Exit run_doctor(const DoctorArgs& flags) {
     text += paragraph(need.detail,
                       fmt::format("{:<9}{:<23}", need.present ? "ok" : "missing", need.name));
   }
-  const Json checks =
-      Json::array(needs, [](const Need& need) { return to_json(need); });
+  const Json checks = Json::array(needs, [](const Need& need) { return to_json(need); });
   print_result(flags.output.path,
                json ? Json::object({{"schema_version", schema_version}, {"checks", checks}}).dump()
                     : text);

@@ -16,18 +16,20 @@ struct EvidenceFlags {
   Text trace_gpu;
   Text trace_batch;
   Text trace_precision;
-Texts measured_with;
+  Texts measured_with;
 };
 
 FlagGroup describe(EvidenceFlags& flags);
 
 // Forgets what the profile measured of another model, or refuses to where it is saved `in_place`;
 // then reads --trace.
-void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, bool in_place, Profile& profile);
+void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, bool in_place,
+                   Profile& profile);
 
 // Once any command has been traced. The flags fill in what the trace does not show, and a new
 // trace fills in what the flags do not say.
-void settle_trace(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog, Profile& profile);
+void settle_trace(const EvidenceFlags& flags, const ModelFlags& model, const Catalog& catalog,
+                  Profile& profile);
 
 // Once a probe of the loader may have set the job's unit. Adds each --gpu-rate, and records what
 // every new measurement was made with.

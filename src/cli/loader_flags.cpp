@@ -17,13 +17,15 @@ UserLoader python_loader(const std::string& text, const Text& python) {
     throw InputError(fmt::format("--loader: '{}' names no function. Write it like FILE.py:FUNC, "
                                  "where FUNC(workers, batch_size) "
                                  "returns an iterable of batches.",
-                                 text), "loader");
+                                 text),
+                     "loader");
   }
   UserLoader loader{.python = python.value_or("python3"),
                     .file = text.substr(0, colon),
                     .function = text.substr(colon + 1)};
   if (std::error_code ignored; !std::filesystem::is_regular_file(loader.file, ignored)) {
-    throw InputError(fmt::format("--loader: there is no file '{}'. Check the path.", loader.file), "loader");
+    throw InputError(fmt::format("--loader: there is no file '{}'. Check the path.", loader.file),
+                     "loader");
   }
   return loader;
 }
@@ -47,7 +49,8 @@ std::optional<UserLoader> apply_loader_flags(const LoaderFlags& flags, Profile& 
   if (flags.command) {
     if (trim(*flags.command).empty()) {
       throw InputError(
-          "--loader-cmd is empty. Give a command that prints 'batch N' after each batch.", "loader-cmd");
+          "--loader-cmd is empty. Give a command that prints 'batch N' after each batch.",
+          "loader-cmd");
     }
     own = {.command = *flags.command};
     profile.loader = "command"; // its text may hold a secret
@@ -69,13 +72,15 @@ std::optional<UserLoader> apply_loader_flags(const LoaderFlags& flags, Profile& 
     const std::string unit = canonical_unit(*flags.unit);
     if (unit.empty() || unit.size() > max_unit_length) {
       throw InputError(fmt::format("--unit takes a name of 1 to {} characters, such as tokens.",
-                                   max_unit_length), "unit");
+                                   max_unit_length),
+                       "unit");
     }
     if (profile.loader_probe && unit != unit_of(profile)) {
       throw InputError(
           fmt::format("--unit: the profile's loader was timed in {}. Leave --unit out, "
                       "or give the loader again.",
-                      unit_of(profile)), "unit");
+                      unit_of(profile)),
+          "unit");
     }
     profile.unit = unit == "samples" && !own ? "" : unit;
   }

@@ -163,9 +163,10 @@ void choose_placement(const MachineFlags& flags, const Catalog& catalog, Machine
     request.helper =
         find_instance(*request.cloud, resolve_instance(catalog, *flags.remote_instance));
     if (request.helper == nullptr || !is_cpu_machine(*request.helper)) {
-      throw InputError(fmt::format(
-          "--remote-instance: {} is no CPU-only machine of {}. Name one, or leave the flag out.",
-          *flags.remote_instance, request.cloud->name), "remote-instance");
+      throw InputError(fmt::format("--remote-instance: {} is no CPU-only machine of {}. Name one, "
+                                   "or leave the flag out.",
+                                   *flags.remote_instance, request.cloud->name),
+                       "remote-instance");
     }
   }
   if (flags.remote_nodes) {
@@ -241,7 +242,8 @@ ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog) {
     request.storage = choose_tier(*flags.storage, catalog, request.cloud);
   }
   if (!flags.storage && (flags.storage_iops || flags.storage_mib_s)) {
-    throw InputError("--storage-iops and --storage-mib-s provision one tier. Give --storage too.", "storage-iops");
+    throw InputError("--storage-iops and --storage-mib-s provision one tier. Give --storage too.",
+                     "storage-iops");
   }
   if (flags.storage_iops) {
     request.storage_iops = parse_amount(*flags.storage_iops, "--storage-iops");
@@ -259,7 +261,8 @@ ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog) {
 void measure_local(const MachineFlags& flags, ChosenMachine& machine, Job& job) {
   std::optional<double> step_per_s;
   if (flags.cpu_step_rate) {
-    step_per_s = in_job_units(parse_rate(*flags.cpu_step_rate, "--cpu-step-rate"), job.profile, "--cpu-step-rate", job.profile.recipe.batch_size);
+    step_per_s = in_job_units(parse_rate(*flags.cpu_step_rate, "--cpu-step-rate"), job.profile,
+                              "--cpu-step-rate", job.profile.recipe.batch_size);
   }
   use_local_probes(machine, job, step_per_s, [] { return time_reference(); });
 }

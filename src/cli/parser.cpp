@@ -16,7 +16,9 @@ void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
         flag.names, [target = *text](const std::string& value) { *target = value; }, flag.help);
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)->trigger_on_parse();
   } else if (const auto* preset = std::get_if<Preset>(&flag.target)) { // the last one given wins
-    option = app.add_flag_callback(flag.names, [set = *preset] { *set.text = set.value; }, flag.help)->trigger_on_parse();
+    option = app.add_flag_callback(
+                    flag.names, [set = *preset] { *set.text = set.value; }, flag.help)
+                 ->trigger_on_parse();
   } else if (Texts* const* texts = std::get_if<Texts*>(&flag.target)) {
     option = app.add_option(flag.names, **texts, flag.help);
   } else {
@@ -75,7 +77,7 @@ Exit run_configured(const Command& command, const ConfigFlags& config,
         throw InputError(fmt::format("{}: {}", place, error.what()));
       }
     }
-throw;
+    throw;
   }
 }
 

@@ -32,11 +32,13 @@ void apply_discounts(const Texts& lists, Catalog& catalog) {
     const std::vector<std::string> parts = split(item, '=');
     if (parts.size() != 2) {
       throw InputError(
-          fmt::format("--discount: '{}' is not CLOUD=SHARE. Write it like aws=25%.", item), "discount");
+          fmt::format("--discount: '{}' is not CLOUD=SHARE. Write it like aws=25%.", item),
+          "discount");
     }
     const std::string cloud = resolve_cloud(catalog, parts[0]);
     if (!seen.insert(cloud).second) {
-      throw InputError(fmt::format("--discount names {} twice. Give it one rate.", cloud), "discount");
+      throw InputError(fmt::format("--discount names {} twice. Give it one rate.", cloud),
+                       "discount");
     }
     apply_discount(*std::ranges::find(catalog.clouds, cloud, &Cloud::name),
                    parse_share(parts[1], "--discount"));

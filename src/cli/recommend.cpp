@@ -22,23 +22,21 @@ struct RecommendArgs {
 };
 
 std::vector<FlagGroup> groups_of(RecommendArgs& flags) {
-return describe(flags.workload,
-                   {describe(flags.target),
-                    describe(flags.machines),
-                    describe(flags.search),
-                    {"Today",
-                     {{"--current", "INSTANCE", "What you run now, to show the saving",
-                       &flags.current.instance},
-                      {"--current-nodes", "N", "How many of it; default: as calibrated, or 1",
-                       &flags.current.nodes},
-                      {"--current-storage", "TIER",
-                       "What it reads from; default: as calibrated, or the cheapest",
-                       &flags.current.storage},
-                      {"--current-workers", "N",
-                       "Its loader workers; default: as calibrated, or the best count",
-                       &flags.current.workers}}},
-                    describe(flags.prices),
-                    describe(flags.output)});
+  return describe(
+      flags.workload,
+      {describe(flags.target),
+       describe(flags.machines),
+       describe(flags.search),
+       {"Today",
+        {{"--current", "INSTANCE", "What you run now, to show the saving", &flags.current.instance},
+         {"--current-nodes", "N", "How many of it; default: as calibrated, or 1",
+          &flags.current.nodes},
+         {"--current-storage", "TIER",
+          "What it reads from; default: as calibrated, or the cheapest", &flags.current.storage},
+         {"--current-workers", "N", "Its loader workers; default: as calibrated, or the best count",
+          &flags.current.workers}}},
+       describe(flags.prices),
+       describe(flags.output)});
 }
 
 // All that the answer depends on, whether it was typed or came from a config file.
@@ -62,10 +60,12 @@ Exit run_recommend(const RecommendArgs& flags) {
                               catalog, calibration);
   Plan plan = recommend(job, with_unit_of(job.profile, flags.target, request));
   if (current) {
-    plan.current = predict_current(job, current->request, flags.current.nodes.has_value(), request.filters);
-}
+    plan.current =
+        predict_current(job, current->request, flags.current.nodes.has_value(), request.filters);
+  }
   check_price_age(flags.prices, plan.prices_as_of);
-  print_result(flags.output.path, json ? to_json(plan).dump() : plan_text(plan, question_of(flags)));
+  print_result(flags.output.path,
+               json ? to_json(plan).dump() : plan_text(plan, question_of(flags)));
   if (plan.infeasible && (json || flags.output.path)) {
     print_error("nothing meets the target: " + sentence_of(plan.infeasible->reason) + ".");
   }

@@ -26,9 +26,11 @@ std::vector<std::string> resolve_all(const Texts& lists, std::string_view flag,
 double parse_confidence(const std::string& text) {
   const double confidence = parse_share(text, "--confidence");
   if (confidence < 0.01 || confidence > 0.999) {
-    throw InputError(fmt::format(
-        "--confidence: '{}' is not a probability from 0.01 to 0.999. Write it like 0.9 or 90%.",
-        text), "confidence");
+    throw InputError(
+        fmt::format(
+            "--confidence: '{}' is not a probability from 0.01 to 0.999. Write it like 0.9 or 90%.",
+            text),
+        "confidence");
   }
   return confidence;
 }
@@ -130,8 +132,9 @@ Filters parse_filters(const MachineFilterFlags& flags, Catalog& catalog) {
 SearchRequest with_unit_of(const Profile& profile, const TargetFlags& flags,
                            SearchRequest request) {
   if (flags.throughput) {
-    request.target.samples_per_s = in_job_units(parse_rate(*flags.throughput, "--throughput"),
-                                                profile, "--throughput", profile.recipe.global_batch);
+    request.target.samples_per_s =
+        in_job_units(parse_rate(*flags.throughput, "--throughput"), profile, "--throughput",
+                     profile.recipe.global_batch);
   }
   return request;
 }

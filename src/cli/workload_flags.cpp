@@ -17,11 +17,9 @@
 namespace advisor::cli {
 namespace {
 
-
 constexpr double max_epochs = 1e6;
 // Training is slow to start, and is stopped once it is steady.
 constexpr double command_limit_s = 180;
-
 
 std::filesystem::path profiles_folder() { return data_directory() / "profiles"; }
 
@@ -35,8 +33,10 @@ KnownCpuTime parse_cpu_time(const std::string& text, const Catalog& catalog) {
 DataLocation parse_location(const std::string& text, const Catalog& catalog) {
   const std::vector<std::string> parts = split(text, '/');
   if (parts.size() != 2) {
-    throw InputError(fmt::format(
-        "--data-location: '{}' is not CLOUD/REGION. Write it like aws/us-east-1.", text), "data-location");
+    throw InputError(
+        fmt::format("--data-location: '{}' is not CLOUD/REGION. Write it like aws/us-east-1.",
+                    text),
+        "data-location");
   }
   DataLocation location{resolve_cloud(catalog, parts[0]), resolve_region(catalog, parts[1])};
   // Refuses a region of another cloud before any probe has run.
@@ -52,9 +52,11 @@ void drop_unknown_location(const Catalog& catalog, Profile& profile) {
   const StorageTier* store = cloud != nullptr ? find_tier(*cloud, cloud->object_store) : nullptr;
   if (store != nullptr && price_in(*store, place.region) == nullptr) {
     profile.data_location = {};
-    std::erase_if(profile.warnings, [](const Finding& each) { return each.code == "bucket-elsewhere"; });
-    profile.warnings.push_back({"bucket-region-unknown", {{"region", place.region}}, "data-location"});
-}
+    std::erase_if(profile.warnings,
+                  [](const Finding& each) { return each.code == "bucket-elsewhere"; });
+    profile.warnings.push_back(
+        {"bucket-region-unknown", {{"region", place.region}}, "data-location"});
+  }
 }
 
 void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profile& profile) {
@@ -64,7 +66,8 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
   if (flags.epochs) {
     profile.epochs = parse_amount(*flags.epochs, "--epochs");
     if (profile.epochs > max_epochs) {
-      throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs), "epochs");
+      throw InputError(fmt::format("--epochs: {} is above the limit of a million.", *flags.epochs),
+                       "epochs");
     }
   }
   if (flags.checkpoint_every) {
@@ -94,10 +97,13 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
 
 void apply_size(std::optional<std::int64_t> samples, double bytes, Profile& profile) {
   if (bytes > 0 && !profile.dataset) {
-    throw InputError("--data-size needs --data or --dataset, to tell a sample's size. Without them, give --samples N.", "data-size");
+    throw InputError("--data-size needs --data or --dataset, to tell a sample's size. Without "
+                     "them, give --samples N.",
+                     "data-size");
   }
   if (profile.dataset && (bytes > 0 || samples)) {
-    profile.dataset = samples ? with_samples(*profile.dataset, *samples) : with_bytes(*profile.dataset, bytes);
+    profile.dataset =
+        samples ? with_samples(*profile.dataset, *samples) : with_bytes(*profile.dataset, bytes);
   } else if (samples) {
     profile.samples = samples;
   }
@@ -111,7 +117,8 @@ void check_predictable(const EvidenceFlags& flags, const Profile& profile) {
   if (flags.trace && trace != nullptr && !has_gpu_steps(*trace)) {
     throw InputError("--trace: " + join(sentences_of(trace->warnings), " "), "trace");
   }
-  if (!profile.model && trace == nullptr && !flags.train_command && flags.gpu_rates.empty() && first_seen<GpuRate>(profile.observations) == nullptr) {
+  if (!profile.model && trace == nullptr && !flags.train_command && flags.gpu_rates.empty() &&
+      first_seen<GpuRate>(profile.observations) == nullptr) {
     throw InputError(Finding{"no-model"});
   }
 }
@@ -119,7 +126,9 @@ void check_predictable(const EvidenceFlags& flags, const Profile& profile) {
 Profile shrunk(const Profile& profile) {
   const auto smaller = with_resized_images(profile);
   if (!smaller) {
-    throw InputError("--shrink-images needs a probe of --data at this input size that found images larger than it needs, and a shipped loader. Leave it out.", "shrink-images");
+    throw InputError("--shrink-images needs a probe of --data at this input size that found images "
+                     "larger than it needs, and a shipped loader. Leave it out.",
+                     "shrink-images");
   }
   return *smaller;
 }
@@ -137,8 +146,9 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
        {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
         &flags.samples},
        {"--data-size", "SIZE", "The same in bytes, such as 1.5TB", &flags.data_size},
-       {"--shrink-images", "", "As if --data had been shrunk once to what the model needs", &flags.shrink_images},
-{"--epochs", "N", "Default: 1", &flags.epochs},
+       {"--shrink-images", "", "As if --data had been shrunk once to what the model needs",
+        &flags.shrink_images},
+       {"--epochs", "N", "Default: 1", &flags.epochs},
        {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
         &flags.checkpoint_every},
        {"--checkpoint-mib-s", "N", "How fast the job writes one; default: from the machine's disks",
@@ -167,7 +177,8 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
                            ? std::optional(parse_count(*flags.samples, "--samples", 1, max_samples))
                            : std::nullopt;
   if (samples && flags.data_size) {
-    throw InputError("--samples and --data-size both give the dataset's size. Give one of them.", "samples");
+    throw InputError("--samples and --data-size both give the dataset's size. Give one of them.",
+                     "samples");
   }
   const double whole_bytes = flags.data_size ? parse_bytes(*flags.data_size, "--data-size") : 0;
   const auto limit_s = flags.time_limit
@@ -185,10 +196,10 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   apply_model_flags(flags.model, flags.loader.python, limit_s, profile);
   const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
   read_evidence(flags.evidence, catalog, in_place, profile);
-if (purpose == Purpose::gpu_prediction) {
-check_predictable(flags.evidence, profile);
-}
-// A trace can set the batch and the image side that the probes then use.
+  if (purpose == Purpose::gpu_prediction) {
+    check_predictable(flags.evidence, profile);
+  }
+  // A trace can set the batch and the image side that the probes then use.
   if (!request.train_command) {
     settle_trace(flags.evidence, flags.model, catalog, profile);
   }
@@ -218,7 +229,7 @@ check_predictable(flags.evidence, profile);
   for (const std::string& warning : sentences_of(warnings_of(profile))) {
     print_warning(warning);
   }
-return profile;
+  return profile;
 }
 
 Basics::Basics(const PriceFlags& prices, const OutputFlags& output) : json(wants_json(output)) {

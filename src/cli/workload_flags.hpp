@@ -22,7 +22,7 @@ struct WorkloadFlags {
   Text samples;
   Text data_size;
   bool shrink_images = false;
-Text epochs;
+  Text epochs;
   Text checkpoint_every;
   Text checkpoint_mib_s;
   Text keep_checkpoints;

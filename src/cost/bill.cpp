@@ -24,8 +24,7 @@ void itemize_volume(const Volume& volume, const StoragePrice& price, double volu
 
 // Calls `charge(item, quantity, unit, unit_usd)` for each possible line.
 template <class Charge>
-void itemize(const Rental& rental, const Tariff& tariff, const Usage& usage,
-             Charge& charge) {
+void itemize(const Rental& rental, const Tariff& tariff, const Usage& usage, Charge& charge) {
   const double usd_h = machine_usd_h(rental.offer, rental.market);
   const double months = usage.hours / hours_per_month;
   const Helpers& helpers = rental.helpers;
@@ -115,8 +114,7 @@ std::optional<Tariff> with_tier(Tariff tariff, const Rental& rental) {
                                                                         : std::nullopt;
 }
 
-std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff,
-                                 const Usage& usage) {
+std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff, const Usage& usage) {
   std::vector<CostLine> lines;
   const auto add = [&](const char* item, double quantity, const char* unit, double unit_usd) {
     if (is_charged(quantity, unit_usd)) {

@@ -155,7 +155,9 @@ HttpReply Bucket::get(const std::string& target, std::size_t max_bytes, const st
 }
 
 void Bucket::refuse(const HttpReply& reply, const std::string& url) const {
-  const Finding answer{"bucket-answers", {{"url", url}, {"code", error_field(reply, "Code")}, {"status", reply.status}}};
+  const Finding answer{
+      "bucket-answers",
+      {{"url", url}, {"code", error_field(reply, "Code")}, {"status", reply.status}}};
   if (reply.status == 404) {
     throw InputError({"no-such-bucket", {{"answer", answer}}, "data"});
   }

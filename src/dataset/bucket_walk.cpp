@@ -94,7 +94,9 @@ public:
       countable_ = countable_ && (leaves[i].complete || !leaves[i].started);
     }
     if (!countable_ && !limits_.size_is_given) {
-      throw InputError({"listing-timed-out", {{"url", bucket_.url_of(filter_.prefixes().front())}, {"seen", seen_.load()}}});
+      throw InputError(
+          {"listing-timed-out",
+           {{"url", bucket_.url_of(filter_.prefixes().front())}, {"seen", seen_.load()}}});
     }
     return finish();
   }
@@ -138,7 +140,8 @@ private:
     seen_ += 1;
     const std::string url = bucket_.url_of(object.key);
     if (object.archived || object.bytes == 0) {
-      add_skipped(listed.skips, url, object.archived ? in_words({"object-archived"}) : "empty file");
+      add_skipped(listed.skips, url,
+                  object.archived ? in_words({"object-archived"}) : "empty file");
       return;
     }
     const std::size_t group = named_as_image(object.key) ? 0 : 1;
@@ -204,8 +207,9 @@ KeyFilter filter_for(Bucket& bucket, const std::vector<std::string>& patterns) {
                std::ranges::count(page.objects, key, &BucketObject::key) > 0) {
       filter.add_name(key);
     } else if (plain && !page.folders.empty()) {
-      throw InputError(
-          {"not-a-prefix", {{"pattern", pattern}, {"folder", bucket.url_of(page.folders.front())}}, "data"});
+      throw InputError({"not-a-prefix",
+                        {{"pattern", pattern}, {"folder", bucket.url_of(page.folders.front())}},
+                        "data"});
     } else if (plain) {
       filter.add_start(key);
     } else {

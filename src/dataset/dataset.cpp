@@ -22,11 +22,15 @@ namespace {
   }
   std::string found = in_words({"no-files"});
   if (!summary.skipped.empty()) {
-    found = in_words({"skipped-such-as", {{"skipped_count", summary.skipped_count}, {"path", summary.skipped.front().path}, {"reason", summary.skipped.front().reason}}});
+    found = in_words({"skipped-such-as",
+                      {{"skipped_count", summary.skipped_count},
+                       {"path", summary.skipped.front().path},
+                       {"reason", summary.skipped.front().reason}}});
   }
   std::vector<std::string> formats(containers.size());
   std::ranges::transform(containers, formats.begin(), &Container::name);
-  throw InputError({"no-usable-images", {{"name", summary.name}, {"found", found}, {"formats", formats}}});
+  throw InputError(
+      {"no-usable-images", {{"name", summary.name}, {"found", found}, {"formats", formats}}});
 }
 
 // Data that leaves a cloud is paid for, so reading shards ends here at the latest.
@@ -64,8 +68,7 @@ Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits&
     refuse_empty(dataset.summary, tree.complete);
   }
   if (!shards && dataset.summary.bytes < (tree.named_as_images.bytes + tree.others.bytes) / 2) {
-    dataset.warnings.push_back(
-        {"unreadable-bytes", {}, "data"});
+    dataset.warnings.push_back({"unreadable-bytes", {}, "data"});
   }
   return dataset;
 }

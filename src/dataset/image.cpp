@@ -31,7 +31,8 @@ const Codec& codec_for(ByteView head) {
 ImageSize checked_size(std::uint64_t width, std::uint64_t height) {
   const double pixels = static_cast<double>(width) * static_cast<double>(height);
   if (pixels < 1 || pixels > max_image_pixels) {
-    throw BadSample({"unreal-image-size", {{"width", width}, {"height", height}, {"empty", pixels < 1}}});
+    throw BadSample(
+        {"unreal-image-size", {{"width", width}, {"height", height}, {"empty", pixels < 1}}});
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }

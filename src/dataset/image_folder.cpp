@@ -59,7 +59,8 @@ std::vector<Verdict> check_in_order(const std::vector<SampleRef>& sample,
         verdicts[i].problem = bad.what();
       }
     });
-    limits.progress(in_words({"checking-files", {{"done", verdicts.size()}, {"all", sample.size()}}}));
+    limits.progress(
+        in_words({"checking-files", {{"done", verdicts.size()}, {"all", sample.size()}}}));
   }
   return verdicts;
 }
@@ -135,7 +136,8 @@ Dataset check_image_folder(const Tree& tree, const ScanLimits& limits) {
   const std::string count = format_number(static_cast<double>(summary.samples));
   if (!tree.complete) {
     summary.exact = false;
-    dataset.warnings.push_back({"scan-timed-out", {{"files_seen", tree.files_seen}, {"count", count}}, "time-limit"});
+    dataset.warnings.push_back(
+        {"scan-timed-out", {{"files_seen", tree.files_seen}, {"count", count}}, "time-limit"});
   } else if (!summary.exact) {
     dataset.warnings.push_back({"unusable-files", {{"count", count}}, "data"});
   }

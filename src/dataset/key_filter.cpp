@@ -34,7 +34,8 @@ std::string shared_start(const std::string& a, const std::string& b) {
 void KeyFilter::add(Rules& rules, const std::string& rule, const std::string& start) {
   rules.try_emplace(rule);
   if (names_.size() > max_names || globs_.size() > max_globs) {
-    throw InputError({"too-many-names", {{"max_names", max_names}, {"max_globs", max_globs}}, "data"});
+    throw InputError(
+        {"too-many-names", {{"max_names", max_names}, {"max_globs", max_globs}}, "data"});
   }
   // A few rules are listed one by one, and many by their folder.
   const bool few = names_.size() + starts_.size() + globs_.size() <= max_prefixes;

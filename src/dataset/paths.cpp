@@ -104,8 +104,7 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) 
   std::set<std::string> paths;
   for (const std::string& pattern : patterns) {
     if (const auto end = pattern.find("://"); end != std::string::npos && !exists(pattern)) {
-      throw InputError(
-          {"unknown-scheme", {{"scheme", pattern.substr(0, end + 3)}}, "data"});
+      throw InputError({"unknown-scheme", {{"scheme", pattern.substr(0, end + 3)}}, "data"});
     }
     expand(pattern, pattern, true,
            [&](const std::string& path) { add_matches(path, pattern, paths); });

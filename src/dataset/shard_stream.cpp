@@ -104,8 +104,7 @@ void ShardStream::append_exactly(std::uint64_t count, Bytes& bytes, std::uint64_
   const bool past_the_end = !compressed() && count > file_.size() - std::min(offset_, file_.size());
   if (past_the_end ||
       count > max_sample_bytes - std::min<std::uint64_t>(bytes.size(), max_sample_bytes)) {
-    fail({"record-claims-more", {{"past_the_end", past_the_end}, {"bytes", count}}},
-         record_offset);
+    fail({"record-claims-more", {{"past_the_end", past_the_end}, {"bytes", count}}}, record_offset);
   }
   if (append(count, bytes) < count) {
     fail({"record-cut-short"}, record_offset);
@@ -117,7 +116,8 @@ double ShardStream::file_bytes_used() const {
 }
 
 void ShardStream::fail(const Finding& problem, std::uint64_t offset) const {
-  throw BadSample({"at-offset", {{"problem", problem}, {"offset", offset}, {"compressed", compressed()}}});
+  throw BadSample(
+      {"at-offset", {{"problem", problem}, {"offset", offset}, {"compressed", compressed()}}});
 }
 
 } // namespace advisor

@@ -146,7 +146,8 @@ std::vector<ShardTally> read_in_order(const std::vector<SampleRef>& files, const
         tally.problem = bad.what();
       }
     });
-    limits.progress(in_words({"reading-shards", {{"done", tallies.size()}, {"all", files.size()}}}));
+    limits.progress(
+        in_words({"reading-shards", {{"done", tallies.size()}, {"all", files.size()}}}));
   }
   return tallies;
 }
@@ -154,8 +155,7 @@ std::vector<ShardTally> read_in_order(const std::vector<SampleRef>& files, const
 void warn_of_damage(Dataset& dataset, const std::string& path, const std::string& problem) {
   dataset.summary.exact = false;
   if (constexpr std::size_t most_warnings = 10; dataset.warnings.size() < most_warnings) {
-    dataset.warnings.push_back(
-        {"damaged-shard", {{"path", path}, {"problem", problem}}, "data"});
+    dataset.warnings.push_back({"damaged-shard", {{"path", path}, {"problem", problem}}, "data"});
   }
 }
 
@@ -230,7 +230,9 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
     }
     if (!summary.format.empty() && summary.format != tally.container->name) {
       throw InputError(
-          {"mixed-shards", {{"format", summary.format}, {"other", tally.container->name}, {"path", files[i].path}}, "data"});
+          {"mixed-shards",
+           {{"format", summary.format}, {"other", tally.container->name}, {"path", files[i].path}},
+           "data"});
     }
     summary.format = tally.container->name;
     summary.splittable = tally.container->splittable;
@@ -259,7 +261,12 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
   dataset.unpack_ms = 1e3 * total.unpack_s / total.samples;
   if (!total.finished) {
     summary.exact = false;
-    dataset.warnings.push_back({"shards-partly-read", {{"read", total.bytes_read}, {"bytes", summary.bytes}, {"samples", summary.samples}, {"remote", files[0].bucket != nullptr}}, "samples"});
+    dataset.warnings.push_back({"shards-partly-read",
+                                {{"read", total.bytes_read},
+                                 {"bytes", summary.bytes},
+                                 {"samples", summary.samples},
+                                 {"remote", files[0].bucket != nullptr}},
+                                "samples"});
   }
   return dataset;
 }

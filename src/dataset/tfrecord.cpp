@@ -78,7 +78,8 @@ void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
       return;
     }
     if (bytes.size() < header_bytes || !checksum_holds(bytes, 8)) {
-      stream.fail(bytes.size() < header_bytes ? Finding{"record-cut-short"} : Finding{"corrupt-record-length"},
+      stream.fail(bytes.size() < header_bytes ? Finding{"record-cut-short"}
+                                              : Finding{"corrupt-record-length"},
                   offset);
     }
     const std::uint64_t length = little_endian(bytes, 0, 8);

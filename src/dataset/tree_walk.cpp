@@ -192,8 +192,7 @@ private:
     ::stat(folder.prefix.c_str(), &status);
     const double names = 0.7 * static_cast<double>(status.st_size) / bytes_per_name;
     if (names < named / 2) {
-      throw Failure(
-          {"folder-timed-out", {{"named", named}, {"prefix", folder.prefix}}});
+      throw Failure({"folder-timed-out", {{"named", named}, {"prefix", folder.prefix}}});
     }
     return std::max(names, named + 1);
   }

@@ -23,8 +23,11 @@ SpotReport spot_report(const Schedule& schedule, const Configuration& config, co
                        const Prediction& uninterrupted) {
   const SpotLife life = spot_life(schedule, *config.offer);
   const Interrupted expected = interrupted(schedule, config, uninterrupted, life.hours);
-  SpotReport report{life.hours, life.from == SpotLife::From::user ? Finding{"life-as-given"} : life.from == SpotLife::From::cloud ? Finding{"life-from-cloud"} : Finding{"life-assumed"}, expected.checkpoint_every_hours,
-                    expected.interruptions};
+  SpotReport report{life.hours,
+                    life.from == SpotLife::From::user    ? Finding{"life-as-given"}
+                    : life.from == SpotLife::From::cloud ? Finding{"life-from-cloud"}
+                                                         : Finding{"life-assumed"},
+                    expected.checkpoint_every_hours, expected.interruptions};
   Configuration on_demand = config;
   on_demand.market = Market::on_demand;
   // Many regions have only a spot price in the catalog.
@@ -51,8 +54,9 @@ SpotReport spot_report(const Schedule& schedule, const Configuration& config, co
   return report;
 }
 
-void add_prices(Candidate& candidate, const Schedule& schedule, const Assumptions& assumptions, const Configuration& config,
-                const Scenarios& scenarios, const Prediction& uninterrupted) {
+void add_prices(Candidate& candidate, const Schedule& schedule, const Assumptions& assumptions,
+                const Configuration& config, const Scenarios& scenarios,
+                const Prediction& uninterrupted) {
   candidate.cloud = config.cloud->name;
   candidate.instance = config.instance->name;
   candidate.machine_type = config.instance->machine_type;
@@ -68,8 +72,8 @@ void add_prices(Candidate& candidate, const Schedule& schedule, const Assumption
   candidate.usd_per_hour = *usd_h * config.nodes;
   const PriceOrigin& origin = config.cloud->price_origins.at(
       config.market == Market::spot ? config.offer->spot_origin : config.offer->on_demand_origin);
-candidate.price_source = origin.source;
-candidate.price_as_of = origin.as_of;
+  candidate.price_source = origin.source;
+  candidate.price_as_of = origin.as_of;
   if (config.storage.tier != nullptr) {
     candidate.storage_prices_as_of =
         earlier_date(config.storage.tier->as_of, config.source.store->as_of);
@@ -90,13 +94,12 @@ candidate.price_as_of = origin.as_of;
   }
 }
 
-HelperReport helper_report(const Input& input, const Assumptions& assumptions, const Configuration& config) {
+HelperReport helper_report(const Input& input, const Assumptions& assumptions,
+                           const Configuration& config) {
   const auto& [helper, count, offer] = config.helpers;
   const DatasetSummary* dataset = data_read_by(input, config.data_format);
   const double wait_s =
-      dataset != nullptr
-          ? cold_fetch(config, bytes_per_sample(*dataset), assumptions).wait_s
-          : 0;
+      dataset != nullptr ? cold_fetch(config, bytes_per_sample(*dataset), assumptions).wait_s : 0;
   const auto usd_h = usd_per_hour(*offer, config.market);
   return {helper->name,
           count,
@@ -111,15 +114,18 @@ void warn_of_dear_storage(Candidate& candidate) {
   const double machines_usd = usd_of(candidate.cost_lines, "compute");
   const double storage_usd = usd_of(candidate.cost_lines, "storage-");
   if (candidate.storage && storage_usd > machines_usd) {
-    candidate.warnings.push_back({"dear-storage", {{"tier", candidate.storage->tier}, {"usd", storage_usd}}, "storage"});
+    candidate.warnings.push_back(
+        {"dear-storage", {{"tier", candidate.storage->tier}, {"usd", storage_usd}}, "storage"});
   }
 }
 
-void add_batches(Candidate& candidate, const Training& training, const std::optional<DeviceEstimate>& device) {
+void add_batches(Candidate& candidate, const Training& training,
+                 const std::optional<DeviceEstimate>& device) {
   candidate.batch_per_gpu = device ? device->batching.per_gpu : training.usual_batch;
   candidate.accumulation_steps = device ? device->batching.accumulation : 1;
   if (device) {
-    candidate.global_batch = device->batching.per_update * candidate.gpus_per_node * candidate.nodes;
+    candidate.global_batch =
+        device->batching.per_update * candidate.gpus_per_node * candidate.nodes;
   }
   candidate.global_batch_raised_from = raised_from(candidate, training.recipe);
   candidate.recipe.batch_size = candidate.batch_per_gpu;
@@ -169,14 +175,21 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   const Input& input = job.input;
   const Assumptions& assumptions = job.calibration->assumptions;
   const Training& training = *config.training;
-  const auto device = placed(input, estimate_device(job.work, config, *job.catalog, *job.calibration), config.placement, instance.gpus * config.nodes);
+  const auto device =
+      placed(input, estimate_device(job.work, config, *job.catalog, *job.calibration),
+             config.placement, instance.gpus * config.nodes);
   if (!device && !input.pipeline) {
     throw InputError(Finding{"nothing-to-predict"});
   }
-  const auto without_losses = [&](double z) { return predict(input, job.schedule, *job.calibration, config, device, z); };
-  const auto scenario = [&](double z) { return in_market(job.schedule, config, without_losses(z), z); };
+  const auto without_losses = [&](double z) {
+    return predict(input, job.schedule, *job.calibration, config, device, z);
+  };
+  const auto scenario = [&](double z) {
+    return in_market(job.schedule, config, without_losses(z), z);
+  };
   const Scenarios scenarios{scenario(-z_90), scenario(0), scenario(z_90)};
-const auto& [slow, mid, fast] = scenarios;
+  const auto& [slow, mid, fast] = scenarios;
+  const Stated stated{job.schedule.samples.has_value(), !job.profile.data_location.cloud.empty()};
   Candidate candidate{.nodes = config.nodes,
                       .gpu = instance.gpu,
                       .gpus_per_node = static_cast<int>(instance.gpus),
@@ -184,15 +197,28 @@ const auto& [slow, mid, fast] = scenarios;
                       .ram_gib_per_node = instance.ram_gib,
                       .cpu = instance.cpu.name,
                       .loader_workers = config.workers,
-                      .recipe = job.work ? completed(training.recipe, job.work->model) : training.recipe,
-      .data_format = config.data_format, .placement = config.placement,
-      .samples_per_s = {slow.samples_per_s, mid.samples_per_s, fast.samples_per_s},
-      .first_epoch_samples_per_s = mid.first_epoch_samples_per_s, .hours_by_phase = mid.hours,
-      .stages = report_stages(input, assumptions, config, device, was_exchange_observed(job.work, config), scenarios),
-      .bottleneck = mid.bottleneck, .host_memory_gib = host_memory_gib(input, assumptions, config, device),
-      .shared_memory_gib = shared_memory_gib(input, config, device), .arm = instance.arm, .rdma = config.nodes > 1 && instance.rdma_gbps,
-      .misfit = misfit_of(job, config, device), .assumptions = assumptions_of(input, config, !job.profile.data_location.cloud.empty()),
-      .warnings = warnings_of(job, config, device), .unit = unit_of(job.profile)};
+                      .recipe =
+                          job.work ? completed(training.recipe, job.work->model) : training.recipe,
+                      .data_format = config.data_format,
+                      .placement = config.placement,
+                      .samples_per_s = {slow.samples_per_s, mid.samples_per_s, fast.samples_per_s},
+                      .first_epoch_samples_per_s = mid.first_epoch_samples_per_s,
+                      .hours_by_phase = mid.hours,
+                      .stages = report_stages(input, assumptions, config, device,
+                                              was_exchange_observed(job.work, config), scenarios),
+                      .bottleneck = mid.bottleneck,
+                      .host_memory_gib = host_memory_gib(input, assumptions, config, device),
+                      .shared_memory_gib = shared_memory_gib(input, config, device),
+                      .arm = instance.arm,
+                      .rdma = config.nodes > 1 && instance.rdma_gbps,
+                      .misfit = misfit_of(input, job.work, *job.calibration, config, device),
+                      .assumptions = assumptions_of(input, config, stated.data_location),
+                      .warnings = host_warnings(input, assumptions, config, stated),
+                      .unit = unit_of(job.profile)};
+  if (!candidate.misfit && never_ends(job.schedule, config, without_losses(0))) {
+    candidate.misfit = {
+        "never-ends", {{"life_hours", spot_life(job.schedule, *config.offer).hours}}, "market"};
+  }
   add_batches(candidate, training, device);
   if (config.cloud != nullptr && !config.cloud->boot_disk.empty()) {
     candidate.boot_disk_gib = boot_disk_gib(training.files, assumptions);
@@ -200,7 +226,7 @@ const auto& [slow, mid, fast] = scenarios;
   if (config.helpers.count > 0) {
     candidate.helpers = helper_report(input, assumptions, config);
   }
-if (const DataSource& source = config.source; source.distance != Distance::near) {
+  if (const DataSource& source = config.source; source.distance != Distance::near) {
     candidate.data_from = {source.cloud->name, std::string(source.region)};
   }
   if (const Volume& volume = config.storage; volume.tier != nullptr) {
@@ -210,13 +236,21 @@ if (const DataSource& source = config.source; source.distance != Distance::near)
   if (device) {
     candidate.gpu_utilization = mid.gpu_utilization;
     candidate.gpu_memory_gib = device->memory_gib;
-    }
-  if (device && device->memory_gib) { // it is known of a model that was named
-    const CheckpointWrite write = checkpoint_write(input, config, job.schedule.checkpoint_mib_s, assumptions);
-    candidate.checkpoint_gib = training.files.checkpoint_gib;
-    candidate.checkpoints = {training.files.kept_checkpoints, write.mib_s, write.disk, training.files.disk_gib};
+    const auto pixels = job.profile.dataset && !job.profile.input_size
+                            ? job.profile.dataset->mean_pixels
+                            : std::nullopt;
+    std::ranges::move(
+        gpu_warnings(work_of(job.work), *device, instance.gpus * config.nodes, pixels),
+        std::back_inserter(candidate.warnings));
   }
-if (mid.usage.hours > 0) {
+  if (device && device->memory_gib) { // it is known of a model that was named
+    const CheckpointWrite write =
+        checkpoint_write(input, config, job.schedule.checkpoint_mib_s, assumptions);
+    candidate.checkpoint_gib = training.files.checkpoint_gib;
+    candidate.checkpoints = {training.files.kept_checkpoints, write.mib_s, write.disk,
+                             training.files.disk_gib};
+  }
+  if (mid.usage.hours > 0) {
     candidate.hours = {elapsed_hours(fast), elapsed_hours(mid), elapsed_hours(slow)};
   }
   if (config.cloud != nullptr) {

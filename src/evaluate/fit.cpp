@@ -170,10 +170,10 @@ Violation check_host_fit(const Input& input, const Assumptions& assumptions,
   return ram_used > 1 ? Violation{Constraint::host_memory, ram_used} : Violation{};
 }
 
-std::optional<Finding> misfit_of(const Job& job, const Configuration& config,
+std::optional<Finding> misfit_of(const Input& input, const std::optional<GpuWork>& work,
+                                 const Calibration& calibration, const Configuration& config,
                                  const std::optional<DeviceEstimate>& device) {
-  const Input& input = job.input;
-  const Assumptions& assumptions = job.calibration->assumptions;
+  const Assumptions& assumptions = calibration.assumptions;
   const Recipe& recipe = config.training->recipe;
   const int gpus = static_cast<int>(config.instance->gpus) * config.nodes;
   Constraint unmet = check_device_fit(input, config, device, unlimited).constraint;
@@ -194,19 +194,14 @@ std::optional<Finding> misfit_of(const Job& job, const Configuration& config,
                    "data"};
   }
   if (device && unmet == Constraint::gpu_memory) {
-    return gpu_memory_misfit({work_of(job.work), job.calibration->memory, *device->gpu, gpus},
-                             input, config, *device);
+    return gpu_memory_misfit({work_of(work), calibration.memory, *device->gpu, gpus}, input, config,
+                             *device);
   }
   if (unmet == Constraint::disk_space) {
     return disk_misfit(input, assumptions, config);
   }
   if (unmet == Constraint::host_memory) {
     return host_memory_misfit(input, assumptions, config, device);
-  }
-  if (never_ends(job.schedule, config,
-                 predict(input, job.schedule, *job.calibration, config, device, 0))) {
-    return Finding{
-        "never-ends", {{"life_hours", spot_life(job.schedule, *config.offer).hours}}, "market"};
   }
   return std::nullopt;
 }

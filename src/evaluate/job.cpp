@@ -30,23 +30,41 @@ void infer_dataset(Profile& profile) {
 
 InputFacts input_facts(const Profile& profile) {
   const GpuProbe* probe = first_seen<GpuProbe>(profile.observations);
-  return {.loader = profile.loader, .dataset = profile.dataset, .cpu_probe = profile.cpu_probe, .loader_probe = profile.loader_probe,
-          .gpu_probe = probe != nullptr ? std::optional(*probe) : std::nullopt, .cpu_time = profile.cpu_time, .corrections = profile.corrections,
-          .input_size = input_size_of(profile), .is_text = profile.model && profile.model->input == InputKind::text, .units_per_sample = units_per_sample(profile)};
+  return {.loader = profile.loader,
+          .dataset = profile.dataset,
+          .cpu_probe = profile.cpu_probe,
+          .loader_probe = profile.loader_probe,
+          .gpu_probe = probe != nullptr ? std::optional(*probe) : std::nullopt,
+          .cpu_time = profile.cpu_time,
+          .corrections = profile.corrections,
+          .input_size = input_size_of(profile),
+          .is_text = profile.model && profile.model->input == InputKind::text,
+          .units_per_sample = units_per_sample(profile)};
 }
 
 Schedule schedule_of(const Profile& profile, const Assumptions& assumptions) {
-  return {.samples = samples_of(profile), .epochs = profile.epochs, .checkpoint_every_s = profile.checkpoint_every_s, .checkpoint_mib_s = profile.checkpoint_mib_s,
-          .spot_life_s = profile.spot_life_s, .startup_hours = assumptions.startup_minutes / 60, .usual_spot_life_hours = assumptions.spot_life_hours, .spot_life_spread = assumptions.spot_life_spread};
+  return {.samples = samples_of(profile),
+          .epochs = profile.epochs,
+          .checkpoint_every_s = profile.checkpoint_every_s,
+          .checkpoint_mib_s = profile.checkpoint_mib_s,
+          .spot_life_s = profile.spot_life_s,
+          .startup_hours = assumptions.startup_minutes / 60,
+          .usual_spot_life_hours = assumptions.spot_life_hours,
+          .spot_life_spread = assumptions.spot_life_spread};
 }
 
 // `named` is at the job's input size.
-std::optional<GpuWork> gpu_work(const std::optional<ModelDescription>& named, const Observations& observations, double units, const Catalog& catalog, const Calibration& calibration) {
+std::optional<GpuWork> gpu_work(const std::optional<ModelDescription>& named,
+                                const Observations& observations, double units,
+                                const Catalog& catalog, const Calibration& calibration) {
   const auto model = named ? named : stand_in_model(observations, units, catalog, calibration);
   if (!model) {
     return std::nullopt;
   }
-  GpuWork work{.model = *model, .units_per_sample = units, .anchors = anchors_of(observations, *model, units, catalog, calibration), .uncosted_share = uncosted_share(*model)};
+  GpuWork work{.model = *model,
+               .units_per_sample = units,
+               .anchors = anchors_of(observations, *model, units, catalog, calibration),
+               .uncosted_share = uncosted_share(*model)};
   if (!named) {
     const TraceSummary* trace = first_seen<TraceSummary>(observations);
     const auto seen = trace != nullptr ? trace->gradient_bytes : std::nullopt;
@@ -72,13 +90,19 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
     const int input_size = input_size_of(profile);
     profile.model = rescaled(std::move(*profile.model), input_size);
   }
-  Job job{.catalog = &catalog, .calibration = &calibration, .schedule = schedule_of(profile, calibration.assumptions),
-          .work = gpu_work(profile.model, profile.observations, units_per_sample(profile), catalog, calibration),
+  Job job{.catalog = &catalog,
+          .calibration = &calibration,
+          .schedule = schedule_of(profile, calibration.assumptions),
+          .work = gpu_work(profile.model, profile.observations, units_per_sample(profile), catalog,
+                           calibration),
           .training = {profile.recipe, batch_per_gpu_of(profile)}};
   if (job.work) {
-    job.training = training_of(job.work->model, profile.recipe, profile.kept_checkpoints.value_or(calibration.assumptions.kept_checkpoints));
+    job.training =
+        training_of(job.work->model, profile.recipe,
+                    profile.kept_checkpoints.value_or(calibration.assumptions.kept_checkpoints));
     if (job.training.trained_parameters == 0) {
-      throw InputError({"nothing-to-train", {{"model", job.work->model.name}, {"lora", profile.recipe.lora}}});
+      throw InputError(
+          {"nothing-to-train", {{"model", job.work->model.name}, {"lora", profile.recipe.lora}}});
     }
     profile.model = job.work->model;
   }
@@ -96,16 +120,22 @@ const GpuWork& work_of(const std::optional<GpuWork>& work) {
   return *work;
 }
 
-std::optional<DeviceEstimate> estimate_device(const std::optional<GpuWork>& work, const Configuration& config, const Catalog& catalog, const Calibration& calibration) {
+std::optional<DeviceEstimate> estimate_device(const std::optional<GpuWork>& work,
+                                              const Configuration& config, const Catalog& catalog,
+                                              const Calibration& calibration) {
   const Instance& instance = *config.instance;
   const Gpu* gpu = find_gpu(catalog, instance.gpu);
   if (gpu == nullptr) {
     return std::nullopt;
   }
-  const GpuEstimate each = estimate_gpu(work_of(work), config.training->recipe, *gpu, static_cast<int>(instance.gpus * config.nodes), calibration);
+  const GpuEstimate each =
+      estimate_gpu(work_of(work), config.training->recipe, *gpu,
+                   static_cast<int>(instance.gpus * config.nodes), calibration);
   // A machine that is only described stands for those that clouds sell.
   const bool any_host = instance.cpu.name.empty() && instance.offers.empty();
-  return on_machines(work_of(work), each, instance, config.nodes, any_host ? usual_host_speed(catalog, *gpu) : instance.cpu.speed, calibration.sync);
+  return on_machines(work_of(work), each, instance, config.nodes,
+                     any_host ? usual_host_speed(catalog, *gpu) : instance.cpu.speed,
+                     calibration.sync);
 }
 
 } // namespace advisor

@@ -2,8 +2,8 @@
 
 #include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/host_memory.hpp"
-#include "advisor/perf/input/remote.hpp"
 #include "advisor/perf/input/fetch.hpp"
+#include "advisor/perf/input/remote.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,9 +16,9 @@ constexpr double forward_only_speedup = 3; // backward is two thirds of a step
 // One configuration with each uncertain rate set to the scenario's value.
 struct Scenario {
   const Input& input;
-const Schedule& schedule;
-const Calibration& calibration;
-const Configuration& config;
+  const Schedule& schedule;
+  const Calibration& calibration;
+  const Configuration& config;
   const PipelineCost* pipeline = nullptr;
   const DatasetSummary* dataset = nullptr;
   double z = 0;
@@ -37,25 +37,30 @@ struct Epoch {
   double samples_per_s = unlimited;
 };
 
-Scenario scenario_at(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
-                     const std::optional<DeviceEstimate>& device, double z) {
-  Scenario scenario{input, schedule, calibration, config, host_pipeline(input, config.placement, device),
-                    data_read_by(input, config.data_format), z};
+Scenario scenario_at(const Input& input, const Schedule& schedule, const Calibration& calibration,
+                     const Configuration& config, const std::optional<DeviceEstimate>& device,
+                     double z) {
+  Scenario scenario{input,
+                    schedule,
+                    calibration,
+                    config,
+                    host_pipeline(input, config.placement, device),
+                    data_read_by(input, config.data_format),
+                    z};
   const Instance& instance = *config.instance;
   if (scenario.dataset != nullptr && config.storage.tier != nullptr) {
     scenario.cold =
         cold_fetch(config, bytes_per_sample(*scenario.dataset), scenario.calibration.assumptions);
     scenario.storage_factor =
         factor_at(storage_spread(fetch_basis(input, config), scenario.calibration.assumptions), z);
-    if (const Observed* observed =
-            observed_on(input.fetch_factors, config.storage.tier->name)) {
+    if (const Observed* observed = observed_on(input.fetch_factors, config.storage.tier->name)) {
       scenario.cold.samples_per_s *= observed->factor;
       scenario.cold.wait_s /= observed->factor;
     }
   }
   if (scenario.pipeline != nullptr) {
-    scenario.cpu_factor = factor_at(
-        cpu_evidence(*scenario.pipeline, instance, config.workers).spread, z);
+    scenario.cpu_factor =
+        factor_at(cpu_evidence(*scenario.pipeline, instance, config.workers).spread, z);
   }
   if (device) {
     scenario.fixed.gpu = device->compute_per_s * factor_at(device->compute_spread, z);
@@ -98,9 +103,9 @@ void add_input_stages(const Scenario& scenario, double miss_rate, StageRates& st
                                           scenario.cpu_factor);
     workers = helped.cpu;
     stages.transfer = std::min(stages.transfer, config.nodes * helped.links_per_s);
-    readers += chosen
-                   ? 1.0 * helper_workers(input, config, wait_s) * config.helpers.count / config.nodes
-                   : 0;
+    readers +=
+        chosen ? 1.0 * helper_workers(input, config, wait_s) * config.helpers.count / config.nodes
+               : 0;
   }
   if (miss_rate > 0) {
     stages.fetch =
@@ -153,9 +158,10 @@ double warm_hit_rate(const Scenario& scenario, const std::optional<DeviceEstimat
       config.placement == Placement::remote) {
     return 0;
   }
-  return shuffled_hit_rate(config.instance->ram_gib -
-                               training_memory_gib(scenario.input, scenario.calibration.assumptions, config, device),
-                           scenario.dataset->bytes / gib);
+  return shuffled_hit_rate(
+      config.instance->ram_gib -
+          training_memory_gib(scenario.input, scenario.calibration.assumptions, config, device),
+      scenario.dataset->bytes / gib);
 }
 
 void add_conversion(Prediction& result, const Scenario& scenario) {
@@ -195,8 +201,10 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
   if (std::isfinite(scenario.device_per_s)) {
     const Spread spread =
         scenario.schedule.checkpoint_mib_s ? Spread{} : assumptions.assumed_storage_spread;
-    result.checkpoint_hours = config.training->files.checkpoint_gib * kib / checkpoint_write(input, config, scenario.schedule.checkpoint_mib_s, assumptions).mib_s /
-                              factor_at(spread, scenario.z) / seconds_per_hour;
+    result.checkpoint_hours =
+        config.training->files.checkpoint_gib * kib /
+        checkpoint_write(input, config, scenario.schedule.checkpoint_mib_s, assumptions).mib_s /
+        factor_at(spread, scenario.z) / seconds_per_hour;
     const auto& every_s = scenario.schedule.checkpoint_every_s;
     hours.checkpoints = result.checkpoint_hours *
                         std::ceil(every_s ? all_epochs * seconds_per_hour / *every_s : epochs);
@@ -233,8 +241,7 @@ void add_least_reading(Prediction& bound, const Scenario& scenario) {
   for (const Basis basis : {Basis::measured, Basis::estimated, Basis::assumed}) {
     fastest = std::max(fastest, factor_at(storage_spread(basis, assumptions), scenario.z));
   }
-  const Observed* observed =
-      observed_on(input.fetch_factors, scenario.config.source.store->name);
+  const Observed* observed = observed_on(input.fetch_factors, scenario.config.source.store->name);
   const FastestPass pass = fastest_pass(scenario.config, *scenario.dataset, assumptions);
   const double epochs = scenario.schedule.epochs;
   const double streamed_s = epochs * pass.streamed_s / (observed != nullptr ? observed->factor : 1);
@@ -286,18 +293,19 @@ Basis fetch_basis(const Input& input, const Configuration& config) {
              : storage_basis(config);
 }
 
-Prediction predict(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
-                   const std::optional<DeviceEstimate>& device, double z) {
+Prediction predict(const Input& input, const Schedule& schedule, const Calibration& calibration,
+                   const Configuration& config, const std::optional<DeviceEstimate>& device,
+                   double z) {
   return predict_in(scenario_at(input, schedule, calibration, config, device, z), device);
 }
 
-Prediction predict_bound(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
+Prediction predict_bound(const Input& input, const Schedule& schedule,
+                         const Calibration& calibration, const Configuration& config,
                          const std::optional<DeviceEstimate>& device, double z) {
   Scenario scenario = scenario_at(input, schedule, calibration, config, device, z);
   if (scenario.pipeline != nullptr) {
     // Fewer workers have a narrower range; and their rate is found by iteration, so not exactly.
-    const Spread narrowest =
-        cpu_evidence(*scenario.pipeline, *config.instance, 1).spread;
+    const Spread narrowest = cpu_evidence(*scenario.pipeline, *config.instance, 1).spread;
     scenario.cpu_factor = 1.001 * std::max(scenario.cpu_factor, factor_at(narrowest, z));
   }
   Prediction bound = predict_in(scenario, device);

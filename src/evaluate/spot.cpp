@@ -20,7 +20,8 @@ struct Attempt {
   bool restages = false;
 };
 
-Attempt attempt_of(const Schedule& schedule, const Configuration& config, const Prediction& prediction) {
+Attempt attempt_of(const Schedule& schedule, const Configuration& config,
+                   const Prediction& prediction) {
   const JobHours& hours = prediction.hours;
   const double running = hours.training + hours.cold_start;
   if (running == 0) { // the job's length is not known
@@ -49,8 +50,8 @@ SpotLife spot_life(const Schedule& schedule, const Offer& offer) {
   return {schedule.usual_spot_life_hours, schedule.spot_life_spread};
 }
 
-Interrupted interrupted(const Schedule& schedule, const Configuration& config, Prediction prediction,
-                        double life_hours) {
+Interrupted interrupted(const Schedule& schedule, const Configuration& config,
+                        Prediction prediction, double life_hours) {
   JobHours& hours = prediction.hours;
   Usage& usage = prediction.usage;
   const double running = hours.training + hours.cold_start;
@@ -73,7 +74,8 @@ Interrupted interrupted(const Schedule& schedule, const Configuration& config, P
   return {prediction, interruptions, running / saves};
 }
 
-bool never_ends(const Schedule& schedule, const Configuration& config, const Prediction& prediction) {
+bool never_ends(const Schedule& schedule, const Configuration& config,
+                const Prediction& prediction) {
   if (config.market != Market::spot || config.offer == nullptr) {
     return false;
   }
@@ -104,13 +106,14 @@ LeastInterrupted least_interrupted(const Schedule& schedule, const Configuration
           losses_an_hour * (hours.startup + stretch) > hopeless_lives};
 }
 
-Prediction in_market(const Schedule& schedule, const Configuration& config, const Prediction& prediction,
-                     double z) {
+Prediction in_market(const Schedule& schedule, const Configuration& config,
+                     const Prediction& prediction, double z) {
   if (config.market != Market::spot || config.offer == nullptr) {
     return prediction;
   }
   const SpotLife life = spot_life(schedule, *config.offer);
-  return interrupted(schedule, config, prediction, life.hours * factor_at(life.spread, z)).prediction;
+  return interrupted(schedule, config, prediction, life.hours * factor_at(life.spread, z))
+      .prediction;
 }
 
 } // namespace advisor

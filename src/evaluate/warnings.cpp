@@ -30,10 +30,10 @@ void add_shard_warning(const Input& input, const Rental& rental, Findings& warni
   const Instance& instance = *rental.instance;
   if (const int useful = max_useful_workers(input, rental.placement, rental.nodes);
       useful <= rental.workers && useful < instance.vcpus - instance.gpus) {
-    warnings.push_back(
-        {"shards-limit-workers",
-         {{"shards", max_worker_processes(input, rental.placement).value_or(0)}, {"workers", useful}},
-         "data"});
+    warnings.push_back({"shards-limit-workers",
+                        {{"shards", max_worker_processes(input, rental.placement).value_or(0)},
+                         {"workers", useful}},
+                        "data"});
   }
 }
 
@@ -88,41 +88,41 @@ void add_enlargement_warning(const ModelDescription& model, double mean_pixels,
 
 } // namespace
 
-std::vector<Finding> warnings_of(const Job& job, const Configuration& config,
-                                 const std::optional<DeviceEstimate>& device) {
-  const Instance& instance = *config.instance;
-  const Profile& profile = job.profile;
+std::vector<Finding> host_warnings(const Input& input, const Assumptions& assumptions,
+                                   const Configuration& config, Stated stated) {
   Findings warnings;
-  add_machine_warnings(config, job.schedule.samples.has_value(), warnings);
-  add_shard_warning(job.input, config, warnings);
-  if (!profile.data_location.cloud.empty() && !job.input.dataset) {
+  add_machine_warnings(config, stated.length, warnings);
+  add_shard_warning(input, config, warnings);
+  if (stated.data_location && !input.dataset) {
     warnings.push_back({"location-unused", {}, "data-location"});
   }
-  add_placement_warnings(job.input, job.calibration->assumptions, config, warnings);
-  if (instance.arm) {
-    warnings.push_back({"arm-host", {{"instance", instance.name}}});
+  add_placement_warnings(input, assumptions, config, warnings);
+  if (config.instance->arm) {
+    warnings.push_back({"arm-host", {{"instance", config.instance->name}}});
   }
-  if (!device || !job.work) {
+  return warnings;
+}
+
+std::vector<Finding> gpu_warnings(const GpuWork& work, const DeviceEstimate& device, double gpus,
+                                  std::optional<double> mean_pixels) {
+  Findings warnings;
+  if (!runs_stock_pytorch(*device.gpu)) {
+    warnings.push_back({"old-gpu", {{"gpu", device.gpu->id}}});
+  }
+  if (device.anchor != nullptr) {
+    add_anchor_warning(work, *device.anchor, gpus, warnings);
+  }
+  if (work.guessed_parameters) {
     return warnings;
   }
-  if (!runs_stock_pytorch(*device->gpu)) {
-    warnings.push_back({"old-gpu", {{"gpu", device->gpu->id}}});
-  }
-  const double gpus = instance.gpus * config.nodes;
-  if (device->anchor != nullptr) {
-    add_anchor_warning(*job.work, *device->anchor, gpus, warnings);
-  }
-  if (job.work->guessed_parameters) {
-    return warnings;
-  }
-  const ModelDescription& model = job.work->model;
-  if (const double batch = gpus * device->batching.per_update; batch > model.max_global_batch) {
+  const ModelDescription& model = work.model;
+  if (const double batch = gpus * device.batching.per_update; batch > model.max_global_batch) {
     warnings.push_back({"global-batch-untried",
                         {{"batch", batch}, {"most", model.max_global_batch}, {"model", model.name}},
                         "global-batch"});
   }
-  if (profile.dataset && profile.dataset->mean_pixels && !profile.input_size) {
-    add_enlargement_warning(model, *profile.dataset->mean_pixels, warnings);
+  if (mean_pixels) {
+    add_enlargement_warning(model, *mean_pixels, warnings);
   }
   return warnings;
 }

@@ -1,12 +1,24 @@
 #pragma once
 
-// What could go wrong with a candidate, in words.
+// What could go wrong with a candidate.
 
-#include "advisor/evaluate/job.hpp"
+#include "advisor/perf/configuration.hpp"
+#include "advisor/perf/input/input.hpp"
+#include "advisor/perf/step/device.hpp"
 
 namespace advisor {
 
-std::vector<Finding> warnings_of(const Job& job, const Configuration& config,
-                                     const std::optional<DeviceEstimate>& device);
+// What the user said about the job.
+struct Stated {
+  bool length = false;
+  bool data_location = false;
+};
+
+std::vector<Finding> host_warnings(const Input& input, const Assumptions& assumptions,
+                                   const Configuration& config, Stated stated);
+
+// `mean_pixels` is that of the images, where the user left the input size to the model.
+std::vector<Finding> gpu_warnings(const GpuWork& work, const DeviceEstimate& device, double gpus,
+                                  std::optional<double> mean_pixels);
 
 } // namespace advisor

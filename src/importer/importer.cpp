@@ -9,11 +9,10 @@ namespace advisor {
 namespace fs = std::filesystem;
 namespace {
 
-
-
 fs::path existing_file(const fs::path& path) {
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
-    throw InputError({"no-model-file", {{"path", path.string()}, {"routes", Finding{"model-routes"}}}, "model"});
+    throw InputError(
+        {"no-model-file", {{"path", path.string()}, {"routes", Finding{"model-routes"}}}, "model"});
   }
   return path;
 }
@@ -45,7 +44,8 @@ std::optional<ModelDescription> import_own(const std::string& name, const Import
     return import_config(config, options);
   }
   if (is_path || fs::is_regular_file(name, ignored)) {
-    throw InputError({"unreadable-model", {{"name", name}, {"routes", Finding{"model-routes"}}}, "model"});
+    throw InputError(
+        {"unreadable-model", {{"name", name}, {"routes", Finding{"model-routes"}}}, "model"});
   }
   return std::nullopt;
 }
@@ -64,8 +64,7 @@ ModelDescription import_model(const std::string& name, const ImportOptions& opti
     throw InputError({"model-too-large", {{"cause", error.what()}}});
   }
   if (own->frozen_parameters > 0) {
-    own->warnings.push_back(
-        {"frozen-parameters", {}, "model"});
+    own->warnings.push_back({"frozen-parameters", {}, "model"});
   }
   return *own;
 }

@@ -20,8 +20,9 @@ Volume local_volume(const Configuration& config) {
 }
 
 // Of one node.
-CheckpointWrite best_disk(const Input& input, const Configuration& config, const Assumptions& assumptions) {
-const ModelFiles& files = config.training->files;
+CheckpointWrite best_disk(const Input& input, const Configuration& config,
+                          const Assumptions& assumptions) {
+  const ModelFiles& files = config.training->files;
   if (config.cloud == nullptr) {
     return {CheckpointDisk::boot, assumptions.unknown_disk_mib_s};
   }
@@ -57,20 +58,24 @@ double boot_room_gib(const Configuration& config, const Assumptions& assumptions
   if (config.cloud == nullptr) {
     return unlimited;
   }
-  if (const Volume boot = boot_volume(*config.cloud, boot_disk_gib(config.training->files, assumptions)); boot.tier != nullptr) {
+  if (const Volume boot =
+          boot_volume(*config.cloud, boot_disk_gib(config.training->files, assumptions));
+      boot.tier != nullptr) {
     return boot.size_gib;
   }
   return config.instance->local_nvme_gib > 0 ? config.instance->local_nvme_gib : unlimited;
 }
 
-CheckpointWrite checkpoint_write(const Input& input, const Configuration& config, std::optional<double> stated_mib_s, const Assumptions& assumptions) {
+CheckpointWrite checkpoint_write(const Input& input, const Configuration& config,
+                                 std::optional<double> stated_mib_s,
+                                 const Assumptions& assumptions) {
   CheckpointWrite write = best_disk(input, config, assumptions);
   // Each rank of a sharded job writes its own part. Otherwise the first rank writes it all.
   const bool sharded = config.training->recipe.sharding == Sharding::fsdp;
   const double writers = sharded ? std::max(config.instance->gpus, 1.0) : 1;
-  write.mib_s = stated_mib_s.value_or(
-      (sharded ? config.nodes : 1) *
-      std::min(write.mib_s, writers * assumptions.checkpoint_writer_mib_s));
+  write.mib_s =
+      stated_mib_s.value_or((sharded ? config.nodes : 1) *
+                            std::min(write.mib_s, writers * assumptions.checkpoint_writer_mib_s));
   return write;
 }
 

@@ -12,7 +12,8 @@ int batch_on(const Configuration& config, const std::optional<DeviceEstimate>& d
 } // namespace
 
 double training_memory_gib(const Input& input, const Assumptions& assumptions,
-                           const Configuration& config, const std::optional<DeviceEstimate>& device) {
+                           const Configuration& config,
+                           const std::optional<DeviceEstimate>& device) {
   const double process_gib =
       std::max(assumptions.trainer_gib, input.pipeline ? input.pipeline->main_gib : 0);
   double used_gib = assumptions.system_gib + config.instance->gpus * process_gib;

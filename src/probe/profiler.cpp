@@ -41,10 +41,17 @@ constexpr double max_gpu_image_bytes = 4 * gib; // decoded, together
 void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
                   std::vector<Finding>& warnings) {
   if (!dataset.skipped.empty()) {
-    warnings.push_back({"files-skipped", {{"skipped_count", dataset.skipped_count}, {"path", dataset.skipped.front().path}, {"reason", dataset.skipped.front().reason}, {"max_listed_skips", max_listed_skips}}, "data"});
+    warnings.push_back({"files-skipped",
+                        {{"skipped_count", dataset.skipped_count},
+                         {"path", dataset.skipped.front().path},
+                         {"reason", dataset.skipped.front().reason},
+                         {"max_listed_skips", max_listed_skips}},
+                        "data"});
   }
   if (probe.stopped_by == "time-limit") {
-    warnings.push_back({"cpu-probe-timed-out", {{"images", probe.samples_timed}, {"percent", 100 * probe.relative_error}}, "time-limit"});
+    warnings.push_back({"cpu-probe-timed-out",
+                        {{"images", probe.samples_timed}, {"percent", 100 * probe.relative_error}},
+                        "time-limit"});
   }
 }
 
@@ -104,7 +111,9 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
     return std::max(start + share * limit_s - wall_seconds(), 0.0);
   };
   if (input_size_of(profile) > max_probed_size) {
-    throw InputError({"image-too-large", {{"size", input_size_of(profile)}, {"max_probed_size", max_probed_size}}, "input-size"});
+    throw InputError({"image-too-large",
+                      {{"size", input_size_of(profile)}, {"max_probed_size", max_probed_size}},
+                      "input-size"});
   }
 
   // oneTBB sees the affinity mask but not a CPU quota.
@@ -155,8 +164,7 @@ void probe_loader(const ProbeRequest& request, const UserLoader& loader, double 
       sweep_loader(loader, batch_per_gpu_of(profile), machine, limit_s, request.progress);
   profile.loader_probe = sweep.probe;
   if (!profile.dataset && sweep.probe.runs.front().read_bytes < 1) {
-    profile.loader_probe->warnings.push_back(
-        {"loader-reads-nothing", {}, "loader"});
+    profile.loader_probe->warnings.push_back({"loader-reads-nothing", {}, "loader"});
   }
   if (sweep.total_samples && !samples_of(profile)) {
     // A Python dataset counts the model's samples; a command is asked for its own units.
@@ -194,7 +202,9 @@ void run_probes(const ProbeRequest& request, Profile& profile) {
   }
   if (request.train_command) {
     const double left_s = start + probing_ends * request.time_limit_s - wall_seconds();
-    replace_observation(profile.observations, {.seen = trace_command({*request.train_command, request.python, left_s}, request.progress)});
+    replace_observation(profile.observations,
+                        {.seen = trace_command({*request.train_command, request.python, left_s},
+                                               request.progress)});
   }
 }
 

@@ -62,9 +62,12 @@ std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud) {
   return tiers;
 }
 
-std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu, const Instance* only) {
+std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu,
+                                        const Instance* only) {
   const Training lightest{.usual_batch = menu.helper_batch};
-std::vector<HelperType> types; for (const Instance& instance : menu.cloud->instances) { if (input.pipeline && is_cpu_machine(instance) && (only == nullptr || only == &instance)) {
+  std::vector<HelperType> types;
+  for (const Instance& instance : menu.cloud->instances) {
+    if (input.pipeline && is_cpu_machine(instance) && (only == nullptr || only == &instance)) {
       types.push_back({&instance, most_gained_per_s(input, lightest, instance)});
     }
   }
@@ -92,7 +95,8 @@ const Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   if (data_read_by(job.input) != nullptr) {
     site.source = source_for(job, *menu.cloud, name);
   }
-  site.tariff = tariff_in(*menu.cloud, name, site.source, boot_disks_of(menu.files, job.calibration->assumptions));
+  site.tariff = tariff_in(*menu.cloud, name, site.source,
+                          boot_disks_of(menu.files, job.calibration->assumptions));
   std::vector<const Offer*> offers;
   offers.reserve(menu.helper_types.size());
   for (const HelperType& type : menu.helper_types) {

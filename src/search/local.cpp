@@ -17,7 +17,8 @@ const StorageTier* any_local_disk(const Catalog& catalog) {
 
 } // namespace
 
-void use_local_probes(ChosenMachine& machine, Job& job, std::optional<double> cpu_step_per_s, const std::function<StageTimes()>& time_reference) {
+void use_local_probes(ChosenMachine& machine, Job& job, std::optional<double> cpu_step_per_s,
+                      const std::function<StageTimes()>& time_reference) {
   const Profile& profile = job.profile;
   Instance& instance = *machine.instance;
   // A saved probe counts as this machine's only if it was made on this CPU.

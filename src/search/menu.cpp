@@ -61,8 +61,7 @@ Constraint find_sales(const Catalog& catalog, const Filters& filters, const Menu
   }
   std::ranges::sort(sales, {},
                     [](const Sale& sale) { return std::tie(sale.offer->region, sale.market); });
-  if (!sales.empty() && !menu.any_build &&
-      !builds_refused(catalog, filters, instance).empty()) {
+  if (!sales.empty() && !menu.any_build && !builds_refused(catalog, filters, instance).empty()) {
     sales.clear();
     unmet = Constraint::software;
   }
@@ -86,7 +85,8 @@ double least_usd_h(const Menu& menu, const Filters& filters, const ShapeRule& ru
   for (const ShapePrice& price : rule.prices) {
     for (const Market market : filters.markets) {
       const auto& parts = market == Market::spot ? price.spot : price.on_demand;
-      least = parts && menu.sites.contains(price.region) ? std::min(least, rule.gpus * parts->gpu) : least;
+      least = parts && menu.sites.contains(price.region) ? std::min(least, rule.gpus * parts->gpu)
+                                                         : least;
     }
   }
   return least;

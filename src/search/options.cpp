@@ -1,8 +1,8 @@
 #include "options.hpp"
 
-#include "advisor/perf/input/fetch.hpp"
 #include "advisor/evaluate/prediction.hpp"
 #include "advisor/perf/host_memory.hpp"
+#include "advisor/perf/input/fetch.hpp"
 #include "advisor/perf/input/remote.hpp"
 
 #include <algorithm>
@@ -19,10 +19,13 @@ int processes_on(const Instance& instance) { return std::max(1, static_cast<int>
 
 int workers_that_fit_in_ram(const Job& job, const Branch& branch, Configuration config) {
   config.workers = 0;
-  const double without_gib = training_memory_gib(job.input, job.calibration->assumptions, config, branch.device);
+  const double without_gib =
+      training_memory_gib(job.input, job.calibration->assumptions, config, branch.device);
   config.workers = 1;
   const double each_gib =
-      std::max(training_memory_gib(job.input, job.calibration->assumptions, config, branch.device) - without_gib, 1e-3);
+      std::max(training_memory_gib(job.input, job.calibration->assumptions, config, branch.device) -
+                   without_gib,
+               1e-3);
   return static_cast<int>(
       std::clamp((config.instance->ram_gib - without_gib) / each_gib, 0.0, 1e6));
 }
@@ -70,9 +73,10 @@ double demand_per_s(const Job& job, const Branch& branch) {
     return gpus_per_s;
   }
   const int workers = waiting_workers_per_vcpu * static_cast<int>(std::ceil(instance.vcpus));
-  return std::min(gpus_per_s, worker_rate(*host_pipeline(job.input, branch.placement, branch.device),
-                                          instance, workers, 0, 1)
-                                  .samples_per_s);
+  return std::min(gpus_per_s,
+                  worker_rate(*host_pipeline(job.input, branch.placement, branch.device), instance,
+                              workers, 0, 1)
+                      .samples_per_s);
 }
 
 // From the least that holds the data to several times what the job consumes: staging and the cold
@@ -109,7 +113,12 @@ std::vector<Volume> volumes_to_try(const Job& job, const Branch& branch, const S
 } // namespace
 
 Configuration config_of(const Branch& branch) {
-  return {{.cloud = branch.menu->cloud, .instance = branch.instance, .nodes = branch.nodes, .data_format = branch.format, .placement = branch.placement}, branch.training};
+  return {{.cloud = branch.menu->cloud,
+           .instance = branch.instance,
+           .nodes = branch.nodes,
+           .data_format = branch.format,
+           .placement = branch.placement},
+          branch.training};
 }
 
 int filling_workers(const Instance& instance) {
@@ -124,8 +133,8 @@ int fewest_workers(const Job& job, const Branch& branch) {
 
 int most_workers(const Job& job, const Branch& branch) {
   return job.input.pipeline ? branch.menu->workers.value_or(waiting_workers_per_vcpu *
-                                                      filling_workers(*branch.instance))
-                      : 0;
+                                                            filling_workers(*branch.instance))
+                            : 0;
 }
 
 std::vector<StorageOption> storage_options(const Job& job, const Branch& branch) {
@@ -146,11 +155,11 @@ HelperNeeds helper_needs(const Job& job, const Branch& branch) {
   const Configuration config = config_of(branch);
   const int workers = menu.workers.value_or(
       std::min(filling_workers(instance), workers_that_fit_in_ram(job, branch, config)));
-  const double own_per_s = workers > 0
-                               ? worker_rate(*host_pipeline(job.input, branch.placement, branch.device),
-                                             instance, workers, 0, 1)
-                                     .samples_per_s
-                               : 0;
+  const double own_per_s =
+      workers > 0 ? worker_rate(*host_pipeline(job.input, branch.placement, branch.device),
+                                instance, workers, 0, 1)
+                        .samples_per_s
+                  : 0;
   const auto needed_for = [&](double share) {
     return offer_needed_per_s(job.input, instance, own_per_s, share * demand_per_s(job, branch));
   };
@@ -172,8 +181,8 @@ std::vector<int> helper_counts(const Job& job, const Branch& branch, const Helpe
   }
   Configuration config = config_of(branch);
   config.helpers = {&helper, 1};
-  const double each = std::max(
-      1e-9, std::min(offered_rate(job.input, config, 0, 0).samples_per_s, sendable_per_s(job.input, config)));
+  const double each = std::max(1e-9, std::min(offered_rate(job.input, config, 0, 0).samples_per_s,
+                                              sendable_per_s(job.input, config)));
   const auto [most, ample, needed, half] = needs;
   std::vector<int> counts;
   for (const double wanted :

@@ -45,8 +45,7 @@ Search::Search(const Job& job, SearchCache& cache, const SearchRequest& request)
       bounded_.push_back({&type});
     }
   }
-  tbb::parallel_for(std::size_t{0}, bounded_.size(),
-                    [&](std::size_t i) { bound(bounded_[i]); });
+  tbb::parallel_for(std::size_t{0}, bounded_.size(), [&](std::size_t i) { bound(bounded_[i]); });
   std::erase_if(bounded_, [](const BoundedType& each) { return each.branches.empty(); });
   if (request.exhaustive) {
     solve_wave(bounded_.size());
@@ -129,7 +128,8 @@ void Search::solve_wave(std::size_t size) {
 const MachineType* Search::best_left(Constraint at_least) {
   const auto could_beat_all = [&](const Score& bound) {
     const std::optional<Setup> best = waiting_.empty() ? std::nullopt : waiting_.back()->best;
-    return could_reach(bound, at_least) && std::get<2>(bound) <= request_.ceiling.value_or(unlimited) &&
+    return could_reach(bound, at_least) &&
+           std::get<2>(bound) <= request_.ceiling.value_or(unlimited) &&
            (!best || bound <= score_of(best->standing, request_.target));
   };
   while (opened_ < bounded_.size() && could_beat_all(bounded_[opened_].bound)) {

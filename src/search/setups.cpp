@@ -70,11 +70,13 @@ struct OpenSale {
 };
 using OpenSales = std::vector<OpenSale>;
 
-Outcome outcome_of(const Configuration& config, const OpenSale& choice, const Prediction& prediction) {
+Outcome outcome_of(const Configuration& config, const OpenSale& choice,
+                   const Prediction& prediction) {
   const Usage& usage = prediction.usage;
   return {prediction.samples_per_s, elapsed_hours(prediction),
-          choice.tariff ? bill_usd(config, *choice.tariff, usage.hours > 0 ? usage : Usage{.hours = 1})
-                      : 0};
+          choice.tariff
+              ? bill_usd(config, *choice.tariff, usage.hours > 0 ? usage : Usage{.hours = 1})
+              : 0};
 }
 
 // Goes down one branch, with `config_` holding the choices made so far.
@@ -83,11 +85,13 @@ public:
   BranchWalker(const Job& job, const Branch& branch, const Target& target)
       : job_(job), branch_(branch), target_(target), config_(config_of(branch)),
         z_(has_limit(target) ? -normal_quantile(target.confidence) : 0),
-        misfit_(check_device_fit(job.input, config_, branch.device, branch.menu->max_global_batch)) {
+        misfit_(
+            check_device_fit(job.input, config_, branch.device, branch.menu->max_global_batch)) {
     config_.workers = fewest_workers(job, branch);
-    least_misfit_ = misfit_.constraint != Constraint::none
-                        ? misfit_
-                        : check_host_fit(job.input, job.calibration->assumptions, config_, branch.device);
+    least_misfit_ =
+        misfit_.constraint != Constraint::none
+            ? misfit_
+            : check_host_fit(job.input, job.calibration->assumptions, config_, branch.device);
   }
 
   // Those at one distance from the data, which is all of a region that speed depends on.
@@ -152,8 +156,9 @@ public:
     }
     const HelperNeeds needs = helper_needs(job_, branch_);
     // The best buys of the most promising sale raise the bar for the rest.
-    const OpenSale& lead = *std::ranges::min_element(
-        open, {}, [](const OpenSale& choice) { return choice.unhelped.value_or(Standing{}).mid.usd; });
+    const OpenSale& lead = *std::ranges::min_element(open, {}, [](const OpenSale& choice) {
+      return choice.unhelped.value_or(Standing{}).mid.usd;
+    });
     for (const std::size_t type : helpers_of(*lead.sale).cheapest_first) {
       const OpenSales sold = with_helper(open, type, visitor);
       const Instance& helper = *branch_.menu->helper_types[type].instance;
@@ -182,8 +187,11 @@ private:
   }
 
   template <class Predict> [[nodiscard]] Predictions predict_both(Predict predict_at) const {
-    const Prediction mid = predict_at(job_.input, job_.schedule, *job_.calibration, config_, branch_.device, 0);
-    return {mid, z_ == 0 ? mid : predict_at(job_.input, job_.schedule, *job_.calibration, config_, branch_.device, z_)};
+    const Prediction mid =
+        predict_at(job_.input, job_.schedule, *job_.calibration, config_, branch_.device, 0);
+    return {mid, z_ == 0 ? mid
+                         : predict_at(job_.input, job_.schedule, *job_.calibration, config_,
+                                      branch_.device, z_)};
   }
 
   [[nodiscard]] Violation violation_of(Violation misfit, const Outcome& tested) const {
@@ -263,16 +271,17 @@ private:
       for (OpenSale& choice : open) {
         choose(choice);
         const OpenSale priced{choice.sale, nullptr,
-                          choice.tariff ? with_tier(*choice.tariff, config_) : std::nullopt};
+                              choice.tariff ? with_tier(*choice.tariff, config_) : std::nullopt};
         const Standing bound = bound_from(priced, bounds, least_misfit_);
         const Shortfall shortfall = shortfall_of(bounds.mid, own_per_s);
-        if (priced.tariff && visitor.could_use(with_helpers_paid(
-                                 bound, shortfall, helpers_of(*choice.sale).least_usd_per_sample))) {
+        if (priced.tariff &&
+            visitor.could_use(with_helpers_paid(bound, shortfall,
+                                                helpers_of(*choice.sale).least_usd_per_sample))) {
           choice.shortfall = !choice.unhelped
-                               ? shortfall
-                               : Shortfall{std::min(choice.shortfall.samples, shortfall.samples),
-                                           std::min(choice.shortfall.own_usd_per_sample,
-                                                    shortfall.own_usd_per_sample)};
+                                 ? shortfall
+                                 : Shortfall{std::min(choice.shortfall.samples, shortfall.samples),
+                                             std::min(choice.shortfall.own_usd_per_sample,
+                                                      shortfall.own_usd_per_sample)};
           choice.unhelped = best_of(choice.unhelped.value_or(bound), bound);
           useful = true;
         }
@@ -287,8 +296,8 @@ private:
       const HelperSale& helper = helpers_of(*choice.sale).by_type[type];
       if (helper.offer != nullptr &&
           (!choice.unhelped ||
-           (!helper.outdone && visitor.could_use(with_helpers_paid(*choice.unhelped, choice.shortfall,
-                                                                   helper.usd_per_sample))))) {
+           (!helper.outdone && visitor.could_use(with_helpers_paid(
+                                   *choice.unhelped, choice.shortfall, helper.usd_per_sample))))) {
         sold.push_back({choice.sale, helper.offer, choice.tariff});
       }
     }
@@ -342,9 +351,10 @@ private:
     for (const Volume& volume : storage.volumes) {
       config_.storage = volume;
       const Predictions both = predict_both(predict);
-      const Violation misfit = misfit_.constraint != Constraint::none
-                                   ? misfit_
-                                   : check_host_fit(job_.input, job_.calibration->assumptions, config_, branch_.device);
+      const Violation misfit =
+          misfit_.constraint != Constraint::none
+              ? misfit_
+              : check_host_fit(job_.input, job_.calibration->assumptions, config_, branch_.device);
       const double headroom = cpu_headroom(both.mid);
       counted_ += std::ssize(priced_);
       for (const OpenSale& choice : priced_) {

@@ -11,12 +11,15 @@
 
 namespace advisor {
 
-std::vector<Instance> shapes_for(const Job& job, const Training& training, const Cloud& cloud, const ShapeRule& rule,
-                                 Placement placement) {
+std::vector<Instance> shapes_for(const Job& job, const Training& training, const Cloud& cloud,
+                                 const ShapeRule& rule, Placement placement) {
   const auto fixed = fixed_shapes_of(cloud, rule);
   auto trial = custom_shape(fixed, rule, rule.max_vcpus, rule.max_ram_gib);
-  const auto device =
-      trial ? placed(job.input, estimate_device(job.work, {{.instance = &*trial}, &training}, *job.catalog, *job.calibration), placement, rule.gpus) : std::nullopt;
+  const auto device = trial ? placed(job.input,
+                                     estimate_device(job.work, {{.instance = &*trial}, &training},
+                                                     *job.catalog, *job.calibration),
+                                     placement, rule.gpus)
+                            : std::nullopt;
   if (!trial || !device) {
     return {};
   }
@@ -46,7 +49,9 @@ std::vector<Instance> shapes_for(const Job& job, const Training& training, const
     }
     trial->vcpus = vcpus;
     const int workers = pipeline != nullptr ? filling_workers(*trial) : 0;
-    const double needed_gib = host_memory_gib(job.input, job.calibration->assumptions, {{.instance = &*trial, .workers = workers, .placement = placement}, &training}, device);
+    const double needed_gib = host_memory_gib(
+        job.input, job.calibration->assumptions,
+        {{.instance = &*trial, .workers = workers, .placement = placement}, &training}, device);
     const bool runs = fed || add(vcpus, needed_gib);
     cached = dataset == nullptr || add(vcpus, needed_gib + dataset->bytes / gib);
     if (runs && !fed && !shapes.empty()) {

@@ -3,10 +3,9 @@
 #include "advisor/catalog/custom_shape.hpp"
 #include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/input/preprocessing.hpp"
+#include "advisor/search/shapes.hpp"
 #include "menu.hpp"
 #include "options.hpp"
-#include "advisor/search/shapes.hpp"
-
 
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_for_each.h>
@@ -21,21 +20,26 @@ using Choices = std::vector<std::pair<const Menu*, std::vector<const Training*>>
 
 // Whether GPUs that never waited for anything would be too slow or too dear already. At the
 // target's confidence, their rate is `tested` times the middle one.
-bool is_hopeless(double per_s, double tested, double usd_h, const Schedule& schedule, const SearchRequest& request) {
+bool is_hopeless(double per_s, double tested, double usd_h, const Schedule& schedule,
+                 const SearchRequest& request) {
   const Target& target = request.target;
   const double work = static_cast<double>(schedule.samples.value_or(0)) * schedule.epochs;
   per_s *= 1 + 1e-9; // for rounding
   const double hours = work / per_s / seconds_per_hour;
-  return (target.minimize == Objective::cost ? hours * usd_h : hours) > request.ceiling.value_or(unlimited) ||
+  return (target.minimize == Objective::cost ? hours * usd_h : hours) >
+             request.ceiling.value_or(unlimited) ||
          hours / tested > target.deadline_hours.value_or(unlimited) ||
-         hours / tested * usd_h > target.budget_usd.value_or(unlimited) || per_s * tested < target.samples_per_s.value_or(0);
+         hours / tested * usd_h > target.budget_usd.value_or(unlimited) ||
+         per_s * tested < target.samples_per_s.value_or(0);
 }
 
 class TypeBuilder {
 public:
-  TypeBuilder(const Job& job, SearchCache& cache, const SearchRequest& request, const Choices& choices)
-      : job_(job), cache_(cache), request_(request), choices_(choices), z_(-normal_quantile(request.target.confidence)), formats_{own_format(job.input)} {
-std::ranges::copy_if(placements, std::back_inserter(placements_), [&](Placement placement) {
+  TypeBuilder(const Job& job, SearchCache& cache, const SearchRequest& request,
+              const Choices& choices)
+      : job_(job), cache_(cache), request_(request), choices_(choices),
+        z_(-normal_quantile(request.target.confidence)), formats_{own_format(job.input)} {
+    std::ranges::copy_if(placements, std::back_inserter(placements_), [&](Placement placement) {
       return allows(request.filters, placement) && !why_not_placed(job.input, placement);
     });
     if (allows(request.filters, Change::records) && converts(job.input, DataFormat::records)) {
@@ -46,8 +50,9 @@ std::ranges::copy_if(placements, std::back_inserter(placements_), [&](Placement 
   MachineType of(const Instance& instance) {
     add(instance, placements_);
     for (const Sale& sale : type_.sales.back()) {
-type_.lowest_usd_h = std::min(type_.lowest_usd_h, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
-}
+      type_.lowest_usd_h =
+          std::min(type_.lowest_usd_h, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
+    }
     return std::move(type_);
   }
 
@@ -56,11 +61,13 @@ type_.lowest_usd_h = std::min(type_.lowest_usd_h, usd_per_hour(*sale.offer, sale
     const Filters& filters = request_.filters;
     const Cloud& cloud = *choices_.front().first->cloud;
     const bool wanted = allows(filters.clouds, cloud.name) && allows(filters.gpus, rule.gpu) &&
-        has_wanted_memory(*job_.catalog, filters, rule.gpu) && allows(filters.instances, series_of(rule));
+                        has_wanted_memory(*job_.catalog, filters, rule.gpu) &&
+                        allows(filters.instances, series_of(rule));
     const Training* sized_for = wanted ? hungriest(rule) : nullptr;
     for (const Placement placement : placements_) {
       if (sized_for != nullptr && placement != Placement::remote) {
-        for (const Instance& shape : type_.shapes.emplace_back(shapes_for(job_, *sized_for, cloud, rule, placement))) {
+        for (const Instance& shape :
+             type_.shapes.emplace_back(shapes_for(job_, *sized_for, cloud, rule, placement))) {
           add(shape, {placement});
         }
       }
@@ -80,9 +87,9 @@ private:
     double most_per_s = 0;
     for (const auto& [menu, trainings] : choices_) {
       for (const Training* training : trainings) {
-const DeviceEstimate device = cache_.device(*training, *gpu, host, 1);
+        const DeviceEstimate device = cache_.device(*training, *gpu, host, 1);
         if (device.needed_gib <= gpu->memory_gib && device.compute_per_s > most_per_s) {
-most_per_s = device.compute_per_s;
+          most_per_s = device.compute_per_s;
           best = training;
         }
       }
@@ -92,7 +99,7 @@ most_per_s = device.compute_per_s;
 
   void add(const Instance& instance, const std::vector<Placement>& open) {
     for (const auto& [menu, trainings] : choices_) {
-std::vector<Sale>& sales = type_.sales.emplace_back();
+      std::vector<Sale>& sales = type_.sales.emplace_back();
       const Constraint unmet = find_sales(*job_.catalog, request_.filters, *menu, instance, sales);
       if (type_.instance == nullptr) {
         type_.instance = &instance;
@@ -105,30 +112,37 @@ std::vector<Sale>& sales = type_.sales.emplace_back();
     }
   }
 
-  void add_branches(Branch branch, const std::vector<const Training*>& trainings, const std::vector<Placement>& open) {
+  void add_branches(Branch branch, const std::vector<const Training*>& trainings,
+                    const std::vector<Placement>& open) {
     const Instance& instance = *branch.instance;
     const Gpu& gpu = *find_gpu(*job_.catalog, instance.gpu);
-    const double usd_h = request_.ceiling ? least_usd_h(*branch.menu, request_.filters, instance) : 0;
+    const double usd_h =
+        request_.ceiling ? least_usd_h(*branch.menu, request_.filters, instance) : 0;
     for (const Training* training : trainings) {
       branch.training = training;
       for (int nodes = 1; nodes <= request_.filters.max_nodes; ++nodes) {
-        if (nodes > 1 && global_batch_on(*training, instance.gpus * nodes) > branch.menu->max_global_batch) {
+        if (nodes > 1 &&
+            global_batch_on(*training, instance.gpus * nodes) > branch.menu->max_global_batch) {
           break;
         }
         branch.nodes = nodes;
         const DeviceEstimate device = cache_.device(*training, gpu, instance, nodes);
-        if (!request_.ceiling || !is_hopeless(device.combined_per_s, factor_at(device.spread, z_), nodes * usd_h, job_.schedule, request_)) {
+        if (!request_.ceiling || !is_hopeless(device.combined_per_s, factor_at(device.spread, z_),
+                                              nodes * usd_h, job_.schedule, request_)) {
           add_placements(branch, device, open);
         }
       }
     }
   }
 
-  void add_placements(Branch branch, const DeviceEstimate& device, const std::vector<Placement>& open) {
+  void add_placements(Branch branch, const DeviceEstimate& device,
+                      const std::vector<Placement>& open) {
     for (const Placement placement : open) {
       branch.placement = placement;
       branch.device = placed(job_.input, device, placement, branch.instance->gpus * branch.nodes);
-      if (request_.ceiling && check_device_fit(job_.input, config_of(branch), branch.device, branch.menu->max_global_batch).constraint != Constraint::none) {
+      if (request_.ceiling && check_device_fit(job_.input, config_of(branch), branch.device,
+                                               branch.menu->max_global_batch)
+                                      .constraint != Constraint::none) {
         continue;
       }
       for (const DataFormat format : formats_) {
@@ -144,7 +158,7 @@ std::vector<Sale>& sales = type_.sales.emplace_back();
   SearchCache& cache_;
   const SearchRequest& request_;
   const Choices& choices_;
-double z_;
+  double z_;
   std::vector<DataFormat> formats_;
   std::vector<Placement> placements_;
   MachineType type_;
@@ -158,8 +172,12 @@ struct Entry {
 };
 
 // Those whose kernels alone, on the entry's GPUs at its lowest price, could get under the ceiling.
-Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest& request, const Entry& entry, double usd_h) {
-  const Gpu* gpu = usd_h == unlimited ? nullptr : find_gpu(*job.catalog, entry.rule != nullptr ? entry.rule->gpu : entry.instance->gpu);
+Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest& request,
+                        const Entry& entry, double usd_h) {
+  const Gpu* gpu =
+      usd_h == unlimited
+          ? nullptr
+          : find_gpu(*job.catalog, entry.rule != nullptr ? entry.rule->gpu : entry.instance->gpu);
   if (gpu == nullptr) {
     return {};
   }
@@ -170,8 +188,10 @@ Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest&
   for (const auto& [menu, trainings] : *entry.choices) {
     std::vector<const Training*> kept;
     std::ranges::copy_if(trainings, std::back_inserter(kept), [&](const Training* training) {
-      const GpuBound& bound = cache.bounds(*training).at(static_cast<std::size_t>(gpu - job.catalog->gpus.data()));
-      return bound.could_fit && !is_hopeless(gpus * bound.per_s, tested, nodes * usd_h, job.schedule, request);
+      const GpuBound& bound =
+          cache.bounds(*training).at(static_cast<std::size_t>(gpu - job.catalog->gpus.data()));
+      return bound.could_fit &&
+             !is_hopeless(gpus * bound.per_s, tested, nodes * usd_h, job.schedule, request);
     });
     if (!kept.empty()) {
       hopeful.emplace_back(menu, std::move(kept));
@@ -183,7 +203,8 @@ Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest&
 // For each cloud, in the catalog's order.
 std::vector<Choices> choices_of(const Job& job, SearchCache& cache, const SearchRequest& request) {
   std::map<double, std::vector<const Training*>> by_disk;
-  for (const Recipe& recipe : request.recipes.empty() ? std::vector{job.training.recipe} : request.recipes) {
+  for (const Recipe& recipe :
+       request.recipes.empty() ? std::vector{job.training.recipe} : request.recipes) {
     const Training& training = cache.training(recipe);
     by_disk[boot_disk_gib(training.files, job.calibration->assumptions)].push_back(&training);
   }
@@ -194,8 +215,11 @@ std::vector<Choices> choices_of(const Job& job, SearchCache& cache, const Search
     for (const auto& [disk_gib, trainings] : by_disk) {
       // A smaller batch leaves a helper room for more workers, so its bound holds for a larger one.
       const Training* lightest = std::ranges::min(trainings, {}, &Training::usual_batch);
-      const int batch = allows(request.filters, Change::remote) ? std::min(lightest->usual_batch, job.training.usual_batch) : 0;
-      const auto [entry, is_new] = cache.menus.try_emplace({&cloud, disk_gib, batch}, Menu{&cloud, lightest->files, batch});
+      const int batch = allows(request.filters, Change::remote)
+                            ? std::min(lightest->usual_batch, job.training.usual_batch)
+                            : 0;
+      const auto [entry, is_new] =
+          cache.menus.try_emplace({&cloud, disk_gib, batch}, Menu{&cloud, lightest->files, batch});
       if (is_new) {
         blank.push_back(&entry->second);
       }
@@ -232,30 +256,35 @@ Space space_of(const Job& job, SearchCache& cache, const SearchRequest& request)
     const Entry& entry = entries[i];
     const Menu& menu = *entry.choices->front().first;
     if (!is_priced) {
-      cache.least_usd_h[i] = entry.rule != nullptr ? least_usd_h(menu, request.filters, *entry.rule) : least_usd_h(menu, request.filters, *entry.instance);
+      cache.least_usd_h[i] = entry.rule != nullptr
+                                 ? least_usd_h(menu, request.filters, *entry.rule)
+                                 : least_usd_h(menu, request.filters, *entry.instance);
     }
-    const Choices choices = request.ceiling ? hopeful_choices(job, cache, request, entry, cache.least_usd_h[i]) : *entry.choices;
+    const Choices choices = request.ceiling
+                                ? hopeful_choices(job, cache, request, entry, cache.least_usd_h[i])
+                                : *entry.choices;
     if (!choices.empty()) {
       TypeBuilder builder(job, cache, request, choices);
-      built[i] = std::make_unique<MachineType>(entry.rule != nullptr ? builder.of(*entry.rule) : builder.of(*entry.instance));
+      built[i] = std::make_unique<MachineType>(entry.rule != nullptr ? builder.of(*entry.rule)
+                                                                     : builder.of(*entry.instance));
     }
   });
-  std::erase_if(built, [](const auto& type) { return type == nullptr || type->instance == nullptr; });
-// Sales, tiers and helpers are sorted too, so from here on nothing can depend on the catalog's
+  std::erase_if(built,
+                [](const auto& type) { return type == nullptr || type->instance == nullptr; });
+  // Sales, tiers and helpers are sorted too, so from here on nothing can depend on the catalog's
   // order.
   std::ranges::sort(built, {}, [](const std::unique_ptr<MachineType>& made) {
-const MachineType& type = *made;
+    const MachineType& type = *made;
     const bool open = !type.branches.empty();
-    return std::tuple(std::string_view(type.instance->name), type.shapes.size(),
-                      type.stopped_by,
+    return std::tuple(std::string_view(type.instance->name), type.shapes.size(), type.stopped_by,
                       open ? std::string_view(type.branches.front().menu->cloud->name) : "");
   });
   Space space;
-space.types.reserve(built.size());
-for (const std::unique_ptr<MachineType>& type : built) {
-space.types.push_back(std::move(*type));
-}
-return space;
+  space.types.reserve(built.size());
+  for (const std::unique_ptr<MachineType>& type : built) {
+    space.types.push_back(std::move(*type));
+  }
+  return space;
 }
 
 } // namespace advisor

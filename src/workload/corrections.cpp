@@ -62,8 +62,9 @@ Json to_json(const Observed& observed) {
 }
 
 Corrections read_corrections(const JsonView& json) {
-  return {json.optional("cpu", read_observed), json["cpu_workers"].integer(1), json.list("fetch", read_observed),
-          json.list("offloaded", read_observed), json.list("remote", read_remote_run), json.optional("last_run", read_last_run)};
+  return {json.optional("cpu", read_observed),  json["cpu_workers"].integer(1),
+          json.list("fetch", read_observed),    json.list("offloaded", read_observed),
+          json.list("remote", read_remote_run), json.optional("last_run", read_last_run)};
 }
 
 Json to_json(const Corrections& corrections) {

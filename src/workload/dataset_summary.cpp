@@ -118,7 +118,8 @@ Json to_json(const DatasetSummary& dataset) {
 }
 
 DatasetSummary with_bytes(const DatasetSummary& part, double bytes) {
-  const double samples = std::clamp(bytes / bytes_per_sample(part), 1.0, static_cast<double>(max_samples));
+  const double samples =
+      std::clamp(bytes / bytes_per_sample(part), 1.0, static_cast<double>(max_samples));
   return with_samples(part, std::llround(samples));
 }
 

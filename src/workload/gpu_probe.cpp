@@ -75,13 +75,16 @@ Json to_json(const GpuProbe& probe) {
   return Json::object({{"gpu", probe.gpu},
                        {"gpu_memory_gib", probe.gpu_memory_gib},
                        {"timer", probe.timer},
-                       {"settings", Json::object({{"batch", probe.settings.batch}, {"precision", probe.settings.precision}, {"layout", probe.settings.layout}})},
+                       {"settings", Json::object({{"batch", probe.settings.batch},
+                                                  {"precision", probe.settings.precision},
+                                                  {"layout", probe.settings.layout}})},
                        {"input_size", probe.input_size},
                        {"operators", Json::array(probe.operators, operator_json)},
                        {"copies", probe.copies ? copies_json(*probe.copies) : Json()},
                        {"decode", probe.decode ? decode_json(*probe.decode) : Json()},
                        {"sharing", probe.sharing ? sharing_json(*probe.sharing) : Json()},
-                       {"warnings", probe.warnings}, {"findings", findings_json(probe.warnings)}});
+                       {"warnings", probe.warnings},
+                       {"findings", findings_json(probe.warnings)}});
 }
 
 } // namespace advisor

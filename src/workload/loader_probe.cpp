@@ -62,7 +62,8 @@ Json to_json(const LoaderProbe& probe) {
                        {"reference_ms", to_json(probe.reference_ms)},
                        {"batch_size", probe.batch_size},
                        {"runs", Json::array(probe.runs, run_json)},
-                       {"warnings", probe.warnings}, {"findings", findings_json(probe.warnings)}});
+                       {"warnings", probe.warnings},
+                       {"findings", findings_json(probe.warnings)}});
 }
 
 } // namespace advisor

@@ -97,11 +97,16 @@ ModelDescription rescaled(ModelDescription model, int input_size) {
     return model;
   }
   if (model.fixed_input_size) {
-    throw InputError({"fixed-input-size", {{"model", model.name}, {"input_size", model.input_size}}, "input-size"});
+    throw InputError({"fixed-input-size",
+                      {{"model", model.name}, {"input_size", model.input_size}},
+                      "input-size"});
   }
   if (input_size < model.min_input_size) {
-    throw InputError(
-        {"input-too-small", {{"model", model.name}, {"input_size", input_size}, {"min_input_size", model.min_input_size}}, "input-size"});
+    throw InputError({"input-too-small",
+                      {{"model", model.name},
+                       {"input_size", input_size},
+                       {"min_input_size", model.min_input_size}},
+                      "input-size"});
   }
   const double ratio = static_cast<double>(input_size) / model.input_size;
   const double positions =
@@ -133,17 +138,22 @@ std::optional<Finding> uncosted_warning(const ModelDescription& model) {
   for (const auto& [name, share] : uncosted_shares(model)) {
     parts.push_back({"operator-share", {{"name", name}, {"percent", std::min(100 * share, 99.0)}}});
   }
-  return parts.empty() ? std::nullopt : std::optional(Finding{"uncosted-operators", {{"operators", parts}}, "model"});
+  return parts.empty()
+             ? std::nullopt
+             : std::optional(Finding{"uncosted-operators", {{"operators", parts}}, "model"});
 }
 
 std::uint64_t digest_of(const ModelDescription& model) {
   // Rounded, so that tracing it at a size and rescaling it to that size agree.
-  std::string content = fmt::format("{} {:.0f} {:.0f}", name_of(model.input), model.parameters - model.position_parameters, model.frozen_parameters);
+  std::string content =
+      fmt::format("{} {:.0f} {:.0f}", name_of(model.input),
+                  model.parameters - model.position_parameters, model.frozen_parameters);
   double bytes = 0;
   for (const Operator& op : model.operators) {
     // The first side of a product of activations is the input's length.
     const bool weighted = op.parameters > 0 && op.macs > 0;
-    content += fmt::format(" {} {} {} {} {}", name_of(op.kind), op.name, op.count, op.groups, weighted || op.kind == OperatorKind::attention ? summed_length(op) : 0);
+    content += fmt::format(" {} {} {} {} {}", name_of(op.kind), op.name, op.count, op.groups,
+                           weighted || op.kind == OperatorKind::attention ? summed_length(op) : 0);
     bytes += op.count * op.bytes_fp32;
   }
   return digest_of(fmt::format("{} {:.3g} {:.3g}", content, forward_macs(model), bytes));
@@ -226,7 +236,8 @@ Json to_json(const ModelDescription& model) {
                        {"optimizer", model.optimizer},
                        {"batch_per_gpu", model.batch_per_gpu},
                        {"max_global_batch", model.max_global_batch},
-                       {"warnings", model.warnings}, {"findings", findings_json(model.warnings)},
+                       {"warnings", model.warnings},
+                       {"findings", findings_json(model.warnings)},
                        {"operators", Json::array(model.operators, operator_json)}});
 }
 

@@ -39,7 +39,7 @@ std::vector<std::vector<Setting>> combinations_of(const Offers& offers) {
   }
   std::ranges::stable_sort(all, {}, [](const std::vector<Setting>& settings) {
     return std::pair(effect_of(settings), settings.size());
-});
+  });
   return all;
 }
 

@@ -71,14 +71,17 @@ std::optional<Profile> with_resized_images(Profile profile) {
 }
 
 void check_data_suits_model(const Profile& profile) {
-  if (uses_shipped_loader(profile) && profile.model && profile.model->input == InputKind::text && profile.dataset) {
-    throw InputError({"images-for-text", {{"model", profile.model->name}, {"dataset", profile.dataset->name}}});
+  if (uses_shipped_loader(profile) && profile.model && profile.model->input == InputKind::text &&
+      profile.dataset) {
+    throw InputError(
+        {"images-for-text", {{"model", profile.model->name}, {"dataset", profile.dataset->name}}});
   }
 }
 
 void assume_input_keeps_up(Profile& profile, bool is_named) {
   const bool images = profile.model && profile.model->input == InputKind::image;
-  if (uses_shipped_loader(profile) && !profile.dataset && !is_named && profile.loader == Profile{}.loader &&
+  if (uses_shipped_loader(profile) && !profile.dataset && !is_named &&
+      profile.loader == Profile{}.loader &&
       (!images || first_seen<TraceSummary>(profile.observations) != nullptr)) {
     profile.loader = synthetic_loader;
     profile.warnings.push_back({"no-data", {}, "data"});
@@ -86,7 +89,8 @@ void assume_input_keeps_up(Profile& profile, bool is_named) {
 }
 
 Profile without_assumed_input(Profile profile) {
-  if (std::erase_if(profile.warnings, [](const Finding& each) { return each.code == "no-data"; }) > 0) {
+  if (std::erase_if(profile.warnings, [](const Finding& each) { return each.code == "no-data"; }) >
+      0) {
     profile.loader = Profile{}.loader;
   }
   return profile;
@@ -101,18 +105,18 @@ std::vector<Finding> warnings_of(const Profile& profile) {
   };
   add(profile.model);
   if (const auto uncosted = profile.model ? uncosted_warning(*profile.model) : std::nullopt) {
-warnings.push_back(*uncosted);
-}
-add(profile.loader_probe);
+    warnings.push_back(*uncosted);
+  }
+  add(profile.loader_probe);
   add(first_seen<TraceSummary>(profile.observations));
-add(first_seen<GpuProbe>(profile.observations));
+  add(first_seen<GpuProbe>(profile.observations));
   return warnings;
 }
 
 int batch_per_gpu_of(const Profile& profile) {
   constexpr int without_model = 64;
   return profile.recipe.batch_size.value_or(profile.model ? profile.model->batch_per_gpu
-                                                      : without_model);
+                                                          : without_model);
 }
 
 std::string unit_of(const Profile& profile) {
@@ -141,8 +145,7 @@ std::optional<std::int64_t> samples_of(const Profile& profile) {
 
 Profile read_profile(const JsonView& json) {
   if (json.text_or_empty("kind") != "profile") {
-    json.fail(
-        {"not-a-profile"});
+    json.fail({"not-a-profile"});
   }
   const auto up_to = [](int most) {
     return [most](const JsonView& value) { return value.integer(1, most); };
@@ -154,25 +157,26 @@ Profile read_profile(const JsonView& json) {
   const auto samples = [](const JsonView& value) {
     return static_cast<std::int64_t>(value.number(1, 1e16));
   };
-  Profile profile{.model = json.optional("model", read_model),
-          .input_size = json.optional("input_size", up_to(max_input_size)),
-          .recipe = read_job_recipe(json),
-.epochs = json["epochs"].number(1e-9, 1e6),
-          .checkpoint_every_s = json.optional("checkpoint_every_s", positive),
-          .checkpoint_mib_s = json.optional("checkpoint_mib_s", positive),
-          .kept_checkpoints = json.optional("keep_checkpoints", up_to(max_kept_checkpoints)),
-          .spot_life_s = json.optional("spot_life_s", positive),
-          .samples = json.optional("samples", samples),
-          .loader = json["loader"].text(),
-          .unit = canonical_unit(json.text_or_empty("unit")),
-          .dataset = json.optional("dataset", read_dataset_summary),
-          .data_location = json.optional("data_location", read_location).value_or(DataLocation{}),
-          .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
-          .storage_probe = json.optional("storage_probe", read_storage_probe),
-          .loader_probe = json.optional("loader_probe", read_loader_probe),
-          .cpu_time = json.optional("cpu_time", cpu_time),
-          .corrections = json.optional("corrections", read_corrections).value_or(Corrections{}),
-          .warnings = json.findings()};
+  Profile profile{
+      .model = json.optional("model", read_model),
+      .input_size = json.optional("input_size", up_to(max_input_size)),
+      .recipe = read_job_recipe(json),
+      .epochs = json["epochs"].number(1e-9, 1e6),
+      .checkpoint_every_s = json.optional("checkpoint_every_s", positive),
+      .checkpoint_mib_s = json.optional("checkpoint_mib_s", positive),
+      .kept_checkpoints = json.optional("keep_checkpoints", up_to(max_kept_checkpoints)),
+      .spot_life_s = json.optional("spot_life_s", positive),
+      .samples = json.optional("samples", samples),
+      .loader = json["loader"].text(),
+      .unit = canonical_unit(json.text_or_empty("unit")),
+      .dataset = json.optional("dataset", read_dataset_summary),
+      .data_location = json.optional("data_location", read_location).value_or(DataLocation{}),
+      .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
+      .storage_probe = json.optional("storage_probe", read_storage_probe),
+      .loader_probe = json.optional("loader_probe", read_loader_probe),
+      .cpu_time = json.optional("cpu_time", cpu_time),
+      .corrections = json.optional("corrections", read_corrections).value_or(Corrections{}),
+      .warnings = json.findings()};
   // Only where there are any, as a profile may name an input size that a flag is about to replace.
   if (!read_observations(json, {}).empty()) {
     profile.observations = read_observations(json, circumstances_of(profile));
@@ -196,30 +200,36 @@ Json to_json(const DataLocation& location) {
 
 Json to_json(const Profile& profile) {
   const Observations& seen = profile.observations;
-const Json cpu_time = profile.cpu_time
+  const Json cpu_time = profile.cpu_time
                             ? Json::object({{"cpu", Json::text_or_null(profile.cpu_time->cpu)},
                                             {"ms", profile.cpu_time->ms}})
                             : Json();
   return Json::object({{"schema_version", schema_version},
                        {"kind", "profile"},
-                       {"input_size", profile.input_size}}).merge(job_recipe_json(profile.recipe)).merge(Json::object({{"epochs", profile.epochs},
-                       {"checkpoint_every_s", profile.checkpoint_every_s},
-                       {"checkpoint_mib_s", profile.checkpoint_mib_s},
-                       {"keep_checkpoints", profile.kept_checkpoints},
-                       {"spot_life_s", profile.spot_life_s},
-                       {"samples", profile.samples},
-                       {"loader", profile.loader},
-                       {"unit", Json::text_or_null(profile.unit)},
-                       {"dataset", part_json(profile.dataset)},
-                       {"data_location", to_json(profile.data_location)},
-                       {"cpu_probe", part_json(profile.cpu_probe)},
-                       {"storage_probe", part_json(profile.storage_probe)},
-                       {"loader_probe", part_json(profile.loader_probe)},
-                       {"gpu_rates", all_json<GpuRate>(seen)}, {"trace", first_json<TraceSummary>(seen)}, {"gpu_probe", first_json<GpuProbe>(seen)},
-{"cpu_time", cpu_time},
-                       {"corrections", to_json(profile.corrections).set("sync", all_json<ExchangeSpeed>(seen))},
-                       {"warnings", profile.warnings}, {"findings", findings_json(profile.warnings)},
-                       {"model", part_json(profile.model)}}));
+                       {"input_size", profile.input_size}})
+      .merge(job_recipe_json(profile.recipe))
+      .merge(Json::object(
+          {{"epochs", profile.epochs},
+           {"checkpoint_every_s", profile.checkpoint_every_s},
+           {"checkpoint_mib_s", profile.checkpoint_mib_s},
+           {"keep_checkpoints", profile.kept_checkpoints},
+           {"spot_life_s", profile.spot_life_s},
+           {"samples", profile.samples},
+           {"loader", profile.loader},
+           {"unit", Json::text_or_null(profile.unit)},
+           {"dataset", part_json(profile.dataset)},
+           {"data_location", to_json(profile.data_location)},
+           {"cpu_probe", part_json(profile.cpu_probe)},
+           {"storage_probe", part_json(profile.storage_probe)},
+           {"loader_probe", part_json(profile.loader_probe)},
+           {"gpu_rates", all_json<GpuRate>(seen)},
+           {"trace", first_json<TraceSummary>(seen)},
+           {"gpu_probe", first_json<GpuProbe>(seen)},
+           {"cpu_time", cpu_time},
+           {"corrections", to_json(profile.corrections).set("sync", all_json<ExchangeSpeed>(seen))},
+           {"warnings", profile.warnings},
+           {"findings", findings_json(profile.warnings)},
+           {"model", part_json(profile.model)}}));
 }
 
 } // namespace advisor

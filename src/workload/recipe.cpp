@@ -61,10 +61,10 @@ template <class Member> RecipeField row_of(const FieldOf<Member Recipe::*, Recip
 }
 
 void read_field(const RecipeField& field, const JsonView& value, Recipe& recipe) {
-  const std::string text = field.is_switch       ? value_text(value.flag())
-                           : field.names.empty() ? value_text(value.integer(field.rules.least,
-                                                                            field.rules.most))
-                                                 : value.text();
+  const std::string text = field.is_switch ? value_text(value.flag())
+                           : field.names.empty()
+                               ? value_text(value.integer(field.rules.least, field.rules.most))
+                               : value.text();
   try {
     field.set(recipe, text, "value");
   } catch (const InputError& error) {

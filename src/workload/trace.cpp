@@ -14,7 +14,8 @@ double unhindered_step_ms(const TraceSummary& trace) {
 
 Precision precision_shown(const TraceSummary& trace, Precision stated) {
   const Precision shown = trace.precision.value_or(stated);
-  const bool says_less = shown == Precision::bf16 && formats_of(stated).products == NumberFormat::bf16;
+  const bool says_less =
+      shown == Precision::bf16 && formats_of(stated).products == NumberFormat::bf16;
   return says_less ? stated : shown;
 }
 
@@ -79,7 +80,8 @@ Json to_json(const TraceSummary& trace) {
        {"precision", trace.precision},
        {"layout", trace.layout},
        {"dropped_records", trace.dropped_records},
-       {"warnings", trace.warnings}, {"findings", findings_json(trace.warnings)}});
+       {"warnings", trace.warnings},
+       {"findings", findings_json(trace.warnings)}});
 }
 
 } // namespace advisor

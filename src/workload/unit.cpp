@@ -38,11 +38,13 @@ void check_unit(const Profile& profile) {
   const std::string& unit = profile.unit;
   // Without a model, every figure is the user's own and in that unit.
   if (unit.empty() || profile.loader_probe ||
-      (!profile.model && !profile.dataset && first_seen<TraceSummary>(profile.observations) == nullptr) || names_a_sample(profile, unit) ||
-      (unit == "tokens" && takes(profile, InputKind::text))) {
+      (!profile.model && !profile.dataset &&
+       first_seen<TraceSummary>(profile.observations) == nullptr) ||
+      names_a_sample(profile, unit) || (unit == "tokens" && takes(profile, InputKind::text))) {
     return;
   }
-  throw InputError({"uncounted-unit", {{"unit", unit}, {"text", takes(profile, InputKind::text)}}, "unit"});
+  throw InputError(
+      {"uncounted-unit", {{"unit", unit}, {"text", takes(profile, InputKind::text)}}, "unit"});
 }
 
 void change_unit(Profile saved, Profile& profile) {
@@ -59,7 +61,8 @@ void change_unit(Profile saved, Profile& profile) {
     }
   }
   if (profile.samples && profile.samples == saved.samples) {
-    profile.samples = std::llround(std::clamp(factor * static_cast<double>(*profile.samples), 1.0, static_cast<double>(max_samples)));
+    profile.samples = std::llround(std::clamp(factor * static_cast<double>(*profile.samples), 1.0,
+                                              static_cast<double>(max_samples)));
   }
 }
 
@@ -79,7 +82,12 @@ double in_job_units(const TypedRate& rate, const Profile& profile, std::string_v
                                                  ? std::optional(1.0 / input_size_of(profile))
                                                  : std::nullopt;
   if (!samples_each) {
-    throw InputError({"unconvertible-rate", {{"input", flag}, {"counted", unit_of(profile)}, {"unit", unit}, {"steps", unit == "steps"}}, std::string(flag)});
+    throw InputError({"unconvertible-rate",
+                      {{"input", flag},
+                       {"counted", unit_of(profile)},
+                       {"unit", unit},
+                       {"steps", unit == "steps"}},
+                      std::string(flag)});
   }
   return rate.per_s * *samples_each * units_per_sample(profile);
 }

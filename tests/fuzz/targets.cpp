@@ -11,9 +11,9 @@
 #include "advisor/output/report.hpp"
 #include "advisor/output/terminal.hpp"
 #include "advisor/probe/trace.hpp"
+#include "catalog/feeds/feed.hpp"
 #include "dataset/container.hpp"
 #include "dataset/key_filter.hpp"
-#include "catalog/feeds/feed.hpp"
 #include "importer/routes.hpp"
 #include "output/export/shell_words.hpp"
 

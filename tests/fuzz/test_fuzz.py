@@ -10,13 +10,13 @@ import struct
 import subprocess
 
 import pytest
+from test_own_files import BOX, HEADER
+from test_update import aws_feeds, gcp_feeds, lambda_feed, meter, page
 
 from conftest import ROOT, picture
 from onnx_writer import field, random_model
 from test_formats import rec, write_tar
-from test_own_files import BOX, HEADER
 from test_traces import write_trace
-from test_update import aws_feeds, gcp_feeds, lambda_feed, meter, page
 
 FIXTURES = ROOT / "tests/fixtures"
 SECONDS = os.environ.get("ADVISOR_FUZZ_SECONDS")

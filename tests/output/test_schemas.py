@@ -2,22 +2,26 @@
 
 import json
 import subprocess
-import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
 
-from conftest import IMAGENET, PLANS, ROOT, changed, load, run, run_json
+from conftest import BINARY, IMAGENET, PLANS, ROOT, changed, load, run, run_json
 from strict import validate
 
 SCHEMAS = {path.name.split(".")[0]: load(path) for path in (ROOT / "docs/schemas").iterdir()}
 
 
-def test_the_schemas_are_those_that_their_program_writes(tmp_path):
-    subprocess.run([ROOT / "tools/py", "schemas.write", tmp_path], check=True)
-    for kind in ("profile", "candidate", "plan"):
-        jsonschema.Draft7Validator.check_schema(SCHEMAS[kind])
-        assert load(tmp_path / f"{kind}.schema.json") == SCHEMAS[kind]
+def test_the_schemas_and_the_python_types_follow_the_declarations(tmp_path):
+    places = ("--build", Path(BINARY).parent, "--into", tmp_path)
+    subprocess.run([ROOT / "tools/py", "schemas.write", *places], check=True)
+    written = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert len(written) == len(SCHEMAS) + 1
+    for path in written:
+        assert path.read_text() == (ROOT / path.relative_to(tmp_path)).read_text()
+    for schema in SCHEMAS.values():
+        jsonschema.Draft7Validator.check_schema(schema)
 
 
 @pytest.mark.parametrize("name", PLANS)

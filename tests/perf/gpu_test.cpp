@@ -58,9 +58,9 @@ TEST_CASE("checkpointing adds a pass, LoRA saves one, and causal attention does 
 
 TEST_CASE("memory is weights, gradients, state and activations, by the way of training") {
   const auto bytes = [](Recipe recipe, int gpus = 1) {
-recipe.batch_size = 2;
-return tensor_bytes(lower(ten_blocks(), recipe, gpus));
-};
+    recipe.batch_size = 2;
+    return tensor_bytes(lower(ten_blocks(), recipe, gpus));
+  };
   const TensorBytes plain = bytes({});
   CHECK(plain.weights == Approx(6e7)); // with their 16-bit casts
   CHECK(plain.gradients == Approx(4e7));
@@ -83,9 +83,8 @@ return tensor_bytes(lower(ten_blocks(), recipe, gpus));
 TEST_CASE("the allocator's cache never makes a job too large for its GPU") {
   const MemoryCalibration hungry{.cached_gradients = 1000};
   const TensorBytes bytes = tensor_bytes(lower(ten_blocks(), {}));
-const double needed = needed_gib(bytes, hungry);
-  CHECK(gpu_memory_gib(bytes, {.memory_gib = 80}, hungry) ==
-        Approx(needed + 4e10 / gib));
+  const double needed = needed_gib(bytes, hungry);
+  CHECK(gpu_memory_gib(bytes, {.memory_gib = 80}, hungry) == Approx(needed + 4e10 / gib));
   CHECK(gpu_memory_gib(bytes, {.memory_gib = 2}, hungry) == Approx(2));
   CHECK(gpu_memory_gib(bytes, {.memory_gib = 1}, hungry) == Approx(needed));
 }
@@ -114,7 +113,8 @@ TEST_CASE("bf16-true keeps weights, gradients and state in 16 bits, with no copi
 
 TEST_CASE("selective recomputation keeps the products' outputs, and runs the rest again") {
   const Recipe recipe{.batch_size = 2, .recompute = Recompute::selective};
-  const Operator gelu{.kind = OperatorKind::activation, .bytes_fp32 = 2e9, .bytes_mixed = 1e9, .in_block = true};
+  const Operator gelu{
+      .kind = OperatorKind::activation, .bytes_fp32 = 2e9, .bytes_mixed = 1e9, .in_block = true};
   CHECK(seconds(matmul, Precision::amp, recipe) == Approx(0.006));
   CHECK(seconds(gelu, Precision::amp, recipe) == Approx(0.04));
   ModelDescription model = ten_blocks();

@@ -166,7 +166,8 @@ TEST_CASE("a fixed global batch is split and accumulated, never changed") {
   Paper paper;
   paper.profile.recipe.global_batch = 1200;
   const auto on = [&](int gpus) {
-    return estimate_gpu(must(paper.job().work), paper.profile.recipe, paper.catalog.gpus.front(), gpus, paper.calibration);
+    return estimate_gpu(must(paper.job().work), paper.profile.recipe, paper.catalog.gpus.front(),
+                        gpus, paper.calibration);
   };
   const auto split = [&](int gpus) {
     REQUIRE(on(gpus).batch_divides);

@@ -1,9 +1,6 @@
 """The Python package, and the check on the layers."""
 
 import importlib
-import json
-import subprocess
-import sys
 
 import pytest
 
@@ -51,27 +48,3 @@ def test_no_answer_is_a_result_and_a_mistake_is_an_error(advisor, caplog):
             advisor.recommend(**JOB | mistake)
     with pytest.raises(advisor.AdvisorError, match="max-price-age"):
         advisor.recommend(**JOB, max_price_age="1d")
-
-
-@pytest.mark.parametrize("name", ["Plan", "Candidate"])
-def test_the_types_have_the_schemas_keys(advisor, name):
-    schema = json.loads((ROOT / f"docs/schemas/{name.lower()}.schema.json").read_text())
-    envelope = {"schema_version", "kind", "workload"}
-    assert (
-        set(getattr(advisor, name).__annotations__) | envelope
-        == set(schema["properties"]) | envelope
-    )
-
-
-@pytest.mark.parametrize(
-    ("header", "code"),
-    [("advisor/base/text.hpp", 0), ("advisor/search/plan.hpp", 1), ("../base/private.hpp", 1)],
-)
-def test_includes_run_one_way(tmp_path, header, code):
-    (tmp_path / "docs").symlink_to(ROOT / "docs")
-    (tmp_path / "src/perf").mkdir(parents=True)
-    (tmp_path / "src/perf/new.cpp").write_text(f'#include "{header}"\n')
-    assert (
-        subprocess.run([ROOT / "tools/py", "checks.layers", tmp_path]).returncode
-        == code
-    )

@@ -115,7 +115,7 @@ TEST_CASE("capacity, IOPS, throughput and requests are separate lines that add u
       {.name = "volume", .base_iops = 3000, .base_mib_s = 125},
       {.usd_gib_month = 0.08, .usd_iops_month = 0.005, .usd_mib_s_month = 0.04});
   Rental config{&paper.cloud(),         &host, &host.offers.front(), Market::on_demand, 2, 8,
-                       {&tier, 500, 5000, 325}};
+                {&tier, 500, 5000, 325}};
   config.source = data_source(paper.catalog, paper.cloud(), "home", "", "");
   const Tariff tariff = must(tariff_of(config, {100, 100}));
   const Usage usage{.hours = 73, .dataset_gib = 400, .staging_reads = 2e6};

@@ -21,7 +21,10 @@ Paper probed_decoder(double model_per_s) {
   paper.sell("host", 13, 1); // 1,200 samples/s
   paper.use_photos();
   paper.rate("card", model_per_s);
-  paper.profile.observations.push_back({.seen = GpuProbe{.gpu = "card", .input_size = 224, .decode = GpuDecode{"gpu-hybrid", 1, 5000, 0.2, 0, 0.05}}});
+  paper.profile.observations.push_back(
+      {.seen = GpuProbe{.gpu = "card",
+                        .input_size = 224,
+                        .decode = GpuDecode{"gpu-hybrid", 1, 5000, 0.2, 0, 0.05}}});
   paper.request.filters.allowed = {Change::gpu_decode};
   return paper;
 }
@@ -46,7 +49,7 @@ TEST_CASE("preprocessing on the GPU takes turns with a heavy model, unless overl
   CHECK(must(paper.plan().recommendation).placement == Placement::cpu);
   CHECK(must(paper.plan().recommendation).samples_per_s.mid == Approx(1000));
   first_seen<GpuProbe>(paper.profile.observations)->sharing = {.ms_per_sample = 0.1};
-CHECK(placed_on(paper, Placement::gpu_decode).samples_per_s.mid == Approx(1e3 / 1.1));
+  CHECK(placed_on(paper, Placement::gpu_decode).samples_per_s.mid == Approx(1e3 / 1.1));
 }
 
 TEST_CASE("a light model gets the GPU's decoder if that is allowed, and else the suggestion") {
@@ -65,7 +68,8 @@ TEST_CASE("a light model gets the GPU's decoder if that is allowed, and else the
 
   paper.request.target.samples_per_s = 1500;
   REQUIRE_FALSE(paper.plan().recommendation);
-  CHECK_THAT(sentence_of(paper.plan().suggestions.at(0).summary), mentions("would meet the target"));
+  CHECK_THAT(sentence_of(paper.plan().suggestions.at(0).summary),
+             mentions("would meet the target"));
 }
 
 TEST_CASE("JPEG engines decode beside the model, up to their own rate") {

@@ -127,7 +127,7 @@ Paper random_paper(Dice& dice) {
   paper.profile.recipe.batch_size = dice.pick({100, 252});
   paper.profile.checkpoint_every_s = dice.pick<std::optional<double>>({{}, {}, 300, 7200});
   paper.rate("card", dice.pick({300.0, 3000.0}));
-paper.rate("big-card", dice.pick({900.0, 6000.0}));
+  paper.rate("big-card", dice.pick({900.0, 6000.0}));
   paper.profile.cpu_time = {"", dice.pick({2.0, 10.0})};
   paper.profile.data_location = dice.flip() ? DataLocation{"cloud", "home"} : DataLocation{};
 

@@ -3,8 +3,8 @@
 // A cloud and a job simple enough to work out on paper: no start-up, no second hardware threads,
 // no uncertainty, and one GPU type whose rate is given.
 
-#include "advisor/search/machine.hpp"
 #include "advisor/advice/plan.hpp"
+#include "advisor/search/machine.hpp"
 #include "catch.hpp"
 
 #include <map>
@@ -53,10 +53,10 @@ struct Paper {
   advisor::SearchRequest request{.filters = {.max_nodes = 1}};
 
   void rate(const std::string& gpu, double samples_per_s) {
-replace_observation(profile.observations, {gpu, advisor::GpuRate{samples_per_s}});
-}
+    replace_observation(profile.observations, {gpu, advisor::GpuRate{samples_per_s}});
+  }
 
-advisor::Cloud& cloud() { return catalog.clouds.front(); }
+  advisor::Cloud& cloud() { return catalog.clouds.front(); }
   advisor::StorageTier& bucket() { return cloud().storage.front(); }
 
   advisor::Instance& sell(const std::string& name, double vcpus, double usd_h) {

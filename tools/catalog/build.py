@@ -13,8 +13,8 @@ from catalog.launch import add_lambda_disks, aws_interfaces, zones_of
 from catalog.prices import Origins, price_row, with_attached_gpus
 from catalog.sources import notice, source_records
 from catalog.storage import ROLES, egress_of, storage_tiers
-from common.tables import Row, read_table
 from common.jsonfile import write_json
+from common.tables import Row, read_table
 
 # These have feeds of their own, and nothing refreshes SkyPilot's table of Azure.
 OWN_FEEDS = ("aws", "azure")

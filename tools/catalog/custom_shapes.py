@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from .prices import Origins
 from common.tables import Record, Row, number, price, read_table, without_blanks
+
+from .prices import Origins
 
 LIMITS = (
     "min_vcpus",

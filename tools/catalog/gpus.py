@@ -1,7 +1,8 @@
 """GPU specifications, their aliases, and which card an instance really has."""
 
-from .gpu_sheets import BUILT_LIKE, WATTS_AND_L2_MIB
 from common.tables import Record, Row, number, without_blanks
+
+from .gpu_sheets import BUILT_LIKE, WATTS_AND_L2_MIB
 
 # An alias that several GPUs share is a filter for all of them, and ambiguous as one machine's GPU.
 EXTRA_ALIASES = {

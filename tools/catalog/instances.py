@@ -1,9 +1,10 @@
 """Instance records. A blank takes a conservative value, and `assumed` says which and why."""
 
+from common.tables import GIB_PER_GB, MIB_PER_MB, Record, Row, number, without_blanks
+
 from .cpus import HostSpeeds, generation_named, generation_of
 from .gpus import gpu_id_of
 from .sources import newest_date
-from common.tables import GIB_PER_GB, MIB_PER_MB, Record, Row, number, without_blanks
 
 LAMBDA_DISK_GIB = 512  # the smallest that it sells
 SLOWEST_INFINIBAND_GBPS = 100  # EDR, the oldest fabric of Azure's GPU sizes

@@ -4,8 +4,9 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from .gpus import gpu_id_of
 from common.tables import Record, Row, read_table, without_blanks
+
+from .gpus import gpu_id_of
 
 # Model-labelled, and in no table that we hold. Azure's other regions have no zones.
 AZURE_ZONED = """australiaeast brazilsouth canadacentral centralindia centralus eastasia eastus

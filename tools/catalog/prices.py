@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from .sources import newest_date
 from common.tables import Record, Row, price
+
+from .sources import newest_date
 
 SPOT_ONLY_SOURCES = ("aws-spot", "aws-advisor")
 

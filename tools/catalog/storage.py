@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 
-from .sources import newest_date
 from common.tables import Record, Row, number, without_blanks
+
+from .sources import newest_date
 
 # The tables write MB/s and GB for what AWS and GCP bill as MiB/s and GiB.
 LIMITS = {

@@ -16,10 +16,9 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 
+from advisor_helper.describe import describe
 from common.jsonfile import write_json
 from describe.zoo import SHIPPED, library_of, trace_named
-
-from advisor_helper.describe import describe
 
 
 def smallest_size(name: str) -> int:
@@ -71,7 +70,9 @@ def measured_models(measurements: Path) -> list[tuple[str, int]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="folder for the descriptions; with --measured, a file")
+    parser.add_argument(
+        "output", type=Path, help="folder for the descriptions; with --measured, a file"
+    )
     parser.add_argument("--measured", type=Path, metavar="MEASUREMENTS", help="a folder of tables")
     args = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -39,39 +39,48 @@ std::string chip_of(const Run& run) {
 
 std::string code_base_of(const Run& run) { return run.code_base; }
 
-std::vector<const Run*> all_but(const std::vector<Run>& runs, GroupOf group_of, const std::string& group) {
-std::vector<const Run*> rest;
-for (const Run& run : runs) {
-if (group_of(run) != group) {
-rest.push_back(&run);
-}
-}
-return rest;
+std::vector<const Run*> all_but(const std::vector<Run>& runs, GroupOf group_of,
+                                const std::string& group) {
+  std::vector<const Run*> rest;
+  for (const Run& run : runs) {
+    if (group_of(run) != group) {
+      rest.push_back(&run);
+    }
+  }
+  return rest;
 }
 
 double error_with(const GpuCalibration& calibration, const Run& run) {
-return std::log(step_seconds(on_host(step_time(run.step, *run.gpu, calibration), run.cpu_speed)) / run.step_s);
+  return std::log(step_seconds(on_host(step_time(run.step, *run.gpu, calibration), run.cpu_speed)) /
+                  run.step_s);
 }
 
 // A fit for each group, that saw nothing of it.
 class HeldOut {
 public:
-  HeldOut(const std::vector<Run>& runs, const std::string& kind, GroupOf group_of, Folds& folds) : runs_(runs), group_of_(group_of) {
+  HeldOut(const std::vector<Run>& runs, const std::string& kind, GroupOf group_of, Folds& folds)
+      : runs_(runs), group_of_(group_of) {
     for (const Run& run : runs) {
-      if (const std::string group = group_of(run); (is_scored(run) || is_sharded(run)) && !fits_.contains(group)) {
+      if (const std::string group = group_of(run);
+          (is_scored(run) || is_sharded(run)) && !fits_.contains(group)) {
         const std::vector<const Run*> rest = all_but(runs, group_of, group);
-        fits_[group] = folds.get(fmt::format("{} {}", kind, group), prior_for(rest), [&](GpuCalibration& start) { fit_roofline(rest, start); });
+        fits_[group] = folds.get(fmt::format("{} {}", kind, group), prior_for(rest),
+                                 [&](GpuCalibration& start) { fit_roofline(rest, start); });
       }
     }
   }
 
-  [[nodiscard]] double error(const Run& run) const { return error_with(fits_.at(group_of_(run)), run); }
+  [[nodiscard]] double error(const Run& run) const {
+    return error_with(fits_.at(group_of_(run)), run);
+  }
 
   // As the program does it, not knowing the anchor's host.
   [[nodiscard]] double error_from(const Run& anchor, const Run& run) const {
     const GpuCalibration& fitted = fits_.at(group_of_(run));
-    const Correction correction = correction_for(anchor.step, *anchor.gpu, anchor.usual_cpu_speed, batch_of(anchor) / anchor.step_s, fitted);
-    const StepTime time = on_host(step_time(run.step, *run.gpu, fitted), anchor.gpu == run.gpu ? anchor.usual_cpu_speed : run.cpu_speed);
+    const Correction correction = correction_for(anchor.step, *anchor.gpu, anchor.usual_cpu_speed,
+                                                 batch_of(anchor) / anchor.step_s, fitted);
+    const StepTime time = on_host(step_time(run.step, *run.gpu, fitted),
+                                  anchor.gpu == run.gpu ? anchor.usual_cpu_speed : run.cpu_speed);
     return std::log(step_seconds(corrected(time, correction)) / run.step_s);
   }
 
@@ -178,7 +187,7 @@ Json fit_gpu(Inputs& inputs, Folds& folds) {
   const HeldOut by_chip(runs, "gpu", chip_of, folds);
   const HeldOut by_family(runs, "family", family_of, folds);
   const HeldOut by_code(runs, "code", code_base_of, folds);
-const auto same_code = [](const Run& anchor, const Run& run) {
+  const auto same_code = [](const Run& anchor, const Run& run) {
     return anchor.source == run.source && on_another_architecture(anchor, run);
   };
   const Errors other_gpu = by_family.anchored_errors(same_code);
@@ -190,31 +199,32 @@ const auto same_code = [](const Run& anchor, const Run& run) {
     return Spread{std::max(new_code.below, new_model.below),
                   std::max(new_code.above, new_model.above)};
   };
-  const Spread estimated = folds.is_saved() ? calibration.estimated_spread : wider(range_from(runs, by_code));
+  const Spread estimated =
+      folds.is_saved() ? calibration.estimated_spread : wider(range_from(runs, by_code));
   const auto printed = [&](const Run&) { return estimated; };
   const auto without_own_code = [&](const Run& run) {
     return range_from(runs, by_code, code_base_of(run));
   };
 
-      report("No measurement, GPU held out", by_chip.errors(is_scored));
-      report("No measurement, model family held out", by_family.errors(is_scored));
-      report("No measurement, code base held out", by_code.errors(is_scored));
-      report("One measurement on another GPU family, model family held out", other_gpu);
-      report("The same, GPU held out", unseen_gpu);
-      report("One measurement at another batch size", other_batch);
-      report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded));
-      report("timm on an RTX 3090, family held out",
-             by_family.errors([](const Run& run) { return run.source == "timm"; }));
-      report_share("Inside the range, GPU held out", inside_range(runs, by_chip, printed));
-      report_share("Inside the range, family held out", inside_range(runs, by_family, printed));
-      report_share("Inside the range, code base held out of fit and range",
-                   inside_range(runs, by_code, without_own_code));
+  report("No measurement, GPU held out", by_chip.errors(is_scored));
+  report("No measurement, model family held out", by_family.errors(is_scored));
+  report("No measurement, code base held out", by_code.errors(is_scored));
+  report("One measurement on another GPU family, model family held out", other_gpu);
+  report("The same, GPU held out", unseen_gpu);
+  report("One measurement at another batch size", other_batch);
+  report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded));
+  report("timm on an RTX 3090, family held out",
+         by_family.errors([](const Run& run) { return run.source == "timm"; }));
+  report_share("Inside the range, GPU held out", inside_range(runs, by_chip, printed));
+  report_share("Inside the range, family held out", inside_range(runs, by_family, printed));
+  report_share("Inside the range, code base held out of fit and range",
+               inside_range(runs, by_code, without_own_code));
   std::set<std::string> sources;
   for (const Run& first : runs) {
     if (is_scored(first) && sources.insert(first.source).second) {
       report("GPU held out: " + first.source, by_chip.errors([&](const Run& run) {
-            return is_scored(run) && run.source == first.source;
-}));
+        return is_scored(run) && run.source == first.source;
+      }));
     }
   }
 
@@ -228,8 +238,8 @@ const auto same_code = [](const Run& anchor, const Run& run) {
     }
   }
   report("Not held out: the shipped GPU constants", in_sample);
-return Json::object({{"runs", static_cast<std::int64_t>(runs.size())},
-                       
+  return Json::object({{"runs", static_cast<std::int64_t>(runs.size())},
+
                        {"estimated_spread", to_json(estimated)},
                        {"unseen_gpu_spread", to_json(spread_of(moves))},
 

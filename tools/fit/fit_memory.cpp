@@ -1,8 +1,8 @@
 // Fits what the allocator and the CUDA context add to the tensors that a step must keep.
 
 #include "advisor/perf/step/memory.hpp"
-#include "report.hpp"
 #include "parts.hpp"
+#include "report.hpp"
 #include "solver.hpp"
 
 #include <fmt/core.h>
@@ -18,8 +18,8 @@ struct Peak {
   std::string source;
   std::string design; // sizes and heads of one model are held out together
   const Gpu* gpu = nullptr;
-TensorBytes bytes;
-bool tensors_only = false;
+  TensorBytes bytes;
+  bool tensors_only = false;
   double gib = 0; // zero where it is known only to have fitted
 };
 
@@ -31,18 +31,17 @@ double log_error(const Peak& peak, const MemoryCalibration& calibration) {
   if (peak.gib == 0) {
     return std::min(0.0, log_room(peak, calibration));
   }
-  return std::log(peak.gib /
-                  (peak.tensors_only
-                       ? allocated_gib(peak.bytes, calibration)
-                       : gpu_memory_gib(peak.bytes, *peak.gpu, calibration)));
+  return std::log(peak.gib / (peak.tensors_only
+                                  ? allocated_gib(peak.bytes, calibration)
+                                  : gpu_memory_gib(peak.bytes, *peak.gpu, calibration)));
 }
 
 constexpr MemoryCalibration memory_prior{.context_gib = 1,
-                                .saved_factor = 1,
-                                .transient_factor = 1,
-                                .cached_transients = 0.7,
-                                .cached_activations = 0.05,
-                                .cached_gradients = 0.7};
+                                         .saved_factor = 1,
+                                         .transient_factor = 1,
+                                         .cached_transients = 0.7,
+                                         .cached_activations = 0.05,
+                                         .cached_gradients = 0.7};
 
 void fit_to(const std::vector<Peak>& peaks, MemoryCalibration& calibration) {
   // Each model counts alike, however long its batch sweep.
@@ -60,7 +59,7 @@ void fit_to(const std::vector<Peak>& peaks, MemoryCalibration& calibration) {
          {&calibration.cached_activations, 0.7},
          {&calibration.cached_gradients, 0.7}},
         weights, [&](std::size_t i) { return log_error(peaks[i], calibration); });
-  }
+}
 
 std::vector<Peak> peaks_in(const Table& table) {
   std::vector<Peak> peaks;
@@ -68,8 +67,14 @@ std::vector<Peak> peaks_in(const Table& table) {
   for (const Published& run : table.runs) {
     const Recipe& recipe = recipe_of(run);
     const auto* peak = std::get_if<PeakMemory>(&run.observation.seen);
-    if (peak != nullptr && seen.insert(fmt::format("{} {} {} {} {} {}", run.model->name, run.model->input_size, run.gpu->id, run.gpus, name_of(recipe.precision), recipe.batch_size.value_or(0))).second) {
-      peaks.push_back({run.source, run.family, run.gpu, tensor_bytes(lower(*run.model, recipe, run.gpus)), peak->tensors_only, peak->gib});
+    if (peak != nullptr &&
+        seen.insert(fmt::format("{} {} {} {} {} {}", run.model->name, run.model->input_size,
+                                run.gpu->id, run.gpus, name_of(recipe.precision),
+                                recipe.batch_size.value_or(0)))
+            .second) {
+      peaks.push_back({run.source, run.family, run.gpu,
+                       tensor_bytes(lower(*run.model, recipe, run.gpus)), peak->tensors_only,
+                       peak->gib});
     }
   }
   return peaks;
@@ -79,7 +84,7 @@ std::vector<Peak> peaks_in(const Table& table) {
 
 Json fit_memory(Inputs& inputs, Folds& folds) {
   const std::vector<Peak> peaks = peaks_in(inputs.table);
-std::map<std::string, MemoryCalibration> without;
+  std::map<std::string, MemoryCalibration> without;
   std::map<std::string, std::vector<double>> by_source;
   std::map<std::string, std::vector<double>>
       room_left; // of runs that are known only to have fitted
@@ -88,7 +93,8 @@ std::map<std::string, MemoryCalibration> without;
     if (!without.contains(peak.design)) {
       std::vector<Peak> rest = peaks;
       std::erase_if(rest, [&](const Peak& other) { return other.design == peak.design; });
-      without[peak.design] = folds.get(peak.design, memory_prior, [&](MemoryCalibration& start) { fit_to(rest, start); });
+      without[peak.design] = folds.get(peak.design, memory_prior,
+                                       [&](MemoryCalibration& start) { fit_to(rest, start); });
     }
     if (peak.gib == 0) {
       room_left[peak.source].push_back(log_room(peak, without[peak.design]));
@@ -116,16 +122,14 @@ std::map<std::string, MemoryCalibration> without;
     }
   }
   report("Not held out: the shipped memory constants", in_sample);
-for (const auto& [source, rooms] : room_left) {
+  for (const auto& [source, rooms] : room_left) {
     std::vector<bool> hits;
     for (const double room : rooms) {
       hits.push_back(room >= spread.above); // as the search tests it, at the end of the range
     }
     report_share("Runs that fitted and are said to, held out: " + source, hits);
   }
-  return Json::object({
-                       {"spread", to_json(spread)},
-                       {"constants", constants_json(calibration)}});
+  return Json::object({{"spread", to_json(spread)}, {"constants", constants_json(calibration)}});
 }
 
 } // namespace advisor::fit

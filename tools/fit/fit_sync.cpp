@@ -2,8 +2,8 @@
 
 #include "advisor/base/statistics.hpp"
 #include "advisor/perf/step/sync.hpp"
-#include "report.hpp"
 #include "parts.hpp"
+#include "report.hpp"
 #include "solver.hpp"
 
 #include <fmt/core.h>
@@ -22,7 +22,7 @@ struct Cluster {
 
 struct Scaling {
   std::string source;
-std::string group;
+  std::string group;
   Cluster cluster;
   double gradient_bytes = 0;
   double one_gpu_step_s = 0;
@@ -37,16 +37,20 @@ std::optional<Cluster> cluster_of(const Published& run) {
   if (run.instance != nullptr) {
     Instance machine = *run.instance;
     machine.gpus = static_cast<double>(run.gpus) / run.nodes;
-    return run.gpus % run.nodes == 0 && run.nodes <= 8 ? std::optional(Cluster{machine, run.gpu, run.nodes}) : std::nullopt;
+    return run.gpus % run.nodes == 0 && run.nodes <= 8
+               ? std::optional(Cluster{machine, run.gpu, run.nodes})
+               : std::nullopt;
   }
   const double pcie_gb_s = 12.0 * std::pow(2, run.gpu->pcie_generation - 3);
-  const Instance machine{.gpus = 1.0 * run.gpus, .nvlink = has_nvlink_board(*run.gpu), .host_to_gpu_gb_s = pcie_gb_s};
+  const Instance machine{
+      .gpus = 1.0 * run.gpus, .nvlink = has_nvlink_board(*run.gpu), .host_to_gpu_gb_s = pcie_gb_s};
   return run.gpus <= 8 ? std::optional(Cluster{machine, run.gpu, 1}) : std::nullopt;
 }
 
 std::vector<Scaling> scalings_in(const Table& table) {
   // Series, then GPUs and nodes.
-  std::map<std::string, std::map<std::pair<int, int>, std::pair<Scaling, std::vector<double>>>> series;
+  std::map<std::string, std::map<std::pair<int, int>, std::pair<Scaling, std::vector<double>>>>
+      series;
   for (const Published& run : table.runs) {
     const auto* rate = std::get_if<GpuRate>(&run.observation.seen);
     const auto cluster = rate != nullptr ? cluster_of(run) : std::nullopt;
@@ -55,12 +59,13 @@ std::vector<Scaling> scalings_in(const Table& table) {
     }
     const int batch = recipe_of(run).batch_size.value_or(1);
     const std::string group = run.source + " " + run.model->name;
-    const std::string key = fmt::format("{} {} {} {} {} ", group, name_of(recipe_of(run).precision), run.software_version, run.gpu->id, batch);
+    const std::string key = fmt::format("{} {} {} {} {} ", group, name_of(recipe_of(run).precision),
+                                        run.software_version, run.gpu->id, batch);
     auto& [scaling, steps] = series[key][{run.gpus, cluster->nodes}];
     scaling = {run.source, group, *cluster, run.model->parameters * 4};
     steps.push_back(batch / rate->samples_per_s);
   }
-std::vector<Scaling> scalings;
+  std::vector<Scaling> scalings;
   for (auto& [key, sizes] : series) {
     const auto one = sizes.find({1, 1});
     for (auto& [size, entry] : sizes) {
@@ -86,24 +91,37 @@ double log_error(const Scaling& run, const SyncCalibration& calibration) {
 }
 
 void fit_links(const std::vector<Transfer>& transfers, SyncCalibration& links) {
-  solve({{&links.nvlink_efficiency}, {&links.nvlink_latency_us}, {&links.rdma_efficiency}, {&links.rdma_latency_us}},
+  solve({{&links.nvlink_efficiency},
+         {&links.nvlink_latency_us},
+         {&links.rdma_efficiency},
+         {&links.rdma_latency_us}},
         std::vector<double>(transfers.size(), 1), [&](std::size_t i) {
           const Transfer& seen = transfers[i];
-          return std::log(allreduce_seconds(seen.bytes, seen.instance, *seen.gpu, seen.nodes, links) / seen.seconds);
+          return std::log(
+              allreduce_seconds(seen.bytes, seen.instance, *seen.gpu, seen.nodes, links) /
+              seen.seconds);
         });
 }
 
 void fit_exposure(const std::vector<Scaling>& runs, SyncCalibration& calibration) {
-  solve({{&calibration.pcie_efficiency}, {&calibration.tcp_gb_s}, {&calibration.tcp_latency_us_per_gpu}, {&calibration.overlap, 0.3}, {&calibration.straggler}},
-        std::vector<double>(runs.size(), 1), [&](std::size_t i) { return log_error(runs[i], calibration); });
+  solve({{&calibration.pcie_efficiency},
+         {&calibration.tcp_gb_s},
+         {&calibration.tcp_latency_us_per_gpu},
+         {&calibration.overlap, 0.3},
+         {&calibration.straggler}},
+        std::vector<double>(runs.size(), 1),
+        [&](std::size_t i) { return log_error(runs[i], calibration); });
 }
 
 } // namespace
 
 Json fit_sync(Inputs& inputs, Folds& folds) {
-  const SyncCalibration links = folds.get("links", SyncCalibration{}, [&](SyncCalibration& start) { fit_links(inputs.table.transfers, start); });
+  const SyncCalibration links = folds.get("links", SyncCalibration{}, [&](SyncCalibration& start) {
+    fit_links(inputs.table.transfers, start);
+  });
   const std::vector<Scaling> runs = scalings_in(inputs.table);
-  const auto without = [&](const std::string& kind, std::string Scaling::* field, const std::string& left_out) {
+  const auto without = [&](const std::string& kind, std::string Scaling::* field,
+                           const std::string& left_out) {
     return folds.get(kind + " " + left_out, links, [&](SyncCalibration& start) {
       std::vector<Scaling> rest = runs;
       std::erase_if(rest, [&](const Scaling& run) { return run.*field == left_out; });
@@ -133,9 +151,12 @@ Json fit_sync(Inputs& inputs, Folds& folds) {
   report("N GPUs or nodes from one GPU, series held out", all);
   report("The same, one node", one_node);
   report("The same, several nodes", many_nodes);
-  std::ranges::transform(runs, all.begin(), [&](const Scaling& run) { return log_error(run, calibration); });
+  std::ranges::transform(runs, all.begin(),
+                         [&](const Scaling& run) { return log_error(run, calibration); });
   report("Not held out: the shipped sync constants", all);
-  return Json::object({{"one_node_spread", to_json(spread_of(one_node))}, {"many_nodes_spread", to_json(spread_of(many_nodes))}, {"constants", constants_json(calibration)}});
+  return Json::object({{"one_node_spread", to_json(spread_of(one_node))},
+                       {"many_nodes_spread", to_json(spread_of(many_nodes))},
+                       {"constants", constants_json(calibration)}});
 }
 
 } // namespace advisor::fit

@@ -13,7 +13,7 @@ namespace advisor::fit {
 
 class Folds {
 public:
-  Folds() = default;                                // to be fitted
+  Folds() = default;                                 // to be fitted
   explicit Folds(const std::filesystem::path& file); // as they were saved
 
   // `fit` moves the constants of `start`, unless they were saved.
@@ -21,7 +21,8 @@ public:
     if (!is_saved_) {
       fit(start);
     }
-    visit_constants(start, [&](const std::string& name, double& value) { keep(fold, name, value); });
+    visit_constants(start,
+                    [&](const std::string& name, double& value) { keep(fold, name, value); });
     return start;
   }
 

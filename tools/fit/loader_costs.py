@@ -138,7 +138,9 @@ def main() -> None:
     write_json(ROOT / "profiles/calibration/native.json", native)
     for name, environment in ENVIRONMENTS.items():
         pins = (ROOT / f"tools/requirements/{environment}.txt").read_text().splitlines()
-        source = f"measured by tools/py fit.loader_costs with {next(pin for pin in pins if '==' in pin)}"
+        source = (
+            f"measured by tools/py fit.loader_costs with {next(pin for pin in pins if '==' in pin)}"
+        )
         description = {**describe_loader(name, runs, reference), "source": source, **origin}
         write_json(ROOT / f"profiles/loaders/{name}.json", description)
 

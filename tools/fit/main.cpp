@@ -39,7 +39,8 @@ int main(int argc, char** argv) try {
   const std::span args(argv, static_cast<std::size_t>(argc));
   const std::string_view mode = args.size() > 1 ? args[1] : "";
   if ((mode != "fit" || args.size() != 5) && (mode != "score" || args.size() != 4)) {
-    std::fputs("usage: advisor-fit fit TABLE FOLDS OUTPUT, or advisor-fit score TABLE FOLDS\n", stderr);
+    std::fputs("usage: advisor-fit fit TABLE FOLDS OUTPUT, or advisor-fit score TABLE FOLDS\n",
+               stderr);
     return 2;
   }
   run(args[2], args[3], mode == "fit" ? args[4] : "");

@@ -11,8 +11,8 @@ from datetime import date
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from common.tables import Record, Row, read_table
 from common.jsonfile import write_json
+from common.tables import Record, Row, read_table
 from loaders.bench import ROOT, advisor, python_for
 
 CALIBRATION = ROOT / "profiles/calibration"

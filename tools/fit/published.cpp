@@ -2,11 +2,12 @@
 
 #include "advisor/base/csv.hpp"
 
-
 namespace advisor::fit {
 namespace {
 
-std::string text(const CsvRow& row, std::string_view column) { return std::string(cell(row, column)); }
+std::string text(const CsvRow& row, std::string_view column) {
+  return std::string(cell(row, column));
+}
 
 double number(const CsvRow& row, const std::string& column) { return std::stod(text(row, column)); }
 
@@ -23,19 +24,20 @@ Circumstances circumstances_in(const CsvRow& row, const ModelDescription& model)
 }
 
 Published run_in(const CsvRow& row, const ModelDescription& model, const Catalog& catalog) {
-  Published run{.observation = {.machine = text(row, "gpu"), .circumstances = circumstances_in(row, model)},
-                .source = text(row, "source"),
-                .code_base = text(row, "code_base"),
-                .family = text(row, "family"),
-                .software_version = text(row, "software_version"),
-                .model = &model,
-                .gpu = find_gpu(catalog, text(row, "gpu")),
-                .gpus = integer(row, "gpus"),
-                .cloud = find_cloud(catalog, text(row, "cloud")),
-                .instance = find_instance(catalog, text(row, "instance")),
-                .fp32_products = text(row, "fp32_products") == "true",
-                .scored = text(row, "scored") != "false",
-                .scales = text(row, "scales") != "false"};
+  Published run{
+      .observation = {.machine = text(row, "gpu"), .circumstances = circumstances_in(row, model)},
+      .source = text(row, "source"),
+      .code_base = text(row, "code_base"),
+      .family = text(row, "family"),
+      .software_version = text(row, "software_version"),
+      .model = &model,
+      .gpu = find_gpu(catalog, text(row, "gpu")),
+      .gpus = integer(row, "gpus"),
+      .cloud = find_cloud(catalog, text(row, "cloud")),
+      .instance = find_instance(catalog, text(row, "instance")),
+      .fp32_products = text(row, "fp32_products") == "true",
+      .scored = text(row, "scored") != "false",
+      .scales = text(row, "scales") != "false"};
   if (text(row, "kind") == "rate") {
     run.observation.seen = GpuRate{number(row, "samples_per_s") / run.gpus};
     run.nodes = integer(row, "nodes");

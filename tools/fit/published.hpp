@@ -24,7 +24,7 @@ struct Published {
   const Gpu* gpu = nullptr;
   int gpus = 1;
   int nodes = 1;
-  const Cloud* cloud = nullptr;       // these two where the source names them
+  const Cloud* cloud = nullptr; // these two where the source names them
   const Instance* instance = nullptr;
   bool fp32_products = false; // though its convolutions ran in tf32
   bool scored = true;

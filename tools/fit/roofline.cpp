@@ -32,7 +32,9 @@ double prior_width(const std::string& name) {
 
 // On a cloud, the GPU names the host. The others' hosts are not known.
 double host_speed(const Published& run, const Catalog& catalog) {
-  return run.cloud != nullptr ? std::ranges::find(run.cloud->instances, run.gpu->id, &Instance::gpu)->cpu.speed : usual_host_speed(catalog, *run.gpu);
+  return run.cloud != nullptr
+             ? std::ranges::find(run.cloud->instances, run.gpu->id, &Instance::gpu)->cpu.speed
+             : usual_host_speed(catalog, *run.gpu);
 }
 
 Run run_of(const Published& published, double samples_per_s, const Inputs& inputs) {
@@ -43,7 +45,8 @@ Run run_of(const Published& published, double samples_per_s, const Inputs& input
     }
   }
   const SyncCalibration& sync = inputs.calibration.sync;
-  const double sync_s = allreduce_seconds(exchange_of(run.step).bytes, {.gpus = 1.0 * run.gpus, .nvlink = true}, *run.gpu, 1, sync);
+  const double sync_s = allreduce_seconds(
+      exchange_of(run.step).bytes, {.gpus = 1.0 * run.gpus, .nvlink = true}, *run.gpu, 1, sync);
   const double step_s = run.step.recipe.batch_size.value_or(1) / samples_per_s;
   run.step_s = step_s - std::min(exposed_sync_seconds(sync_s, step_s, run.gpus, sync), step_s / 2);
   run.cpu_speed = host_speed(run, inputs.catalog);
@@ -62,10 +65,13 @@ std::vector<Run> gpu_runs(const Inputs& inputs) {
       continue;
     }
     // One architecture under several names counts once; a batch sweep once per power of four.
-    const std::string key = fmt::format("{} {} {} {} {} {} {}", run.source, run.model->parameters, forward_macs(*run.model), run.gpu->id,
-        name_of(recipe.precision), name_of(recipe.layout), std::floor(std::log2(recipe.batch_size.value_or(1)) / 2));
+    const std::string key = fmt::format("{} {} {} {} {} {} {}", run.source, run.model->parameters,
+                                        forward_macs(*run.model), run.gpu->id,
+                                        name_of(recipe.precision), name_of(recipe.layout),
+                                        std::floor(std::log2(recipe.batch_size.value_or(1)) / 2));
     auto& [first, rates] = groups.try_emplace(key, &run, std::vector<double>{}).first->second;
-    if (recipe_of(*first).batch_size == recipe.batch_size && is_same_training(recipe_of(*first), recipe)) {
+    if (recipe_of(*first).batch_size == recipe.batch_size &&
+        is_same_training(recipe_of(*first), recipe)) {
       rates.push_back(rate->samples_per_s);
     }
   }
@@ -90,14 +96,14 @@ GpuCalibration prior_for(const std::vector<const Run*>& runs) {
     prior.architectures[run->gpu->architecture] = {};
     if (run->scored) {
       (is_16_bit(run->step.recipe.precision) ? prior.mixed_gpu_factors
-                                              : prior.fp32_gpu_factors)[run->gpu->id] = 1;
+                                             : prior.fp32_gpu_factors)[run->gpu->id] = 1;
     }
   }
   return prior;
 }
 
 void fit_roofline(const std::vector<const Run*>& runs, GpuCalibration& calibration) {
-std::vector<Unknown> unknowns;
+  std::vector<Unknown> unknowns;
   visit_constants(calibration, [&](const std::string& name, double& value) {
     unknowns.push_back({&value, prior_width(name)});
   });
@@ -128,7 +134,8 @@ std::vector<Unknown> unknowns;
     const Run& run = *runs[i];
     const StepTime time = on_host(step_time(run.step, *run.gpu, calibration), run.cpu_speed);
     const CodeBase& code = *factors[i];
-    const double step_s = step_seconds(corrected(time, code.factors)) + code.step_overhead_s / run.cpu_speed;
+    const double step_s =
+        step_seconds(corrected(time, code.factors)) + code.step_overhead_s / run.cpu_speed;
     return std::log(step_s / run.step_s);
   });
 }

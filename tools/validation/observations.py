@@ -85,7 +85,11 @@ def training(row: Row) -> Record:
 def rates(rows: list[Row]) -> Iterator[Record]:
     """Leaves out runs that their source doubts, and those that measure their loader instead."""
     for row in rows:
-        loader_bound = (row["source"], row["model"], row["data"]) == ("milabench", "resnet50", "real")
+        loader_bound = (row["source"], row["model"], row["data"]) == (
+            "milabench",
+            "resnet50",
+            "real",
+        )
         if loader_bound or "SUSPECT" in row["notes"] or not row["batch_per_gpu"]:
             continue
         nodes = re.match(r"nodes=(\d+)", row["notes"])
@@ -111,7 +115,9 @@ def peaks(measured: list[Row], timed: list[Row]) -> Iterator[Record]:
             "kind": "memory",
             **training(row),
             # Sizes and heads of one model are held out together.
-            "family": row["model"].split("_")[0] if mib and row["source"] != "litgpt" else row["source"],
+            "family": row["model"].split("_")[0]
+            if mib and row["source"] != "litgpt"
+            else row["source"],
             "peak_gib": float(mib) / 1024 if mib else 0,
             "tensors_only": bool(mib) and row["kind"] == "torch_max_allocated",
         }

@@ -29,14 +29,20 @@ SHARE_NOISE_POINTS = 2
 
 
 def rows_in(text: str) -> list[Cells]:
-    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line.startswith("|")]
+    return [
+        [cell.strip() for cell in line.split("|")[1:-1]]
+        for line in text.splitlines()
+        if line.startswith("|")
+    ]
 
 
 def figures(row: Cells) -> tuple[list[float], list[float]]:
     """Its errors, which must not rise, and its shares, which must not fall."""
     errors = re.fullmatch(r"([\d.]+)% / ([\d.]+)%", row[2])
     shares = [re.fullmatch(r"(\d+)%(?: of them)?", cell) for cell in row[2:3] + row[4:5]]
-    return [float(each) for each in errors.groups()] if errors else [], [float(s[1]) for s in shares if s]
+    return [float(each) for each in errors.groups()] if errors else [], [
+        float(s[1]) for s in shares if s
+    ]
 
 
 def faults(rows: list[Cells], page: str) -> Iterator[str]:
@@ -51,7 +57,9 @@ def faults(rows: list[Cells], page: str) -> Iterator[str]:
             new > old + max(NOISE_POINTS, NOISE_SHARE * old)
             for new, old in zip(errors, old_errors, strict=True)
         )
-        fell = any(new < old - SHARE_NOISE_POINTS for new, old in zip(shares, old_shares, strict=False))
+        fell = any(
+            new < old - SHARE_NOISE_POINTS for new, old in zip(shares, old_shares, strict=False)
+        )
         if rose or fell or row[1] != then[1]:
             yield f"{row[0]}: {' | '.join(row[1:])}, where the page has {' | '.join(then[1:])}"
 
@@ -71,7 +79,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = write_table(args.reference / "measurements", Path(folder))
         command = [ROOT / "build/advisor-fit", "score", Path(folder), whole_runs.FOLDS]
-        steps = rows_in(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout)
+        steps = rows_in(
+            subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        )
         whole = whole_runs.score(read_table(table))
     print_table("Rows|Count|Error: median / p90|Linear scaling|Inside the range", whole)
     print_table("Case|Rows|Error: median / p90|Bias", steps)

@@ -26,7 +26,8 @@ struct LowestHourly {
 struct Suggestion {
   std::string change;
   Finding summary;
-std::vector<std::string> settings; // each key=value; with them, the same request gives `candidate`
+  std::vector<std::string>
+      settings; // each key=value; with them, the same request gives `candidate`
   std::optional<double>
       saving_usd; // after the one-off cost; unset where nothing else meets the target
   std::optional<double> saving_hours;
@@ -37,7 +38,7 @@ std::vector<std::string> settings; // each key=value; with them, the same reques
 // Alternatives that the ranking cannot tell from the recommendation.
 struct Tie {
   std::vector<int> alternatives; // their places in the plan's list
-  Finding settled_by;        // the measurement that would decide against the first of them
+  Finding settled_by;            // the measurement that would decide against the first of them
 };
 
 // The recommendation's GPUs, on a host with another number of vCPUs.

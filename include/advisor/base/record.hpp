@@ -17,6 +17,7 @@
 #define ADVISOR_RECORD(Name, RulesType)                                                            \
   using Self = Name;                                                                               \
   using Rules = RulesType;                                                                         \
+  static constexpr std::string_view record_name = #Name;                                           \
   static constexpr int first_line = __LINE__
 
 // NOLINTBEGIN(bugprone-macro-parentheses): types and names cannot be put in them

@@ -37,7 +37,8 @@ struct Helpers {
   const Offer* offer = nullptr;
 };
 
-// The machines and the storage, and how the data gets from one to the other. It points into a catalog, which must outlive it.
+// The machines and the storage, and how the data gets from one to the other. It points into a
+// catalog, which must outlive it.
 struct Rental {
   const Cloud* cloud = nullptr; // null for a machine that is in no catalog
   const Instance* instance = nullptr;
@@ -58,9 +59,7 @@ inline bool has_open_helpers(const Rental& rental) {
 }
 
 // Whether every epoch reads the data where it lies, rather than from a copy.
-inline bool streams(const Rental& rental) {
-  return rental.storage.tier == rental.source.store;
-}
+inline bool streams(const Rental& rental) { return rental.storage.tier == rental.source.store; }
 
 inline std::optional<double> usd_per_hour(const Offer& offer, Market market) {
   return market == Market::spot ? offer.spot_usd_h : offer.on_demand_usd_h;

@@ -40,8 +40,7 @@ std::optional<Tariff> tariff_in(const Cloud& cloud, std::string_view region,
                                 const DataSource& source, BootDisks disks);
 std::optional<Tariff> with_tier(Tariff tariff, const Rental& rental);
 
-std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff,
-                                 const Usage& usage);
+std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff, const Usage& usage);
 
 // The sum of the same lines, without building them.
 double bill_usd(const Rental& rental, const Tariff& tariff, const Usage& usage);

@@ -134,7 +134,9 @@ inline bool has_region(const Candidate& candidate) {
   return !candidate.region.empty() && candidate.region != "any";
 }
 
-inline int global_batch_of(const Candidate& candidate) { return candidate.global_batch.value_or(0); }
+inline int global_batch_of(const Candidate& candidate) {
+  return candidate.global_batch.value_or(0);
+}
 
 inline std::optional<double> all_usd_per_hour(const Candidate& candidate) {
   const double helpers_usd_h = candidate.helpers ? candidate.helpers->usd_per_hour.value_or(0) : 0;

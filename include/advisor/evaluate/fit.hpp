@@ -35,7 +35,6 @@ constexpr auto spellings(Constraint /*tag*/) {
        "interruptions", "throughput", "deadline", "budget", "none"});
 }
 
-
 // The first constraint that a configuration breaks, and by what factor.
 struct Violation {
   Constraint constraint = Constraint::none;
@@ -51,7 +50,8 @@ Violation check_host_fit(const Input& input, const Assumptions& assumptions,
                          const Configuration& config, const std::optional<DeviceEstimate>& device);
 
 // With a remedy. Empty if it fits.
-std::optional<Finding> misfit_of(const Job& job, const Configuration& config,
+std::optional<Finding> misfit_of(const Input& input, const std::optional<GpuWork>& work,
+                                 const Calibration& calibration, const Configuration& config,
                                  const std::optional<DeviceEstimate>& device);
 
 } // namespace advisor

@@ -65,12 +65,14 @@ inline double elapsed_hours(const Prediction& prediction) {
 
 // `z` picks the scenario: every uncertain rate is that many standard deviations better than its
 // middle estimate. `device` is the estimate of the same instance, nodes and placement.
-Prediction predict(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
-                   const std::optional<DeviceEstimate>& device, double z);
+Prediction predict(const Input& input, const Schedule& schedule, const Calibration& calibration,
+                   const Configuration& config, const std::optional<DeviceEstimate>& device,
+                   double z);
 
 // For a configuration without storage: no storage and no smaller number of workers is
 // faster or uses less.
-Prediction predict_bound(const Input& input, const Schedule& schedule, const Calibration& calibration, const Configuration& config,
+Prediction predict_bound(const Input& input, const Schedule& schedule,
+                         const Calibration& calibration, const Configuration& config,
                          const std::optional<DeviceEstimate>& device, double z);
 
 // Of a configuration that has storage.

@@ -20,12 +20,13 @@ struct Interrupted {
   double interruptions = 0; // expected
   double checkpoint_every_hours = 0;
 };
-Interrupted interrupted(const Schedule& schedule, const Configuration& config, Prediction prediction,
-                        double life_hours);
+Interrupted interrupted(const Schedule& schedule, const Configuration& config,
+                        Prediction prediction, double life_hours);
 
 // Whether its spot machines so seldom last from a restart to the next checkpoint that the job would
 // never end. `prediction` is without interruptions.
-bool never_ends(const Schedule& schedule, const Configuration& config, const Prediction& prediction);
+bool never_ends(const Schedule& schedule, const Configuration& config,
+                const Prediction& prediction);
 
 // For the search's bounds. Of all jobs on these spot machines that are no faster than `bound` in
 // any phase, in the scenario `z`: the least that interruptions add.
@@ -37,7 +38,7 @@ LeastInterrupted least_interrupted(const Schedule& schedule, const Configuration
                                    const Prediction& bound, double z);
 
 // In the configuration's own market, and the scenario `z` of `predict`.
-Prediction in_market(const Schedule& schedule, const Configuration& config, const Prediction& prediction,
-                     double z);
+Prediction in_market(const Schedule& schedule, const Configuration& config,
+                     const Prediction& prediction, double z);
 
 } // namespace advisor

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "advisor/base/json.hpp"
 #include "advisor/advice/plan.hpp"
 #include "advisor/advice/sweep.hpp"
+#include "advisor/base/json.hpp"
 
 namespace advisor {
 

@@ -24,6 +24,8 @@ struct CheckpointWrite {
 };
 
 // Neither the data's storage nor the region changes it, which the search's bounds rely on.
-CheckpointWrite checkpoint_write(const Input& input, const Configuration& config, std::optional<double> stated_mib_s, const Assumptions& assumptions);
+CheckpointWrite checkpoint_write(const Input& input, const Configuration& config,
+                                 std::optional<double> stated_mib_s,
+                                 const Assumptions& assumptions);
 
 } // namespace advisor

@@ -8,7 +8,8 @@ namespace advisor {
 // Per node, a RAM disk included and the page cache not: while it trains, and at its peak, which can
 // be while the weights are loaded.
 double training_memory_gib(const Input& input, const Assumptions& assumptions,
-                           const Configuration& config, const std::optional<DeviceEstimate>& device);
+                           const Configuration& config,
+                           const std::optional<DeviceEstimate>& device);
 double host_memory_gib(const Input& input, const Assumptions& assumptions,
                        const Configuration& config, const std::optional<DeviceEstimate>& device);
 

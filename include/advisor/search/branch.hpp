@@ -1,6 +1,7 @@
 #pragma once
 
-// The space that is searched, down to one instance type, node count, recipe, data format and placement.
+// The space that is searched, down to one instance type, node count, recipe, data format and
+// placement.
 
 #include "advisor/cost/bill.hpp"
 #include "advisor/evaluate/job.hpp"
@@ -41,9 +42,9 @@ struct HelperType {
 // What is open on every machine of one cloud. An unset figure is searched.
 struct Menu {
   const Cloud* cloud = nullptr;
-ModelFiles files;     // whose boot disks its tariffs hold
-int helper_batch = 0; // the least that its helpers would load
-std::vector<const StorageTier*> tiers; // a null entry is no storage at all
+  ModelFiles files;                      // whose boot disks its tariffs hold
+  int helper_batch = 0;                  // the least that its helpers would load
+  std::vector<const StorageTier*> tiers; // a null entry is no storage at all
 
   std::vector<HelperType> helper_types;
   std::optional<int> workers;
@@ -73,7 +74,7 @@ struct Branch {
   DataFormat format = DataFormat::files;
   Placement placement = Placement::cpu;
   const Training* training = nullptr;
-std::optional<DeviceEstimate> device;
+  std::optional<DeviceEstimate> device;
 };
 
 // RAM, the cloud's tiers and the store that holds the data; or, for a job that reads nothing, no
@@ -83,8 +84,6 @@ std::vector<const StorageTier*> tiers_for(const Job& job, const Cloud* cloud);
 // All of the cloud's, unless `only` names one.
 std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu,
                                         const Instance* only = nullptr);
-
-
 
 DataFormat own_format(const Input& input);
 

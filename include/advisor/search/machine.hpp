@@ -22,7 +22,7 @@ struct MachineRequest {
   Placement placement = Placement::cpu;
   const Instance* helper = nullptr;
   std::optional<int> helper_count;
-const Training* training = nullptr; // null: the job's own
+  const Training* training = nullptr; // null: the job's own
 };
 
 // Throws an InputError if the machine cannot have the storage, workers or placement asked for.

@@ -44,15 +44,15 @@ struct Filters {
   int max_nodes = 4;
   std::optional<int> max_global_batch; // default: the model's own limit
   std::vector<Change> allowed;
-  
+
   double least_gpu_gib = 0;
 };
 
 struct SearchRequest {
   Target target;
   Filters filters;
-  int top = 5;             // rows, the recommendation included
-  bool exhaustive = false; // price everything; the answer is the same
+  int top = 5;                 // rows, the recommendation included
+  bool exhaustive = false;     // price everything; the answer is the same
   std::vector<Recipe> recipes; // to choose among; none means the job's own
   // Where it is set, only what meets the target is of use, and only up to this bill, or this many
   // hours where time is minimized.

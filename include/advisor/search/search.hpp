@@ -49,8 +49,8 @@ private:
   const Job& job_;
   const SearchRequest& request_;
   Space space_;
-  std::vector<BoundedType> bounded_;   // by bound
-  std::size_t opened_ = 0;              // how many of them the waves have solved
+  std::vector<BoundedType> bounded_;        // by bound
+  std::size_t opened_ = 0;                  // how many of them the waves have solved
   std::vector<const MachineType*> waiting_; // solved and not yet returned, the best last
   Frontier frontier_;
   std::int64_t configurations_ = 0;

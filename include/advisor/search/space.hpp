@@ -3,8 +3,8 @@
 // Everything that the filters allow, by instance type.
 
 #include "advisor/search/branch.hpp"
-#include "advisor/search/order.hpp"
 #include "advisor/search/cache.hpp"
+#include "advisor/search/order.hpp"
 
 #include <list>
 #include <vector>
@@ -24,7 +24,7 @@ struct MachineType {
 };
 
 struct Space {
-  
+
   std::vector<MachineType> types;
 };
 

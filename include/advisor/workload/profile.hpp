@@ -1,11 +1,11 @@
 #pragma once
 
-#include "advisor/workload/dataset_summary.hpp"
 #include "advisor/workload/corrections.hpp"
-#include "advisor/workload/observation.hpp"
+#include "advisor/workload/dataset_summary.hpp"
 #include "advisor/workload/loader_probe.hpp"
 #include "advisor/workload/measurements.hpp"
 #include "advisor/workload/model.hpp"
+#include "advisor/workload/observation.hpp"
 
 #include <filesystem>
 #include <optional>
@@ -17,10 +17,10 @@ namespace advisor {
 // Of the object store that holds the data. Both are empty if the user did not say.
 struct DataLocation {
   ADVISOR_RECORD(DataLocation, SavedAs);
-ADVISOR_FIELD(std::string, cloud);
-ADVISOR_FIELD(std::string, region);
+  ADVISOR_FIELD(std::string, cloud);
+  ADVISOR_FIELD(std::string, region);
 
-bool operator==(const DataLocation&) const = default;
+  bool operator==(const DataLocation&) const = default;
 };
 
 inline constexpr std::string_view synthetic_loader = "synthetic";
@@ -34,7 +34,7 @@ struct Profile {
   std::optional<ModelDescription> model;
   std::optional<int> input_size;
   Recipe recipe;
-double epochs = 1;
+  double epochs = 1;
   std::optional<double> checkpoint_every_s; // unset: each epoch, and on spot at least hourly
   std::optional<double> checkpoint_mib_s;   // of the whole job, as the user knows it
   std::optional<int> kept_checkpoints;
@@ -49,7 +49,7 @@ double epochs = 1;
   std::optional<StorageProbe> storage_probe;
   std::optional<LoaderProbe> loader_probe;
   Observations observations;
-std::optional<KnownCpuTime> cpu_time;
+  std::optional<KnownCpuTime> cpu_time;
   Corrections corrections;
   std::vector<Finding> warnings; // from probing the data
 };

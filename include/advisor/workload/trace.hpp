@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "advisor/workload/recipe.hpp"
 
 #include <optional>

@@ -113,7 +113,7 @@ Download run(const Job& job, const DownloadOptions& options) {
   } catch (const Error& error) {
     // A parser's advice on what to do is meant for a user's own file.
     download.failure = in_words({"feed-failed", {{"cause", error.finding()}}});
-download.quotes.clear();
+    download.quotes.clear();
   }
   return download;
 }
@@ -140,7 +140,8 @@ std::vector<Download> download_prices(const Catalog& catalog, const DownloadOpti
         ++done;
       },
       [&] {
-        options.progress(in_words({"downloading-prices", {{"done", done.load()}, {"all", jobs.size()}}}));
+        options.progress(
+            in_words({"downloading-prices", {{"done", done.load()}, {"all", jobs.size()}}}));
       });
   return downloads;
 }

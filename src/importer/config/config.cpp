@@ -1,8 +1,8 @@
 // A Hugging Face config.json. A size that the file leaves out takes its family's default, as it
 // does in transformers.
 
-#include "advisor/base/files.hpp"
 #include "../routes.hpp"
+#include "advisor/base/files.hpp"
 #include "transformer.hpp"
 
 #include <fmt/core.h>
@@ -197,27 +197,26 @@ ModelDescription import_config(const std::filesystem::path& path, const ImportOp
   const int size = options.input_size.value_or(
       static_cast<int>(text ? std::min<std::int64_t>(own_size, usual_tokens) : own_size));
   if (size < transformer.patch_side) {
-    config.json().fail({"smaller-than-patch", {{"size", size}, {"patch_side", transformer.patch_side}}});
+    config.json().fail(
+        {"smaller-than-patch", {{"size", size}, {"patch_side", transformer.patch_side}}});
   }
   ModelDescription model = describe(transformer, size);
-  model.source =
-      fmt::format("a {} config{}", config.text("model_type", ""),
-                  transformer.head == TaskHead::masked_words ? in_words({"with-masked-word-head"}) : "");
+  model.source = fmt::format(
+      "a {} config{}", config.text("model_type", ""),
+      transformer.head == TaskHead::masked_words ? in_words({"with-masked-word-head"}) : "");
   const std::string dtype = config.text("dtype", config.text("torch_dtype", ""));
   if (dtype.ends_with("float16")) {
     model.saved_in = dtype.ends_with("bfloat16") ? Precision::bf16 : Precision::amp;
   }
   if (transformer.positions > 0 && size > transformer.positions) {
-    model.warnings.push_back(
-        {"too-many-tokens", {{"size", size}}, "input-size"});
+    model.warnings.push_back({"too-many-tokens", {{"size", size}}, "input-size"});
   }
   if (config.json().number_or("sliding_window", size) < size &&
       config.flag("use_sliding_window", true)) {
     model.warnings.push_back({"sliding-window", {}, "model"});
   }
   if (config.json().find("quantization_config")) {
-    model.warnings.push_back(
-        {"quantized-config", {}, "model"});
+    model.warnings.push_back({"quantized-config", {}, "model"});
   }
   return with_usual_recipe(std::move(model));
 }

@@ -1,9 +1,9 @@
 // From an ONNX graph to the kernels that PyTorch would run to train it. Exporters take fused
 // operators apart and fold others away, so much of this puts them together again.
 
+#include "../routes.hpp"
 #include "advisor/workload/profile.hpp"
 #include "onnx_file.hpp"
-#include "../routes.hpp"
 
 #include <fmt/core.h>
 
@@ -71,8 +71,7 @@ const Names light = {"ScatterND",
 const Names layers = {"Conv", "ConvTranspose", "Gemm", "BatchNormalization"};
 
 [[noreturn]] void refuse(const Finding& problem) {
-  throw InputError(
-      {"uncostable-graph", {{"problem", problem}}, "model"});
+  throw InputError({"uncostable-graph", {{"problem", problem}}, "model"});
 }
 
 // So an output that is taken to be like the input is right.
@@ -447,7 +446,10 @@ private:
       guessed_types_.insert(source.type);
     }
     if (product && (guessed || doubted)) {
-      refuse({"product-of-guessed-shapes", {{"guessed", join({guessed_types_.begin(), guessed_types_.end()}, ", ")}, {"type", source.type}, {"output", source.outputs.front()}}});
+      refuse({"product-of-guessed-shapes",
+              {{"guessed", join({guessed_types_.begin(), guessed_types_.end()}, ", ")},
+               {"type", source.type},
+               {"output", source.outputs.front()}}});
     }
     if (output.floating && (doubted || (guessed && changes_shape(source.type)))) {
       doubted_.insert(source.outputs.begin(), source.outputs.end());
@@ -542,8 +544,7 @@ ModelDescription import_onnx(const std::filesystem::path& path, const ImportOpti
     model.warnings.push_back({"folded-batch-norm", {}, "model"});
   }
   if (std::ranges::any_of(onnx.nodes, &OnnxNode::is_recurrent)) {
-    model.warnings.push_back(
-        {"recurrent-layer", {}, "model"});
+    model.warnings.push_back({"recurrent-layer", {}, "model"});
   }
   if (const Names& guessed = converter.guessed_types(); !guessed.empty()) {
     model.warnings.push_back(

@@ -288,8 +288,10 @@ private:
   }
 
   [[nodiscard]] InputError misfit(const onnx::NodeProto& node) const {
-    
-    return InputError({"node-misfit", {{"type", node.op_type()}, {"output", node.output(0)}, {"guess", guess_behind(node)}}});
+
+    return InputError(
+        {"node-misfit",
+         {{"type", node.op_type()}, {"output", node.output(0)}, {"guess", guess_behind(node)}}});
   }
 
   // One node at a time, so that each sees the constants that were folded before it.
@@ -327,8 +329,7 @@ private:
     }
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
       if (attribute.has_g()) {
-        throw InputError(
-            {"uncostable-subgraph", {{"type", node.type}}});
+        throw InputError({"uncostable-subgraph", {{"type", node.type}}});
       }
       if (attribute.name() == "equation") {
         node.equation = attribute.s();

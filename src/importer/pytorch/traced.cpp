@@ -1,8 +1,8 @@
 // A PyTorch model, traced in the user's interpreter.
 
+#include "../routes.hpp"
 #include "advisor/base/clock.hpp"
 #include "advisor/base/python_helper.hpp"
-#include "../routes.hpp"
 
 #include <fmt/core.h>
 
@@ -17,7 +17,8 @@ ModelDescription import_traced(const std::string& source, const std::string& nam
   const TimeUp time_up = after_seconds(options.time_limit_s);
   while (!child.exit_code()) {
     if (time_up()) {
-      throw Failure({"tracing-timed-out", {{"time_limit_s", options.time_limit_s}, {"output", last_words(child)}}});
+      throw Failure({"tracing-timed-out",
+                     {{"time_limit_s", options.time_limit_s}, {"output", last_words(child)}}});
     }
     json += join(child.read_lines(1), "");
   }
@@ -25,7 +26,8 @@ ModelDescription import_traced(const std::string& source, const std::string& nam
     throw InputError({"bad-model-code", {{"output", trim(child.error_tail())}}, "model"});
   }
   if (child.exit_code() != 0 || json.empty()) {
-    throw Failure({"model-failed-on-meta", {{"hint", interpreter_hint(child)}, {"output", last_words(child)}}});
+    throw Failure({"model-failed-on-meta",
+                   {{"hint", interpreter_hint(child)}, {"output", last_words(child)}}});
   }
   return read_model(JsonView::parse(json, in_words({"traced-model"})));
 }

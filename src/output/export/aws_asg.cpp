@@ -16,8 +16,11 @@ Json launch_template(const Deployment& job) {
                                          "its name or id, and any :VERSION");
   const auto colon = given.find(':');
   if (colon == 0 || colon + 1 == given.size()) {
-    throw InputError(fmt::format(
-        "--launch-template: '{}' lacks a name or a version. Write it like base or base:3.", given), "launch-template");
+    throw InputError(
+        fmt::format(
+            "--launch-template: '{}' lacks a name or a version. Write it like base or base:3.",
+            given),
+        "launch-template");
   }
   constexpr std::size_t shortest_id = 11;
   const std::string name = given.substr(0, colon);

@@ -47,10 +47,12 @@ std::string Deployment::name() const {
   }
   label.erase(label.find_last_not_of('-') + 1);
   if (!given.empty() && (label != given || label.front() < 'a')) {
-    throw InputError(fmt::format(
-        "--name: '{}' cannot name a resource. Use up to {} lower-case letters, digits and "
-        "hyphens, from a letter to a letter or digit.",
-        given, longest_name), "name");
+    throw InputError(
+        fmt::format(
+            "--name: '{}' cannot name a resource. Use up to {} lower-case letters, digits and "
+            "hyphens, from a letter to a letter or digit.",
+            given, longest_name),
+        "name");
   }
   return label;
 }
@@ -209,8 +211,6 @@ std::vector<std::string> Deployment::finish() const {
 double shared_memory_gib(const Candidate& row) {
   return std::ceil(1.25 * row.shared_memory_gib + 1);
 }
-
-
 
 bool stores_on(const Candidate& row, StorageKind kind) {
   return row.storage && row.storage->kind == kind;

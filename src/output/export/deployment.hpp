@@ -77,7 +77,6 @@ private:
 // With a quarter to spare, and a GiB for NCCL's own buffers.
 double shared_memory_gib(const Candidate& row);
 
-
 bool stores_on(const Candidate& row, StorageKind kind);
 
 // For its data or its checkpoints.

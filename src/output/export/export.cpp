@@ -39,7 +39,8 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
     throw_unknown("--to", target, export_targets());
   }
   if (options.probe && found->name != "skypilot") {
-    throw InputError("--probe writes a SkyPilot task. Give --to skypilot, or leave it out.", "probe");
+    throw InputError("--probe writes a SkyPilot task. Give --to skypilot, or leave it out.",
+                     "probe");
   }
   const std::optional<Candidate>& row = saved.plan.recommendation;
   if (!row) {
@@ -56,7 +57,8 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   if (!numbered && has_region(*row) && !options.zone.starts_with(row->region)) {
     throw InputError(fmt::format("--zone: '{}' is not in {}, where the plan was priced. Name one "
                                  "of that region's zones.",
-                                 options.zone, row->region), "zone");
+                                 options.zone, row->region),
+                     "zone");
   }
   Deployment deployment(found->name, saved, *row, options, catalog, calibration);
   if (options.probe) {

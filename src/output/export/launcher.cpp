@@ -115,7 +115,8 @@ void refuse_other_machines(const Candidate& row, const Start& start) {
     if (miscounts || (meets_itself && row.nodes > 1)) {
       throw InputError(fmt::format("--command: with its {}, it would not train on the plan's {} x "
                                    "{} GPUs together. Leave that flag out.",
-                                   flag, row.nodes, row.gpus_per_node), "command");
+                                   flag, row.nodes, row.gpus_per_node),
+                       "command");
     }
   }
 }
@@ -158,7 +159,8 @@ std::string launching(Deployment& job, const Rendezvous& rendezvous) {
   }
   if (is_bare && starts.size() > 1) {
     throw InputError("--command runs several Python programs, and the one that trains needs a "
-                     "process for each GPU. Write `torchrun` in place of its `python`.", "command");
+                     "process for each GPU. Write `torchrun` in place of its `python`.",
+                     "command");
   }
   std::string launched = given;
   for (const Start& start : std::views::reverse(starts)) {

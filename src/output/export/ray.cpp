@@ -126,9 +126,8 @@ NodeType small_head(Deployment& job) {
   for (const Instance& instance : job.cloud().instances) {
     const Offer* offer = find_offer(instance, row.region);
     const double usd_h = offer != nullptr ? offer->on_demand_usd_h.value_or(unlimited) : unlimited;
-    if (is_cpu_machine(instance) && instance.arm == row.arm &&
-        instance.ram_gib >= least_ram_gib && takes_usual_boot_disk(job.cloud(), instance) &&
-        usd_h < best_usd_h) {
+    if (is_cpu_machine(instance) && instance.arm == row.arm && instance.ram_gib >= least_ram_gib &&
+        takes_usual_boot_disk(job.cloud(), instance) && usd_h < best_usd_h) {
       best = &instance;
       best_usd_h = usd_h;
     }

@@ -67,7 +67,8 @@ std::string zone_of(Deployment& job) {
   }
   if (!job.options().zone.empty()) {
     throw InputError(
-        "--zone: SkyPilot takes no zone on Azure. Leave it out, or export to another tool.", "zone");
+        "--zone: SkyPilot takes no zone on Azure. Leave it out, or export to another tool.",
+        "zone");
   }
   return "";
 }

@@ -1,8 +1,8 @@
 #include "advisor/output/json.hpp"
+#include "../text/phrases.hpp"
 #include "advisor/output/flags.hpp"
 #include "local_paths.hpp"
 #include "records.hpp"
-#include "../text/phrases.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,8 @@ namespace advisor {
 namespace {
 
 Json point_json(const Candidate& point) {
-  return record_json(point, point_keys).set("storage", point.storage ? Json(point.storage->tier) : Json());
+  return record_json(point, point_keys)
+      .set("storage", point.storage ? Json(point.storage->tier) : Json());
 }
 
 Json vcpu_point_json(const VcpuPoint& point) {
@@ -30,20 +31,22 @@ Json workload_json(const Profile& profile) {
       to_json(profile).dump(), {profile.model ? profile.model->name : "", profile.loader,
                                 profile.dataset ? profile.dataset->name : ""});
   Recipe recipe = profile.recipe;
-recipe.batch_size = batch_per_gpu_of(profile);
-return Json::object({{"summary", job_phrase(profile)},
+  recipe.batch_size = batch_per_gpu_of(profile);
+  return Json::object({{"summary", job_phrase(profile)},
                        {"digest", fmt::format("{:016x}", digest_of(content))},
                        {"model", profile.model ? Json(profile.model->name) : Json()},
-                       {"input_size", input_size_of(profile)}}).merge(job_recipe_json(recipe)).merge(Json::object({{"loader", profile.loader},
-                       {"unit", unit_of(profile)},
-                       {"samples", samples_of(profile)},
-                       {"epochs", profile.epochs},
-                       {"checkpoint_every_s", profile.checkpoint_every_s},
-                       {"checkpoint_mib_s", profile.checkpoint_mib_s},
-                       {"keep_checkpoints", profile.kept_checkpoints},
-                       {"spot_life_s", profile.spot_life_s},
-                       {"data_location", to_json(profile.data_location)},
-                       {"dataset", profile.dataset ? to_json(*profile.dataset) : Json()}}));
+                       {"input_size", input_size_of(profile)}})
+      .merge(job_recipe_json(recipe))
+      .merge(Json::object({{"loader", profile.loader},
+                           {"unit", unit_of(profile)},
+                           {"samples", samples_of(profile)},
+                           {"epochs", profile.epochs},
+                           {"checkpoint_every_s", profile.checkpoint_every_s},
+                           {"checkpoint_mib_s", profile.checkpoint_mib_s},
+                           {"keep_checkpoints", profile.kept_checkpoints},
+                           {"spot_life_s", profile.spot_life_s},
+                           {"data_location", to_json(profile.data_location)},
+                           {"dataset", profile.dataset ? to_json(*profile.dataset) : Json()}}));
 }
 
 Json target_json(const Target& target) {
@@ -69,7 +72,8 @@ Json filters_json(const Filters& filters) {
 
 Json suggestion_json(const Suggestion& suggestion) {
   return Json::object({{"change", suggestion.change},
-                       {"summary", suggestion.summary}, {"flags", flags_for(suggestion.settings)},
+                       {"summary", suggestion.summary},
+                       {"flags", flags_for(suggestion.settings)},
                        {"saving_usd", suggestion.saving_usd},
                        {"saving_hours", suggestion.saving_hours},
                        {"one_off_usd", suggestion.one_off_usd},
@@ -135,7 +139,8 @@ Json to_json(const Plan& plan) {
        {"search", Json::object({{"configurations", plan.configurations}})},
        {"prices_as_of", Json::text_or_null(plan.prices_as_of)},
        {"prices_digest", plan.prices_digest},
-       {"warnings", plan.warnings}, {"findings", findings_json(findings_of(plan))},
+       {"warnings", plan.warnings},
+       {"findings", findings_json(findings_of(plan))},
        {"not_modelled", plan.not_modelled}});
 }
 

@@ -76,7 +76,8 @@ template <SavedRecord Record> Json record_json(const Record& record, Keys keys) 
   Json json = Json::object();
   for_each_field<Record>([&](const auto& field) {
     if (is_among(key_of(field), keys)) {
-      json.set(std::string(key_of(field)), field_json(std::invoke(field.access, record), field.rules));
+      json.set(std::string(key_of(field)),
+               field_json(std::invoke(field.access, record), field.rules));
     }
   });
   return json;
@@ -107,8 +108,9 @@ template <class T> T read_value(const JsonView& json, const SavedAs& rules = {})
   } else if constexpr (std::same_as<T, bool>) {
     return json.flag();
   } else if constexpr (std::same_as<T, int>) {
-    return json.integer(static_cast<int>(rules.least),
-                        static_cast<int>(std::min<double>(rules.most, std::numeric_limits<int>::max())));
+    return json.integer(
+        static_cast<int>(rules.least),
+        static_cast<int>(std::min<double>(rules.most, std::numeric_limits<int>::max())));
   } else if constexpr (std::is_enum_v<T>) {
     return json.name<T>();
   } else {
@@ -134,7 +136,8 @@ template <SavedRecord Record> Record read_record(const JsonView& json, Keys keys
 }
 
 // What a point of the frontier has of a candidate's keys.
-inline constexpr auto point_keys = std::to_array<std::string_view>(
-    {"cloud", "region", "instance", "market", "nodes", "data_format", "placement", "hours", "cost_usd"});
+inline constexpr auto point_keys =
+    std::to_array<std::string_view>({"cloud", "region", "instance", "market", "nodes",
+                                     "data_format", "placement", "hours", "cost_usd"});
 
 } // namespace advisor

@@ -26,7 +26,7 @@ Candidate read_candidate(const JsonView& json, const Profile& workload) {
   }
   row.warnings = json.findings();
   row.assumptions = json.findings("assumptions");
-check_sum(json, row);
+  check_sum(json, row);
   return row;
 }
 
@@ -48,8 +48,8 @@ void read_advice(const JsonView& json, Plan& plan) {
   plan.recommendation = json.optional("recommendation", candidate);
   if (!plan.recommendation) {
     const JsonView failure = json["infeasible"];
-    plan.infeasible = {failure["constraint"].name<Constraint>(), as_worded(failure["reason"].text()),
-                       failure.optional("nearest", candidate)};
+    plan.infeasible = {failure["constraint"].name<Constraint>(),
+                       as_worded(failure["reason"].text()), failure.optional("nearest", candidate)};
   } else if (!plan.recommendation->usd_per_hour) {
     json["recommendation"].fail(as_worded("the field 'usd_per_hour' is missing"));
   }
@@ -65,7 +65,8 @@ void read_advice(const JsonView& json, Plan& plan) {
       "current", [&](const JsonView& today) { return candidate(today["candidate"]); });
   plan.suggestions = json.list("suggestions", [&](const JsonView& item) {
     return Suggestion{item["change"].text(),
-                      as_worded(item["summary"].text()), {},
+                      as_worded(item["summary"].text()),
+                      {},
                       item.optional("saving_usd", any_sign),
                       item.optional("saving_hours", any_sign),
                       item["one_off_usd"].number(),
@@ -95,7 +96,8 @@ Range read_range(const JsonView& json) {
 
 SavedPlan read_plan(const JsonView& json, std::string name) {
   if (json.text_or_empty("kind") != "plan") {
-    json.fail(as_worded("this is not a plan (its 'kind' differs). Make one with `advisor recommend -o plan.json`"));
+    json.fail(as_worded(
+        "this is not a plan (its 'kind' differs). Make one with `advisor recommend -o plan.json`"));
   }
   const JsonView workload = json["workload"];
   // Not an initializer list: if one throws, GCC 12 destroys the members that it left out twice.
@@ -118,7 +120,8 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
       workload.optional("samples", [](const JsonView& count) { return count.count(); });
   plan.workload.recipe = read_job_recipe(workload);
   // Through the recipe, so that plans of two releases compare field by field.
-  add_settings(JsonView::parse(job_recipe_json(plan.workload.recipe).dump(), "")["training"], saved.workload);
+  add_settings(JsonView::parse(job_recipe_json(plan.workload.recipe).dump(), "")["training"],
+               saved.workload);
   for (const char* setting : {"input_size", "checkpoint_every_s", "checkpoint_mib_s",
                               "keep_checkpoints", "spot_life_s"}) {
     workload.optional(setting, [](const JsonView& value) { return value.positive(1e10); })
@@ -133,7 +136,8 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
   plan.request.target = read_target(json["target"]);
   read_advice(json, plan);
   plan.fallbacks = json.texts("fallbacks");
-  plan.frontier = json.list("frontier", [](const JsonView& point) { return read_record<Candidate>(point, point_keys); });
+  plan.frontier = json.list(
+      "frontier", [](const JsonView& point) { return read_record<Candidate>(point, point_keys); });
   plan.vcpu_curve = json.list("vcpu_curve", read_vcpu_point);
   plan.configurations = json["search"]["configurations"].count();
   plan.prices_as_of = json.text_or_empty("prices_as_of");

@@ -1,7 +1,7 @@
 #include "content.hpp"
 
-#include "advisor/output/wording.hpp"
 #include "../text/phrases.hpp"
+#include "advisor/output/wording.hpp"
 
 #include <fmt/core.h>
 

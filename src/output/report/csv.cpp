@@ -38,7 +38,9 @@ template <class T> void add_cells(const std::string& key, const T& value, Record
       add_cells(key, *value, cells);
     }
   } else if constexpr (std::same_as<T, Range>) {
-    cells.insert({{key + "_low", number_cell(value.low)}, {key, number_cell(value.mid)}, {key + "_high", number_cell(value.high)}});
+    cells.insert({{key + "_low", number_cell(value.low)},
+                  {key, number_cell(value.mid)},
+                  {key + "_high", number_cell(value.high)}});
   } else if constexpr (std::same_as<T, std::string>) {
     cells[key] = text_cell(value);
   } else if constexpr (std::is_enum_v<T>) {
@@ -60,7 +62,10 @@ template <SavedRecord Fields> Record cells_of(const Fields& fields, Keys keys = 
 }
 
 Record with_heading(Record record, const SavedPlan& saved, const char* kind, std::size_t rank) {
-  record.insert({{"plan", text_cell(saved.name)}, {"model", text_cell(saved.model)}, {"record", kind}, {"rank", std::to_string(rank)}});
+  record.insert({{"plan", text_cell(saved.name)},
+                 {"model", text_cell(saved.model)},
+                 {"record", kind},
+                 {"rank", std::to_string(rank)}});
   return record;
 }
 
@@ -80,12 +85,14 @@ std::vector<Record> records_of(const SavedPlan& saved, std::optional<double> run
   }
   std::vector<Record> records;
   for (const CostLine& line : plan.recommendation->cost_lines) {
-    constexpr auto machine_keys = std::to_array<std::string_view>({"cloud", "region", "instance", "market", "nodes", "price_as_of"});
-    Record& record = records.emplace_back(with_heading(cells_of(*plan.recommendation, machine_keys), saved, "bill", 1));
+    constexpr auto machine_keys = std::to_array<std::string_view>(
+        {"cloud", "region", "instance", "market", "nodes", "price_as_of"});
+    Record& record = records.emplace_back(
+        with_heading(cells_of(*plan.recommendation, machine_keys), saved, "bill", 1));
     record.merge(cells_of(line));
     record["usd_per_month"] = runs_per_month ? number_cell(line.usd * *runs_per_month) : "";
   }
-records.push_back(candidate_record(saved, *plan.recommendation, 1));
+  records.push_back(candidate_record(saved, *plan.recommendation, 1));
   for (std::size_t i = 0; i < plan.alternatives.size(); ++i) {
     records.push_back(candidate_record(saved, plan.alternatives[i], i + 2));
   }

@@ -35,7 +35,8 @@ std::string for_a_shell(const std::string& setting) {
   }
   if (const std::string key = key_in(setting); key.ends_with("-cmd")) { // it may hold a secret
     std::string variable = replaced(key, "-", "_");
-    std::ranges::transform(variable, variable.begin(), [](unsigned char c) { return std::toupper(c); });
+    std::ranges::transform(variable, variable.begin(),
+                           [](unsigned char c) { return std::toupper(c); });
     return fmt::format("{} \"${}\"", words.front(), variable);
   }
   const std::string& value = words.back();

@@ -35,15 +35,24 @@ std::string storage_phrase(const Candidate& candidate, const StorageReport& stor
 
 // Those that differ from the default, in the words that people use where there are any.
 std::vector<std::string> training_phrases(const Recipe& recipe) {
-  const Recipe usual{.batch_size = recipe.batch_size, .global_batch = recipe.global_batch, .precision = recipe.precision, .layout = recipe.layout};
-  constexpr auto words = std::to_array<std::array<std::string_view, 3>>({{"optimizer", "", "{}"},
-      {"lora", "", "LoRA of rank {}"}, {"sharding", "fsdp", "FSDP"}, {"recompute", "full", "activation checkpointing"},
-      {"half_weights", "", "16-bit weights"}, {"attention", "", "{} attention"}, {"software", "", "{}"}});
+  const Recipe usual{.batch_size = recipe.batch_size,
+                     .global_batch = recipe.global_batch,
+                     .precision = recipe.precision,
+                     .layout = recipe.layout};
+  constexpr auto words = std::to_array<std::array<std::string_view, 3>>(
+      {{"optimizer", "", "{}"},
+       {"lora", "", "LoRA of rank {}"},
+       {"sharding", "fsdp", "FSDP"},
+       {"recompute", "full", "activation checkpointing"},
+       {"half_weights", "", "16-bit weights"},
+       {"attention", "", "{} attention"},
+       {"software", "", "{}"}});
   std::vector<Setting> settings = changes_between(usual, recipe);
   std::vector<std::string> phrases;
   for (const auto& row : words) {
     std::erase_if(settings, [&](const Setting& setting) {
-      const bool matches = setting.field->key == row[0] && (row[1].empty() || setting.value == row[1]);
+      const bool matches =
+          setting.field->key == row[0] && (row[1].empty() || setting.value == row[1]);
       if (matches) {
         phrases.push_back(replaced(std::string(row[2]), "{}", setting.value));
       }
@@ -88,7 +97,9 @@ std::string range_phrase(Range range, std::string (*format)(double)) {
 
 } // namespace
 
-std::string misfit_phrase(const Candidate& candidate) { return candidate.misfit ? sentence_of(*candidate.misfit) : ""; }
+std::string misfit_phrase(const Candidate& candidate) {
+  return candidate.misfit ? sentence_of(*candidate.misfit) : "";
+}
 
 std::string machine_phrase(const Candidate& candidate) {
   const std::string shape = fmt::format(
@@ -152,8 +163,9 @@ std::string spot_phrase(const Candidate& candidate) {
           : fmt::format("interruptions number about {} and add", format_number(spot.interruptions));
   return fmt::format(
       "with machines that last {} ({}) and a checkpoint every {}, {} {} on average.{}",
-      format_hours(spot.life_hours), sentence_of(spot.life_source), format_hours(spot.checkpoint_every_hours),
-      losses, format_hours(candidate.hours_by_phase.interruptions), verdict);
+      format_hours(spot.life_hours), sentence_of(spot.life_source),
+      format_hours(spot.checkpoint_every_hours), losses,
+      format_hours(candidate.hours_by_phase.interruptions), verdict);
 }
 
 std::string job_phrase(const Profile& workload) {
@@ -198,11 +210,11 @@ std::string setup_phrase(const Candidate& candidate) {
     parts.push_back(storage_phrase(candidate, *candidate.storage));
   }
   const double size_gib = candidate.checkpoint_gib.value_or(0);
-if (const auto& saves = candidate.checkpoints; saves && size_gib >= 1) {
-    parts.push_back(fmt::format(
-        "checkpoints of {} GiB to the {} disk in {} each, {} kept", format_number(size_gib),
-        name_of(saves->disk), format_hours(size_gib * kib / saves->mib_s / seconds_per_hour),
-        saves->kept));
+  if (const auto& saves = candidate.checkpoints; saves && size_gib >= 1) {
+    parts.push_back(fmt::format("checkpoints of {} GiB to the {} disk in {} each, {} kept",
+                                format_number(size_gib), name_of(saves->disk),
+                                format_hours(size_gib * kib / saves->mib_s / seconds_per_hour),
+                                saves->kept));
   }
   return join(parts, "; ");
 }

@@ -132,15 +132,15 @@ std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
           labelled("Faster", plan.recommendation ? faster_phrase(plan, *plan.recommendation) : "");
   if (plan.lowest_hourly) {
     const Candidate& loser = plan.lowest_hourly->candidate;
-    text += labelled("Lowest hourly",
-                     fmt::format("{} on {}, at {} an hour, lost. At its best ({}) it {}.",
-                                 loser.instance, loser.cloud,
-                                 format_usd(loser.usd_per_hour.value_or(0) / loser.nodes),
-                                 plural(loser.nodes, "node"), sentence_of(plan.lowest_hourly->why_it_lost)));
+    text += labelled(
+        "Lowest hourly",
+        fmt::format("{} on {}, at {} an hour, lost. At its best ({}) it {}.", loser.instance,
+                    loser.cloud, format_usd(loser.usd_per_hour.value_or(0) / loser.nodes),
+                    plural(loser.nodes, "node"), sentence_of(plan.lowest_hourly->why_it_lost)));
   }
   for (const Suggestion& suggestion : plan.suggestions) {
     text += labelled("Worth trying", sentence_of(suggestion.summary));
-text += asked.empty() ? "" : command_text("recommend", asked, suggestion.settings, label_width);
+    text += asked.empty() ? "" : command_text("recommend", asked, suggestion.settings, label_width);
   }
   if (shown != nullptr) {
     const bool same_date = shown->price_as_of == plan.prices_as_of;

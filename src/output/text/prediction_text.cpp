@@ -76,11 +76,12 @@ std::string bill_table(const Candidate& candidate) {
 
 std::string prediction_text(const Candidate& predicted, const Profile& workload) {
   const Candidate candidate = priced_if_it_fits(predicted);
-  std::string text = !candidate.misfit
-                         ? paragraph(fmt::format("On {}: {}.", machine_phrase(candidate),
-                                                 outcome_phrase(candidate)))
-                         : paragraph(fmt::format("The job does not fit on {}: {}.",
-                                                 machine_phrase(candidate), misfit_phrase(candidate)));
+  std::string text =
+      !candidate.misfit
+          ? paragraph(
+                fmt::format("On {}: {}.", machine_phrase(candidate), outcome_phrase(candidate)))
+          : paragraph(fmt::format("The job does not fit on {}: {}.", machine_phrase(candidate),
+                                  misfit_phrase(candidate)));
   text += "\n" + stage_bars(candidate) + "\n";
   for (const StageReport& stage : candidate.stages) {
     text += labelled(name_of(stage.stage), sentence_of(stage.evidence));

@@ -114,8 +114,8 @@ std::string storage_lines(const StorageProbe& probe) {
 } // namespace
 
 std::string profile_text(const Profile& profile) {
-const auto* trace = first_seen<TraceSummary>(profile.observations);
-const auto* gpu = first_seen<GpuProbe>(profile.observations);
+  const auto* trace = first_seen<TraceSummary>(profile.observations);
+  const auto* gpu = first_seen<GpuProbe>(profile.observations);
   return labelled("Job", job_phrase(profile)) + (profile.model ? model_line(*profile.model) : "") +
          (trace != nullptr ? trace_lines(*trace) : "") +
          (gpu != nullptr ? gpu_probe_lines(*gpu) : "") +

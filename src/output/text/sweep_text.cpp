@@ -54,7 +54,8 @@ std::string sweep_text(const Sweep& sweep, const Profile& workload) {
   std::vector<std::string> notes = sentences_of(shown.warnings);
   for (const Candidate& row : sweep.rows) {
     if (sweep.best && row.misfit) {
-      notes.push_back(fmt::format("{} does not fit: {}.", value_of(row, sweep.over), misfit_phrase(row)));
+      notes.push_back(
+          fmt::format("{} does not fit: {}.", value_of(row, sweep.over), misfit_phrase(row)));
     }
   }
   return paragraph(verdict) + "\n" +

@@ -69,7 +69,7 @@ std::string number_as(double number, std::string_view style) {
 
 std::string words_as(const Detail& detail, std::string_view style) {
   static const std::map<std::string_view, std::string_view> joints = {
-      {"or", " or "},  {"and on", " and on "}, {";", "; "}, {"; or", "; or "}};
+      {"or", " or "}, {"and on", " and on "}, {";", "; "}, {"; or", "; or "}};
   std::vector<std::string> items = detail.texts;
   std::ranges::transform(detail.parts, std::back_inserter(items), sentence_of);
   if (style == "and" && items.size() > 1) {

@@ -65,8 +65,7 @@ double reads_per_sample(double sample_bytes, DataFormat format, StorageKind kind
   return std::max(kind == StorageKind::file ? file_system_round_trips : 1, whole_requests + 0.5);
 }
 
-ColdFetch cold_fetch(const Rental& rental, double sample_bytes,
-                     const Assumptions& assumptions) {
+ColdFetch cold_fetch(const Rental& rental, double sample_bytes, const Assumptions& assumptions) {
   return fetch_from(rental.storage, rental, sample_bytes, assumptions);
 }
 

@@ -26,7 +26,8 @@ double entropy_share(const SampleFeatures& sample, const NativeCalibration& nati
 
 } // namespace
 
-std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& own, const Catalog& catalog, const Calibration& calibration) {
+std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& own,
+                                  const Catalog& catalog, const Calibration& calibration) {
   const auto dali = std::ranges::find(calibration.loaders, "dali", &LoaderDescription::name);
   if (!facts.dataset || !facts.dataset->mean_pixels || dali == calibration.loaders.end()) {
     return std::nullopt;
@@ -38,12 +39,14 @@ std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& o
   const auto& probe = facts.gpu_probe;
   Offload offload{.jpeg_share = raw                      ? 0
                                 : probe && probe->decode ? probe->decode->decodable_share
-                                : facts.cpu_probe      ? facts.cpu_probe->jpeg_share
+                                : facts.cpu_probe        ? facts.cpu_probe->jpeg_share
                                                          : 1,
                   .mean_pixels = sample.source_pixels,
                   .max_pixels = dataset.max_pixels.value_or(assumptions.largest_image_factor *
                                                             sample.source_pixels),
-                  .output_pixels = sample.output_pixels, .fitted = calibration.placements, .probed_spread = assumptions.known_rate_spread};
+                  .output_pixels = sample.output_pixels,
+                  .fitted = calibration.placements,
+                  .probed_spread = assumptions.known_rate_spread};
   if (probe && probe->decode && probe->input_size == facts.input_size) {
     offload.probed_gpu = match_device(catalog, probe->gpu, probe->gpu_memory_gib);
     offload.decode = *probe->decode;
@@ -67,8 +70,8 @@ std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& o
     cost.spread = combine(cost.spread, share > 0 ? assumptions.offloaded_host_spread : Spread{});
     cost.spread_per_doubling = own.spread_per_doubling;
     cost.other_cpu_error = own.other_cpu_error;
-cost.unknown_cpu_error = own.unknown_cpu_error;
-cost.evidence = {"part-of-loader", {{"work", work}, {"evidence", cost.evidence}}};
+    cost.unknown_cpu_error = own.unknown_cpu_error;
+    cost.evidence = {"part-of-loader", {{"work", work}, {"evidence", cost.evidence}}};
     if (const auto observed = observed_with(facts.corrections, placement)) {
       use_observed(cost, *observed, 1, assumptions);
     }
@@ -78,12 +81,13 @@ cost.evidence = {"part-of-loader", {{"work", work}, {"evidence", cost.evidence}}
   offload.entropy =
       leaving(offload.jpeg_share, decode_ms * entropy_share(sample, calibration.native),
               decoded_bytes, "gpu-decode", Finding{"host-decodes-entropy"});
-  offload.reading = leaving(offload.jpeg_share, 0, sample.bytes, "gpu-decode", Finding{"host-reads"});
+  offload.reading =
+      leaving(offload.jpeg_share, 0, sample.bytes, "gpu-decode", Finding{"host-reads"});
 
   // What the user's loader costs beyond the slowest that ships is taken to be augmentation.
   if (facts.loader_probe || facts.cpu_time) {
     offload.is_own_loader = true;
-double plain_ms = 0;
+    double plain_ms = 0;
     for (const LoaderDescription& loader : calibration.loaders) {
       plain_ms = std::max(plain_ms, loader_cost(facts, loader, calibration.native).worker_ms);
     }

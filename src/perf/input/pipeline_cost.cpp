@@ -4,8 +4,6 @@
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/perf/input/loader_curve.hpp"
 
-
-
 #include <cmath>
 
 namespace advisor {
@@ -127,14 +125,14 @@ PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
                           : shipped_loader_cost(facts, calibration);
   if (cost.tensor_bytes == 0) { // the model's own input
     const double size = facts.input_size;
-    
-    cost.tensor_bytes =
-        (facts.is_text ? sizeof(std::int64_t) : 3 * sizeof(float) * size) * size / facts.units_per_sample;
+
+    cost.tensor_bytes = (facts.is_text ? sizeof(std::int64_t) : 3 * sizeof(float) * size) * size /
+                        facts.units_per_sample;
   }
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
   cost.other_cpu_error = catalog.cpu_scaling_error;
-cost.unknown_cpu_error = catalog.unknown_cpu_error;
-if (facts.cpu_time) {
+  cost.unknown_cpu_error = catalog.unknown_cpu_error;
+  if (facts.cpu_time) {
     use_known_time(cost, *facts.cpu_time, catalog, calibration.assumptions);
   }
   if (facts.corrections.cpu) {

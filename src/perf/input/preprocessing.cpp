@@ -1,7 +1,5 @@
 #include "advisor/perf/input/preprocessing.hpp"
 
-
-
 #include <algorithm>
 #include <cmath>
 
@@ -22,11 +20,11 @@ constexpr double workspace_bytes_per_pixel = 6;
 
 GpuPreprocessing preprocessing_on(const Offload& offload, const Gpu& gpu, Placement placement) {
   const PlacementCalibration& fitted = offload.fitted;
-const double decoded = placement == Placement::gpu_decode ? offload.jpeg_share : 0;
+  const double decoded = placement == Placement::gpu_decode ? offload.jpeg_share : 0;
   if (offload.probed_gpu == &gpu) {
-const GpuDecode* probed = &offload.decode;
-const auto& sharing = offload.sharing;
-// Unless overlap was measured, its kernels and the model's take turns.
+    const GpuDecode* probed = &offload.decode;
+    const auto& sharing = offload.sharing;
+    // Unless overlap was measured, its kernels and the model's take turns.
     const double decode_ms =
         sharing ? std::max(sharing->ms_per_sample - probed->augment_ms, 0.0) : probed->kernel_ms;
     const double augment_ms = sharing && decoded > 0

@@ -1,7 +1,5 @@
 #include "advisor/perf/input/remote.hpp"
 
-
-
 #include <algorithm>
 #include <cmath>
 
@@ -81,13 +79,16 @@ RemoteCurve fit_curve(const std::vector<Point>& points) {
 
 } // namespace
 
-Remote remote_of(const PipelineCost& own, const std::vector<RemoteRun>& runs, const Catalog& catalog, const Calibration& calibration) {
+Remote remote_of(const PipelineCost& own, const std::vector<RemoteRun>& runs,
+                 const Catalog& catalog, const Calibration& calibration) {
   const PlacementCalibration& fitted = calibration.placements;
   Remote remote{
       .helping = own,
       .receiving = {.worker_ms = std::max(fitted.receive_ms_per_mib * own.tensor_bytes / mib, 1e-6),
                     .main_ms = own.main_ms,
-                    .same_on_every_vcpu = own.same_on_every_vcpu}, .link_share = calibration.assumptions.tensor_link_share, .system_gib = calibration.assumptions.system_gib};
+                    .same_on_every_vcpu = own.same_on_every_vcpu},
+      .link_share = calibration.assumptions.tensor_link_share,
+      .system_gib = calibration.assumptions.system_gib};
   remote.helping.worker_ms += fitted.send_ms_per_mib * own.tensor_bytes / mib;
 
   std::vector<Point> points;
@@ -165,8 +166,9 @@ HelpedRate helped_rate(const Input& input, const Configuration& config, const Wo
     return own_per_s + std::min(received_per_s, receivable) * net_share(own_per_s, receivable);
   };
   const double reading_per_s = is_storage_open(input, config) ? 0 : own.without_waiting_per_s;
-  const double linked = std::min(config.helpers.count > 0 ? sendable_per_s(input, config) : unlimited,
-                                 node_link_per_s(input, *config.instance, reading_per_s));
+  const double linked =
+      std::min(config.helpers.count > 0 ? sendable_per_s(input, config) : unlimited,
+               node_link_per_s(input, *config.instance, reading_per_s));
   return {.cpu = {total(own.samples_per_s, gained_per_s(remote.curve, offered.samples_per_s)),
                   total(own.without_waiting_per_s,
                         gained_per_s(remote.curve, offered.without_waiting_per_s)),

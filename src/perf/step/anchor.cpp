@@ -3,8 +3,6 @@
 #include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
 
-
-
 #include <algorithm>
 #include <cmath>
 
@@ -18,7 +16,9 @@ constexpr double most_fixed_share = 0.08;
 
 const Observation* usable_trace(const Observations& observations) {
   const auto found = std::ranges::find_if(observations, shows<TraceSummary>);
-  return found != observations.end() && has_gpu_steps(std::get<TraceSummary>(found->seen)) ? &*found : nullptr;
+  return found != observations.end() && has_gpu_steps(std::get<TraceSummary>(found->seen))
+             ? &*found
+             : nullptr;
 }
 
 const Gpu& gpu_of(const Observation& observation, const Catalog& catalog) {
@@ -33,35 +33,45 @@ const Gpu& gpu_of(const Observation& observation, const Catalog& catalog) {
 }
 
 const Circumstances& made_with(const Observation& observation) {
-  if (const auto* trace = std::get_if<TraceSummary>(&observation.seen); trace != nullptr && !trace->batch) {
+  if (const auto* trace = std::get_if<TraceSummary>(&observation.seen);
+      trace != nullptr && !trace->batch) {
     throw InputError({"trace-batch-unknown", {}, "batch-size"});
   }
   return observation.circumstances.value(); // NOLINT(bugprone-unchecked-optional-access): settled
 }
 
-GpuAnchor rate_anchor(const Observation& rate, const ModelDescription& model, double units_per_sample, const Catalog& catalog, const Calibration& calibration) {
+GpuAnchor rate_anchor(const Observation& rate, const ModelDescription& model,
+                      double units_per_sample, const Catalog& catalog,
+                      const Calibration& calibration) {
   const Gpu& gpu = gpu_of(rate, catalog);
   const Step step = lower(model, made_with(rate).recipe);
   const double cpu_speed = usual_host_speed(catalog, gpu);
   const double samples_per_s = std::get<GpuRate>(rate.seen).samples_per_s / units_per_sample;
-  return {&gpu, Source::rate, step.recipe, correction_for(step, gpu, cpu_speed, samples_per_s, calibration.gpu),
-          Basis::measured, calibration.assumptions.known_rate_spread, cpu_speed};
+  return {&gpu,
+          Source::rate,
+          step.recipe,
+          correction_for(step, gpu, cpu_speed, samples_per_s, calibration.gpu),
+          Basis::measured,
+          calibration.assumptions.known_rate_spread,
+          cpu_speed};
 }
 
-GpuAnchor trace_anchor(const Observation& observation, ModelDescription model, const Catalog& catalog, const Calibration& calibration) {
+GpuAnchor trace_anchor(const Observation& observation, ModelDescription model,
+                       const Catalog& catalog, const Calibration& calibration) {
   const auto& trace = std::get<TraceSummary>(observation.seen);
-const int own_size = model.input_size;
+  const int own_size = model.input_size;
   if (trace.image_side && model.input == InputKind::image && !model.fixed_input_size) {
     const int side = std::max(*trace.image_side, model.min_input_size);
     model = rescaled(std::move(model), side);
   }
   GpuAnchor anchor{&gpu_of(observation, catalog), Source::trace};
-const Step step = lower(model, made_with(observation).recipe, trace.ranks);
-anchor.recipe = step.recipe;
-anchor.cpu_speed = usual_host_speed(catalog, *anchor.gpu);
+  const Step step = lower(model, made_with(observation).recipe, trace.ranks);
+  anchor.recipe = step.recipe;
+  anchor.cpu_speed = usual_host_speed(catalog, *anchor.gpu);
   anchor.host_timed = is_host_bound(trace);
-  const StepTime estimate = on_host(step_time(step, *anchor.gpu, calibration.gpu), anchor.cpu_speed);
-const double seconds_per_ms = 1e-3 / trace.batches_per_step;
+  const StepTime estimate =
+      on_host(step_time(step, *anchor.gpu, calibration.gpu), anchor.cpu_speed);
+  const double seconds_per_ms = 1e-3 / trace.batches_per_step;
   const double step_ms = unhindered_step_ms(trace);
   const double step_s = step_ms * seconds_per_ms;
   constexpr double most_of_step = 0.85; // for the part that was not the limit
@@ -88,16 +98,18 @@ const double seconds_per_ms = 1e-3 / trace.batches_per_step;
 }
 
 // The operators that were timed take their measured time, and the others follow the bandwidth.
-std::optional<GpuAnchor> probe_anchor(const Observation& observation, const ModelDescription& model, const Catalog& catalog, const Calibration& calibration) {
-const auto& probe = std::get<GpuProbe>(observation.seen);
+std::optional<GpuAnchor> probe_anchor(const Observation& observation, const ModelDescription& model,
+                                      const Catalog& catalog, const Calibration& calibration) {
+  const auto& probe = std::get<GpuProbe>(observation.seen);
   const Gpu* gpu = match_device(catalog, probe.gpu, probe.gpu_memory_gib);
   if (gpu == nullptr || probe.input_size != model.input_size) {
     return std::nullopt;
   }
   const Step step = lower(model, made_with(observation).recipe);
-  const std::vector<double> estimates = operator_seconds(step, model.operators.size(), *gpu, calibration.gpu);
+  const std::vector<double> estimates =
+      operator_seconds(step, model.operators.size(), *gpu, calibration.gpu);
   const double whole_s = step_time(step, *gpu, calibration.gpu).device_s;
-double measured_s = 0;
+  double measured_s = 0;
   double rest_s = whole_s;
   for (const OperatorTime& time : probe.operators) {
     if (const auto index = static_cast<std::size_t>(time.index); index < estimates.size()) {
@@ -114,7 +126,8 @@ double measured_s = 0;
   }
   // It times kernels and not the user's code, which is what the estimate's range is wide for.
   return GpuAnchor{gpu,
-                   Source::probe, step.recipe,
+                   Source::probe,
+                   step.recipe,
                    {.device = (measured_s + std::max(rest_s, 0.0)) / whole_s},
                    Basis::scaled,
                    calibration.gpu.estimated_spread,
@@ -123,15 +136,19 @@ double measured_s = 0;
 
 } // namespace
 
-Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, double samples_per_s, const GpuCalibration& calibration) {
+Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, double samples_per_s,
+                          const GpuCalibration& calibration) {
   const double estimate_s = step_seconds(on_host(step_time(step, gpu, calibration), cpu_speed));
   const double ratio = step.recipe.batch_size.value_or(1) / samples_per_s / estimate_s;
   return {ratio, ratio};
 }
 
-std::optional<ModelDescription> stand_in_model(const Observations& observations, double units_per_sample, const Catalog& catalog, const Calibration& calibration) {
+std::optional<ModelDescription> stand_in_model(const Observations& observations,
+                                               double units_per_sample, const Catalog& catalog,
+                                               const Calibration& calibration) {
   const Observation* seen = usable_trace(observations);
-  if (const auto rate = std::ranges::find_if(observations, shows<GpuRate>); seen == nullptr && rate != observations.end()) {
+  if (const auto rate = std::ranges::find_if(observations, shows<GpuRate>);
+      seen == nullptr && rate != observations.end()) {
     seen = &*rate;
   }
   if (seen == nullptr) {
@@ -144,10 +161,12 @@ std::optional<ModelDescription> stand_in_model(const Observations& observations,
     throw InputError({"trace-of-another-size", {{"side", trace->image_side}}, "input-size"});
   }
   const int batch = made.recipe.batch_size.value_or(1);
-  const Recipe recipe{.batch_size = batch, .precision = made.recipe.precision, .layout = made.recipe.layout};
-  const double step_s = trace != nullptr ? trace->compute_ms / 1e3 / trace->batches_per_step
-                                         : batch * units_per_sample / std::get<GpuRate>(seen->seen).samples_per_s;
-const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute_ms : 0.5;
+  const Recipe recipe{
+      .batch_size = batch, .precision = made.recipe.precision, .layout = made.recipe.layout};
+  const double step_s =
+      trace != nullptr ? trace->compute_ms / 1e3 / trace->batches_per_step
+                       : batch * units_per_sample / std::get<GpuRate>(seen->seen).samples_per_s;
+  const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute_ms : 0.5;
   const double operators =
       trace != nullptr ? trace->kernels / trace->batches_per_step / kernels_an_operator : 2;
   const int count = static_cast<int>(
@@ -164,8 +183,7 @@ const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute
       .parameters = 1,
       .batch_per_gpu = batch,
       .max_global_batch = static_cast<int>(std::min<double>(
-          1.0 * batch * std::max(usual_gpus, trace != nullptr ? trace->ranks : 1),
-          1e9)),
+          1.0 * batch * std::max(usual_gpus, trace != nullptr ? trace->ranks : 1), 1e9)),
       .operators = {{.kind = OperatorKind::matmul,
                      .count = count,
                      .weight_shape = {side, side},
@@ -178,7 +196,8 @@ const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute
                      .bytes_mixed = 1e6}}};
   // Time is nearly in proportion to work, so repeated scaling settles.
   for (int round = 0; round < 30; ++round) {
-    const std::vector<double> seconds = operator_seconds(lower(model, recipe), model.operators.size(), gpu, calibration.gpu);
+    const std::vector<double> seconds =
+        operator_seconds(lower(model, recipe), model.operators.size(), gpu, calibration.gpu);
     for (std::size_t i = 0; i < seconds.size(); ++i) {
       const double share = std::max(i == 0 ? matrix_share : 1 - matrix_share, 0.01);
       const double scale = std::max(share * step_s / seconds[i], 0.5);
@@ -191,7 +210,9 @@ const double matrix_share = trace != nullptr ? trace->matrix_ms / trace->compute
   return model;
 }
 
-std::vector<GpuAnchor> anchors_of(const Observations& observations, const ModelDescription& model, double units_per_sample, const Catalog& catalog, const Calibration& calibration) {
+std::vector<GpuAnchor> anchors_of(const Observations& observations, const ModelDescription& model,
+                                  double units_per_sample, const Catalog& catalog,
+                                  const Calibration& calibration) {
   std::vector<GpuAnchor> anchors;
   for (const Observation& observation : observations) {
     if (shows<GpuRate>(observation)) {
@@ -201,7 +222,8 @@ std::vector<GpuAnchor> anchors_of(const Observations& observations, const ModelD
   if (const Observation* trace = usable_trace(observations)) {
     anchors.push_back(trace_anchor(*trace, model, catalog, calibration));
   }
-  if (const auto probe = std::ranges::find_if(observations, shows<GpuProbe>); anchors.empty() && probe != observations.end()) {
+  if (const auto probe = std::ranges::find_if(observations, shows<GpuProbe>);
+      anchors.empty() && probe != observations.end()) {
     if (const auto anchor = probe_anchor(*probe, model, catalog, calibration)) {
       anchors.push_back(*anchor);
     }

@@ -69,7 +69,8 @@ double with_margin_gib(const GpuWork& work, const Step& step, const TensorBytes&
                                 anchor.recipe.precision == recipe.precision &&
                                 anchor.recipe.batch_size >= recipe.batch_size;
                        });
-  return needed_gib(bytes, calibration) * factor_at(calibration.spread, has_run ? 0 : work.memory_z);
+  return needed_gib(bytes, calibration) *
+         factor_at(calibration.spread, has_run ? 0 : work.memory_z);
 }
 
 // Empty if a stated global batch does not divide over this many GPUs.
@@ -141,7 +142,8 @@ GpuEstimate estimate_gpu(const GpuWork& work, const Recipe& recipe, const Gpu& g
   return estimate;
 }
 
-std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe, const std::vector<Gpu>& gpus, const Calibration& calibration) {
+std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe,
+                                 const std::vector<Gpu>& gpus, const Calibration& calibration) {
   std::vector<GpuBound> bounds(gpus.size());
   if (recipe.global_batch && !recipe.batch_size) { // their number would choose the batch
     return bounds;
@@ -155,11 +157,13 @@ std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe, cons
   }
   const double units = step.recipe.batch_size.value_or(1) * work.units_per_sample;
   std::ranges::transform(gpus, bounds.begin(), [&](const Gpu& gpu) {
-    if (!work.guessed_parameters && with_margin_gib(work, step, bytes, gpu, calibration.memory) > gpu.memory_gib) {
+    if (!work.guessed_parameters &&
+        with_margin_gib(work, step, bytes, gpu, calibration.memory) > gpu.memory_gib) {
       return GpuBound{.could_fit = false};
     }
     const GpuAnchor* anchor = nearest_anchor(work, gpu, step.recipe);
-    return GpuBound{units / step_time(step, gpu, calibration.gpu).device_s / (anchor != nullptr ? anchor->correction.device : 1)};
+    return GpuBound{units / step_time(step, gpu, calibration.gpu).device_s /
+                    (anchor != nullptr ? anchor->correction.device : 1)};
   });
   return bounds;
 }
@@ -177,7 +181,8 @@ DeviceEstimate on_machines(const GpuWork& work, const GpuEstimate& each, const I
   const double step_s = step_seconds(time);
   const double gpus = instance.gpus * nodes;
   const Exchange& exchange = each.exchange;
-  const Observed* observed = nodes > 1 ? observed_on(work.exchange_factors, instance.name) : nullptr;
+  const Observed* observed =
+      nodes > 1 ? observed_on(work.exchange_factors, instance.name) : nullptr;
   const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *each.gpu, nodes, sync) /
                              (observed != nullptr ? observed->factor : 1);
   const double steps = each.batching.accumulation;

@@ -36,7 +36,8 @@ void shard(Step& step, const ModelDescription& model) {
   const double width = bytes_of(formats_of(step.recipe.precision).products);
   const double gathered = width * gathered_parameters(model);
   step.tensors.push_back({TensorRole::weights, Lifetime::one_block, gathered});
-  step.tensors.push_back({TensorRole::gradients, Lifetime::one_block, step.recipe.lora > 0 ? 0 : gathered});
+  step.tensors.push_back(
+      {TensorRole::gradients, Lifetime::one_block, step.recipe.lora > 0 ? 0 : gathered});
   const Collective gather{CollectiveKind::all_gather,
                           width * std::max(model.parameters, step.trained_parameters), step.ranks};
   step.collectives.insert(

@@ -2,7 +2,6 @@
 
 #include "advisor/base/units.hpp"
 
-
 #include <algorithm>
 #include <cmath>
 
@@ -38,11 +37,10 @@ ArchitectureFactors factors_of(const Gpu& gpu, const GpuCalibration& calibration
   return found == known.end() ? ArchitectureFactors{} : found->second;
 }
 
-Roof roof_of(const Recipe& recipe, const Gpu& gpu,
-             const GpuCalibration& calibration) {
+Roof roof_of(const Recipe& recipe, const Gpu& gpu, const GpuCalibration& calibration) {
   const Precision precision = recipe.precision;
-Roof roof{.calibration = calibration,
-            
+  Roof roof{.calibration = calibration,
+
             .factors = factors_of(gpu, calibration),
             .software = calibration.software.at(static_cast<std::size_t>(recipe.software)),
             .sm_count = gpu.sm_count,
@@ -62,8 +60,7 @@ Roof roof{.calibration = calibration,
     const double flops = tflops * 1e12 * clock_share *
                          std::pow(*gpu.fp16_tflops / pivot_tflops, calibration.peak_exponent - 1);
     roof.conv_tensor_flops = flops / roof.factors.tensor_conv;
-    roof.matmul_tensor_flops =
-        flops / roof.factors.tensor_matmul;
+    roof.matmul_tensor_flops = flops / roof.factors.tensor_matmul;
   }
   // Having no published run must not help: what slows a card in one precision is kept in the other.
   const double carried_over =
@@ -79,10 +76,12 @@ double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& r
   const GpuCalibration& fitted = roof.calibration;
   const double outputs_per_sm = kernel.outputs / roof.sm_count;
   const auto filled = [&](const HalfSizes& half) {
-    return 1 / (1 + half.width / kernel.width + half.depth / kernel.depth + half.outputs_per_sm / outputs_per_sm);
+    return 1 / (1 + half.width / kernel.width + half.depth / kernel.depth +
+                half.outputs_per_sm / outputs_per_sm);
   };
   const double tensor_flops = kernel.format == NumberFormat::fp32 ? 0
-                              : is_convolution(kernel.kind) ? roof.conv_tensor_flops : roof.matmul_tensor_flops;
+                              : is_convolution(kernel.kind)       ? roof.conv_tensor_flops
+                                                                  : roof.matmul_tensor_flops;
   const double gain = kernel.suits_winograd ? fitted.winograd_gain : 1;
   // The libraries pick the faster kernel, so allowing tensor cores never slows one down.
   return std::max(roof.fp32_flops * cost.fp32_efficiency * gain * filled(fitted.fp32_half),
@@ -93,16 +92,20 @@ double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& r
 double kernel_seconds(const Kernel& kernel, const Roof& roof) {
   const GpuCalibration& fitted = roof.calibration;
   const KernelCost& cost = fitted.kernels.at(static_cast<std::size_t>(kernel.kind));
-  const double cached = roof.cache_bytes / (roof.cache_bytes + kernel.bytes / fitted.cache_reach + 1);
+  const double cached =
+      roof.cache_bytes / (roof.cache_bytes + kernel.bytes / fitted.cache_reach + 1);
   const double bytes = kernel.bytes * cost.traffic * (roof.mixed ? cost.mixed_traffic : 1) *
-                 (roof.nhwc ? cost.nhwc_traffic : 1) * (1 - cached) + kernel.weight_bytes * fitted.weight_traffic;
-  double compute_s = kernel.elements * cost.cycles * (roof.nhwc ? cost.nhwc_cycles : 1) / roof.cycles;
+                           (roof.nhwc ? cost.nhwc_traffic : 1) * (1 - cached) +
+                       kernel.weight_bytes * fitted.weight_traffic;
+  double compute_s =
+      kernel.elements * cost.cycles * (roof.nhwc ? cost.nhwc_cycles : 1) / roof.cycles;
   if (kernel.flops > 0) {
     compute_s += 3 * kernel.flops / flops_reached(kernel, cost, roof);
   }
   const double memory_s = bytes / roof.bytes;
   // A rounded corner: real kernels near the ridge reach neither roof.
-  double seconds = std::sqrt(compute_s * compute_s + memory_s * memory_s) + fitted.kernel_floor_us * 1e-6;
+  double seconds =
+      std::sqrt(compute_s * compute_s + memory_s * memory_s) + fitted.kernel_floor_us * 1e-6;
   seconds *= (kernel.forwards + kernel.backwards) / 3.0 *
              std::max(is_convolution(kernel.kind) ? roof.software.conv : roof.software.other, 1.0);
   seconds += (kernel.forwards + 2) * kernel.side_bytes / roof.bytes;
@@ -111,7 +114,8 @@ double kernel_seconds(const Kernel& kernel, const Roof& roof) {
 
 double launch_us(const Kernel& kernel, const GpuCalibration& fitted) {
   const double own_us = is_convolution(kernel.kind) ? fitted.conv_launch_us
-                        : kernel.has_weights ? fitted.weighted_launch_us : fitted.launch_us;
+                        : kernel.has_weights        ? fitted.weighted_launch_us
+                                                    : fitted.launch_us;
   const double side_us = kernel.side_products * (fitted.weighted_launch_us + fitted.launch_us);
   return kernel.count * (own_us + side_us) * (kernel.forwards + 2) / 3;
 }
@@ -120,18 +124,23 @@ double launch_us(const Kernel& kernel, const GpuCalibration& fitted) {
 
 StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calibration) {
   const Roof roof = roof_of(step.recipe, gpu, calibration);
-  StepTime time{.device_s = step.update_bytes * calibration.optimizer_traffic / roof.bytes / step.accumulation};
+  StepTime time{.device_s = step.update_bytes * calibration.optimizer_traffic / roof.bytes /
+                            step.accumulation};
   for (const Kernel& kernel : step.kernels) {
     time.device_s += kernel_seconds(kernel, roof);
     time.launch_s += launch_us(kernel, calibration);
   }
-  time.launch_s *= 1e-6 * (roof.mixed ? calibration.mixed_launch : 1) * std::max(roof.software.launch, 1.0);
+  time.launch_s *=
+      1e-6 * (roof.mixed ? calibration.mixed_launch : 1) * std::max(roof.software.launch, 1.0);
   return time;
 }
 
-StepTime on_host(StepTime time, double cpu_speed) { return {time.device_s, time.launch_s / cpu_speed}; }
+StepTime on_host(StepTime time, double cpu_speed) {
+  return {time.device_s, time.launch_s / cpu_speed};
+}
 
-std::vector<double> operator_seconds(const Step& step, std::size_t operators, const Gpu& gpu, const GpuCalibration& calibration) {
+std::vector<double> operator_seconds(const Step& step, std::size_t operators, const Gpu& gpu,
+                                     const GpuCalibration& calibration) {
   const Roof roof = roof_of(step.recipe, gpu, calibration);
   std::vector<double> seconds(operators);
   for (const Kernel& kernel : step.kernels) {

@@ -27,7 +27,8 @@ void drop_sample(Dataset& dataset, std::size_t index, const std::string& reason)
   const SampleRef bad = dataset.sample[index];
   dataset.sample.erase(dataset.sample.begin() + static_cast<std::ptrdiff_t>(index));
   if (dataset.sample.empty()) {
-    throw InputError({"no-image-decodes", {{"name", summary.name}, {"path", bad.path}, {"reason", reason}}});
+    throw InputError(
+        {"no-image-decodes", {{"name", summary.name}, {"path", bad.path}, {"reason", reason}}});
   }
   add_skipped(summary, bad.path, reason);
   summary.samples -= 1;
@@ -72,7 +73,9 @@ void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp&
     }
     if (timings.size() % timings_per_check == 0) {
       fit_timings(timings, dataset.summary, probe);
-      options.progress(in_words({"timing-images", {{"images", timings.size()}, {"percent", 100 * probe.relative_error}}}));
+      options.progress(
+          in_words({"timing-images",
+                    {{"images", timings.size()}, {"percent", 100 * probe.relative_error}}}));
       if (timings.size() >= least_timings && probe.relative_error <= options.wanted_error) {
         probe.stopped_by = "precision";
         break;

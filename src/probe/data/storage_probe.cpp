@@ -144,8 +144,7 @@ std::optional<StorageProbe> probe_storage(const Dataset& dataset, double time_li
     }
     return probe;
   }
-  why_not =
-      in_words({"reads-not-counted"});
+  why_not = in_words({"reads-not-counted"});
   return std::nullopt;
 }
 

@@ -15,7 +15,6 @@ namespace {
 
 constexpr double loading_allowance_s = 20; // cuDNN is a gigabyte to read from a cold disk
 
-
 const cuda::Module& load_module(const std::filesystem::path& path,
                                 const std::string& library_path) {
   ::setenv("ADVISOR_CUDA_LIBRARY_PATH", library_path.c_str(), 1);
@@ -57,10 +56,12 @@ Answer ask_module(const std::string& python, double time_limit_s,
     }
   }
   if (child.exit_code() != 0) {
-    answer.trouble = !child.exit_code() ? in_words({"stopped-at-time-limit"})
-                     : child.exit_code() == 1
-                         ? std::string(trim(child.error_tail()))
-                         : in_words({"crashed", {{"code", child.exit_code().value_or(0)}, {"output", last_words(child)}}});
+    answer.trouble =
+        !child.exit_code() ? in_words({"stopped-at-time-limit"})
+        : child.exit_code() == 1
+            ? std::string(trim(child.error_tail()))
+            : in_words({"crashed",
+                        {{"code", child.exit_code().value_or(0)}, {"output", last_words(child)}}});
   }
   return answer;
 }
@@ -72,16 +73,14 @@ std::vector<Need> examine_python(const std::string& python) {
     return Need{name, !version.empty(), version.empty() ? std::string(without) : version};
   };
   return {found("Python", "python ", in_words({"python-needed"})),
-          found("PyTorch", "package torch ",
-                in_words({"pytorch-needed"})),
+          found("PyTorch", "package torch ", in_words({"pytorch-needed"})),
           found("timm", "package timm ", in_words({"timm-needed"}))};
 }
 
 } // namespace
 
 Json to_json(const Need& need) {
-  return Json::object(
-      {{"name", need.name}, {"present", need.present}, {"detail", need.detail}});
+  return Json::object({{"name", need.name}, {"present", need.present}, {"detail", need.detail}});
 }
 
 bool may_have_gpu() { return has_gpu_driver() || std::getenv("ADVISOR_CUDA_MODULE") != nullptr; }
@@ -108,17 +107,16 @@ std::optional<GpuProbe> probe_gpu(const GpuRequest& request, const std::string& 
 std::vector<Need> examine_machine(const std::string& python) {
   std::vector<Need> needs = examine_python(python);
   const auto injection = injection_library();
-  needs.push_back(
-      {"Injection library", injection.has_value(),
-       injection ? injection->string() : in_words({"injection-needed"})});
+  needs.push_back({"Injection library", injection.has_value(),
+                   injection ? injection->string() : in_words({"injection-needed"})});
   const Answer answer = ask_module(python, loading_allowance_s, [](const cuda::Module& module) {
     send(Json::array(module.examine(), [](const Need& need) { return to_json(need); }));
   });
   needs.push_back({"CUDA module", answer.last.has_value(),
-                      answer.last ? cuda_module().value_or("").string() : answer.trouble});
+                   answer.last ? cuda_module().value_or("").string() : answer.trouble});
   if (!answer.last) {
-    needs.push_back(
-        {"GPU", has_gpu_driver(), has_gpu_driver() ? in_words({"driver-present"}) : in_words({"no-driver"})});
+    needs.push_back({"GPU", has_gpu_driver(),
+                     has_gpu_driver() ? in_words({"driver-present"}) : in_words({"no-driver"})});
     return needs;
   }
   for (const JsonView& item : answer.last->items()) {

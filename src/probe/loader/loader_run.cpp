@@ -1,10 +1,10 @@
 #include "loader_run.hpp"
 
+#include "../host/tree_usage.hpp"
 #include "advisor/base/plural.hpp"
 #include "advisor/base/python_helper.hpp"
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/steady_rate.hpp"
-#include "../host/tree_usage.hpp"
 
 #include <fmt/core.h>
 
@@ -166,15 +166,22 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
                                  int code) {
   if (code == (loader.command.empty() ? helper_bad_usage : shell_not_found)) {
     const char* field = loader.command.empty() ? "loader" : "loader-cmd";
-throw InputError({"bad-loader", {{"field", field}, {"output", trim(child.error_tail())}}, field});
+    throw InputError(
+        {"bad-loader", {{"field", field}, {"output", trim(child.error_tail())}}, field});
   }
-  throw Failure({"loader-failed", {{"workers", workers}, {"code", code}, {"hint", interpreter_hint(child)}, {"output", last_words(child)}}});
+  throw Failure({"loader-failed",
+                 {{"workers", workers},
+                  {"code", code},
+                  {"hint", interpreter_hint(child)},
+                  {"output", last_words(child)}}});
 }
 
 Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, const Record& record,
-                              int workers) {
+                          int workers) {
   if (child.exit_code()) {
-    return Finding{"loader-ended-early", {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
+    return Finding{
+        "loader-ended-early",
+        {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
   }
   // The helper and its forked workers answer with every thread's stack.
   std::vector<ProcessStatus> asked =
@@ -186,7 +193,9 @@ Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, const R
       child.read_lines(0.02);
     }
   }
-  return Finding{"loader-timed-out", {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
+  return Finding{
+      "loader-timed-out",
+      {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
 }
 
 } // namespace
@@ -227,7 +236,8 @@ RunResult run_loader(const UserLoader& loader, int workers, int batch_size, RunL
   LoaderRun run = summarize(record, *rate, workers);
   const bool crowded = was_crowded(record.looks, workers);
   run.throttled = crowded || throttled_periods("/") > throttled_before;
-  return {run, {},
+  return {run,
+          {},
           record.arrivals.front().seconds - start,
           record.total_samples,
           rate->includes_restarts,

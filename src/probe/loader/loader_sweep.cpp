@@ -51,11 +51,13 @@ void add_sweep_warnings(const UserLoader& loader, LoaderSweep& sweep, bool inclu
   const LoaderRun& run = runs.back();
   if (run.batch_items &&
       std::abs(std::log(*run.batch_items / sweep.probe.batch_size)) > std::log(1.5)) {
-    sweep.probe.warnings.push_back({"odd-batch-count", {{"items", *run.batch_items}, {"batch_size", sweep.probe.batch_size}}, "loader"});
+    sweep.probe.warnings.push_back(
+        {"odd-batch-count",
+         {{"items", *run.batch_items}, {"batch_size", sweep.probe.batch_size}},
+         "loader"});
   }
   if (loader.counts_units && run.batch_items == run.batch_samples) {
-    sweep.probe.warnings.push_back(
-        {"one-unit-a-sample", {}, "unit"});
+    sweep.probe.warnings.push_back({"one-unit-a-sample", {}, "unit"});
   }
   if (includes_restarts) {
     sweep.probe.warnings.push_back({"loader-restarts", {}, "loader"});
@@ -113,8 +115,7 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
   sweep.probe.reference_ms = reference.mean_ms();
   add_sweep_warnings(loader, sweep, includes_restarts);
   if (crowded) {
-    sweep.probe.warnings.push_back(
-        {"cpus-crowded"});
+    sweep.probe.warnings.push_back({"cpus-crowded"});
   }
   return sweep;
 }

@@ -19,8 +19,8 @@ namespace {
 // A CUDA call takes some microseconds. One that takes this long is waiting for the GPU.
 constexpr double blocked_us = 200;
 
-// From `tools/py benchmarks.run --only profiler`, whose operators do next to no work. So the time that
-// each event costs carries over, and the slowdown is the worst that there can be.
+// From `tools/py benchmarks.run --only profiler`, whose operators do next to no work. So the time
+// that each event costs carries over, and the slowdown is the worst that there can be.
 struct Overhead {
   double event_us = 0;
   double slowdown = 1;
@@ -185,15 +185,13 @@ private:
     }
     std::vector<Finding> warnings;
     if (devices_.size() > 1) {
-      warnings.push_back(
-          {"trace-of-several-gpus", {{"devices", devices_.size()}}, "trace"});
+      warnings.push_back({"trace-of-several-gpus", {{"devices", devices_.size()}}, "trace"});
     }
     if (exchanges_more_) {
       warnings.push_back({"trace-exchanges-more", {}, "trace"});
     }
     if (is_host_bound(summary) && !summary.loader_wait_ms) {
-      warnings.push_back(
-          {"trace-without-loader", {}, "trace"});
+      warnings.push_back({"trace-without-loader", {}, "trace"});
     }
     return warnings;
   }

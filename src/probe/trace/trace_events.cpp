@@ -164,10 +164,9 @@ public:
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& /*error*/) override {
-    throw InputError(events_ == 0 ? Finding{"not-a-trace"}
-                     : bytes_.ended()
-                         ? Finding{"trace-cut-off"}
-                         : Finding{"trace-damaged", {{"position", position}}});
+    throw InputError(events_ == 0     ? Finding{"not-a-trace"}
+                     : bytes_.ended() ? Finding{"trace-cut-off"}
+                                      : Finding{"trace-damaged", {{"position", position}}});
   }
 
   [[nodiscard]] TraceHeader header() const {
@@ -178,8 +177,6 @@ public:
   }
 
 private:
-  
-
   void descend() {
     if (keys_.size() == max_depth) {
       throw InputError(Finding{"not-a-trace"});

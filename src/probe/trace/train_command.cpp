@@ -1,5 +1,6 @@
 // Traces an unmodified training command, through the library that the CUDA driver loads into it.
 
+#include "../gpu/cuda_files.hpp"
 #include "advisor/base/error.hpp"
 #include "advisor/base/plural.hpp"
 #include "advisor/base/process.hpp"
@@ -7,7 +8,6 @@
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/timeline.hpp"
 #include "advisor/probe/trace.hpp"
-#include "../gpu/cuda_files.hpp"
 
 #include <fmt/core.h>
 #include <sys/mman.h>
@@ -161,7 +161,8 @@ void add_host_side(TraceSummary& summary) {
     summary.warnings.push_back({"gpu-waits", {{"stall_ms", stall_ms}}, "train-cmd"});
   }
   if (summary.dropped_records > 0) {
-    summary.warnings.push_back({"records-dropped", {{"dropped_records", summary.dropped_records}}, "train-cmd"});
+    summary.warnings.push_back(
+        {"records-dropped", {{"dropped_records", summary.dropped_records}}, "train-cmd"});
   }
 }
 
@@ -169,16 +170,16 @@ void add_host_side(TraceSummary& summary) {
   if (child.exit_code() == shell_not_found) {
     throw InputError({"no-such-command", {{"output", trim(child.error_tail())}}, "train-cmd"});
   }
-  const Finding ending =
-      child.exit_code() ? Finding{"command-ended", {{"code", child.exit_code().value_or(0)}}}
-                        : Finding{"command-stopped"};
-  const Finding why =
-      !recording.error().empty() ? Finding{"command-untraceable", {{"cause", recording.error()}}}
-      : recording.forward_only()
-          ? Finding{"command-forward-only"}
-      : recording.started() ? Finding{"command-without-steps"}
-                            : Finding{"command-without-cuda"};
-  throw Failure({"command-gave-no-steps", {{"ending", ending}, {"why", why}, {"output", last_words(child)}}});
+  const Finding ending = child.exit_code()
+                             ? Finding{"command-ended", {{"code", child.exit_code().value_or(0)}}}
+                             : Finding{"command-stopped"};
+  const Finding why = !recording.error().empty()
+                          ? Finding{"command-untraceable", {{"cause", recording.error()}}}
+                      : recording.forward_only() ? Finding{"command-forward-only"}
+                      : recording.started()      ? Finding{"command-without-steps"}
+                                                 : Finding{"command-without-cuda"};
+  throw Failure(
+      {"command-gave-no-steps", {{"ending", ending}, {"why", why}, {"output", last_words(child)}}});
 }
 
 } // namespace

@@ -15,8 +15,7 @@ struct ColdFetch {
   double wait_s = 0;                // of one reader, for one sample
   double reads_per_sample = 0;
 };
-ColdFetch cold_fetch(const Rental& rental, double sample_bytes,
-                     const Assumptions& assumptions);
+ColdFetch cold_fetch(const Rental& rental, double sample_bytes, const Assumptions& assumptions);
 
 // The share of reads that an LRU cache serves when every epoch is shuffled anew.
 double shuffled_hit_rate(double cache_gib, double data_gib);

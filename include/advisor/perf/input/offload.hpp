@@ -19,7 +19,7 @@ struct Offload {
   double output_pixels = 0;
   double augment_factor = 1; // the user's own augmentation, over crop and flip
   bool is_own_loader = false;
-PlacementCalibration fitted;
+  PlacementCalibration fitted;
   const Gpu* probed_gpu = nullptr; // on which these were timed, at the job's input size
   GpuDecode decode;
   std::optional<GpuSharing> sharing;
@@ -27,6 +27,7 @@ PlacementCalibration fitted;
 };
 
 // Empty unless the data are images of a known size. `own` is the job's pipeline on the CPU.
-std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& own, const Catalog& catalog, const Calibration& calibration);
+std::optional<Offload> offload_of(const InputFacts& facts, const PipelineCost& own,
+                                  const Catalog& catalog, const Calibration& calibration);
 
 } // namespace advisor

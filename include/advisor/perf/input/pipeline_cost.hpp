@@ -44,7 +44,7 @@ struct PipelineCost {
   Basis basis = Basis::estimated; // on any other
   Spread spread;
   int workers_measured = 1;
-  Spread spread_per_doubling; // of the workers, beyond those
+  Spread spread_per_doubling;   // of the workers, beyond those
   double other_cpu_error = 0;   // in natural logs, of scaling it to a CPU that is known
   double unknown_cpu_error = 0; // and to one that is not
   Finding evidence;

@@ -3,8 +3,8 @@
 // Helpers preprocess beside the nodes' own workers, and ship the loader's tensors to them.
 
 #include "advisor/perf/configuration.hpp"
-#include "advisor/perf/input/input.hpp"
 #include "advisor/perf/input/cpu_stage.hpp"
+#include "advisor/perf/input/input.hpp"
 
 namespace advisor {
 
@@ -12,7 +12,8 @@ namespace advisor {
 inline constexpr int waiting_workers_per_vcpu = 8;
 
 // `own` is the job's pipeline on the nodes' CPUs.
-Remote remote_of(const PipelineCost& own, const std::vector<RemoteRun>& runs, const Catalog& catalog, const Calibration& calibration);
+Remote remote_of(const PipelineCost& own, const std::vector<RemoteRun>& runs,
+                 const Catalog& catalog, const Calibration& calibration);
 
 // On each helper. `wait_s` is how long one blocks on storage for a sample.
 int helper_workers(const Input& input, const Configuration& config, double wait_s);

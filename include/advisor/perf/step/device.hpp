@@ -16,7 +16,7 @@ struct GpuWork {
   // Where it stands in for one that nobody named. Its memory is then not known.
   std::optional<double> guessed_parameters;
   bool gradients_seen = false; // in a trace, so that their number is more than a guess
-double units_per_sample = 1;
+  double units_per_sample = 1;
   std::vector<GpuAnchor> anchors;
   std::vector<Observed> exchange_factors; // by instance type
   double uncosted_share = 0;
@@ -54,7 +54,8 @@ struct GpuBound {
   double per_s = unlimited;
   bool could_fit = true;
 };
-std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe, const std::vector<Gpu>& gpus, const Calibration& calibration);
+std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe,
+                                 const std::vector<Gpu>& gpus, const Calibration& calibration);
 
 // The same as its `needed_gib`, of a recipe that has its batch size.
 double most_needed_gib(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,

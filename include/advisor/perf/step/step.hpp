@@ -26,8 +26,8 @@ struct Kernel {
   bool has_weights = false;
   bool in_block = false; // or anywhere in a model that has no blocks
   int forwards = 1;
-  int backwards = 2;      // the gradients of its inputs and of its weights
-  double side_bytes = 0;  // of thin products and sums beside it, which memory alone bounds
+  int backwards = 2;     // the gradients of its inputs and of its weights
+  double side_bytes = 0; // of thin products and sums beside it, which memory alone bounds
   int side_products = 0;
 };
 

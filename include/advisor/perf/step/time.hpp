@@ -18,7 +18,8 @@ StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calib
 StepTime on_host(StepTime time, double cpu_speed);
 
 // What each of the model's operators adds to `device_s`.
-std::vector<double> operator_seconds(const Step& step, std::size_t operators, const Gpu& gpu, const GpuCalibration& calibration);
+std::vector<double> operator_seconds(const Step& step, std::size_t operators, const Gpu& gpu,
+                                     const GpuCalibration& calibration);
 
 // The two overlap, but not perfectly: some kernels are short and others long.
 double step_seconds(StepTime time);

@@ -7,6 +7,7 @@
 {"table-too-large", "the table is past the limit of {max_rows} rows or {max_cells} cells"},
 {"no-libcurl", "cannot load libcurl.so.4, or it lacks {name}. Install the system's curl package."},
 {"cannot-write", "cannot write {path}: {reason}. Nothing was changed; choose another path."},
+{"read-only", "cannot write {path}: it is read-only. Nothing was changed; choose another path."},
 {"file-too-large",
  "{path} is larger than {max_bytes:bytes}, so it is not the kind of file expected."},
 {"cannot-read", "cannot read {path}: {cause}. Check the path."},

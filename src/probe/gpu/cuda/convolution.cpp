@@ -105,7 +105,8 @@ Launch first_that_runs(const ConvolutionShape& shape, const OperatorContext& con
 std::pair<bool, std::string> cudnn_status() {
   return load_cudnn()
              ? std::pair{true, std::to_string(cudnnGetVersion())}
-             : std::pair{false, std::string("libcudnn.so.9 was not found; install PyTorch, which " "brings it, or name an interpreter that has")};
+             : std::pair{false, std::string("libcudnn.so.9 was not found; install PyTorch, which "
+                                            "brings it, or name an interpreter that has")};
 }
 
 Launch prepare_convolution(const ConvolutionShape& shape, OperatorContext& context) {

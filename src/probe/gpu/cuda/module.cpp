@@ -77,7 +77,10 @@ std::vector<Launch> probe_operators(const GpuRequest& request, const Timer& time
     }
   }
   for (const std::string& trouble : troubles) {
-    probe.warnings.push_back({"operators-untimed", {{"timed", probe.operators.size()}, {"operators", request.operators.size()}, {"cause", trouble}}});
+    probe.warnings.push_back({"operators-untimed",
+                              {{"timed", probe.operators.size()},
+                               {"operators", request.operators.size()},
+                               {"cause", trouble}}});
   }
   return heaviest;
 }
@@ -136,12 +139,12 @@ std::vector<Need> examine() {
     int driver = 0;
     cudaDriverGetVersion(&driver);
     needs.push_back({"GPU", false,
-                        driver == 0 ? "no NVIDIA driver; predictions need none"
-                        : driver / 1000 < CUDART_VERSION / 1000
-                            ? "the driver is too old for CUDA " +
-                                  std::to_string(CUDART_VERSION / 1000) +
-                                  "; update it, or build with an older toolkit"
-                            : "the driver shows none; check CUDA_VISIBLE_DEVICES"});
+                     driver == 0 ? "no NVIDIA driver; predictions need none"
+                     : driver / 1000 < CUDART_VERSION / 1000
+                         ? "the driver is too old for CUDA " +
+                               std::to_string(CUDART_VERSION / 1000) +
+                               "; update it, or build with an older toolkit"
+                         : "the driver shows none; check CUDA_VISIBLE_DEVICES"});
   }
   const std::uint32_t cupti = cupti_version();
   needs.push_back({"CUPTI", cupti != 0, cupti != 0 ? std::to_string(cupti) : start_recording()});

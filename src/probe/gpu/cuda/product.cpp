@@ -78,7 +78,8 @@ Launch prepare_pass(const Matrix& a, cublasOperation_t a_as, const Matrix& b,
 std::pair<bool, std::string> cublas_status() {
   return load_cublas()
              ? std::pair{true, std::to_string(cublasLtGetVersion())}
-             : std::pair{false, std::string("libcublasLt was not found; install PyTorch, which " "brings it, or name an interpreter that has")};
+             : std::pair{false, std::string("libcublasLt was not found; install PyTorch, which "
+                                            "brings it, or name an interpreter that has")};
 }
 
 Launch prepare_product(const ProductShape& shape, OperatorContext& context) {

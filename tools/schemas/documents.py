@@ -1,0 +1,135 @@
+"""The schema of each kind of file. A candidate's comes from the program's own declarations."""
+
+from .parts import (
+    AMOUNT,
+    COUNT,
+    FLAG,
+    PRIVATE,
+    SHARE,
+    SIGNED,
+    TEXT,
+    Schema,
+    added,
+    each,
+    many,
+    maybe,
+    one_of,
+    record,
+)
+
+DATASET = {
+    **record(
+        "Dataset",
+        format=TEXT,
+        samples=COUNT,
+        bytes=AMOUNT,
+        exact=FLAG,
+        skipped=many(record(path=TEXT, reason=TEXT)),
+    ),
+    "additionalProperties": True,
+}
+
+
+def job_settings(candidate: Schema) -> dict[str, Schema]:
+    recipe = candidate["properties"]["recipe"]["properties"]
+    return {
+        **{key: recipe[key] for key in ("precision", "layout", "global_batch")},
+        "training": PRIVATE,
+        "loader": TEXT,
+        "epochs": AMOUNT,
+        **each(maybe(COUNT), "input_size batch_per_gpu samples"),
+        "keep_checkpoints": added(maybe(COUNT)),
+        "checkpoint_mib_s": added(maybe(AMOUNT)),
+        **each(maybe(AMOUNT), "checkpoint_every_s spot_life_s"),
+        "unit": maybe(TEXT),
+        "data_location": candidate["properties"]["data_from"],
+        "dataset": maybe(DATASET),
+    }
+
+
+def workload(candidate: Schema) -> Schema:
+    return record(
+        "Workload", summary=TEXT, digest=TEXT, model=maybe(TEXT), **job_settings(candidate)
+    )
+
+
+def profile(candidate: Schema) -> Schema:
+    trace = record(
+        gpu=maybe(TEXT), steps=COUNT, **each(maybe(AMOUNT), "step_ms kernel_ms loader_wait_ms")
+    )
+    return record(
+        **job_settings(candidate),
+        **each(maybe(PRIVATE), "model cpu_probe storage_probe loader_probe gpu_probe cpu_time"),
+        trace=maybe({**trace, "additionalProperties": True}),
+        gpu_rates=many(PRIVATE),
+        corrections=PRIVATE,
+        warnings=many(TEXT),
+        findings=added(candidate["properties"]["findings"]),
+    )
+
+
+def prediction(candidate: Schema) -> Schema:
+    return {
+        "type": "object",
+        "required": [*candidate["required"], "workload"],
+        "properties": {**candidate["properties"], "workload": workload(candidate)},
+    }
+
+
+def plan(candidate: Schema) -> Schema:
+    fields = candidate["properties"]
+    market, a_range = fields["market"]["anyOf"][0], fields["samples_per_s"]
+    return record(
+        workload=workload(candidate),
+        target=record(
+            **each(maybe(AMOUNT), "deadline_hours samples_per_s budget_usd"),
+            minimize=one_of("cost time"),
+            confidence=SHARE,
+        ),
+        filters=record(
+            **each(many(TEXT), "clouds regions gpus instances storage allow"),
+            markets=many(market),
+            max_nodes=COUNT,
+            max_global_batch=maybe(COUNT),
+        ),
+        **each(maybe(candidate), "recommendation on_spot"),
+        infeasible=maybe(
+            record("Infeasible", constraint=TEXT, reason=TEXT, nearest=maybe(candidate))
+        ),
+        alternatives=many(candidate),
+        tie=maybe(record(alternatives=many(COUNT), settled_by=TEXT)),
+        frontier=many(
+            record(
+                **each(TEXT, "cloud region instance"),
+                **{key: fields[key] for key in ("nodes", "data_format", "placement")},
+                market=market,
+                storage=maybe(TEXT),
+                **each(a_range, "hours cost_usd"),
+            )
+        ),
+        vcpu_curve=many(
+            record(
+                vcpus_per_gpu=AMOUNT,
+                instance=maybe(TEXT),
+                samples_per_s=a_range,
+                cost_usd=maybe(a_range),
+            )
+        ),
+        current=maybe(record(saving_usd=maybe(SIGNED), candidate=candidate)),
+        lowest_hourly=maybe(record(why_it_lost=TEXT, candidate=candidate)),
+        suggestions=many(
+            record(
+                "Suggestion",
+                **each(TEXT, "change summary"),
+                flags=added(many(TEXT)),
+                **each(maybe(SIGNED), "saving_usd saving_hours"),
+                one_off_usd=AMOUNT,
+                candidate=candidate,
+            )
+        ),
+        search=record(configurations=COUNT),
+        prices_as_of=maybe(TEXT),
+        prices_digest=TEXT,
+        **each(many(TEXT), "fallbacks warnings not_modelled"),
+        findings=added(fields["findings"]),
+    )
