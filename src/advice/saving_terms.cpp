@@ -24,8 +24,8 @@ std::string change_name(const Setting& setting) {
   if (field.key == "batch_size") {
     return "batch";
   }
-  if (field.key == "recompute" && setting.value != name_of(Recompute::selective)) {
-    return setting.value == name_of(Recompute::full) ? "checkpointing" : "no-checkpointing";
+  if (field.key == "recompute" && (setting.value == "full" || setting.value == "none")) {
+    return setting.value == "full" ? "checkpointing" : "no-checkpointing";
   }
   return field.names.empty() ? replaced(std::string(field.key), "_", "-") : setting.value;
 }

@@ -44,7 +44,7 @@ Texts settings_of(const std::vector<FlagGroup>& groups) {
     bool* const* on = std::get_if<bool*>(&flag.target);
     const auto* preset = std::get_if<Preset>(&flag.target);
     if ((on != nullptr && **on) ||
-        (preset != nullptr && *preset->text && !texts.contains(preset->text))) {
+        (preset != nullptr && *preset->text == preset->value && !texts.contains(preset->text))) {
       settings.push_back(key_of(flag));
     }
   }

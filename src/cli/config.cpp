@@ -23,14 +23,11 @@ constexpr std::size_t max_bytes = 256U << 10U;
 constexpr std::ptrdiff_t max_key_parts = 100;
 
 // Either flag of a pair, once set, shuts out the other's setting.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> rivals = {
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> rivals = {
     {{"data", "dataset"},
      {"samples", "data-size"},
      {"loader", "loader-cmd"},
-     {"trace", "train-cmd"},
-     {"activation-checkpointing", "no-activation-checkpointing"},
-     {"activation-checkpointing", "recompute"},
-     {"no-activation-checkpointing", "recompute"}}};
+     {"trace", "train-cmd"}}};
 
 struct Entry {
   std::string command; // empty at the top
@@ -231,13 +228,14 @@ apply_config(const ConfigFlags& config, const Command& command, const std::vecto
   collect(table, "", file, settings);
   const std::vector<Flag> flags = flags_of(command);
   std::set<std::string> taken;
-  for (const Flag& flag : flags) {
-    if (is_set(flag)) {
-      taken.insert(key_of(flag));
-    }
-  }
+
   std::vector<std::pair<std::string, std::string>> places;
   for (const std::string& level : {command.name, std::string()}) {
+    for (const Flag& flag : flags) { // with the other spellings of what is set
+      if (is_set(flag)) {
+        taken.insert(key_of(flag));
+      }
+    }
     add_rivals(taken);
     for (const Entry& setting : settings) {
       try {

@@ -36,6 +36,11 @@ FlagGroup describe(ModelFlags& flags) {
   for (const RecipeField& field : recipe_fields()) {
     Text& target = flags.recipe[field.key];
     group.flags.push_back(recipe_flag(field, target));
+    if (field.is_switch) {
+      group.flags.push_back({flag_of("no-" + std::string(field.key)), "",
+                             "Where a profile or a config file has it on",
+                             Preset{&target, "false"}});
+    }
     for (const Alias& alias : aliases) {
       if (alias.of == field.key) {
         group.flags.push_back({flag_of(alias.key), "", std::string(alias.help),

@@ -184,7 +184,7 @@ def test_a_config_is_its_flags_from_any_folder(config):
 def test_the_command_line_wins_over_a_key_and_its_rival(config, photos):
     flags = ("--epochs", 3, "--data", photos, "--loader", "synthetic")
     profile = run_json("profile", "--config", config, *flags, "--no-activation-checkpointing")
-    assert not profile["training"]["activation_checkpointing"]
+    assert profile["training"]["recompute"] == "none"
     assert (profile["epochs"], profile["dataset"]["samples"]) == (3, 24)
 
 

@@ -89,7 +89,7 @@ def test_shipped_models_and_configs_match_pytorchs_own_counts(tmp_path):
         """
         import json, sys, torch, transformers as hf
         from torch.utils.flop_counter import FlopCounterMode
-        from models.zoo import build_named
+        from describe.zoo import build_named
 
         def count(model, size, text):
             batch = torch.zeros(2, size).long() if text else torch.empty(2, 3, size, size)
@@ -137,7 +137,7 @@ def exports(tmp_path_factory):
     in_torch(
         """
         import sys, torch, onnx
-        from models.zoo import build_named
+        from describe.zoo import build_named
 
         def export(name, batch, **options):
             model = build_named(name, batch.shape[-1]).eval()
@@ -258,7 +258,8 @@ def test_training_flags_decide_what_fits():
         job = ("--model", "llama_7b", "--precision", "bf16", "--gpu", gpu)
         return run_json("predict", *job, *flags, code=code)
 
-    assert "--lora" in llama(code=3)["reason"]
+    assert "--precision bf16-true" in llama(code=3)["reason"]
+    assert "--lora" in llama(gpu="a10g", code=3)["reason"]
     assert "--sharding fsdp" in llama("--gpus", 8, code=3)["reason"]
     sharded = llama("--gpus", 8, "--sharding", "fsdp")
     recomputed = llama("--gpus", 8, "--sharding", "fsdp", "--activation-checkpointing")

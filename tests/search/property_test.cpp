@@ -1,6 +1,7 @@
 // What must hold of the search on any catalog, on seeded random ones.
 
 #include "advisor/output/json.hpp"
+#include "advisor/search/search.hpp"
 #include "paper.hpp"
 
 #include <oneapi/tbb/global_control.h>
@@ -217,6 +218,40 @@ TEST_CASE("a change is suggested exactly when an exhaustive search with it gains
     }
   }
   CHECK(gained.size() == 2);
+}
+
+TEST_CASE("one search over several recipes finds the best of their exhaustive searches") {
+  std::set<Recipe> winners;
+  for (unsigned seed = 500; seed < 520; ++seed) {
+    INFO("seed " << seed);
+    Dice dice(seed);
+    Paper paper = random_paper(dice);
+    paper.request.target.minimize = Objective::cost;
+    const Job job = paper.job();
+    const auto best_of = [&](const std::vector<Recipe>& recipes, bool exhaustive) {
+      SearchRequest request = paper.request;
+      request.recipes = recipes;
+      request.exhaustive = exhaustive;
+      SearchCache cache(job);
+      Search search(job, cache, request);
+      const MachineType* first = search.next();
+      if (first == nullptr) {
+        return unlimited;
+      }
+      if (!exhaustive) {
+        winners.insert(must(first->best).config.training->recipe);
+      }
+      return must(first->best).standing.mid.usd;
+    };
+    const std::vector<Recipe> recipes = {
+        {.batch_size = 25}, {.batch_size = 200}, {.batch_size = 400, .recompute = Recompute::full}};
+    double least_usd = unlimited;
+    for (const Recipe& recipe : recipes) {
+      least_usd = std::min(least_usd, best_of({recipe}, true));
+    }
+    CHECK(best_of(recipes, false) == least_usd);
+  }
+  CHECK(winners.size() > 1);
 }
 
 TEST_CASE("the catalog's order and the number of threads do not change one byte") {

@@ -31,10 +31,24 @@ def leaves(node, path=(), first_only=False):
         yield path, node
 
 
+def as_now_named(path, value):
+    """Where a value of the first release is kept today."""
+    if path == ("training", "activation_checkpointing"):
+        return ("training", "recompute"), "full" if value else "none"
+    names = {"lora_rank": "lora"}
+    if path[0] == "gpu_rates":
+        names = {"settings": "recipe", "batch": "batch_size"}
+    return tuple(names.get(key, key) for key in path), value
+
+
 @pytest.mark.parametrize("name", ["profile.json", "profile-traced.json"])
-def test_a_version_1_profile_opens_whole(name):
-    again = dict(leaves(run_json("profile", "--no-gpu-probe", "--profile", V1 / name)))
-    stored = dict(leaves(json.loads((V1 / name).read_text())))
+@pytest.mark.parametrize("training", [{}, {"activation_checkpointing": True, "lora_rank": 8}])
+def test_a_version_1_profile_opens_whole(name, training, tmp_path):
+    profile = json.loads((V1 / name).read_text())
+    profile["training"] |= training
+    (tmp_path / name).write_text(json.dumps(profile))
+    again = dict(leaves(run_json("profile", "--no-gpu-probe", "--profile", tmp_path / name)))
+    stored = dict(as_now_named(*leaf) for leaf in leaves(profile))
     del stored["schema_version",]
     assert {path: again.get(path) for path in stored} == pytest.approx(stored)
     assert run_json("recommend", "--profile", V1 / name)["recommendation"]

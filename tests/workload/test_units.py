@@ -17,7 +17,7 @@ def target_of(*flags):
 @pytest.mark.parametrize("unit", ["Tokens", "TOKENS", "token", " tok"])
 def test_tokens_are_tokens_however_they_are_spelt(unit):
     job = ("recommend", *GPT2, "--samples", "1B", "--unit")
-    assert run(*job, unit).stdout == run(*job, "tokens").stdout
+    assert run_json(*job, unit) == run_json(*job, "tokens")
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ Table read_table(const std::filesystem::path& folder, const Catalog& catalog) {
   Table table;
   for (const CsvRow& row : read_csv(folder / "observations.csv", {"kind"}).rows) {
     const std::string kind = text(row, "kind");
-    if (kind == "run" || find_gpu(catalog, text(row, "gpu")) == nullptr) {
+    if (kind == "run" || kind == "language" || find_gpu(catalog, text(row, "gpu")) == nullptr) {
       continue; // whole runs go through the real program
     }
     if (kind == "exchange") {

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from common.tables import Record, Row, read_table
 
+from .language_runs import can_be_said, language_run
 from .whole_run_setups import whole_run
 
 DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
@@ -23,7 +24,7 @@ COLUMNS = (
     f"model input_size {RECIPE} attention software fp32_products "
     "gpu gpus nodes cloud instance vcpus cpu ram_gib network_gbps workers "
     "loader storage data_format placement sample_bytes "
-    "samples_per_s peak_gib tensors_only bytes seconds "  # what was seen
+    "samples_per_s peak_gib tensors_only out_of_memory bytes seconds "  # what was seen
     "scored scales anchor input_bound"
 ).split()
 
@@ -167,6 +168,7 @@ def write_table(measurements: Path, folder: Path) -> Path:
     steps = [*rates(timed), *peaks(read("gpu_memory"), timed)]
     records = [row for row in steps if f"{row['model']}@{row['input_size']}" in described]
     records += [*exchanges(read("allreduce")), *map(whole_run, read("end_to_end"))]
+    records += map(language_run, filter(can_be_said, read("llm/llm_runs")))
     path = folder / "observations.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.DictWriter(file, COLUMNS, lineterminator="\n")

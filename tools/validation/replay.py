@@ -16,7 +16,7 @@ from benchmarks.ratios import print_row
 from common.tables import read_table
 from loaders.bench import ROOT
 
-from . import whole_runs
+from . import language_runs, whole_runs
 from .observations import write_table
 
 Cells = list[str]
@@ -82,7 +82,9 @@ def main() -> None:
         steps = rows_in(
             subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         )
-        whole = whole_runs.score(read_table(table))
+        observations = read_table(table)
+    whole = whole_runs.score(observations)
+    steps += language_runs.score(observations, args.reference / "measurements/llm/configs")
     print_table("Rows|Count|Error: median / p90|Linear scaling|Inside the range", whole)
     print_table("Case|Rows|Error: median / p90|Bias", steps)
     page = (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")

@@ -25,7 +25,8 @@ std::vector<std::string> arguments_for(const std::string& setting) {
   const bool is_switch = std::ranges::any_of(recipe_fields(), [&](const RecipeField& field) {
     return field.is_switch && flag_of(field.key) == flag_of(key);
   });
-  return is_switch ? std::vector{flag_of(key)} : std::vector{flag_of(key), value};
+  return is_switch ? std::vector{flag_of(value == "false" ? "no-" + key : key)}
+                   : std::vector{flag_of(key), value};
 }
 
 std::string for_a_shell(const std::string& setting) {
@@ -63,7 +64,8 @@ std::string command_text(std::string_view command, std::vector<std::string> sett
                          const std::vector<std::string>& changes, std::size_t indent) {
   constexpr std::size_t width = 98; // with room for the backslash
   std::erase_if(settings, [&](const std::string& setting) {
-    return std::ranges::count(changes, key_in(setting), key_in) > 0;
+    const std::string key = key_in(setting);
+    return std::ranges::count(changes, key.starts_with("no-") ? key.substr(3) : key, key_in) > 0;
   });
   settings.insert(settings.end(), changes.begin(), changes.end());
   std::string text;
