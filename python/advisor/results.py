@@ -24,6 +24,7 @@ class Dataset(TypedDict):
 class Workload(TypedDict):
     summary: str
     digest: str
+    digest_kind: str
     model: str | None
     precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true"]
     layout: Literal["nchw", "nhwc"]

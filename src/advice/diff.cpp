@@ -26,18 +26,46 @@ std::vector<ChangedSetting> changes_between(SettingTexts before, SettingTexts af
   return changes;
 }
 
-const Candidate* same_machine(const Plan& plan, const Candidate& wanted) {
-  const auto key = [](const Candidate& row) {
-    return std::tie(row.cloud, row.region, row.instance, row.market);
-  };
-  std::vector<const Candidate*> rows = {plan.recommendation ? &*plan.recommendation : nullptr,
-                                        plan.current ? &*plan.current : nullptr};
+std::vector<const Candidate*> rows_of(const Plan& plan) {
+  std::vector<const Candidate*> rows;
+  for (const auto* row : {&plan.recommendation, &plan.current}) {
+    if (*row) {
+      rows.push_back(&**row);
+    }
+  }
   for (const Candidate& row : plan.alternatives) {
     rows.push_back(&row);
   }
-  const auto found = std::ranges::find_if(
-      rows, [&](const Candidate* row) { return row != nullptr && key(*row) == key(wanted); });
+  return rows;
+}
+
+const Candidate* same_machine(const Plan& plan, const Candidate& wanted) {
+  const auto key = [](const Candidate* row) {
+    return std::tie(row->cloud, row->region, row->instance, row->market);
+  };
+  const std::vector<const Candidate*> rows = rows_of(plan);
+  const auto found = std::ranges::find(rows, key(&wanted), key);
   return found == rows.end() ? nullptr : *found;
+}
+
+// Where the digests cannot tell, a machine that is set up alike in both plans can.
+bool is_remeasured(const SavedPlan& before, const SavedPlan& after) {
+  if (before.digest_kind == after.digest_kind) {
+    return before.workload_digest != after.workload_digest;
+  }
+  const auto setup = [](const Candidate& row) {
+    return std::tuple(row.nodes, row.loader_workers, row.placement, row.data_format);
+  };
+  const auto rate = [](const Candidate& row, Stage stage) {
+    return rate_of(row, stage).value_or(Range{}).mid;
+  };
+  return std::ranges::any_of(rows_of(before.plan), [&](const Candidate* then) {
+    const Candidate* now = same_machine(after.plan, *then);
+    return now != nullptr && setup(*now) == setup(*then) &&
+           std::ranges::any_of(std::array{Stage::cpu, Stage::gpu}, [&](Stage stage) {
+             return std::abs(rate(*now, stage) - rate(*then, stage)) > 1e-6 * rate(*then, stage);
+           });
+  });
 }
 
 // What `used` would cost more at the prices of `priced`, on the same machine. A line that only one
@@ -103,7 +131,7 @@ PlanDiff diff_plans(const SavedPlan& before, const SavedPlan& after) {
                 .workload = changes_between(before.workload, after.workload),
                 .request = changes_between(before.request, after.request),
                 .repriced = before.plan.prices_digest != after.plan.prices_digest};
-  diff.remeasured = diff.workload.empty() && before.workload_digest != after.workload_digest;
+  diff.remeasured = diff.workload.empty() && is_remeasured(before, after);
   diff.hourly = (diff.before && !diff.before->cost_usd) || (diff.after && !diff.after->cost_usd);
   diff.before_usd = diff.before ? usd_of(*diff.before, diff.hourly) : std::nullopt;
   diff.after_usd = diff.after ? usd_of(*diff.after, diff.hourly) : std::nullopt;

@@ -1,6 +1,7 @@
 #include "saving_terms.hpp"
 
 #include "advisor/perf/input/fetch.hpp"
+#include "advisor/workload/evidence.hpp"
 #include "advisor/workload/offers.hpp"
 
 #include <algorithm>
@@ -36,21 +37,6 @@ std::vector<std::string> names_of(const std::vector<Change>& changes) {
   return names;
 }
 
-// A measurement that is given beside the job is taken to be of that job. So once the job is
-// changed, what it was really made with must be said.
-std::vector<Setting> measured_with(const Profile& profile, const Recipe& changed) {
-  std::optional<Recipe> made;
-  for (const Observation& observation : profile.observations) {
-    if (!observation.was_saved && observation.circumstances &&
-        (shows<GpuRate>(observation) || (!made && shows<TraceSummary>(observation)))) {
-      made = observation.circumstances->recipe;
-    }
-  }
-  Recipe job = changed;
-  job.batch_size = job.batch_size.value_or(batch_per_gpu_of(profile));
-  return made ? changes_between(job, *made) : std::vector<Setting>();
-}
-
 std::vector<std::string> settings_for(const Job& job, const Filters& filters,
                                       const Changes& changes) {
   std::vector<std::string> settings;
@@ -63,10 +49,11 @@ std::vector<std::string> settings_for(const Job& job, const Filters& filters,
   if (changes.shrinks_images) {
     settings.emplace_back("shrink-images");
   }
-  const std::vector<Setting> made =
-      measured_with(job.profile, with_settings(job.training.recipe, changes.settings));
-  if (!changes.settings.empty() && !made.empty()) {
-    settings.push_back("measured-with=" + join(as_assignments(made), ","));
+  if (!changes.settings.empty()) {
+    Recipe changed = with_settings(job.training.recipe, changes.settings);
+    changed.batch_size = changed.batch_size.value_or(batch_per_gpu_of(job.profile));
+    std::ranges::move(measured_with(work_of(job.work).given_with, changed),
+                      std::back_inserter(settings));
   }
   return settings;
 }

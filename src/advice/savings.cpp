@@ -262,7 +262,9 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
         suggestion_of(job, request, found.changes, found.candidate, found.unbilled_usd, winner));
   }
   std::ranges::stable_sort(suggestions, std::greater(), [&](const Suggestion& suggestion) {
-    return by_cost ? suggestion.saving_usd : suggestion.saving_hours;
+    const auto& own = by_cost ? suggestion.candidate.cost_usd : suggestion.candidate.hours;
+    return (by_cost ? suggestion.saving_usd : suggestion.saving_hours)
+        .value_or(-own.value_or(Range{}).mid);
   });
   return suggestions;
 }

@@ -118,6 +118,14 @@ void settle_trace(const EvidenceFlags& flags, const ModelFlags& model, const Cat
   const bool is_new = flags.trace || flags.train_command;
   const Recipe made =
       is_new ? with_settings(profile.recipe, parse_measured_with(flags)) : profile.recipe;
+  if (is_new && flags.gpu_rates.empty()) { // what the user says outranks what the trace shows
+    for (const Setting& stated : parse_measured_with(flags)) {
+      const std::string_view key = stated.field->key;
+      trace->batch = key == "batch_size" ? made.batch_size : trace->batch;
+      trace->precision = key == "precision" ? made.precision : trace->precision;
+      trace->layout = key == "layout" ? made.layout : trace->layout;
+    }
+  }
   if (flags.trace_gpu) {
     trace->gpu = resolve_gpu(catalog, *flags.trace_gpu).id;
     trace->gpu_memory_gib = 0;
@@ -146,13 +154,13 @@ void settle_trace(const EvidenceFlags& flags, const ModelFlags& model, const Cat
 }
 
 void settle_evidence(const EvidenceFlags& flags, const Catalog& catalog, Profile& profile) {
-  const std::vector<Setting> measured_with = parse_measured_with(flags);
-  settle_circumstances(profile, measured_with);
+  const std::vector<Setting> differences = parse_measured_with(flags);
+  settle_circumstances(profile, differences);
   for (const std::string& text : flags.gpu_rates) {
     const auto [gpu, rate] = parse_gpu_rate(text, catalog);
     Circumstances made = circumstances_of(profile);
-    made.recipe = with_settings(made.recipe, measured_with);
-    const auto stated_batch = with_settings(profile.recipe, measured_with).batch_size;
+    made.recipe = with_settings(made.recipe, differences);
+    const auto stated_batch = with_settings(profile.recipe, differences).batch_size;
     replace_observation(
         profile.observations,
         {gpu, GpuRate{in_job_units(rate, profile, "--gpu-rate", stated_batch)}, made});

@@ -3,6 +3,7 @@
 #include "advisor/evaluate/spot.hpp"
 #include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/host_memory.hpp"
+#include "advisor/workload/evidence.hpp"
 #include "advisor/workload/offers.hpp"
 
 #include <algorithm>
@@ -107,6 +108,11 @@ Finding gpu_memory_misfit(const GpuRoom& room, const Input& input, const Configu
                           const DeviceEstimate& device) {
   const int batch = largest_batch(room, input, config);
   const double preprocessing_gib = device.preprocessing.memory_gib;
+  const Recipe& recipe = config.training->recipe;
+  const std::vector<Setting> changes =
+      batch > 0 ? std::vector<Setting>() : least_change(room, recipe);
+  Recipe changed = with_settings(recipe, changes);
+  changed.batch_size = batch > 0 ? batch : device.batching.per_gpu;
   return {"gpu-memory",
           {{"batch", device.batching.per_gpu},
            {"needed_gib", device.needed_gib + preprocessing_gib},
@@ -116,8 +122,8 @@ Finding gpu_memory_misfit(const GpuRoom& room, const Input& input, const Configu
            {"gib", room.gpu.memory_gib},
            {"largest_batch", batch},
            {"fits_on_cpu", preprocessing_gib > 0 && device.needed_gib <= room.gpu.memory_gib},
-           {"changes", as_assignments(batch > 0 ? std::vector<Setting>()
-                                                : least_change(room, config.training->recipe))}},
+           {"changes", as_assignments(changes)},
+           {"beside", measured_with(room.work.given_with, changed)}},
           "batch-size"};
 }
 

@@ -64,6 +64,7 @@ std::optional<GpuWork> gpu_work(const std::optional<ModelDescription>& named,
   GpuWork work{.model = *model,
                .units_per_sample = units,
                .anchors = anchors_of(observations, *model, units, catalog, calibration),
+               .given_with = recipe_given_with(observations),
                .uncosted_share = uncosted_share(*model)};
   if (!named) {
     const TraceSummary* trace = first_seen<TraceSummary>(observations);

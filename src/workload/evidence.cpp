@@ -9,16 +9,6 @@ bool depends_on_the_model(const Observation& observation) {
   return probe == nullptr || !probe->operators.empty();
 }
 
-// What was measured before a model was named is taken to be of that model, as it is now trained.
-void adopt_model(Circumstances& made, const Circumstances& job) {
-  Recipe recipe = job.recipe;
-  recipe.batch_size = made.recipe.batch_size;
-  recipe.precision = made.recipe.precision;
-  recipe.layout = made.recipe.layout;
-  const bool was_described = !is_same_training(made.recipe, {});
-  made = {job.model, job.input_size, was_described ? made.recipe : recipe};
-}
-
 } // namespace
 
 Circumstances circumstances_of(const Profile& profile) {
@@ -29,15 +19,35 @@ Circumstances circumstances_of(const Profile& profile) {
   return {profile.model ? digest_of(rescaled(*profile.model, input_size)) : 0, input_size, recipe};
 }
 
-void settle_circumstances(Profile& profile, const std::vector<Setting>& measured_with) {
+void settle_circumstances(Profile& profile, const std::vector<Setting>& differences) {
   for (Observation& observation : profile.observations) {
     if (!observation.circumstances) {
       observation.circumstances = circumstances_of(profile);
       observation.circumstances->recipe =
-          with_settings(observation.circumstances->recipe, measured_with);
+          with_settings(observation.circumstances->recipe, differences);
     }
     observation.circumstances = as_shown(observation, *observation.circumstances);
   }
+}
+
+std::optional<Recipe> recipe_given_with(const Observations& observations) {
+  std::optional<Recipe> made;
+  for (const Observation& observation : observations) {
+    if (!observation.was_saved && observation.circumstances &&
+        (shows<GpuRate>(observation) || (!made && shows<TraceSummary>(observation)))) {
+      made = observation.circumstances->recipe;
+    }
+  }
+  return made;
+}
+
+std::vector<std::string> measured_with(const std::optional<Recipe>& given_with,
+                                       const Recipe& changed) {
+  const auto settings = given_with ? changes_between(changed, *given_with) : std::vector<Setting>();
+  if (settings.empty()) {
+    return {};
+  }
+  return {"measured-with=" + join(as_assignments(settings), ",")};
 }
 
 std::vector<Finding> forget_other_models(Profile& profile, bool must_stay) {
@@ -50,8 +60,8 @@ std::vector<Finding> forget_other_models(Profile& profile, bool must_stay) {
   Observations kept;
   for (Observation observation : profile.observations) {
     auto& made = observation.circumstances;
-    if (made && made->model == 0 && job.model != 0) {
-      adopt_model(*made, job);
+    if (made && made->model == 0 && job.model != 0) { // it is taken to be of the first one named
+      made = {job.model, job.input_size, made->recipe};
     }
     // A stand-in's operators say nothing of what another way of training would take.
     const bool carries = !made || !depends_on_the_model(observation) ||

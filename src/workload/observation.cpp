@@ -31,10 +31,10 @@ Observation with_saved_circumstances(Observation observation, const JsonView& js
 
 void replace_observation(Observations& observations, Observation observation) {
   std::erase_if(observations, [&](const Observation& earlier) {
-    // A rate under another way of training is still the best evidence on that one.
-    const bool other_rate =
-        shows<GpuRate>(earlier) && earlier.circumstances && observation.circumstances &&
-        !is_same_training(earlier.circumstances->recipe, observation.circumstances->recipe);
+    // A rate under another recipe is still the best evidence on that one.
+    const bool other_rate = shows<GpuRate>(earlier) && earlier.circumstances &&
+                            observation.circumstances &&
+                            earlier.circumstances->recipe != observation.circumstances->recipe;
     return earlier.seen.index() == observation.seen.index() &&
            earlier.machine == observation.machine && !other_rate;
   });

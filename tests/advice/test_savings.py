@@ -18,6 +18,7 @@ JOBS = {
     "pre-training": PRE_TRAINING,
     "images": f"--model resnet18 {' '.join(IMAGENET)} --allow records --cloud aws",
     "config": "--config job.toml",
+    "rated before its model": "--profile rate.json --model gpt2 --gpu a100",
     "switched off": "--model gpt2 --samples 5M --no-half-weights --activation-checkpointing",
     "too large": "--model llama_7b --samples 1M --gpu a100 --max-nodes 1",
     "in a hurry": "--model bert_base --samples 10M --minimize time --max-nodes 1",
@@ -28,9 +29,11 @@ JOBS = {
 def folder(tmp_path, monkeypatch):
     write_trace(tmp_path / "t.json")
     (tmp_path / "job.toml").write_text(
-        'model = "resnet50"\ndataset = "imagenet-1k"\nepochs = 9\nallow = ["records"]\nbatch-size = 16\n'
+        'model = "resnet50"\ndataset = "imagenet-1k"\nepochs = 9\n'
+        'allow = ["records"]\nbatch-size = 16\n'
     )
     monkeypatch.chdir(tmp_path)
+    run("profile", *RATED.split()[2:6], *RATED.split()[8:], "-o", "rate.json")
 
 
 def printed_commands(text):
@@ -84,3 +87,12 @@ def test_shrunk_images_are_repeated_too(tmp_path):
     saving = next(each for each in run_json(*job)["suggestions"] if each["change"] == "resize")
     again = run_json(*job, *saving["flags"])["recommendation"]
     assert again["cost_usd"] == saving["candidate"]["cost_usd"]
+
+
+def test_where_nothing_fits_the_cheapest_way_comes_first():
+    plan = run_json(
+        "recommend", "--model", "llama_7b", "--samples", "100k", "--gpu", "a10g", code=3
+    )
+    bills = [each["candidate"]["cost_usd"]["mid"] for each in plan["suggestions"]]
+    assert len(bills) > 1
+    assert bills == sorted(bills)

@@ -32,7 +32,7 @@ def test_a_7b_full_fine_tune_in_16_bits_fits_one_a100(tmp_path):
 
 def test_pure_bf16_needs_a_gpu_that_has_it():
     job = ("predict", "--model", "gpt2", "--precision", "bf16-true", "--gpu", "t4")
-    assert [each["code"] for each in run_json(*job, code=3)["findings"]][0] == "no-bf16"
+    assert run_json(*job, code=3)["findings"][0]["code"] == "no-bf16"
 
 
 @pytest.mark.parametrize("model", ["gpt2 --batch-size 16", "gpt2 --attention plain", "resnet50"])

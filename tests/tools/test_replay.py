@@ -2,13 +2,10 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 
 from conftest import ROOT
-
-sys.path[:0] = [str(ROOT / "tools"), str(ROOT / "python/helpers")]
 from validation.replay import faults
 
 PAGE = "| Speed | 388 | 10.8% / 35.2% | -0.4% |\n| Inside | 388 | 82% of them | |\n"

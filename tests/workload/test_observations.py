@@ -85,9 +85,48 @@ def test_an_edited_config_is_another_model(rated):
     assert "of another model" in done.stderr
 
 
-def test_rates_of_two_recipes_are_kept_side_by_side(rated):
-    second = ("--recompute", "full", "--gpu-rate", "a100-sxm4-80gb=50")
+@pytest.mark.parametrize("change", ["--recompute full", "--precision bf16-true", "--batch-size 16"])
+def test_rates_of_two_recipes_are_kept_side_by_side(rated, change):
+    second = (*change.split(), "--gpu-rate", "a100-sxm4-80gb=50")
     run("profile", "--profile", "p.json", *second, "-o", "p.json", cwd=rated)
-    for recompute, rate in (("none", 80), ("full", 50)):
-        found = gpu_stage("--profile", "p.json", "--recompute", recompute, *A100, cwd=rated)
+    for flags, rate in (("--recompute none --precision amp --batch-size 8", 80), ("", 50)):
+        found = gpu_stage("--profile", "p.json", *flags.split(), *A100, cwd=rated)
         assert (found["basis"], found["samples_per_s"]) == ("measured", pytest.approx(rate))
+
+
+@pytest.mark.parametrize("same", ["", "--optimizer adam"])
+def test_a_new_rate_of_the_same_recipe_wins(rated, same):
+    job = ("--profile", "p.json", *same.split())
+    found = gpu_stage(*job, "--gpu-rate", "a100-sxm4-80gb=40", *A100, cwd=rated)
+    assert found["samples_per_s"] == pytest.approx(40)
+    seen = ("--instance", "p4de.24xlarge", "--observed", 400, "--stage", "gpu")
+    run("calibrate", *job, *seen, "-o", "p.json", cwd=rated)
+    again = run_json("predict", "--profile", "p.json", *seen[:2], cwd=rated)
+    assert again["samples_per_s"]["mid"] == pytest.approx(400, rel=0.01)
+
+
+def test_a_rate_saved_before_its_model_was_named_keeps_its_recipe(tmp_path):
+    saved = tmp_path / "p.json"
+    run("profile", *RATE, "--batch-size", 8, "-o", saved)
+    assert gpu_stage("--profile", saved, "--model", "gpt2", *A100)["basis"] == "measured"
+    run("profile", "--profile", saved, "--model", "gpt2", "--recompute", "full", "-o", saved)
+    found = gpu_stage("--profile", saved, *A100)
+    assert found["basis"] == "scaled"
+    assert 60 < found["samples_per_s"] < 72
+
+
+def test_what_is_said_of_a_trace_outranks_what_it_shows(tmp_path):
+    job = ("--model", "resnet50", "--trace", write_trace(tmp_path / "t.json"), "--gpu", "t4")
+    for said, flag in (
+        ("batch-size=64", "--trace-batch=64"),
+        ("precision=fp32", "--trace-precision=fp32"),
+    ):
+        assert gpu_stage(*job, "--measured-with", said) == gpu_stage(*job, flag) != gpu_stage(*job)
+
+
+@pytest.mark.parametrize("job", ["--model llama_7b", "--model gpt2 --batch-size 128"])
+def test_following_the_way_to_fit_does_not_read_the_rate_again(job):
+    asked = (*job.split(), *RATE)
+    reason = run_json("predict", *asked, "--gpu", "l40s", code=3)["reason"]
+    remedy = reason[reason.index("--") :].removesuffix(" would fit").split()
+    assert gpu_stage(*asked, *remedy, *A100)["basis"] == "scaled"

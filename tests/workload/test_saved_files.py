@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from conftest import ROOT, fill_the_disk, run, run_json
+from conftest import IMAGENET, ROOT, fill_the_disk, run, run_json
 
 pytestmark = pytest.mark.usefixtures("two_clouds")
 
@@ -159,3 +159,15 @@ def test_a_full_disk_leaves_the_old_output_and_nothing_else(tmp_path, command):
         in run(*command, "-o", output, code=1, preexec_fn=fill_the_disk).stderr
     )
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out", "old")]
+
+
+@pytest.mark.parametrize(("flags", "remeasured"), [("", False), ("--gpu-rate a10g=300", True)])
+def test_plans_of_two_releases_are_compared_by_their_rates(tmp_path, flags, remeasured):
+    job = ("recommend", "--model", "resnet50", *IMAGENET, "--cloud", "aws")
+    old = run_json(*job)
+    del old["workload"]["digest_kind"]
+    old["workload"]["digest"] = "of another release"
+    (tmp_path / "old.json").write_text(json.dumps(old))
+    run(*job, "--discount", "aws=30%", *flags.split(), "-o", tmp_path / "new.json")
+    diff = run("diff", tmp_path / "old.json", tmp_path / "new.json").stdout
+    assert ("other measurements" in diff) == remeasured

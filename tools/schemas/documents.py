@@ -49,7 +49,12 @@ def job_settings(candidate: Schema) -> dict[str, Schema]:
 
 def workload(candidate: Schema) -> Schema:
     return record(
-        "Workload", summary=TEXT, digest=TEXT, model=maybe(TEXT), **job_settings(candidate)
+        "Workload",
+        summary=TEXT,
+        digest=TEXT,
+        digest_kind=added(TEXT),
+        model=maybe(TEXT),
+        **job_settings(candidate),
     )
 
 

@@ -1,4 +1,4 @@
-"""Predicts the published language runs that a recipe can describe. No constant is fitted to them."""
+"""Predicts the published language runs that a recipe can describe. Nothing is fitted to them."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path

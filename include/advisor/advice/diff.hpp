@@ -15,6 +15,7 @@ struct SavedPlan {
   std::string model; // empty where none was named
   std::string job;   // in words
   std::string workload_digest;
+  std::string digest_kind;
   std::map<std::string, std::string> workload; // each setting, as JSON
   std::map<std::string, std::string> request;  // the same for the target and the filters
 };

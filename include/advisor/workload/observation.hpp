@@ -49,7 +49,7 @@ template <class Seen, class List> auto* first_seen(List& observations) {
   return std::get_if<Seen>(found != observations.end() ? &found->seen : nullptr);
 }
 
-// In place of any earlier one of its kind and machine.
+// In place of any earlier one of its kind and machine; a rate only if its recipe is the same too.
 void replace_observation(Observations& observations, Observation observation);
 
 // The job's circumstances, but for what the measurement itself shows of its own.

@@ -32,10 +32,13 @@ Json workload_json(const Profile& profile) {
                                 profile.dataset ? profile.dataset->name : ""});
   Recipe recipe = profile.recipe;
   recipe.batch_size = batch_per_gpu_of(profile);
-  return Json::object({{"summary", job_phrase(profile)},
-                       {"digest", fmt::format("{:016x}", digest_of(content))},
-                       {"model", profile.model ? Json(profile.model->name) : Json()},
-                       {"input_size", input_size_of(profile)}})
+  return Json::object(
+             {{"summary", job_phrase(profile)},
+              {"digest", fmt::format("{:016x}", digest_of(content))},
+              // Digests of releases whose profiles have other keys cannot be compared.
+              {"digest_kind", fmt::format("{:016x}", digest_of(to_json(Profile{}).dump()))},
+              {"model", profile.model ? Json(profile.model->name) : Json()},
+              {"input_size", input_size_of(profile)}})
       .merge(job_recipe_json(recipe))
       .merge(Json::object({{"loader", profile.loader},
                            {"unit", unit_of(profile)},

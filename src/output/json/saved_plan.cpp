@@ -106,8 +106,9 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
   saved.model = workload.text_or_empty("model");
   saved.job = workload["summary"].text();
   saved.workload_digest = workload["digest"].text();
+  saved.digest_kind = workload.text_or_empty("digest_kind");
   add_settings(workload, saved.workload);
-  for (const char* derived : {"summary", "digest", "dataset", "training"}) {
+  for (const char* derived : {"summary", "digest", "digest_kind", "dataset", "training"}) {
     saved.workload.erase(derived);
   }
   add_settings(json["target"], saved.request);

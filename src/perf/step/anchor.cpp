@@ -219,6 +219,8 @@ std::vector<GpuAnchor> anchors_of(const Observations& observations, const ModelD
       anchors.push_back(rate_anchor(observation, model, units_per_sample, catalog, calibration));
     }
   }
+  // The latest wins where two recipes come to the same, as when one spells out a default.
+  std::ranges::reverse(anchors);
   if (const Observation* trace = usable_trace(observations)) {
     anchors.push_back(trace_anchor(*trace, model, catalog, calibration));
   }

@@ -22,16 +22,18 @@ Recipe of_one_step(Recipe recipe) {
 // The one on this GPU, or else on the one most like it; and of those, the one whose recipe is.
 const GpuAnchor* nearest_anchor(const GpuWork& work, const Gpu& gpu, const Recipe& recipe) {
   const auto nearest = std::ranges::min_element(work.anchors, {}, [&](const GpuAnchor& anchor) {
-    return std::tuple(anchor.gpu != &gpu,
-                      std::abs(std::log(anchor.gpu->memory_gb_s / gpu.memory_gb_s)),
-                      !is_same_training(anchor.recipe, recipe), anchor.recipe != recipe);
+    return std::tuple(
+        anchor.gpu != &gpu, std::abs(std::log(anchor.gpu->memory_gb_s / gpu.memory_gb_s)),
+        !is_same_training(anchor.recipe, recipe), at_batch(anchor.recipe, 1) != at_batch(recipe, 1),
+        std::abs(
+            std::log(1.0 * anchor.recipe.batch_size.value_or(1) / recipe.batch_size.value_or(1))));
   });
   return nearest == work.anchors.end() ? nullptr : &*nearest;
 }
 
 void rest_on_roofline(const GpuWork& work, const Recipe& recipe, const GpuCalibration& calibration,
                       GpuEstimate& estimate) {
-  // No published run times LoRA.
+  // No constant is fitted to a run with LoRA.
   const bool known =
       gpu_factor(calibration, estimate.gpu->id, is_16_bit(recipe.precision)) && recipe.lora == 0;
   estimate.basis = known ? Basis::estimated : Basis::assumed;

@@ -18,6 +18,7 @@ struct GpuWork {
   bool gradients_seen = false; // in a trace, so that their number is more than a guess
   double units_per_sample = 1;
   std::vector<GpuAnchor> anchors;
+  std::optional<Recipe> given_with;       // that of the one that came beside the job
   std::vector<Observed> exchange_factors; // by instance type
   double uncosted_share = 0;
   double memory_z = z_90; // how far up its range GPU memory is tested, in standard deviations

@@ -37,9 +37,9 @@
 {"gpu-memory",
  "a batch of {batch} needs up to {needed_gib:number} GiB of GPU memory{preprocessing_gib:?, "
  "{preprocessing_gib:number} of it for {placement},} and {gpu} has {gib:number}; "
- "{largest_batch:?--batch-size {largest_batch} would fit|{fits_on_cpu:?it would fit with "
- "--placement cpu|{changes:?one sample would fit with {changes:flags}|not even one sample "
- "fits}}}"},
+ "{largest_batch:?--batch-size {largest_batch}{beside:? {beside:flags}} would fit|"
+ "{fits_on_cpu:?it would fit with --placement cpu|{changes:?one sample would fit with "
+ "{changes:flags}{beside:? {beside:flags}}|not even one sample fits}}}"},
 {"no-bf16", "{gpu} has no bf16; use --precision amp"},
 {"batch-does-not-divide",
  "a global batch of {global} does not divide over {gpus:#GPU}{batch:? at {batch} each}"},

@@ -31,8 +31,8 @@
  "the profile's GPU measurements are of another model or input size, and saving over it would "
  "lose them. Give -o another file."},
 {"measurement-needs-model",
- "the profile has a GPU measurement and no model, so another input size or way of training "
- "cannot be predicted. Give --model too, or measure again."},
+ "a GPU measurement with no model cannot be carried to another input size or way of training. "
+ "Give --model too, or measure again."},
 {"exchange-of-another-model",
  "the profile's observed gradient exchange is of another model or input size, so it is not used."},
 {"measurement-of-another-model",
