@@ -1,5 +1,7 @@
 #include "advisor/catalog/described.hpp"
 
+#include "advisor/base/finding.hpp"
+
 #include "advisor/base/statistics.hpp"
 
 #include <fmt/core.h>

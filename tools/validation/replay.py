@@ -78,7 +78,7 @@ def main() -> None:
         parser.error(f"{args.reference} holds no measurements/. Name the reference folder")
     with tempfile.TemporaryDirectory() as folder:
         table = write_table(args.reference / "measurements", Path(folder))
-        command = [ROOT / "build/advisor-fit", "score", Path(folder), whole_runs.FOLDS]
+        command = [str(ROOT / "build/advisor-fit"), "score", folder, str(whole_runs.FOLDS)]
         steps = rows_in(
             subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         )

@@ -42,7 +42,8 @@ std::string for_a_shell(const std::string& setting) {
   }
   const std::string& value = words.back();
   const bool is_plain = !value.empty() && std::ranges::all_of(value, [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_.,=/:+%").find(c) != std::string_view::npos;
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_.,=/:+%").find(static_cast<char>(c)) != std::string_view::npos;
   });
   return words.front() + (value.starts_with('-') ? "=" : " ") +
          (is_plain ? value : shell_quoted(printable(value)));
