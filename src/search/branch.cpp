@@ -86,7 +86,7 @@ DataFormat own_format(const Input& input) {
   return dataset != nullptr ? format_of(*dataset) : DataFormat::files;
 }
 
-const Site& add_site(const Job& job, Menu& menu, std::string_view region) {
+Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   auto& [name, site] = *menu.sites.try_emplace(std::string(region)).first;
   site.helpers = {{Market::on_demand, {}}, {Market::spot, {}}};
   if (menu.cloud == nullptr) {

@@ -1,11 +1,30 @@
 #include "menu.hpp"
 
+#include "advisor/perf/input/fetch.hpp"
 #include "advisor/search/software.hpp"
 #include "advisor/search/space.hpp"
 
 #include <algorithm>
 
 namespace advisor {
+namespace {
+
+// Whatever the machine, the data leaves its store once. Packing it reads every file too.
+double least_data_usd(const Input& input, const Schedule& schedule, const Site& site) {
+  const DatasetSummary* own = data_read_by(input);
+  if (own == nullptr || site.source.store == nullptr || !site.tariff || !schedule.samples) {
+    return site.tariff ? 0 : unlimited;
+  }
+  const double share = std::min(schedule.epochs, 1.0);
+  const double reads =
+      static_cast<double>(own->samples) *
+      reads_per_sample(bytes_per_sample(*own), format_of(*own), site.source.store->kind);
+  const double bytes = std::min(own->bytes, data_read_by(input, DataFormat::records)->bytes);
+  return bill_usd({.source = site.source}, *site.tariff,
+                  {.staging_reads = share * reads, .staged_gib = share * bytes / gib});
+}
+
+} // namespace
 
 void fill_menu(const Job& job, const Filters& filters, Menu& menu) {
   const Cloud& cloud = *menu.cloud;
@@ -23,10 +42,13 @@ void fill_menu(const Job& job, const Filters& filters, Menu& menu) {
   }
   const DataLocation& home = job.profile.data_location;
   const std::string& usual = home.cloud == cloud.name ? home.region : cloud.default_region;
+  menu.least_data_usd = unlimited;
   for (const std::string& region : regions_of(cloud)) {
     if (filters.any_region ||
         (filters.regions.empty() ? region == usual : allows(filters.regions, region))) {
-      add_site(job, menu, region);
+      Site& site = add_site(job, menu, region);
+      site.least_data_usd = least_data_usd(job.input, job.schedule, site);
+      menu.least_data_usd = std::min(menu.least_data_usd, site.least_data_usd);
     }
   }
 }

@@ -18,19 +18,31 @@ namespace {
 // Recipes, each with the menu of one cloud that suits its boot disk.
 using Choices = std::vector<std::pair<const Menu*, std::vector<const Training*>>>;
 
-// Whether GPUs that never waited for anything would be too slow or too dear already. At the
-// target's confidence, their rate is `tested` times the middle one.
-bool is_hopeless(double per_s, double tested, double usd_h, const Schedule& schedule,
-                 const SearchRequest& request) {
+// Machines whose GPUs never wait for anything.
+struct Ideal {
+  double per_s = 0;
+  double tested = 1; // their rate at the target's confidence, over the middle one
+  double usd_h = 0;
+  double startup_usd_h = 0; // of the fewest nodes, where their count is still open
+  double data_usd = 0;
+};
+
+// Whether even those would be too slow or too dear.
+bool is_hopeless(const Ideal& ideal, const Schedule& schedule, const SearchRequest& request) {
+  constexpr double margin = 1 + 1e-9; // for rounding
   const Target& target = request.target;
   const double work = static_cast<double>(schedule.samples.value_or(0)) * schedule.epochs;
-  per_s *= 1 + 1e-9; // for rounding
+  const double per_s = ideal.per_s * margin;
   const double hours = work / per_s / seconds_per_hour;
-  return (target.minimize == Objective::cost ? hours * usd_h : hours) >
-             request.ceiling.value_or(unlimited) ||
-         hours / tested > target.deadline_hours.value_or(unlimited) ||
-         hours / tested * usd_h > target.budget_usd.value_or(unlimited) ||
-         per_s * tested < target.samples_per_s.value_or(0);
+  const double startup_hours = work > 0 ? schedule.startup_hours : 0;
+  const double least =
+      target.minimize == Objective::cost
+          ? hours * ideal.usd_h + startup_hours * ideal.startup_usd_h + ideal.data_usd
+          : hours + startup_hours;
+  return least / margin > request.ceiling.value_or(unlimited) ||
+         hours / ideal.tested > target.deadline_hours.value_or(unlimited) ||
+         hours / ideal.tested * ideal.usd_h > target.budget_usd.value_or(unlimited) ||
+         per_s * ideal.tested < target.samples_per_s.value_or(0);
 }
 
 class TypeBuilder {
@@ -116,8 +128,12 @@ private:
                     const std::vector<Placement>& open) {
     const Instance& instance = *branch.instance;
     const Gpu& gpu = *find_gpu(*job_.catalog, instance.gpu);
-    const double usd_h =
-        request_.ceiling ? least_usd_h(*branch.menu, request_.filters, instance) : 0;
+    std::map<double, double> usd_h_by_data_usd; // the lowest
+    for (const Sale& sale : request_.ceiling ? branch.sales : std::span<const Sale>()) {
+      double& usd_h =
+          usd_h_by_data_usd.try_emplace(sale.site->least_data_usd, unlimited).first->second;
+      usd_h = std::min(usd_h, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
+    }
     for (const Training* training : trainings) {
       branch.training = training;
       for (int nodes = 1; nodes <= request_.filters.max_nodes; ++nodes) {
@@ -127,8 +143,13 @@ private:
         }
         branch.nodes = nodes;
         const DeviceEstimate device = cache_.device(*training, gpu, instance, nodes);
-        if (!request_.ceiling || !is_hopeless(device.combined_per_s, factor_at(device.spread, z_),
-                                              nodes * usd_h, job_.schedule, request_)) {
+        const auto is_hopeless_at = [&](const std::pair<const double, double>& prices) {
+          const double usd_h = nodes * prices.second;
+          return is_hopeless(
+              {device.combined_per_s, factor_at(device.spread, z_), usd_h, usd_h, prices.first},
+              job_.schedule, request_);
+        };
+        if (!request_.ceiling || !std::ranges::all_of(usd_h_by_data_usd, is_hopeless_at)) {
           add_placements(branch, device, open);
         }
       }
@@ -186,12 +207,14 @@ Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest&
   const double tested = request.target.confidence < 0.5 ? unlimited : 1;
   Choices hopeful;
   for (const auto& [menu, trainings] : *entry.choices) {
+    const double data_usd = menu->least_data_usd;
     std::vector<const Training*> kept;
     std::ranges::copy_if(trainings, std::back_inserter(kept), [&](const Training* training) {
       const GpuBound& bound =
           cache.bounds(*training).at(static_cast<std::size_t>(gpu - job.catalog->gpus.data()));
       return bound.could_fit &&
-             !is_hopeless(gpus * bound.per_s, tested, nodes * usd_h, job.schedule, request);
+             !is_hopeless({gpus * bound.per_s, tested, nodes * usd_h, usd_h, data_usd},
+                          job.schedule, request);
     });
     if (!kept.empty()) {
       hopeful.emplace_back(menu, std::move(kept));

@@ -30,6 +30,7 @@ struct HelperSales {
 struct Site {
   DataSource source;
   std::optional<Tariff> tariff; // with no storage
+  double least_data_usd = 0;    // to read the data at all
   std::map<Market, HelperSales> helpers;
 };
 
@@ -52,6 +53,7 @@ struct Menu {
   std::optional<double> storage_iops;
   std::optional<double> storage_mib_s;
   double max_global_batch = unlimited;
+  double least_data_usd = 0; // of its sites
   bool any_build = false; // the user named this cloud, and it has nothing that runs stock PyTorch
   std::map<std::string, Site, std::less<>> sites;
 };
@@ -88,6 +90,6 @@ std::vector<HelperType> helper_types_of(const Input& input, const Menu& menu,
 DataFormat own_format(const Input& input);
 
 // Adds it to the menu, whose helper types must be settled.
-const Site& add_site(const Job& job, Menu& menu, std::string_view region);
+Site& add_site(const Job& job, Menu& menu, std::string_view region);
 
 } // namespace advisor
