@@ -1,6 +1,7 @@
 """Every route to a model description, against PyTorch's own counts and against one another."""
 
 import json
+import os
 import random
 import subprocess
 import textwrap
@@ -54,7 +55,8 @@ def config_file(folder, config):
 
 def in_torch(script, *args):
     command = [python_with("torch"), "-B", "-c", textwrap.dedent(script), *map(str, args)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT / "tools")
+    env = os.environ | {"PYTHONPATH": f"{ROOT}/tools:{ROOT}/python/helpers"}
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1])
 
