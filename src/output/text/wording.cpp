@@ -115,19 +115,21 @@ template <> struct fmt::formatter<advisor::Field> {
     return context.begin() + style.size();
   }
 
+  // Not format_to: Clang gives that template another symbol than a libfmt built with GCC has.
   auto format(advisor::Field field, format_context& context) const {
-    const advisor::Detail& detail = *field.detail;
+    const std::string text = words(*field.detail, context.args());
+    return std::copy(text.begin(), text.end(), context.out());
+  }
+
+  [[nodiscard]] std::string words(const advisor::Detail& detail, format_args details) const {
     if (style.starts_with('?')) {
       const std::size_t bar = advisor::outside_braces(style, '|');
-      return fmt::vformat_to(context.out(),
-                             advisor::is_there(detail)
-                                 ? style.substr(1, bar - 1)
-                                 : style.substr(std::min(bar + 1, style.size())),
-                             context.args());
+      return fmt::vformat(advisor::is_there(detail) ? style.substr(1, bar - 1)
+                                                    : style.substr(std::min(bar + 1, style.size())),
+                          details);
     }
-    return fmt::format_to(context.out(), "{}",
-                          detail.number ? advisor::number_as(*detail.number, style)
-                                        : advisor::words_as(detail, style));
+    return detail.number ? advisor::number_as(*detail.number, style)
+                         : advisor::words_as(detail, style);
   }
 };
 
