@@ -10,5 +10,6 @@ if(ADVISOR_FUZZ)
     target_compile_options(advisor_${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   add_test(NAME fuzz COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(fuzz PROPERTIES ENVIRONMENT ADVISOR_FUZZER=$<TARGET_FILE:advisor-fuzz>)
+  set_property(TEST fuzz PROPERTY ENVIRONMENT ADVISOR=$<TARGET_FILE:advisor>
+                                             ADVISOR_FUZZER=$<TARGET_FILE:advisor-fuzz>)
 endif()

@@ -10,13 +10,13 @@ import struct
 import subprocess
 
 import pytest
-from test_own_files import BOX, HEADER
-from test_update import aws_feeds, gcp_feeds, lambda_feed, meter, page
 
-from conftest import ROOT, picture
+from conftest import ROOT, load, picture, run_json
 from onnx_writer import field, random_model
 from test_formats import rec, write_tar
+from test_own_files import BOX, HEADER
 from test_traces import write_trace
+from test_update import aws_feeds, gcp_feeds, lambda_feed, meter, page
 
 FIXTURES = ROOT / "tests/fixtures"
 SECONDS = os.environ.get("ADVISOR_FUZZ_SECONDS")
@@ -111,7 +111,10 @@ def traces(folder):
 
 
 def saved(_):
-    return [json.dumps(json.loads(path.read_text())) for path in sorted(FIXTURES.glob("*/*.json"))]
+    """The files of earlier releases, and a plan with the keys that this one writes."""
+    job = "--model gpt2 --samples 5M --gpu a100 --gpu-rate a100-sxm4-80gb=80 --recompute full"
+    stored = [load(path) for path in sorted(FIXTURES.glob("*/*.json"))]
+    return [json.dumps(file) for file in (*stored, run_json("recommend", *job.split(), "--top", 1))]
 
 
 def graphs(_):
