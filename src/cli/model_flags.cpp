@@ -18,6 +18,10 @@ Flag recipe_flag(const RecipeField& field, Text& target) {
   if (field.names.empty()) {
     return {flag_of(field.key), "N", help, &target};
   }
+  if (field.is_list) {
+    return {flag_of(field.key), "LIST", fmt::format("Any of {}; {}", join(field.names, ", "), help),
+            &target};
+  }
   const std::string others = join({field.names.begin(), field.names.end() - 1}, ", ");
   return {flag_of(field.key), "NAME",
           fmt::format("{} or {}{}{}", others, field.names.back(), help.empty() ? "" : "; ", help),
@@ -64,6 +68,7 @@ void apply_model_flags(const ModelFlags& flags, const Text& python,
   for (const RecipeField& field : recipe_fields()) {
     if (const Text& text = flags.recipe.at(field.key)) {
       field.set(profile.recipe, *text, flag_of(field.key));
+      profile.stated.emplace(field.key);
     }
   }
   if (flags.model) {

@@ -70,6 +70,13 @@ void apply_data_flags(const WorkloadFlags& flags, const Catalog& catalog, Profil
                        "epochs");
     }
   }
+  if (flags.trials) {
+    profile.trials = static_cast<int>(parse_count(*flags.trials, "--trials", 1, max_trials));
+  }
+  if (flags.validation_samples) {
+    profile.validation_samples =
+        parse_count(*flags.validation_samples, "--validation-samples", 0, max_samples);
+  }
   if (flags.checkpoint_every) {
     profile.checkpoint_every_s = parse_seconds(*flags.checkpoint_every, "--checkpoint-every");
   }
@@ -149,6 +156,9 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
        {"--shrink-images", "", "As if --data had been shrunk once to what the model needs",
         &flags.shrink_images},
        {"--epochs", "N", "Default: 1", &flags.epochs},
+       {"--validation-samples", "N", "Evaluated in each epoch; default: the dataset's own",
+        &flags.validation_samples},
+       {"--trials", "N", "Independent runs of the job, side by side", &flags.trials},
        {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
         &flags.checkpoint_every},
        {"--checkpoint-mib-s", "N", "How fast the job writes one; default: from the machine's disks",

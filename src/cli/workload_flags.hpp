@@ -23,6 +23,8 @@ struct WorkloadFlags {
   Text data_size;
   bool shrink_images = false;
   Text epochs;
+  Text trials;
+  Text validation_samples;
   Text checkpoint_every;
   Text checkpoint_mib_s;
   Text keep_checkpoints;

@@ -26,7 +26,7 @@ public:
     tensors_.push_back({0, elements_of(graph.input_shape) / batch_, false, true, true});
   }
 
-  void add(const Node& node) {
+  void add(const Node& node, bool fusable) {
     if (node.op.name.empty()) {
       tensors_.push_back({.kept = true, .kept_in_fp32 = true}); // no operator is there to keep it
       return;
@@ -37,6 +37,7 @@ public:
         node.runs_in == RunsIn::half || (node.runs_in == RunsIn::widest_input && all_half);
     const bool keeps_inputs = node.keeps == Keeps::inputs || node.keeps == Keeps::both;
     Operator op = node.op;
+    op.fusable = fusable;
     for (const int input : node.inputs) {
       Tensor copy;
       const bool cast = node.runs_in != RunsIn::widest_input && tensor(input).half != half;
@@ -79,7 +80,9 @@ private:
                           .output_shape = graph_.shape_of(input),
                           .bytes_mixed = 6 * copy.elements,
                           .bytes_exponent = size_power_ * graph_.growth_of(input),
-                          .in_block = reader.op.in_block});
+                          .in_block = reader.op.in_block,
+                          .fusable = true,
+                          .in_tower = reader.op.in_tower});
     return copy;
   }
 
@@ -99,11 +102,39 @@ private:
   std::vector<Operator> operators_;
 };
 
+bool is_small(const Node& node) {
+  return !is_convolution(node.op.kind) && !multiplies_matrices(node.op.kind) &&
+         node.op.kind != OperatorKind::other;
+}
+
+// For each node, whether only small operators read its output, and all before the next large one.
+std::vector<bool> fusable_nodes(const Graph& graph) {
+  const std::size_t count = graph.nodes.size();
+  std::vector<std::size_t> last_reader(count + 1);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const int input : graph.nodes[i].inputs) {
+      last_reader.at(static_cast<std::size_t>(input)) = i;
+    }
+  }
+  std::vector<bool> fusable(count);
+  std::size_t next_large = count;
+  for (std::size_t i = count; i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    next_large = is_small(node) ? next_large : i;
+    // A softmax ends a chain, as the loss reads only a part of it.
+    fusable[i] = last_reader[i + 1] > i && last_reader[i + 1] < next_large &&
+                 node.op.kind != OperatorKind::softmax;
+  }
+  return fusable;
+}
+
 std::vector<Operator> merged(const std::vector<Operator>& operators) {
   const auto key_of = [](const Operator& op) {
     return std::tuple(op.kind, op.name, op.input_shape, op.output_shape, op.weight_shape, op.groups,
                       op.parameters, op.macs, op.bytes_mixed, op.saved_bytes_fp32,
-                      op.saved_bytes_mixed, op.bytes_exponent, op.in_block, op.block_input_bytes);
+                      op.saved_bytes_mixed, op.bytes_exponent, op.in_block, op.block_input_bytes,
+                      op.causal, op.projections, op.experts, op.window, op.fusable, op.widens,
+                      op.in_tower);
   };
   std::map<decltype(key_of(Operator{})), std::size_t> places;
   std::vector<Operator> distinct;
@@ -159,8 +190,9 @@ Node node_of(OperatorKind kind, std::string name, std::vector<int> inputs, Shape
 
 std::vector<Operator> operators_of(const Graph& graph) {
   Lowering lowering(graph);
-  for (const Node& node : graph.nodes) {
-    lowering.add(node);
+  const std::vector<bool> fusable = fusable_nodes(graph);
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    lowering.add(graph.nodes[i], fusable[i]);
   }
   return merged(lowering.operators());
 }

@@ -14,7 +14,16 @@
 namespace advisor {
 namespace {
 
+int count_or_zero(const JsonView& json, std::string_view key) {
+  return json.optional(key, [](const JsonView& count) { return count.integer(); }).value_or(0);
+}
+
 Operator read_operator(const JsonView& json) {
+  Projections projections;
+  for (const Projection each :
+       json.list("projections", [](const JsonView& name) { return name.name<Projection>(); })) {
+    projections.insert(each);
+  }
   const auto shape = [&](std::string_view key) {
     return json.list(key, [](const JsonView& side) { return side.count(); });
   };
@@ -35,7 +44,36 @@ Operator read_operator(const JsonView& json) {
           .bytes_exponent = json.number_or("bytes_exponent", 0),
           .causal = json.flag_or_false("causal"),
           .in_block = json.flag_or_false("in_block"),
-          .block_input_bytes = json.number_or("block_input_bytes", 0)};
+          .block_input_bytes = json.number_or("block_input_bytes", 0),
+          .projections = projections,
+          .experts = count_or_zero(json, "experts"),
+          .window = count_or_zero(json, "window"),
+          .fusable = json.flag_or_false("fusable"),
+          .widens = json.flag_or_false("widens"),
+          .in_tower = json.flag_or_false("in_tower")};
+}
+
+// Only what is set, since most operators have none of it.
+Json marks_json(const Operator& op) {
+  std::vector<std::string> projections;
+  for (const std::string_view name : spellings(Projection{})) {
+    if (op.projections.meets(projections_named(name))) {
+      projections.emplace_back(name);
+    }
+  }
+  Json json = Json::object();
+  const auto set_if = [&](const char* key, bool is_set, const Json& value) {
+    if (is_set) {
+      json.set(key, value);
+    }
+  };
+  set_if("projections", !projections.empty(), projections);
+  set_if("experts", op.experts > 0, op.experts);
+  set_if("window", op.window > 0, op.window);
+  set_if("fusable", op.fusable, true);
+  set_if("widens", op.widens, true);
+  set_if("in_tower", op.in_tower, true);
+  return json;
 }
 
 Json operator_json(const Operator& op) {
@@ -56,7 +94,8 @@ Json operator_json(const Operator& op) {
                        {"bytes_exponent", op.bytes_exponent},
                        {"causal", op.causal},
                        {"in_block", op.in_block},
-                       {"block_input_bytes", op.block_input_bytes}});
+                       {"block_input_bytes", op.block_input_bytes}})
+      .merge(marks_json(op));
 }
 
 std::map<std::string, double> uncosted_shares(const ModelDescription& model) {
@@ -163,9 +202,15 @@ bool has_blocks(const ModelDescription& model) {
   return std::ranges::any_of(model.operators, &Operator::in_block);
 }
 
+bool is_language_model(const ModelDescription& model) {
+  return model.input == InputKind::text && std::ranges::any_of(model.operators, &Operator::causal);
+}
+
 ModelDescription with_usual_recipe(ModelDescription model) {
   constexpr double activation_budget = 10 * gib; // what a 16 GB card has to spare
-  constexpr double tokens_an_update = 1 << 20;
+  // As GPT-3 up to 2.7B parameters and Llama from 7B were trained.
+  const bool large = model.parameters > 6e9;
+  const double tokens_an_update = large ? 1 << 22 : 1 << 20;
   double saved = 0;
   bool batch_norm = false;
   bool layer_norm = false;
@@ -179,10 +224,10 @@ ModelDescription with_usual_recipe(ModelDescription model) {
   const double fitting =
       std::clamp(activation_budget / std::max(saved, 1.0), 1.0, image ? 128. : 32.);
   model.batch_per_gpu = static_cast<int>(std::bit_floor(static_cast<unsigned>(fitting)));
-  model.max_global_batch =
-      model.input == InputKind::text
-          ? static_cast<int>(std::clamp(tokens_an_update / model.input_size, 32.0, 1024.0))
-          : 1024;
+  model.max_global_batch = model.input == InputKind::text
+                               ? static_cast<int>(std::clamp(tokens_an_update / model.input_size,
+                                                             32.0, large ? 2048.0 : 1024.0))
+                               : 1024;
   return model;
 }
 
@@ -198,6 +243,10 @@ ModelDescription read_model(const JsonView& json) {
                         [](const JsonView& size) { return size.integer(1, max_input_size); })
               .value_or(1),
       .fixed_input_size = json.flag_or_false("fixed_input_size"),
+      .from_config = json.flag_or_false("from_config"),
+      .heads = count_or_zero(json, "heads"),
+      .key_value_heads = count_or_zero(json, "key_value_heads"),
+      .needs_plain_attention = json.flag_or_false("needs_plain_attention"),
       .parameters = json["parameters"].positive(),
       .position_parameters = json.number_or("position_parameters", 0),
       .frozen_parameters = json.number_or("frozen_parameters", 0),
@@ -228,6 +277,10 @@ Json to_json(const ModelDescription& model) {
                        {"input_size", model.input_size},
                        {"min_input_size", model.min_input_size},
                        {"fixed_input_size", model.fixed_input_size},
+                       {"from_config", model.from_config},
+                       {"heads", model.heads},
+                       {"key_value_heads", model.key_value_heads},
+                       {"needs_plain_attention", model.needs_plain_attention},
                        {"parameters", model.parameters},
                        {"position_parameters", model.position_parameters},
                        {"frozen_parameters", model.frozen_parameters},

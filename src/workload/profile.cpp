@@ -157,11 +157,16 @@ Profile read_profile(const JsonView& json) {
   const auto samples = [](const JsonView& value) {
     return static_cast<std::int64_t>(value.number(1, 1e16));
   };
+  const std::vector<std::string> stated = json.texts("stated");
   Profile profile{
       .model = json.optional("model", read_model),
       .input_size = json.optional("input_size", up_to(max_input_size)),
       .recipe = read_job_recipe(json),
+      .stated = {stated.begin(), stated.end()},
       .epochs = json["epochs"].number(1e-9, 1e6),
+      .trials = json.optional("trials", up_to(max_trials)).value_or(1),
+      .validation_samples =
+          json.optional("validation_samples", [](const JsonView& value) { return value.count(); }),
       .checkpoint_every_s = json.optional("checkpoint_every_s", positive),
       .checkpoint_mib_s = json.optional("checkpoint_mib_s", positive),
       .kept_checkpoints = json.optional("keep_checkpoints", up_to(max_kept_checkpoints)),
@@ -209,7 +214,10 @@ Json to_json(const Profile& profile) {
                        {"input_size", profile.input_size}})
       .merge(job_recipe_json(profile.recipe))
       .merge(Json::object(
-          {{"epochs", profile.epochs},
+          {{"stated", std::vector(profile.stated.begin(), profile.stated.end())},
+           {"epochs", profile.epochs},
+           {"trials", profile.trials},
+           {"validation_samples", profile.validation_samples},
            {"checkpoint_every_s", profile.checkpoint_every_s},
            {"checkpoint_mib_s", profile.checkpoint_mib_s},
            {"keep_checkpoints", profile.kept_checkpoints},

@@ -14,8 +14,19 @@ template <class Value> struct Unwrapped<std::optional<Value>> {
   using Type = Value;
 };
 
+template <class Value>
+concept IsEnumSet = requires { typename Value::Member; };
+
 template <class Value> std::string value_text(Value value) {
-  if constexpr (std::is_enum_v<Value>) {
+  if constexpr (IsEnumSet<Value>) {
+    std::vector<std::string> members;
+    for (const std::string_view name : spellings(typename Value::Member{})) {
+      if (value.contains(parse_name<typename Value::Member>(name, ""))) {
+        members.emplace_back(name);
+      }
+    }
+    return members.empty() ? "none" : join(members, ",");
+  } else if constexpr (std::is_enum_v<Value>) {
     return std::string(name_of(value));
   } else if constexpr (std::is_same_v<Value, bool>) {
     return value ? "true" : "false";
@@ -29,9 +40,31 @@ constexpr auto spellings(Switch /*tag*/) {
   return std::to_array<std::string_view>({"false", "true"});
 }
 
+template <class Set> Set parse_set(std::string_view text, std::string_view input) {
+  const std::vector<std::string> names = split(replaced(std::string(text), " ", ","), ',');
+  Set set;
+  for (const std::string& name : names.empty() ? std::vector<std::string>{""} : names) {
+    if constexpr (std::is_same_v<Set, Projections>) {
+      const Projections named = projections_named(name);
+      set.insert(named.empty() ? Projections{parse_name<Projection>(name, input)} : named);
+    } else if (fold(name) != "none") {
+      set.insert(parse_name<typename Set::Member>(name, input));
+    }
+  }
+  return set;
+}
+
 template <class Value>
 Value parse_value(std::string_view text, std::string_view input, const RecipeRules& rules) {
-  if constexpr (std::is_enum_v<Value>) {
+  if constexpr (IsEnumSet<Value>) {
+    return parse_set<Value>(text, input);
+  } else if constexpr (std::is_enum_v<Value>) {
+    if (std::is_same_v<Value, TrainingGoal> && generates_text(text)) {
+      throw InputError({"generates-text", {{"method", text}}, "objective"});
+    }
+    if (std::is_same_v<Value, Sharding> && fold(text) == "zero3") {
+      text = name_of(Sharding::fsdp);
+    }
     return parse_name<Value>(text, input);
   } else if constexpr (std::is_same_v<Value, bool>) {
     return parse_name<Switch>(text, input) == Switch::on;
@@ -45,8 +78,12 @@ template <class Member> RecipeField row_of(const FieldOf<Member Recipe::*, Recip
   RecipeField row{.key = field.name,
                   .rules = field.rules,
                   .is_switch = std::is_same_v<Value, bool>,
+                  .is_list = IsEnumSet<Value>,
                   .can_be_unset = !std::is_same_v<Value, Member>};
-  if constexpr (std::is_enum_v<Value>) {
+  if constexpr (IsEnumSet<Value>) {
+    const auto names = spellings(typename Value::Member{});
+    row.names.assign(names.begin(), names.end());
+  } else if constexpr (std::is_enum_v<Value>) {
     const auto names = spellings(Value{});
     row.names.assign(names.begin(), names.end());
   }
@@ -101,6 +138,60 @@ Recipe read_first_keys(const JsonView& training) {
 
 } // namespace
 
+Projections projections_named(std::string_view name) {
+  using enum Projection;
+  // Folded, and without the "proj" that most of them end in.
+  static const std::map<std::string, Projections, std::less<>> known = {
+      {"q", {q}},
+      {"k", {k}},
+      {"v", {v}},
+      {"o", {o}},
+      {"gate", {gate}},
+      {"up", {up}},
+      {"down", {down}},
+      {"query", {q}},
+      {"key", {k}},
+      {"value", {v}},
+      {"out", {o}},
+      {"output", {o}},
+      {"qa", {q}},
+      {"qb", {q}},
+      {"kvaprojwithmqa", {k, v}},
+      {"kvb", {k, v}},
+      {"qkv", {q, k, v}},
+      {"querykeyvalue", {q, k, v}},
+      {"cattn", {q, k, v}},
+      {"c", {o, down}},
+      {"cfc", {up}},
+      {"dense", {o}},
+      {"gateup", {gate, up}},
+      {"fc1", {up}},
+      {"fc2", {down}},
+      {"w1", {gate}},
+      {"w2", {down}},
+      {"w3", {up}},
+      {"wi", {up}},
+      {"wi0", {gate}},
+      {"wi1", {up}},
+      {"wo", {down}},
+      {"densehto4h", {up}},
+      {"dense4htoh", {down}},
+      {"all", all_projections},
+      {"alllinear", all_projections}};
+  constexpr std::string_view ending = "proj";
+  std::string folded = fold(name.substr(name.rfind('.') + 1));
+  folded.resize(folded.size() - (folded.ends_with(ending) ? ending.size() : 0));
+  const auto found = known.find(folded);
+  return found != known.end() ? found->second : Projections{};
+}
+
+bool generates_text(std::string_view method) {
+  constexpr auto methods =
+      std::to_array<std::string_view>({"rl", "rlhf", "ppo", "grpo", "gspo", "gdpo", "dapo", "rloo",
+                                       "reinforce", "onlinedpo", "xpo", "nashmd"});
+  return std::ranges::count(methods, fold(method)) > 0;
+}
+
 const std::vector<RecipeField>& recipe_fields() {
   static const std::vector<RecipeField> fields = [] {
     std::vector<RecipeField> rows;
@@ -151,6 +242,9 @@ void check_recipe(const Recipe& recipe) {
     throw InputError({"batches-do-not-divide",
                       {{"global", recipe.global_batch}, {"batch", recipe.batch_size}},
                       "global-batch"});
+  }
+  if (recipe.quantize != Quantization::none && recipe.lora == 0) {
+    throw InputError({"quantized-without-adapters", {{"format", recipe.quantize}}, "quantize"});
   }
 }
 

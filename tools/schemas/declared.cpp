@@ -33,6 +33,7 @@ Json recipe_schema() {
   Json properties = Json::object();
   for (const RecipeField& field : recipe_fields()) {
     const Json value = field.is_switch       ? of_type("boolean")
+                       : field.is_list       ? of_type("string")
                        : field.names.empty() ? number_schema("integer", {})
                                              : Json::object({{"enum", field.names}});
     properties.set(std::string(field.key), field.can_be_unset ? or_null(value) : value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/base/json.hpp"
+#include "advisor/workload/lengths.hpp"
 #include "advisor/workload/recipe.hpp"
 
 #include <array>
@@ -72,6 +73,14 @@ struct Operator {
   bool causal = false;          // attention that skips half of its `macs`
   bool in_block = false;        // of the model's repeated blocks
   double block_input_bytes = 0; // in mixed precision; on the first operator of each block
+
+  // What an importer may know besides. The techniques do without it, less exactly.
+  Projections projections; // that a linear layer computes; none for a router or a head
+  int experts = 0;         // of a routed linear layer, which each have `weight_shape`
+  int window = 0;          // of attention that sees only so many tokens, and skips the other `macs`
+  bool fusable = false;    // only the small operators right after it read its output
+  bool widens = false;     // it runs in fp32 even in a 16-bit model, as a norm's arithmetic does
+  bool in_tower = false;   // of the encoder that feeds a language model with images or sound
 };
 
 struct ModelDescription {
@@ -81,6 +90,10 @@ struct ModelDescription {
   int input_size = 0;
   int min_input_size = 1;
   bool fixed_input_size = false; // how it would grow is not known
+  bool from_config = false;      // and so no code of the user's has fixed how it is trained
+  int heads = 0;                 // of attention; these two are zero where they are not known
+  int key_value_heads = 0;
+  bool needs_plain_attention = false; // PyTorch's fused kernel cannot compute its attention
   double parameters = 0;
   double position_parameters = 0; // those of them that grow with the input size
   double frozen_parameters = 0;
@@ -90,6 +103,7 @@ struct ModelDescription {
   int max_global_batch = 0; // the largest at which it is known to train
   std::vector<Finding> warnings;
   std::vector<Operator> operators;
+  std::optional<Lengths> lengths; // of a job's text, cut at `input_size`; never saved with it
 };
 
 // Multiply-accumulates of one sample's forward pass.
@@ -106,6 +120,9 @@ ModelDescription rescaled(ModelDescription model, int input_size);
 std::uint64_t digest_of(const ModelDescription& model);
 
 bool has_blocks(const ModelDescription& model);
+
+// Whether it predicts the next token, as the models that the language constants are fitted to do.
+bool is_language_model(const ModelDescription& model);
 
 // Operators of the kind `other` are charged their memory traffic alone, which may be too little.
 // This is their share of the model's traffic, and a warning that names them, or nothing.

@@ -9,6 +9,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,7 @@ inline constexpr std::string_view synthetic_loader = "synthetic";
 
 inline constexpr int default_input_size = 224;
 inline constexpr int max_input_size = 1 << 20;
+inline constexpr int max_trials = 100'000;
 inline constexpr int max_kept_checkpoints = 100'000;
 
 // The job, and all that was measured about it. An unset choice takes the model's customary value.
@@ -34,9 +36,13 @@ struct Profile {
   std::optional<ModelDescription> model;
   std::optional<int> input_size;
   Recipe recipe;
+  std::set<std::string, std::less<>>
+      stated; // keys of the recipe that somebody set, if only to the default
   double epochs = 1;
-  std::optional<double> checkpoint_every_s; // unset: each epoch, and on spot at least hourly
-  std::optional<double> checkpoint_mib_s;   // of the whole job, as the user knows it
+  int trials = 1;                                 // independent runs of the job
+  std::optional<std::int64_t> validation_samples; // in each epoch, in place of the dataset's own
+  std::optional<double> checkpoint_every_s;       // unset: each epoch, and on spot at least hourly
+  std::optional<double> checkpoint_mib_s;         // of the whole job, as the user knows it
   std::optional<int> kept_checkpoints;
   std::optional<double> spot_life_s;   // of one machine on average, as the user knows it
   std::optional<std::int64_t> samples; // of a job with no dataset

@@ -7,7 +7,8 @@ namespace {
 
 // For each trained parameter. SGD and RMSprop are taken to use momentum.
 double state_bytes(Optimizer optimizer, NumberFormat weights) {
-  const double values = std::array{1, 2, 2, 2, 2, 1, 2, 0}.at(static_cast<std::size_t>(optimizer));
+  const double values =
+      std::array{1, 2, 2, 2, 2, 1, 2, 0, 2}.at(static_cast<std::size_t>(optimizer));
   return values * (optimizer == Optimizer::adam8bit ? 1 : bytes_of(weights));
 }
 

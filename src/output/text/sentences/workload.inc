@@ -43,3 +43,5 @@
 {"no-data",
  "no data was given, so the input is taken to keep up. --data or --loader FILE.py:FUNC would "
  "check that."},
+{"generates-text", "{method} is reinforcement learning that generates text as it trains. Generation takes most of its time, and advisor does not model that. It plans --objective sft and dpo."},
+{"quantized-without-adapters", "--quantize {format} freezes the weights, so there would be nothing to train. Add --lora RANK, or leave --quantize out."},
