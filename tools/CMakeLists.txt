@@ -1,6 +1,6 @@
 file(GLOB fit_sources CONFIGURE_DEPENDS fit/*.cpp)
 add_executable(advisor-fit ${fit_sources})
-target_link_libraries(advisor-fit PRIVATE advisor_perf Eigen3::Eigen TBB::tbb fmt::fmt)
+target_link_libraries(advisor-fit PRIVATE advisor_perf advisor_importer Eigen3::Eigen TBB::tbb fmt::fmt)
 advisor_compile_by_folder(advisor-fit APART solver.cpp)
 
 add_executable(advisor-declared schemas/declared.cpp)

@@ -1,6 +1,7 @@
 #include "advisor/advice/plan.hpp"
 
 #include "advisor/search/search.hpp"
+#include "advisor/workload/suitability.hpp"
 #include "comparison.hpp"
 #include "explain.hpp"
 #include "neighbours.hpp"
@@ -57,7 +58,7 @@ Infeasible explain_failure(const Job& job, SearchRequest request, const MachineT
   failure.reason = explain_filter(*job.catalog, request.filters, furthest);
   request.exhaustive = false;
   for (Constraint unmet = furthest.stopped_by; !failure.nearest && relax(request.filters, unmet);) {
-    SearchCache cache(job);
+    SearchCache cache;
     Search wider(job, cache, request);
     const MachineType& nearest = *wider.furthest();
     unmet = nearest.stopped_by;
@@ -164,17 +165,21 @@ void warn_of_one_epoch(const Job& job, const Candidate& winner, std::vector<Find
 
 std::vector<Finding> not_modelled(const Job& job, const Filters& filters) {
   const auto& dataset = job.input.dataset;
+  const bool language = is_language_model(work_of(job.work).model);
   constexpr double minutes_of_download_gib = 10;
   const auto all = std::to_array<std::pair<bool, Finding>>({
       {true, Finding{"gap-quota"}},
       {true, Finding{"gap-tax"}},
       {true, Finding{"gap-convergence"}},
-      {true, Finding{"gap-compiling"}},
+      {!language && !job.training.recipe.compile, Finding{"gap-compiling"}},
+      {job.training.recipe.compile || (language && allows(filters, Change::compile)),
+       Finding{"gap-compile-time"}},
+      {experts_in(work_of(job.work).model) > 0, Finding{"gap-routing"}},
       {dataset && job.profile.data_location.cloud.empty(), Finding{"gap-upload"}},
       {job.input.pipeline && !job.profile.cpu_time && !job.profile.loader_probe,
        Finding{"gap-augmentation"}},
       {!dataset, Finding{"gap-storage"}},
-      {dataset && dataset->validation_samples == 0, Finding{"gap-validation"}},
+      {job.schedule.validation_samples == 0, Finding{"gap-validation"}},
       {job.training.files.loaded_gib > minutes_of_download_gib, Finding{"gap-weights"}},
       {searches_spot(filters), Finding{"gap-spot-capacity"}},
   });
@@ -235,8 +240,9 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
   Job job = given;
   GpuWork& work = job.work.emplace(work_of(given.work));
   work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
+  work.most_global_batch = max_global_batch(job, asked.filters);
   const SearchRequest request = with_gpus_known_to_fit(work, asked);
-  SearchCache cache(job);
+  SearchCache cache;
   Search search(job, cache, request);
   Plan plan{.workload = job.profile,
             .request = request,

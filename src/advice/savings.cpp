@@ -26,18 +26,24 @@ struct Found {
   double objective = 0; // its bill or its hours; zero for a job with no length
 };
 
+const Recipe& asked_of(const Training& training) {
+  return training.chosen_for != nullptr ? training.chosen_for->recipe : training.recipe;
+}
+
 std::vector<Change> changes_made(const Job& job, const Configuration& config,
                                  std::vector<Change> allowed) {
   std::erase_if(allowed, [&](Change change) {
     return change == Change::records
                ? !converts(job.input, config.data_format)
-               : name_of(change) != name_of(config.placement) &&
+               : !makes_change(asked_of(*config.training), config.training->recipe, change) &&
+                     name_of(change) != name_of(config.placement) &&
                      std::ranges::count(builds_needed(*job.catalog, *config.instance), change) == 0;
   });
   return allowed;
 }
 
-std::vector<Change> changes_to_allow(const Input& input, const Filters& filters) {
+std::vector<Change> changes_to_allow(const Job& job, const Filters& filters) {
+  const Input& input = job.input;
   std::vector<Change> changes;
   const auto add = [&](Change change, bool possible) {
     if (possible && !allows(filters, change)) {
@@ -50,6 +56,13 @@ std::vector<Change> changes_to_allow(const Input& input, const Filters& filters)
   add(Change::remote, !why_not_placed(input, Placement::remote));
   add(Change::arm, true);
   add(Change::old_gpus, true);
+  const Freedom freedom = freedom_of(job, filters, job.training.recipe);
+  for (const Change change :
+       {Change::compile, Change::fused_loss, Change::offload, Change::parallelism}) {
+    Filters wider = filters;
+    wider.allowed.push_back(change);
+    add(change, freedom_of(job, wider, job.training.recipe) != freedom);
+  }
   return changes;
 }
 
@@ -96,7 +109,8 @@ public:
     const Configuration& config = first->best->config;
     const Outcome& mid = first->best->standing.mid;
     Found found{{changes_made(job_, config, allowed),
-                 changes_between(job_.training.recipe, config.training->recipe), core_hours_ > 0},
+                 changes_between(job_.training.recipe, asked_of(*config.training)),
+                 core_hours_ > 0},
                 evaluate(job_, config),
                 one_off_usd(job_.input, job_.schedule, config, core_hours_)};
     found.objective = mid.hours == 0                               ? 0
@@ -187,10 +201,15 @@ struct Shortlist {
   }
 };
 
-void add_single_changes(Trials& trials, const std::vector<Change>& allowable, const Offers& offers,
+// Drops offloading and parallelism if they gain nothing alone, since each multiplies the recipes.
+void add_single_changes(Trials& trials, std::vector<Change>& allowable, const Offers& offers,
                         const Settings& batches, Shortlist& list) {
-  for (const Change change : allowable) {
+  for (const Change change : std::vector(allowable)) {
+    const std::size_t before = list.all.size();
     list.add(trials.with({{change}}, list.ceiling));
+    if (list.all.size() == before && (change == Change::offload || change == Change::parallelism)) {
+      std::erase(allowable, change);
+    }
   }
   if (allowable.size() > 1) { // these need no change to the model or to its recipe
     list.add(trials.with({allowable}, list.ceiling_beside(least_gain)), 2);
@@ -221,13 +240,22 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
   }
   const GpuWork& work = work_of(job.work);
   const Recipe& recipe = job.training.recipe;
-  const std::vector<Change> allowable = changes_to_allow(job.input, request.filters);
+  std::vector<Change> allowable = changes_to_allow(job, request.filters);
   Offers offers;
   Settings batches;
   if (!work.guessed_parameters) {
     offers = with_effects_up_to(offers_for(work.model, recipe), Effect::risky);
-    batches = larger_batches(work.model, recipe,
-                             winner ? winner->batch_per_gpu : job.training.usual_batch);
+    // What the search has chosen already is no saving.
+    const Freedom freedom = freedom_of(job, request.filters, recipe);
+    std::erase_if(offers, [&](const Settings& values) {
+      const std::string_view key = values.front().field->key;
+      return (key == "recompute" && freedom.recompute) || (key == "sharding" && freedom.sharding);
+    });
+    if (!freedom.batch || recipe.batch_size) {
+      batches = larger_batches(work.model, recipe,
+                               winner && !freedom.batch ? winner->batch_per_gpu
+                                                        : job.training.usual_batch);
+    }
   }
   Trials trials(job, cache, request);
   add_single_changes(trials, allowable, offers, batches, list);
@@ -246,7 +274,7 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
     add_together(trials, Effect::risky);
   }
   if (const auto shrunk = with_shrunk_images(job)) {
-    SearchCache own(shrunk->job);
+    SearchCache own;
     Trials on_shrunk(shrunk->job, own, request, shrunk->core_hours);
     const std::size_t before = list.all.size();
     list.add(on_shrunk.with({}, list.ceiling));

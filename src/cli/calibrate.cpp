@@ -57,8 +57,10 @@ Exit run_calibrate(const CalibrateArgs& flags) {
   // The customary batch would be a guess, and the rate in steps is wrong by as much as it is.
   const auto step = profile.recipe.global_batch
                         ? std::optional<double>(*profile.recipe.global_batch)
-                    : profile.recipe.batch_size ? std::optional(gpus * *profile.recipe.batch_size)
-                                                : std::nullopt;
+                    : profile.recipe.batch_size
+                        ? std::optional(gpus / replica_gpus(profile.recipe) *
+                                        *profile.recipe.batch_size * profile.recipe.accumulation)
+                        : std::nullopt;
   if (canonical_unit(rate.unit) == "steps" && !step) {
     throw InputError("--observed counts steps, so give the run's --batch-size or --global-batch.",
                      "observed");

@@ -104,7 +104,9 @@ FlagGroup describe(SearchFlags& flags) {
            {"--market", "M", "on-demand (default), spot or any", &flags.market},
            {"--max-nodes", "N", "Default: 4", &flags.max_nodes},
            {"--max-global-batch", "N", "Default: the model's own limit", &flags.max_global_batch},
-           {"--allow", "LIST", "records, gpu-augment, gpu-decode, remote, arm, old-gpus, or all",
+           {"--allow", "LIST",
+            "records, gpu-augment, gpu-decode, remote, arm, old-gpus, recipe, compile, fused-loss, "
+            "offload, parallelism, or all",
             &flags.allow},
            {"--top", "N", "Rows to show; default: 5", &flags.top},
            {"--exhaustive", "", "Price everything: slow, and the same answer", &flags.exhaustive}}};

@@ -80,16 +80,22 @@ void add_prices(Candidate& candidate, const Schedule& schedule, const Assumption
   }
   const auto tariff = tariff_of(config, boot_disks_of(config.training->files, assumptions));
   if (candidate.hours && tariff) {
-    const auto usd = [&](const Prediction& at) { return bill_usd(config, *tariff, at.usage); };
+    const auto usd = [&](const Prediction& at) {
+      return schedule.trials * bill_usd(config, *tariff, at.usage);
+    };
     candidate.cost_usd = {usd(scenarios.fast), usd(scenarios.mid), usd(scenarios.slow)};
     candidate.cost_lines = bill_lines(config, *tariff, scenarios.mid.usage);
+    for (CostLine& line : candidate.cost_lines) {
+      line.quantity *= schedule.trials;
+      line.usd *= schedule.trials;
+    }
     if (config.market == Market::spot) {
       candidate.spot = spot_report(schedule, config, *tariff, uninterrupted);
     }
     const Prediction& mid = scenarios.mid;
     const double busy_hours = mid.gpu_utilization * mid.hours.training;
     candidate.idle_gpu_usd =
-        *usd_h * config.nodes *
+        schedule.trials * *usd_h * config.nodes *
         (mid.usage.hours - busy_hours - mid.hours.validation - mid.hours.interruptions);
   }
 }
@@ -121,15 +127,22 @@ void warn_of_dear_storage(Candidate& candidate) {
 
 void add_batches(Candidate& candidate, const Training& training,
                  const std::optional<DeviceEstimate>& device) {
-  candidate.batch_per_gpu = device ? device->batching.per_gpu : training.usual_batch;
+  candidate.batch_per_gpu = device ? device->batching.micro : training.usual_batch;
   candidate.accumulation_steps = device ? device->batching.accumulation : 1;
   if (device) {
-    candidate.global_batch =
-        device->batching.per_update * candidate.gpus_per_node * candidate.nodes;
+    candidate.global_batch = static_cast<int>(std::min(global_batch_of(device->batching), 1e9));
   }
   candidate.global_batch_raised_from = raised_from(candidate, training.recipe);
   candidate.recipe.batch_size = candidate.batch_per_gpu;
   candidate.recipe.global_batch = candidate.global_batch;
+  candidate.recipe.accumulation = candidate.accumulation_steps;
+  if (training.chosen_for != nullptr) {
+    const Recipe& asked = training.chosen_for->recipe;
+    Recipe chosen = training.recipe;
+    chosen.batch_size = candidate.batch_per_gpu;
+    chosen.accumulation = asked.global_batch ? asked.accumulation : candidate.accumulation_steps;
+    candidate.chosen = as_assignments(changes_between(asked, chosen));
+  }
 }
 
 } // namespace
@@ -154,8 +167,9 @@ std::optional<Range> rate_of(const Candidate& candidate, Stage stage) {
 }
 
 std::optional<int> raised_from(const Candidate& candidate, const Recipe& asked) {
-  const bool raised = !asked.global_batch && global_batch_of(candidate) > candidate.batch_per_gpu;
-  return raised ? std::optional(candidate.batch_per_gpu) : std::nullopt;
+  const auto own = std::int64_t{candidate.batch_per_gpu} * asked.accumulation;
+  const bool raised = !asked.global_batch && global_batch_of(candidate) > own;
+  return raised ? std::optional(static_cast<int>(own)) : std::nullopt;
 }
 
 Candidate priced_if_it_fits(Candidate candidate) {
@@ -199,6 +213,7 @@ Candidate evaluate(const Job& job, const Configuration& config) {
                       .loader_workers = config.workers,
                       .recipe =
                           job.work ? completed(training.recipe, job.work->model) : training.recipe,
+                      .trials = job.schedule.trials,
                       .data_format = config.data_format,
                       .placement = config.placement,
                       .samples_per_s = {slow.samples_per_s, mid.samples_per_s, fast.samples_per_s},
@@ -236,6 +251,8 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   if (device) {
     candidate.gpu_utilization = mid.gpu_utilization;
     candidate.gpu_memory_gib = device->memory_gib;
+    candidate.gpu_allocated_gib =
+        device->memory_gib ? std::optional(device->allocated_gib) : std::nullopt;
     const auto pixels = job.profile.dataset && !job.profile.input_size
                             ? job.profile.dataset->mean_pixels
                             : std::nullopt;

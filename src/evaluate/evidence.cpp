@@ -106,9 +106,7 @@ Support transfer_support(const Input& input, const Configuration& config) {
 Finding step_evidence(const DeviceEstimate& device, const Recipe& recipe) {
   if (device.anchor == nullptr) {
     return {"roofline",
-            {{"lora", recipe.lora},
-             {"unseen", device.basis == Basis::assumed},
-             {"precision", recipe.precision}}};
+            {{"unseen", device.basis == Basis::assumed}, {"precision", recipe.precision}}};
   }
   const Recipe& made = device.anchor->recipe;
   Recipe alike = recipe;
@@ -139,20 +137,26 @@ Support gpu_support(const std::optional<DeviceEstimate>& device, const Recipe& r
             {"launch_bound", device->launch_bound}}}};
 }
 
-Support sync_support(const Rental& rental, bool observed) {
-  const Instance& instance = *rental.instance;
-  if (instance.gpus * rental.nodes <= 1) {
-    return {Basis::estimated, {"no-exchange"}};
+Support sync_support(const Configuration& config, bool observed) {
+  const Instance& instance = *config.instance;
+  const Recipe& recipe = config.training->recipe;
+  const bool offloads = !recipe.offload.empty();
+  const bool split = divides_state(recipe) || recipe.cp * recipe.ep > 1;
+  if (instance.gpus * config.nodes <= 1) {
+    return {Basis::estimated, offloads ? Finding{"exchange-with-host"} : Finding{"no-exchange"}};
   }
-  if (rental.nodes == 1) {
-    return {Basis::estimated, {"exchange-in-node", {{"nvlink", instance.nvlink}}}};
+  if (config.nodes == 1) {
+    return {Basis::estimated,
+            {"exchange-in-node",
+             {{"split", split}, {"nvlink", instance.nvlink}, {"offloads", offloads}}}};
   }
   if (observed) {
     return {Basis::scaled, {"exchange-observed"}};
   }
   const bool assumed = is_assumed(instance, instance.rdma_gbps ? "rdma_gbps" : "network_gbps");
   return {assumed ? Basis::assumed : Basis::estimated,
-          {"exchange-between-nodes", {{"rdma", instance.rdma_gbps}}}};
+          {"exchange-between-nodes",
+           {{"split", split}, {"rdma", instance.rdma_gbps}, {"offloads", offloads}}}};
 }
 
 // Empty if this configuration does not rest on it.

@@ -5,6 +5,7 @@
 #include "advisor/perf/host_memory.hpp"
 #include "advisor/workload/evidence.hpp"
 #include "advisor/workload/offers.hpp"
+#include "advisor/workload/suitability.hpp"
 
 #include <algorithm>
 
@@ -57,9 +58,19 @@ Finding host_memory_misfit(const Input& input, const Assumptions& assumptions,
           {{"needed_gib", host_memory_gib(input, assumptions, config, device)},
            {"gib", instance.ram_gib},
            {"to_load", training_memory_gib(input, assumptions, config, device) <= instance.ram_gib},
+           {"offloaded_gib", device ? instance.gpus * device->offloaded_gib : 0},
            {"workers", config.workers},
            {"spare_workers", config.workers > std::max(instance.gpus, 1.0)},
            {"ram_disk", config.storage.tier == &ram_tier()}}};
+}
+
+Finding what_it_lacks(const Gpu& gpu, const Recipe& recipe) {
+  if (formats_of(recipe.precision).fp8_layers) {
+    return {"no-fp8", {{"gpu", gpu.id}}, "precision"};
+  }
+  return can_run(gpu, {.precision = recipe.precision})
+             ? Finding{"no-tensor-cores", {{"gpu", gpu.id}}, "gpu"}
+             : Finding{"no-bf16", {{"gpu", gpu.id}}, "precision"};
 }
 
 // What one GPU of a configuration has room for.
@@ -67,11 +78,10 @@ struct GpuRoom {
   const GpuWork& work;
   const MemoryCalibration& calibration;
   const Gpu& gpu;
-  int gpus = 1;
+  Ranks gpus;
 
-  [[nodiscard]] bool holds(Recipe recipe, int batch, double beside_gib = 0) const {
-    recipe.batch_size = batch;
-    return most_needed_gib(work, recipe, gpu, gpus, calibration) + beside_gib <= gpu.memory_gib;
+  [[nodiscard]] bool holds(const Recipe& recipe, int batch, double beside_gib = 0) const {
+    return most_needed_gib(work, recipe, batch, gpus, calibration) + beside_gib <= gpu.memory_gib;
   }
 };
 
@@ -84,7 +94,7 @@ int largest_batch(const GpuRoom& room, const Input& input, const Configuration& 
     batch += room.holds(recipe, batch + step, preprocessing) ? step : 0;
   }
   // It must also keep a stated global batch.
-  const int share = recipe.global_batch.value_or(0) / room.gpus;
+  const int share = recipe.global_batch.value_or(0) * replica_gpus(recipe) / room.gpus.all;
   while (batch > 1 && share % batch != 0) {
     --batch;
   }
@@ -94,10 +104,18 @@ int largest_batch(const GpuRoom& room, const Input& input, const Configuration& 
 // The least that makes one sample fit; or none.
 std::vector<Setting> least_change(const GpuRoom& room, const Recipe& recipe) {
   const ModelDescription& model = room.work.model;
-  for (const std::vector<Setting>& changes : combinations_of(offers_for(model, recipe))) {
+  Offers offers = offers_for(model, recipe);
+  if (is_language_model(model) && !recipe.fused_loss) {
+    offers.push_back({{&recipe_field("fused_loss"), "true"}});
+  }
+  if (is_language_model(model) && recipe.lora == 0) { // beside the adapters that are among them
+    offers.push_back({{&recipe_field("quantize"), "nf4"}});
+  }
+  for (const std::vector<Setting>& changes : combinations_of(offers)) {
     const Recipe changed = with_settings(recipe, changes);
-    if ((room.gpus > 1 || suits_one_gpu(changes)) && can_run(room.gpu, changed) &&
-        lower(model, changed).trained_parameters > 0 && room.holds(changed, 1)) {
+    if ((room.gpus.all > 1 || suits_one_gpu(changes)) && can_run(room.gpu, changed) &&
+        !why_unsuited(model, changed) && room.holds(changed, 1) &&
+        lower_passes(model, changed).trained_parameters > 0) {
       return changes;
     }
   }
@@ -112,9 +130,9 @@ Finding gpu_memory_misfit(const GpuRoom& room, const Input& input, const Configu
   const std::vector<Setting> changes =
       batch > 0 ? std::vector<Setting>() : least_change(room, recipe);
   Recipe changed = with_settings(recipe, changes);
-  changed.batch_size = batch > 0 ? batch : device.batching.per_gpu;
+  changed.batch_size = batch > 0 ? batch : device.batching.micro;
   return {"gpu-memory",
-          {{"batch", device.batching.per_gpu},
+          {{"batch", device.batching.micro},
            {"needed_gib", device.needed_gib + preprocessing_gib},
            {"preprocessing_gib", preprocessing_gib},
            {"placement", config.placement},
@@ -129,11 +147,6 @@ Finding gpu_memory_misfit(const GpuRoom& room, const Input& input, const Configu
 
 } // namespace
 
-double global_batch_on(const Training& training, double gpus) {
-  const auto& stated = training.recipe.global_batch;
-  return stated ? *stated : gpus * training.usual_batch;
-}
-
 Violation check_device_fit(const Input& input, const Configuration& config,
                            const std::optional<DeviceEstimate>& device, double max_global_batch) {
   if (!device) {
@@ -142,12 +155,14 @@ Violation check_device_fit(const Input& input, const Configuration& config,
   if (!can_run(*device->gpu, config.training->recipe)) {
     return {Constraint::precision};
   }
-  if (!device->batch_divides) {
+  if (!device->batching.gpus_divide) {
+    return {Constraint::parallelism};
+  }
+  if (!device->batching.batch_divides) {
     return {Constraint::global_batch};
   }
   const double gpus = config.instance->gpus * config.nodes;
-  if (const double excess = global_batch_on(*config.training, gpus) / max_global_batch;
-      excess > 1) {
+  if (const double excess = global_batch_of(device->batching) / max_global_batch; excess > 1) {
     return {Constraint::global_batch, excess};
   }
   if (const auto shards = max_worker_processes(input, config.placement);
@@ -187,11 +202,20 @@ std::optional<Finding> misfit_of(const Input& input, const std::optional<GpuWork
     unmet = check_host_fit(input, assumptions, config, device).constraint;
   }
   if (device && unmet == Constraint::precision) {
-    return Finding{"no-bf16", {{"gpu", device->gpu->id}}, "precision"};
+    return what_it_lacks(*device->gpu, recipe);
+  }
+  if (unmet == Constraint::parallelism) {
+    return Finding{
+        "gpus-do-not-divide",
+        {{"gpus", gpus}, {"replica", replica_gpus(recipe)}, {"ep", recipe.ep > 1 ? recipe.ep : 0}},
+        "gpus"};
   }
   if (unmet == Constraint::global_batch) {
     return Finding{"batch-does-not-divide",
-                   {{"global", recipe.global_batch}, {"gpus", gpus}, {"batch", recipe.batch_size}},
+                   {{"global", recipe.global_batch},
+                    {"gpus", gpus / replica_gpus(recipe)},
+                    {"split", replica_gpus(recipe) > 1},
+                    {"batch", recipe.batch_size}},
                    "global-batch"};
   }
   if (unmet == Constraint::shards) {
@@ -200,8 +224,9 @@ std::optional<Finding> misfit_of(const Input& input, const std::optional<GpuWork
                    "data"};
   }
   if (device && unmet == Constraint::gpu_memory) {
-    return gpu_memory_misfit({work_of(work), calibration.memory, *device->gpu, gpus}, input, config,
-                             *device);
+    return gpu_memory_misfit(
+        {work_of(work), calibration.memory, *device->gpu, {gpus, std::max(gpus / config.nodes, 1)}},
+        input, config, *device);
   }
   if (unmet == Constraint::disk_space) {
     return disk_misfit(input, assumptions, config);

@@ -2,6 +2,7 @@
 
 #include "advisor/catalog/described.hpp"
 #include "advisor/workload/evidence.hpp"
+#include "advisor/workload/suitability.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -43,8 +44,15 @@ InputFacts input_facts(const Profile& profile) {
 }
 
 Schedule schedule_of(const Profile& profile, const Assumptions& assumptions) {
+  const std::int64_t rows = profile.dataset ? profile.dataset->validation_samples : 0;
+  const double units =
+      unit_of(profile) == "tokens" && !profile.loader_probe ? units_per_sample(profile) : 1;
   return {.samples = samples_of(profile),
           .epochs = profile.epochs,
+          .validation_samples = profile.validation_samples
+                                    ? static_cast<double>(*profile.validation_samples)
+                                    : static_cast<double>(rows) * units,
+          .trials = profile.trials,
           .checkpoint_every_s = profile.checkpoint_every_s,
           .checkpoint_mib_s = profile.checkpoint_mib_s,
           .spot_life_s = profile.spot_life_s,
@@ -65,7 +73,8 @@ std::optional<GpuWork> gpu_work(const std::optional<ModelDescription>& named,
                .units_per_sample = units,
                .anchors = anchors_of(observations, *model, units, catalog, calibration),
                .given_with = recipe_given_with(observations),
-               .uncosted_share = uncosted_share(*model)};
+               .uncosted_share = uncosted_share(*model),
+               .most_global_batch = model->max_global_batch};
   if (!named) {
     const TraceSummary* trace = first_seen<TraceSummary>(observations);
     const auto seen = trace != nullptr ? trace->gradient_bytes : std::nullopt;
@@ -98,6 +107,9 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
                            calibration),
           .training = {profile.recipe, batch_per_gpu_of(profile)}};
   if (job.work) {
+    if (const auto why = why_unsuited(job.work->model, profile.recipe)) {
+      throw InputError(*why);
+    }
     job.training =
         training_of(job.work->model, profile.recipe,
                     profile.kept_checkpoints.value_or(calibration.assumptions.kept_checkpoints));
@@ -129,14 +141,12 @@ std::optional<DeviceEstimate> estimate_device(const std::optional<GpuWork>& work
   if (gpu == nullptr) {
     return std::nullopt;
   }
-  const GpuEstimate each =
-      estimate_gpu(work_of(work), config.training->recipe, *gpu,
-                   static_cast<int>(instance.gpus * config.nodes), calibration);
   // A machine that is only described stands for those that clouds sell.
   const bool any_host = instance.cpu.name.empty() && instance.offers.empty();
-  return on_machines(work_of(work), each, instance, config.nodes,
-                     any_host ? usual_host_speed(catalog, *gpu) : instance.cpu.speed,
-                     calibration.sync);
+  const Machines machines = machines_of(
+      work_of(work), instance, *gpu, config.nodes,
+      any_host ? usual_host_speed(catalog, *gpu) : instance.cpu.speed, calibration.sync);
+  return estimate_on(work_of(work), config.training->recipe, *gpu, machines, calibration);
 }
 
 } // namespace advisor

@@ -209,11 +209,11 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
     hours.checkpoints = result.checkpoint_hours *
                         std::ceil(every_s ? all_epochs * seconds_per_hour / *every_s : epochs);
   }
+  const double validation = scenario.schedule.validation_samples;
+  const double forward_per_s = scenario.fixed.gpu * forward_only_speedup;
+  hours.validation = hours_at(std::min(cold.input_per_s, forward_per_s),
+                              std::min(warm.input_per_s, forward_per_s), validation);
   if (const DatasetSummary* dataset = scenario.dataset) {
-    const auto validation = static_cast<double>(dataset->validation_samples);
-    const double forward_per_s = scenario.fixed.gpu * forward_only_speedup;
-    hours.validation = hours_at(std::min(cold.input_per_s, forward_per_s),
-                                std::min(warm.input_per_s, forward_per_s), validation);
     if (config.storage.tier != nullptr) {
       const Staging copy = staging(config, *dataset, assumptions);
       const double misses =

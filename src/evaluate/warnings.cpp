@@ -116,7 +116,7 @@ std::vector<Finding> gpu_warnings(const GpuWork& work, const DeviceEstimate& dev
     return warnings;
   }
   const ModelDescription& model = work.model;
-  if (const double batch = gpus * device.batching.per_update; batch > model.max_global_batch) {
+  if (const double batch = global_batch_of(device.batching); batch > model.max_global_batch) {
     warnings.push_back({"global-batch-untried",
                         {{"batch", batch}, {"most", model.max_global_batch}, {"model", model.name}},
                         "global-batch"});

@@ -45,6 +45,20 @@ SyncCalibration read_sync(const JsonView& json) {
   return sync;
 }
 
+void read_language(const JsonView& json, Calibration& calibration) {
+  LanguageKernels& kernels = calibration.gpu.language;
+  kernels.one_node_spread = read_spread(json["one_node_spread"]);
+  kernels.many_nodes_spread = read_spread(json["many_nodes_spread"]);
+  for (const std::string& name : json.texts("architectures")) {
+    kernels.products[name] = 1;
+  }
+  const JsonView constants = json["constants"];
+  visit_language_speed(calibration, [&](const std::string& name, double& value) {
+    value = constants[name].number();
+  });
+  read_constants(json, calibration.memory.language);
+}
+
 NativeCalibration read_native(const JsonView& json) {
   NativeCalibration native{.reference_ms = read_stage_times(json["reference_ms"]),
                            .spread = read_spread(json["spread"])};
@@ -97,14 +111,16 @@ Calibration load_calibration(const std::filesystem::path& profiles) {
   const auto load = [&](const char* file) {
     return JsonView::load(profiles / "calibration" / file);
   };
-  return {.gpu = read_gpu(load("gpu.json")),
-          .memory = read_memory(load("memory.json")),
-          .sync = read_sync(load("sync.json")),
-          .native = read_native(load("native.json")),
-          .placements = read_placements(load("placements.json")),
-          .tie_loss = load("overlap.json")["tie_loss"].number(0, 0.19),
-          .loaders = shipped_loaders(profiles),
-          .assumptions = read_assumptions(load("assumptions.json"))};
+  Calibration calibration{.gpu = read_gpu(load("gpu.json")),
+                          .memory = read_memory(load("memory.json")),
+                          .sync = read_sync(load("sync.json")),
+                          .native = read_native(load("native.json")),
+                          .placements = read_placements(load("placements.json")),
+                          .tie_loss = load("overlap.json")["tie_loss"].number(0, 0.19),
+                          .loaders = shipped_loaders(profiles),
+                          .assumptions = read_assumptions(load("assumptions.json"))};
+  read_language(load("language.json"), calibration);
+  return calibration;
 }
 
 std::optional<double> gpu_factor(const GpuCalibration& calibration, const std::string& gpu,
@@ -193,6 +209,42 @@ void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit)
   visit("tcp_latency_us_per_gpu", calibration.tcp_latency_us_per_gpu);
   visit("overlap", calibration.overlap);
   visit("straggler", calibration.straggler);
+}
+
+void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit) {
+  LanguageKernels& kernels = calibration.gpu.language;
+  for (auto& [name, factor] : kernels.products) {
+    visit("products." + name, factor);
+  }
+  visit("attention", kernels.attention);
+  visit("attention_on_newer", kernels.attention_on_newer);
+  visit("tuned_attention", kernels.tuned_attention);
+  visit("small_kernels", kernels.small_kernels);
+  visit("adapters", kernels.adapters);
+  for (std::size_t i = 0; i < kernels.launch.size(); ++i) {
+    visit(fmt::format("launch.{}", name_of(static_cast<Stack>(i))), kernels.launch.at(i));
+  }
+  visit("fp8_speedup", kernels.fp8_speedup);
+  visit("conversion_traffic", kernels.conversion_traffic);
+  visit("expert_half_rows", kernels.expert_half_rows);
+  visit("collective_launch_us", kernels.collective_launch_us);
+  visit("host_updates_per_s", kernels.host_updates_per_s);
+  LanguageLinks& links = calibration.sync.language;
+  visit("overlap", links.overlap);
+  visit("straggler", links.straggler);
+  visit("tuned_overlap", links.tuned_overlap);
+  visit("hop_us", links.hop_us);
+}
+
+void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit) {
+  for (std::size_t i = 0; i < memory.logit_copies.size(); ++i) {
+    visit(fmt::format("logit_copies.{}", name_of(static_cast<Stack>(i))),
+          memory.logit_copies.at(i));
+  }
+  visit("transient_factor", memory.transient_factor);
+  visit("cached_activations", memory.cached_activations);
+  visit("cached_gathered", memory.cached_gathered);
+  visit("margin", memory.margin);
 }
 
 } // namespace advisor

@@ -71,7 +71,7 @@ CheckpointWrite checkpoint_write(const Input& input, const Configuration& config
                                  const Assumptions& assumptions) {
   CheckpointWrite write = best_disk(input, config, assumptions);
   // Each rank of a sharded job writes its own part. Otherwise the first rank writes it all.
-  const bool sharded = config.training->recipe.sharding == Sharding::fsdp;
+  const bool sharded = divides_state(config.training->recipe);
   const double writers = sharded ? std::max(config.instance->gpus, 1.0) : 1;
   write.mib_s =
       stated_mib_s.value_or((sharded ? config.nodes : 1) *

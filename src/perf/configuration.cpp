@@ -1,14 +1,16 @@
 #include "advisor/perf/configuration.hpp"
 
-#include "advisor/perf/step/step.hpp"
-
 namespace advisor {
 
 Training training_of(const ModelDescription& model, const Recipe& recipe, int kept_checkpoints) {
-  const Step step = lower(model, recipe);
+  return training_of(model, recipe, lower_passes(model, recipe), kept_checkpoints);
+}
+
+Training training_of(const ModelDescription& model, const Recipe& recipe, const Step& step,
+                     int kept_checkpoints) {
   // Trained weights are loaded in 32 bits, unless the model is never in anything but 16.
   Recipe unsharded = recipe;
-  unsharded.sharding = Sharding::ddp;
+  unsharded.sharding = shards_weights(recipe) ? Sharding::ddp : recipe.sharding;
   ModelFiles files{.checkpoint_gib = step.checkpoint_bytes / gib,
                    .kept_checkpoints = kept_checkpoints,
                    .loaded_gib = model.parameters * (runs_in_half(unsharded) ? 2 : 4) / gib};

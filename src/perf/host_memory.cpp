@@ -6,7 +6,7 @@ namespace advisor {
 namespace {
 
 int batch_on(const Configuration& config, const std::optional<DeviceEstimate>& device) {
-  return device ? device->batching.per_gpu : config.training->usual_batch;
+  return device ? device->batching.micro : config.training->usual_batch;
 }
 
 } // namespace
@@ -16,7 +16,8 @@ double training_memory_gib(const Input& input, const Assumptions& assumptions,
                            const std::optional<DeviceEstimate>& device) {
   const double process_gib =
       std::max(assumptions.trainer_gib, input.pipeline ? input.pipeline->main_gib : 0);
-  double used_gib = assumptions.system_gib + config.instance->gpus * process_gib;
+  double used_gib = assumptions.system_gib +
+                    config.instance->gpus * (process_gib + (device ? device->offloaded_gib : 0));
   if (const PipelineCost* pipeline = host_pipeline(input, config.placement, device)) {
     used_gib += config.workers * worker_memory_gib(input, *pipeline, batch_on(config, device));
   }
@@ -30,11 +31,16 @@ double host_memory_gib(const Input& input, const Assumptions& assumptions,
   Configuration loading = config;
   loading.workers = 0; // they start later
   // A sharded job has one process of each node read the weights and hand them out.
-  const double readers = config.training->recipe.sharding == Sharding::fsdp
-                             ? std::min(config.instance->gpus, 1.0)
-                             : config.instance->gpus;
+  // A rank that has a part of the model reads only that.
+  const Recipe& recipe = config.training->recipe;
+  const double readers = shards_weights(recipe) ? std::min(config.instance->gpus, 1.0)
+                                                : config.instance->gpus / (recipe.tp * recipe.pp);
+  std::optional<DeviceEstimate> unloaded = device; // what is offloaded takes their place
+  if (unloaded) {
+    unloaded->offloaded_gib = 0;
+  }
   return std::max(training_memory_gib(input, assumptions, config, device),
-                  training_memory_gib(input, assumptions, loading, device) +
+                  training_memory_gib(input, assumptions, loading, unloaded) +
                       readers * config.training->files.loaded_gib);
 }
 

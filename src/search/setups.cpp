@@ -70,15 +70,6 @@ struct OpenSale {
 };
 using OpenSales = std::vector<OpenSale>;
 
-Outcome outcome_of(const Configuration& config, const OpenSale& choice,
-                   const Prediction& prediction) {
-  const Usage& usage = prediction.usage;
-  return {prediction.samples_per_s, elapsed_hours(prediction),
-          choice.tariff
-              ? bill_usd(config, *choice.tariff, usage.hours > 0 ? usage : Usage{.hours = 1})
-              : 0};
-}
-
 // Goes down one branch, with `config_` holding the choices made so far.
 class BranchWalker {
 public:
@@ -180,6 +171,14 @@ private:
     config_.helpers.offer = choice.helper_offer;
   }
 
+  [[nodiscard]] Outcome outcome_of(const OpenSale& choice, const Prediction& prediction) const {
+    const Usage& usage = prediction.usage;
+    const double usd = choice.tariff ? bill_usd(config_, *choice.tariff,
+                                                usage.hours > 0 ? usage : Usage{.hours = 1})
+                                     : 0;
+    return {prediction.samples_per_s, elapsed_hours(prediction), job_.schedule.trials * usd};
+  }
+
   void prune(OpenSales& open, const Visitor& visitor) {
     if (visitor.could_use) {
       keep_if_bound(open, visitor.could_use);
@@ -203,7 +202,7 @@ private:
     const auto loosened = [&](const Prediction& bound, double added_hours) {
       Prediction longer = bound;
       longer.usage.hours += added_hours;
-      const Outcome outcome = outcome_of(config_, choice, longer);
+      const Outcome outcome = outcome_of(choice, longer);
       return Outcome{outcome.samples_per_s / rounding, outcome.hours * rounding,
                      outcome.usd * rounding};
     };
@@ -377,8 +376,8 @@ private:
     }
     const auto outcome_at = [&](const Prediction& prediction, double z) {
       return misfit.constraint == Constraint::none && is_rented_on_spot()
-                 ? outcome_of(config_, choice, in_market(job_.schedule, config_, prediction, z))
-                 : outcome_of(config_, choice, prediction);
+                 ? outcome_of(choice, in_market(job_.schedule, config_, prediction, z))
+                 : outcome_of(choice, prediction);
     };
     const Outcome mid = outcome_at(both.mid, 0);
     const Outcome tested = z_ == 0 ? mid : outcome_at(both.tested, z_);

@@ -16,7 +16,7 @@ namespace advisor {
 namespace {
 
 // Recipes, each with the menu of one cloud that suits its boot disk.
-using Choices = std::vector<std::pair<const Menu*, std::vector<const Training*>>>;
+using Choices = std::vector<std::pair<const Menu*, std::vector<RecipeChooser*>>>;
 
 // Machines whose GPUs never wait for anything.
 struct Ideal {
@@ -37,19 +37,20 @@ bool is_hopeless(const Ideal& ideal, const Schedule& schedule, const SearchReque
   const double startup_hours = work > 0 ? schedule.startup_hours : 0;
   const double least =
       target.minimize == Objective::cost
-          ? hours * ideal.usd_h + startup_hours * ideal.startup_usd_h + ideal.data_usd
+          ? schedule.trials *
+                (hours * ideal.usd_h + startup_hours * ideal.startup_usd_h + ideal.data_usd)
           : hours + startup_hours;
   return least / margin > request.ceiling.value_or(unlimited) ||
          hours / ideal.tested > target.deadline_hours.value_or(unlimited) ||
-         hours / ideal.tested * ideal.usd_h > target.budget_usd.value_or(unlimited) ||
+         schedule.trials * hours / ideal.tested * ideal.usd_h >
+             target.budget_usd.value_or(unlimited) ||
          per_s * ideal.tested < target.samples_per_s.value_or(0);
 }
 
 class TypeBuilder {
 public:
-  TypeBuilder(const Job& job, SearchCache& cache, const SearchRequest& request,
-              const Choices& choices)
-      : job_(job), cache_(cache), request_(request), choices_(choices),
+  TypeBuilder(const Job& job, const SearchRequest& request, const Choices& choices)
+      : job_(job), request_(request), choices_(choices),
         z_(-normal_quantile(request.target.confidence)), formats_{own_format(job.input)} {
     std::ranges::copy_if(placements, std::back_inserter(placements_), [&](Placement placement) {
       return allows(request.filters, placement) && !why_not_placed(job.input, placement);
@@ -75,7 +76,7 @@ public:
     const bool wanted = allows(filters.clouds, cloud.name) && allows(filters.gpus, rule.gpu) &&
                         has_wanted_memory(*job_.catalog, filters, rule.gpu) &&
                         allows(filters.instances, series_of(rule));
-    const Training* sized_for = wanted ? hungriest(rule) : nullptr;
+    const Training* sized_for = wanted ? hungriest(cloud, rule) : nullptr;
     for (const Placement placement : placements_) {
       if (sized_for != nullptr && placement != Placement::remote) {
         for (const Instance& shape :
@@ -89,20 +90,23 @@ public:
 
 private:
   // Of the recipes that fit its GPUs, the one that needs the most input.
-  const Training* hungriest(const ShapeRule& rule) {
+  [[nodiscard]] const Training* hungriest(const Cloud& cloud, const ShapeRule& rule) const {
     const Gpu* gpu = find_gpu(*job_.catalog, rule.gpu);
-    if (gpu == nullptr) {
+    const auto host =
+        custom_shape(fixed_shapes_of(cloud, rule), rule, rule.max_vcpus, rule.max_ram_gib);
+    if (gpu == nullptr || !host) {
       return nullptr;
     }
-    const Instance host{.gpus = rule.gpus};
-    const Training* best = choices_.front().second.front();
+    const Training* best = &choices_.front().second.front()->own();
     double most_per_s = 0;
-    for (const auto& [menu, trainings] : choices_) {
-      for (const Training* training : trainings) {
-        const DeviceEstimate device = cache_.device(*training, *gpu, host, 1);
-        if (device.needed_gib <= gpu->memory_gib && device.compute_per_s > most_per_s) {
-          most_per_s = device.compute_per_s;
-          best = training;
+    for (const auto& [menu, choosers] : choices_) {
+      for (RecipeChooser* chooser : choosers) {
+        for (const auto& [training, device] :
+             chooser->choose(*gpu, *host, 1, request_.exhaustive)) {
+          if (device.needed_gib <= gpu->memory_gib && device.compute_per_s > most_per_s) {
+            most_per_s = device.compute_per_s;
+            best = training;
+          }
         }
       }
     }
@@ -110,7 +114,7 @@ private:
   }
 
   void add(const Instance& instance, const std::vector<Placement>& open) {
-    for (const auto& [menu, trainings] : choices_) {
+    for (const auto& [menu, choosers] : choices_) {
       std::vector<Sale>& sales = type_.sales.emplace_back();
       const Constraint unmet = find_sales(*job_.catalog, request_.filters, *menu, instance, sales);
       if (type_.instance == nullptr) {
@@ -119,12 +123,12 @@ private:
       }
       type_.stopped_by = std::max(type_.stopped_by, unmet);
       if (unmet == Constraint::none) {
-        add_branches({menu, &instance, sales}, trainings, open);
+        add_branches({menu, &instance, sales}, choosers, open);
       }
     }
   }
 
-  void add_branches(Branch branch, const std::vector<const Training*>& trainings,
+  void add_branches(Branch branch, const std::vector<RecipeChooser*>& choosers,
                     const std::vector<Placement>& open) {
     const Instance& instance = *branch.instance;
     const Gpu& gpu = *find_gpu(*job_.catalog, instance.gpu);
@@ -134,23 +138,29 @@ private:
           usd_h_by_data_usd.try_emplace(sale.site->least_data_usd, unlimited).first->second;
       usd_h = std::min(usd_h, usd_per_hour(*sale.offer, sale.market).value_or(unlimited));
     }
-    for (const Training* training : trainings) {
-      branch.training = training;
-      for (int nodes = 1; nodes <= request_.filters.max_nodes; ++nodes) {
-        if (nodes > 1 &&
-            global_batch_on(*training, instance.gpus * nodes) > branch.menu->max_global_batch) {
-          break;
+    const auto is_hopeless_at = [&](int nodes, double per_s, double tested) {
+      return request_.ceiling && std::ranges::all_of(usd_h_by_data_usd, [&](const auto& prices) {
+               const double usd_h = nodes * prices.second;
+               return is_hopeless({per_s, tested, usd_h, usd_h, prices.first}, job_.schedule,
+                                  request_);
+             });
+    };
+    for (RecipeChooser* chooser : choosers) {
+      const double most_per_s =
+          request_.ceiling ? instance.gpus * chooser->bound(gpu).per_s : unlimited;
+      for (branch.nodes = 1; branch.nodes <= request_.filters.max_nodes; ++branch.nodes) {
+        if (is_hopeless_at(branch.nodes, branch.nodes * most_per_s, z_ > 0 ? unlimited : 1)) {
+          continue;
         }
-        branch.nodes = nodes;
-        const DeviceEstimate device = cache_.device(*training, gpu, instance, nodes);
-        const auto is_hopeless_at = [&](const std::pair<const double, double>& prices) {
-          const double usd_h = nodes * prices.second;
-          return is_hopeless(
-              {device.combined_per_s, factor_at(device.spread, z_), usd_h, usd_h, prices.first},
-              job_.schedule, request_);
-        };
-        if (!request_.ceiling || !std::ranges::all_of(usd_h_by_data_usd, is_hopeless_at)) {
-          add_placements(branch, device, open);
+        for (const auto& [training, device] :
+             chooser->choose(gpu, instance, branch.nodes, request_.exhaustive)) {
+          branch.training = training;
+          const bool too_many =
+              branch.nodes > 1 && global_batch_of(device.batching) > branch.menu->max_global_batch;
+          if (!too_many &&
+              !is_hopeless_at(branch.nodes, device.combined_per_s, factor_at(device.spread, z_))) {
+            add_placements(branch, device, open);
+          }
         }
       }
     }
@@ -176,7 +186,6 @@ private:
   }
 
   const Job& job_;
-  SearchCache& cache_;
   const SearchRequest& request_;
   const Choices& choices_;
   double z_;
@@ -193,8 +202,8 @@ struct Entry {
 };
 
 // Those whose kernels alone, on the entry's GPUs at its lowest price, could get under the ceiling.
-Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest& request,
-                        const Entry& entry, double usd_h) {
+Choices hopeful_choices(const Job& job, const SearchRequest& request, const Entry& entry,
+                        double usd_h) {
   const Gpu* gpu =
       usd_h == unlimited
           ? nullptr
@@ -206,12 +215,11 @@ Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest&
   const double gpus = nodes * (entry.rule != nullptr ? entry.rule->gpus : entry.instance->gpus);
   const double tested = request.target.confidence < 0.5 ? unlimited : 1;
   Choices hopeful;
-  for (const auto& [menu, trainings] : *entry.choices) {
+  for (const auto& [menu, choosers] : *entry.choices) {
     const double data_usd = menu->least_data_usd;
-    std::vector<const Training*> kept;
-    std::ranges::copy_if(trainings, std::back_inserter(kept), [&](const Training* training) {
-      const GpuBound& bound =
-          cache.bounds(*training).at(static_cast<std::size_t>(gpu - job.catalog->gpus.data()));
+    std::vector<RecipeChooser*> kept;
+    std::ranges::copy_if(choosers, std::back_inserter(kept), [&](RecipeChooser* chooser) {
+      const GpuBound bound = chooser->bound(*gpu);
       return bound.could_fit &&
              !is_hopeless({gpus * bound.per_s, tested, nodes * usd_h, usd_h, data_usd},
                           job.schedule, request);
@@ -225,28 +233,32 @@ Choices hopeful_choices(const Job& job, SearchCache& cache, const SearchRequest&
 
 // For each cloud, in the catalog's order.
 std::vector<Choices> choices_of(const Job& job, SearchCache& cache, const SearchRequest& request) {
-  std::map<double, std::vector<const Training*>> by_disk;
+  std::map<double, std::vector<RecipeChooser*>> by_disk;
   for (const Recipe& recipe :
        request.recipes.empty() ? std::vector{job.training.recipe} : request.recipes) {
-    const Training& training = cache.training(recipe);
-    by_disk[boot_disk_gib(training.files, job.calibration->assumptions)].push_back(&training);
+    const Freedom freedom = freedom_of(job, request.filters, recipe);
+    RecipeChooser& chooser = cache.choosers
+                                 .try_emplace({recipe, freedom}, job, recipe, freedom,
+                                              max_global_batch(job, request.filters))
+                                 .first->second;
+    by_disk[boot_disk_gib(chooser.own().files, job.calibration->assumptions)].push_back(&chooser);
   }
   std::vector<Choices> all;
   std::vector<Menu*> blank;
   for (const Cloud& cloud : job.catalog->clouds) {
     Choices& choices = all.emplace_back();
-    for (const auto& [disk_gib, trainings] : by_disk) {
+    for (const auto& [disk_gib, choosers] : by_disk) {
       // A smaller batch leaves a helper room for more workers, so its bound holds for a larger one.
-      const Training* lightest = std::ranges::min(trainings, {}, &Training::usual_batch);
+      const RecipeChooser* lightest = std::ranges::min(choosers, {}, &RecipeChooser::least_batch);
       const int batch = allows(request.filters, Change::remote)
-                            ? std::min(lightest->usual_batch, job.training.usual_batch)
+                            ? std::min(lightest->least_batch(), job.training.usual_batch)
                             : 0;
-      const auto [entry, is_new] =
-          cache.menus.try_emplace({&cloud, disk_gib, batch}, Menu{&cloud, lightest->files, batch});
+      const auto [entry, is_new] = cache.menus.try_emplace(
+          {&cloud, disk_gib, batch}, Menu{&cloud, lightest->own().files, batch});
       if (is_new) {
         blank.push_back(&entry->second);
       }
-      choices.emplace_back(&entry->second, trainings);
+      choices.emplace_back(&entry->second, choosers);
     }
   }
   tbb::parallel_for_each(blank, [&](Menu* menu) { fill_menu(job, request.filters, *menu); });
@@ -284,10 +296,10 @@ Space space_of(const Job& job, SearchCache& cache, const SearchRequest& request)
                                  : least_usd_h(menu, request.filters, *entry.instance);
     }
     const Choices choices = request.ceiling
-                                ? hopeful_choices(job, cache, request, entry, cache.least_usd_h[i])
+                                ? hopeful_choices(job, request, entry, cache.least_usd_h[i])
                                 : *entry.choices;
     if (!choices.empty()) {
-      TypeBuilder builder(job, cache, request, choices);
+      TypeBuilder builder(job, request, choices);
       built[i] = std::make_unique<MachineType>(entry.rule != nullptr ? builder.of(*entry.rule)
                                                                      : builder.of(*entry.instance));
     }

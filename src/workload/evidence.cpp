@@ -16,6 +16,7 @@ Circumstances circumstances_of(const Profile& profile) {
   Recipe recipe = profile.recipe;
   recipe.batch_size = batch_per_gpu_of(profile);
   recipe.global_batch.reset(); // a rate is that of one GPU's steps
+  recipe.accumulation = 1;
   return {profile.model ? digest_of(rescaled(*profile.model, input_size)) : 0, input_size, recipe};
 }
 

@@ -55,6 +55,7 @@ Circumstances as_shown(const Observation& observation, Circumstances job) {
 bool is_same_training(const Recipe& one, Recipe other) {
   other.batch_size = one.batch_size;
   other.global_batch = one.global_batch;
+  other.accumulation = one.accumulation;
   other.precision = one.precision;
   other.layout = one.layout;
   return one == other;

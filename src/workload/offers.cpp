@@ -1,22 +1,38 @@
 #include "advisor/workload/offers.hpp"
 
+#include "advisor/workload/suitability.hpp"
+
 #include <algorithm>
 
 namespace advisor {
+
+namespace {
+
+// Whether the change could gain anything, and is known to.
+bool is_worth_trying(const ModelDescription& model, const Recipe& from, const Recipe& to) {
+  return !why_unsuited(model, to) && (to.packing == from.packing || model.lengths) &&
+         (to.half_weights == from.half_weights || !runs_in_half(from)) &&
+         (!formats_of(to.precision).fp8_layers || is_language_model(model));
+}
+
+} // namespace
 
 Offers offers_for(const ModelDescription& model, const Recipe& recipe) {
   Offers offers;
   for (const RecipeField& field : recipe_fields()) {
     const RecipeRules& rules = field.rules;
     // A value that the user chose, such as a rank, is not traded for another.
-    const bool chosen = field.names.empty() && field.get(recipe) != field.get({});
+    const bool chosen =
+        (field.names.empty() || field.key == "quantize") && field.get(recipe) != field.get({});
     std::vector<Setting> values;
     for (const std::string& value : split(rules.offers, ',')) {
-      if (value != field.get(recipe)) {
+      if (value != field.get(recipe) &&
+          is_worth_trying(model, recipe, with_settings(recipe, {{&field, value}}))) {
         values.push_back({&field, value});
       }
     }
     if (!values.empty() && !chosen && (!rules.for_images || model.input == InputKind::image) &&
+        (!rules.for_language || is_language_model(model)) &&
         (!rules.for_16_bits || is_16_bit(recipe.precision)) &&
         model.parameters >= rules.least_parameters) {
       offers.push_back(values);

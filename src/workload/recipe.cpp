@@ -243,9 +243,6 @@ void check_recipe(const Recipe& recipe) {
                       {{"global", recipe.global_batch}, {"batch", recipe.batch_size}},
                       "global-batch"});
   }
-  if (recipe.quantize != Quantization::none && recipe.lora == 0) {
-    throw InputError({"quantized-without-adapters", {{"format", recipe.quantize}}, "quantize"});
-  }
 }
 
 Recipe read_recipe(const JsonView& json, Recipe recipe) {

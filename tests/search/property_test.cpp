@@ -232,7 +232,7 @@ TEST_CASE("one search over several recipes finds the best of their exhaustive se
       SearchRequest request = paper.request;
       request.recipes = recipes;
       request.exhaustive = exhaustive;
-      SearchCache cache(job);
+      SearchCache cache;
       Search search(job, cache, request);
       const MachineType* first = search.next();
       if (first == nullptr) {

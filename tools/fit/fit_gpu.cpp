@@ -58,7 +58,8 @@ double error_with(const GpuCalibration& calibration, const Run& run) {
 // A fit for each group, that saw nothing of it.
 class HeldOut {
 public:
-  HeldOut(const std::vector<Run>& runs, const std::string& kind, GroupOf group_of, Folds& folds)
+  HeldOut(const std::vector<Run>& runs, const std::string& kind, GroupOf group_of, Folds& folds,
+          const LanguageKernels& language)
       : runs_(runs), group_of_(group_of) {
     for (const Run& run : runs) {
       if (const std::string group = group_of(run);
@@ -66,6 +67,7 @@ public:
         const std::vector<const Run*> rest = all_but(runs, group_of, group);
         fits_[group] = folds.get(fmt::format("{} {}", kind, group), prior_for(rest),
                                  [&](GpuCalibration& start) { fit_roofline(rest, start); });
+        fits_[group].language = language; // which is fitted to other runs than these
       }
     }
   }
@@ -170,23 +172,21 @@ bool on_another_architecture(const Run& anchor, const Run& run) {
   return anchor.gpu->architecture != run.gpu->architecture;
 }
 
-template <class Map> Json keys_of(const Map& map) {
-  return Json::array(map, [](const auto& entry) { return Json(entry.first); });
-}
-
 } // namespace
 
 Json fit_gpu(Inputs& inputs, Folds& folds) {
   const std::vector<Run> runs = gpu_runs(inputs);
   GpuCalibration& calibration = inputs.calibration.gpu;
+  const LanguageKernels language = calibration.language;
   if (!folds.is_saved()) {
     const std::vector<const Run*> all = all_but(runs, family_of, "");
     calibration = prior_for(all);
     fit_roofline(all, calibration);
+    calibration.language = language;
   }
-  const HeldOut by_chip(runs, "gpu", chip_of, folds);
-  const HeldOut by_family(runs, "family", family_of, folds);
-  const HeldOut by_code(runs, "code", code_base_of, folds);
+  const HeldOut by_chip(runs, "gpu", chip_of, folds, language);
+  const HeldOut by_family(runs, "family", family_of, folds, language);
+  const HeldOut by_code(runs, "code", code_base_of, folds, language);
   const auto same_code = [](const Run& anchor, const Run& run) {
     return anchor.source == run.source && on_another_architecture(anchor, run);
   };

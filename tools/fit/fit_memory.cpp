@@ -18,22 +18,26 @@ struct Peak {
   std::string source;
   std::string design; // sizes and heads of one model are held out together
   const Gpu* gpu = nullptr;
-  TensorBytes bytes;
+  Step step;
   bool tensors_only = false;
   double gib = 0; // zero where it is known only to have fitted
 };
 
 double log_room(const Peak& peak, const MemoryCalibration& calibration) {
-  return std::log(peak.gpu->memory_gib / needed_gib(peak.bytes, calibration));
+  return std::log(peak.gpu->memory_gib / gpu_memory(peak.step, calibration).needed);
+}
+
+bool is_accepted(const Peak& peak, const MemoryCalibration& calibration) {
+  const GpuMemory memory = gpu_memory(peak.step, calibration);
+  return memory.needed + memory.margin <= peak.gpu->memory_gib;
 }
 
 double log_error(const Peak& peak, const MemoryCalibration& calibration) {
   if (peak.gib == 0) {
     return std::min(0.0, log_room(peak, calibration));
   }
-  return std::log(peak.gib / (peak.tensors_only
-                                  ? allocated_gib(peak.bytes, calibration)
-                                  : gpu_memory_gib(peak.bytes, *peak.gpu, calibration)));
+  const GpuMemory memory = gpu_memory(peak.step, calibration);
+  return std::log(peak.gib / (peak.tensors_only ? memory.allocated : shown_gib(memory, *peak.gpu)));
 }
 
 constexpr MemoryCalibration memory_prior{.context_gib = 1,
@@ -73,7 +77,7 @@ std::vector<Peak> peaks_in(const Table& table) {
                                 recipe.batch_size.value_or(0)))
             .second) {
       peaks.push_back({run.source, run.family, run.gpu,
-                       tensor_bytes(lower(*run.model, recipe, run.gpus)), peak->tensors_only,
+                       condensed(lower(*run.model, recipe, run.gpus)), peak->tensors_only,
                        peak->gib});
     }
   }
@@ -83,11 +87,14 @@ std::vector<Peak> peaks_in(const Table& table) {
 } // namespace
 
 Json fit_memory(Inputs& inputs, Folds& folds) {
-  const std::vector<Peak> peaks = peaks_in(inputs.table);
+  std::vector<Peak> peaks = peaks_in(inputs.table);
+  // Language models have constants of their own, to which these runs are a further blind test.
+  const auto language =
+      std::ranges::stable_partition(peaks, [](const Peak& peak) { return !peak.step.is_language; });
+  const std::vector<Peak> language_peaks(language.begin(), language.end());
+  peaks.erase(language.begin(), language.end());
   std::map<std::string, MemoryCalibration> without;
   std::map<std::string, std::vector<double>> by_source;
-  std::map<std::string, std::vector<double>>
-      room_left; // of runs that are known only to have fitted
   std::vector<double> errors;
   for (const Peak& peak : peaks) {
     if (!without.contains(peak.design)) {
@@ -96,21 +103,33 @@ Json fit_memory(Inputs& inputs, Folds& folds) {
       without[peak.design] = folds.get(peak.design, memory_prior,
                                        [&](MemoryCalibration& start) { fit_to(rest, start); });
     }
-    if (peak.gib == 0) {
-      room_left[peak.source].push_back(log_room(peak, without[peak.design]));
-    } else {
-      const double error = log_error(peak, without[peak.design]);
-      errors.push_back(error);
-      by_source[peak.source].push_back(error);
+    if (peak.gib > 0) {
+      errors.push_back(log_error(peak, without[peak.design]));
+      by_source[peak.source].push_back(errors.back());
     }
   }
   MemoryCalibration& calibration = inputs.calibration.memory;
   if (!folds.is_saved()) {
+    const LanguageMemory kept = calibration.language;
     calibration = memory_prior;
     fit_to(peaks, calibration);
     calibration.spread = spread_of(errors);
+    calibration.language = kept;
   }
-  const Spread spread = calibration.spread;
+  std::map<std::string, std::vector<bool>> accepted; // of runs that are known only to have fitted
+  for (const Peak& peak : peaks) {
+    if (peak.gib == 0) {
+      without[peak.design].spread = calibration.spread;
+      accepted[peak.source].push_back(is_accepted(peak, without[peak.design]));
+    }
+  }
+  for (const Peak& peak : language_peaks) {
+    if (peak.gib == 0) {
+      accepted[peak.source].push_back(is_accepted(peak, calibration));
+    } else {
+      by_source[peak.source + ", language models"].push_back(log_error(peak, calibration));
+    }
+  }
   report("Peak memory, model held out", errors);
   for (const auto& [source, own] : by_source) {
     report("Peak memory: " + source, own);
@@ -122,14 +141,11 @@ Json fit_memory(Inputs& inputs, Folds& folds) {
     }
   }
   report("Not held out: the shipped memory constants", in_sample);
-  for (const auto& [source, rooms] : room_left) {
-    std::vector<bool> hits;
-    for (const double room : rooms) {
-      hits.push_back(room >= spread.above); // as the search tests it, at the end of the range
-    }
+  for (const auto& [source, hits] : accepted) {
     report_share("Runs that fitted and are said to, held out: " + source, hits);
   }
-  return Json::object({{"spread", to_json(spread)}, {"constants", constants_json(calibration)}});
+  return Json::object(
+      {{"spread", to_json(calibration.spread)}, {"constants", constants_json(calibration)}});
 }
 
 } // namespace advisor::fit

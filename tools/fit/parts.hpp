@@ -17,4 +17,10 @@ Json fit_gpu(Inputs& inputs, Folds& folds);
 Json fit_memory(Inputs& inputs, Folds& folds);
 Json fit_sync(Inputs& inputs, Folds& folds);
 
+// This one comes last, since it builds on them, and prints nothing.
+Json fit_language(const std::filesystem::path& table, Inputs& inputs, Folds& folds);
+
+// As CSV: each run's figures with the saved folds, and with the shipped constants.
+void print_language_runs(const std::filesystem::path& table, const Inputs& inputs, Folds& folds);
+
 } // namespace advisor::fit

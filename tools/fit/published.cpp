@@ -1,7 +1,5 @@
 #include "published.hpp"
 
-#include "advisor/base/csv.hpp"
-
 namespace advisor::fit {
 namespace {
 
@@ -13,31 +11,22 @@ double number(const CsvRow& row, const std::string& column) { return std::stod(t
 
 int integer(const CsvRow& row, const std::string& column) { return std::stoi(text(row, column)); }
 
-Circumstances circumstances_in(const CsvRow& row, const ModelDescription& model) {
-  Recipe recipe;
-  for (const RecipeField& field : recipe_fields()) {
-    if (const std::string value = text(row, std::string(field.key)); !value.empty()) {
-      field.set(recipe, value, field.key);
-    }
-  }
-  return {.input_size = model.input_size, .recipe = recipe};
-}
-
 Published run_in(const CsvRow& row, const ModelDescription& model, const Catalog& catalog) {
-  Published run{
-      .observation = {.machine = text(row, "gpu"), .circumstances = circumstances_in(row, model)},
-      .source = text(row, "source"),
-      .code_base = text(row, "code_base"),
-      .family = text(row, "family"),
-      .software_version = text(row, "software_version"),
-      .model = &model,
-      .gpu = find_gpu(catalog, text(row, "gpu")),
-      .gpus = integer(row, "gpus"),
-      .cloud = find_cloud(catalog, text(row, "cloud")),
-      .instance = find_instance(catalog, text(row, "instance")),
-      .fp32_products = text(row, "fp32_products") == "true",
-      .scored = text(row, "scored") != "false",
-      .scales = text(row, "scales") != "false"};
+  Published run{.observation = {.machine = text(row, "gpu"),
+                                .circumstances = Circumstances{.input_size = model.input_size,
+                                                               .recipe = recipe_in(row)}},
+                .source = text(row, "source"),
+                .code_base = text(row, "code_base"),
+                .family = text(row, "family"),
+                .software_version = text(row, "software_version"),
+                .model = &model,
+                .gpu = find_gpu(catalog, text(row, "gpu")),
+                .gpus = integer(row, "gpus"),
+                .cloud = find_cloud(catalog, text(row, "cloud")),
+                .instance = find_instance(catalog, text(row, "instance")),
+                .fp32_products = text(row, "fp32_products") == "true",
+                .scored = text(row, "scored") != "false",
+                .scales = text(row, "scales") != "false"};
   if (text(row, "kind") == "rate") {
     run.observation.seen = GpuRate{number(row, "samples_per_s") / run.gpus};
     run.nodes = integer(row, "nodes");
@@ -60,6 +49,16 @@ void add_transfer(const CsvRow& row, const Catalog& catalog, std::vector<Transfe
 
 } // namespace
 
+Recipe recipe_in(const CsvRow& row) {
+  Recipe recipe;
+  for (const RecipeField& field : recipe_fields()) {
+    if (const std::string value = text(row, std::string(field.key)); !value.empty()) {
+      field.set(recipe, value, field.key);
+    }
+  }
+  return recipe;
+}
+
 const Recipe& recipe_of(const Published& run) {
   return run.observation.circumstances.value().recipe; // NOLINT(bugprone-unchecked-optional-access)
 }
@@ -69,7 +68,8 @@ Table read_table(const std::filesystem::path& folder, const Catalog& catalog) {
   for (const CsvRow& row : read_csv(folder / "observations.csv", {"kind"}).rows) {
     const std::string kind = text(row, "kind");
     if (kind == "run" || kind == "language" || find_gpu(catalog, text(row, "gpu")) == nullptr) {
-      continue; // whole runs go through the real program
+      continue; // whole runs go through the real program, and language runs have a reader of their
+                // own
     }
     if (kind == "exchange") {
       add_transfer(row, catalog, table.transfers);

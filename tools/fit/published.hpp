@@ -2,6 +2,7 @@
 
 // The table that tools/validation/observations.py writes.
 
+#include "advisor/base/csv.hpp"
 #include "advisor/catalog/catalog.hpp"
 #include "advisor/workload/model.hpp"
 #include "advisor/workload/observation.hpp"
@@ -40,6 +41,8 @@ struct Transfer {
   double bytes = 0;
   double seconds = 0;
 };
+
+Recipe recipe_in(const CsvRow& row);
 
 // Those on a GPU that the catalog lacks are left out. It points into the catalog.
 struct Table {

@@ -6,11 +6,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace advisor::fit {
 
 Spread spread_of(const std::vector<double>& errors) {
   return {std::max(0.0, -quantile(errors, 0.1)), std::max(0.0, quantile(errors, 0.9))};
+}
+
+Spread spread_of(const std::vector<double>& errors, const std::vector<double>& weights) {
+  std::vector<std::pair<double, double>> rows; // each error with its weight
+  std::ranges::transform(errors, weights, std::back_inserter(rows),
+                         [](double error, double weight) { return std::pair(error, weight); });
+  std::ranges::sort(rows);
+  const auto at = [&](double share) {
+    double left = share * std::accumulate(weights.begin(), weights.end(), 0.0);
+    return std::ranges::find_if(rows, [&](const auto& row) { return (left -= row.second) <= 0; })
+        ->first;
+  };
+  return {std::max(0.0, -at(0.1)), std::max(0.0, at(0.9))};
 }
 
 void report(const std::string& name, const std::vector<double>& errors) {

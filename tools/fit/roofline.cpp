@@ -45,8 +45,12 @@ Run run_of(const Published& published, double samples_per_s, const Inputs& input
     }
   }
   const SyncCalibration& sync = inputs.calibration.sync;
-  const double sync_s = allreduce_seconds(
-      exchange_of(run.step).bytes, {.gpus = 1.0 * run.gpus, .nvlink = true}, *run.gpu, 1, sync);
+  double bytes = 0; // of the all-reduce that would move as much
+  for (const Collective& collective : run.step.collectives) {
+    bytes += collective.bytes / (collective.kind == CollectiveKind::all_reduce ? 1 : 2);
+  }
+  const double sync_s =
+      allreduce_seconds(bytes, {.gpus = 1.0 * run.gpus, .nvlink = true}, *run.gpu, 1, sync);
   const double step_s = run.step.recipe.batch_size.value_or(1) / samples_per_s;
   run.step_s = step_s - std::min(exposed_sync_seconds(sync_s, step_s, run.gpus, sync), step_s / 2);
   run.cpu_speed = host_speed(run, inputs.catalog);

@@ -38,6 +38,8 @@ def job_settings(candidate: Schema) -> dict[str, Schema]:
         "loader": TEXT,
         "epochs": AMOUNT,
         **each(maybe(COUNT), "input_size batch_per_gpu samples"),
+        "trials": added(COUNT),
+        "validation_samples": added(maybe(COUNT)),
         "keep_checkpoints": added(maybe(COUNT)),
         "checkpoint_mib_s": added(maybe(AMOUNT)),
         **each(maybe(AMOUNT), "checkpoint_every_s spot_life_s"),

@@ -1,104 +1,120 @@
-"""Predicts the published language runs that a recipe can describe. Nothing is fitted to them."""
+"""Scores the language runs, each predicted with constants that were fitted without its source."""
 
-from concurrent.futures import ThreadPoolExecutor
+import csv
+import subprocess
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from itertools import accumulate
 from pathlib import Path
-from statistics import median
-from typing import Any
 
-from common.tables import Record, Row
-from loaders.bench import advisor
+from common.tables import Row
+from loaders.bench import ROOT
 
-from .whole_runs import errors_phrase, flags
+from .whole_runs import FOLDS
 
-PRECISIONS = {"bf16": "bf16-true", "bf16-mixed": "bf16", "fp16-mixed": "amp"}
-# What a recipe cannot say yet must be as a plain trainer has it.
-PLAIN = {
-    **dict.fromkeys(("tp", "pp", "cp", "ep"), "1"),
-    **dict.fromkeys(("compile", "fused_loss"), "no"),
-    "offload": "none",
-    "packing": "yes",
-}
-SOUND_FLAGS = {"gpu-variant-assumed", "oom-inferred"}
+Cells = list[str]
+Scored = list[tuple[str, float]]  # each value with its source
+
+PEAKS = ("allocated_gib", "reserved_gib", "device_gib")
+BASELINE_SHARE_OF_PEAK = 0.4
+NEAR_BEST = 0.9
 
 
-def can_be_said(row: Row) -> bool:
-    return (
-        all(row[key] == value for key, value in PLAIN.items())
-        and row["method"] in ("full", "lora")
-        and row["precision"] in PRECISIONS
-        and row["zero"] in ("0", "3")
-        and row["gpus"] == row["gpus_per_node"]
-        and all(row[key] for key in ("micro_batch", "checkpointing"))
-        and set(row["flags"].split()) <= SOUND_FLAGS
-    )
+def predicted(table: list[Row], folder: Path) -> list[Row]:
+    """The language runs, each with our figures under keys that start with `our_`."""
+    command = [str(ROOT / "build/advisor-fit"), "runs", str(folder), str(FOLDS)]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    ours = {row["id"]: row for row in csv.DictReader(lines.splitlines())}
+    return [{**row, **ours[row["id"]]} for row in table if row["kind"] == "language"]
 
 
-def language_run(row: Row) -> Record:
-    rate = row["tokens_per_s_per_gpu"]
-    return {
-        "kind": "language",
-        **{key: row[key] for key in ("id", "source", "gpu", "gpus", "global_batch")},
-        "model": row["config"],
-        "input_size": row["seq_len"],
-        "batch_size": row["micro_batch"],
-        "precision": PRECISIONS[row["precision"]],
-        "recompute": row["checkpointing"],
-        "sharding": "fsdp" if row["zero"] == "3" else "ddp",
-        "lora": row["lora_rank"],
-        "attention": "plain" if row["attention"] == "eager" else "fused",
-        "samples_per_s": rate and float(rate) * int(row["gpus"]) / int(row["seq_len"]),
-        "peak_gib": row["peak_reserved_gib"] or row["peak_device_gib"],
-        "out_of_memory": row["oom"] == "yes",
-    }
+def with_weights(scored: Scored) -> list[tuple[float, float]]:
+    """In order of value. Each source weighs the same, and together they weigh one."""
+    counts = Counter(source for source, _ in scored)
+    return sorted((value, 1 / counts[source] / len(counts)) for source, value in scored)
 
 
-def predict(row: Row, configs: Path) -> Any:
-    """None for an architecture or a GPU that advisor does not know."""
-    job = "input_size batch_size global_batch precision recompute sharding lora attention gpu gpus"
-    asked = ("--model", configs / row["model"], *flags(row, job), "--format=json")
-    try:
-        return advisor("predict", *asked, codes=(0, 3))
-    except RuntimeError:
-        return None
+def quantile(scored: Scored, share: float) -> float:
+    values, weights = zip(*with_weights(scored), strict=True)
+    return next(value for value, below in zip(values, accumulate(weights), strict=True) if below >= share - 1e-9)
 
 
-def error_row(name: str, ratios: list[float]) -> list[str]:
-    return [name, str(len(ratios)), errors_phrase(ratios), f"{median(ratios) - 1:+.1%}"]
+def mean(scored: Scored) -> float:
+    return sum(value * weight for value, weight in with_weights(scored))
 
 
-def share_row(name: str, verdicts: list[bool]) -> list[str]:
-    return [name, str(len(verdicts)), f"{sum(verdicts) / len(verdicts):.0%} of them", ""]
+def errors_phrase(ratios: Scored) -> str:
+    errors = [(source, abs(ratio - 1)) for source, ratio in ratios]
+    return f"{quantile(errors, 0.5):.1%} / {quantile(errors, 0.9):.1%}"
 
 
-def score(table: list[Row], configs: Path) -> list[list[str]]:
-    """Its rows of docs/accuracy.md. Their counts show it if a run stops being read."""
-    rows = [row for row in table if row["kind"] == "language"]
-    with ThreadPoolExecutor(2) as pool:
-        answers = pool.map(lambda row: predict(row, configs), rows)
-    read = [(row, ours) for row, ours in zip(rows, answers, strict=True) if ours]
-    ran = [(row, ours) for row, ours in read if row["out_of_memory"] == "false"]
-    timed = [(row, ours["samples_per_s"]) for row, ours in ran if row["samples_per_s"]]
-    ratios = [(row, rate["mid"] / float(row["samples_per_s"])) for row, rate in timed]
-    return [
-        error_row("Language runs: speed", [ratio for _, ratio in ratios]),
-        error_row(
-            "The same, in bf16-true", [r for row, r in ratios if row["precision"] == "bf16-true"]
-        ),
-        share_row(
-            "Language runs inside the range",
-            [rate["low"] <= float(row["samples_per_s"]) <= rate["high"] for row, rate in timed],
-        ),
-        error_row(
-            "Language runs: peak memory",
-            [
-                ours["gpu_memory_gib"] / float(row["peak_gib"])
-                for row, ours in ran
-                if row["peak_gib"]
-            ],
-        ),
-        share_row("Language runs that fitted and are said to", [ours["fits"] for _, ours in ran]),
-        share_row(
-            "Language runs that did not fit and are refused",
-            [not ours["fits"] for row, ours in read if row["out_of_memory"] == "true"],
-        ),
+def error_row(name: str, ratios: Scored) -> Cells:
+    return [name, str(len(ratios)), errors_phrase(ratios), f"{quantile(ratios, 0.5) - 1:+.1%}"]
+
+
+def share_row(name: str, verdicts: Scored) -> Cells:
+    return [name, str(len(verdicts)), f"{mean(verdicts):.0%} of them", ""]
+
+
+def each(rows: Iterable[Row], value: Callable[[Row], float]) -> Scored:
+    return [(row["source"], value(row)) for row in rows]
+
+
+def ratios(rows: list[Row], key: str, whose: str = "our") -> Scored:
+    return each((row for row in rows if row[key]), lambda row: float(row[f"{whose}_{key}"]) / float(row[key]))
+
+
+def peak_ratios(rows: list[Row], whose: str = "our") -> Scored:
+    return [ratio for key in PEAKS for ratio in ratios(rows, key, whose)]
+
+
+def best_layouts(timed: list[Row]) -> Scored:
+    """For each series, whether the layout that we predict to be fastest was nearly the fastest."""
+    series = defaultdict(list)
+    for row in timed:
+        series[row["series"]].append(row)
+    layout = "batch_size recompute sharding tp pp cp ep virtual_stages".split()
+    verdicts: Scored = []
+    for rows in series.values():
+        if len({tuple(row[key] for key in layout) for row in rows}) > 1:
+            ours = max(rows, key=lambda row: float(row["our_tokens_per_gpu_s"]))
+            best = max(float(row["tokens_per_gpu_s"]) for row in rows)
+            verdicts.append((ours["source"], float(ours["tokens_per_gpu_s"]) >= NEAR_BEST * best))
+    return verdicts
+
+
+def score(rows: list[Row]) -> list[Cells]:
+    """Its rows of docs/accuracy.md."""
+    rate = "tokens_per_gpu_s"
+    timed = [row for row in rows if row[rate]]
+    ran = [row for row in rows if row["out_of_memory"] == "false"]
+    failed = [row for row in rows if row["out_of_memory"] == "true"]
+    layouts = best_layouts(timed)
+
+    def is_inside(row: Row) -> bool:
+        return float(row["our_low"]) <= float(row[rate]) <= float(row["our_high"])
+
+    def pooled(scored: Scored) -> Scored:
+        return [("", value) for _, value in scored]
+
+    accepted = each(ran, lambda row: row["our_fits"] == "true")
+    refused = each(failed, lambda row: row["our_fits"] == "false")
+    table = [
+        error_row("Tokens a second", ratios(rows, rate)),
+        error_row("The same, at 40% of peak", each(timed, lambda row: BASELINE_SHARE_OF_PEAK / float(row["mfu"]))),
+        share_row("Tokens a second inside the range", each(timed, is_inside)),
+        error_row("Peak memory of language runs", peak_ratios(rows)),
+        error_row("The same, where the source names its kind", peak_ratios([row for row in rows if row["labelled"] == "true"])),
+        share_row("Runs that ran and are accepted", accepted),
+        share_row("The same, each run weighing the same", pooled(accepted)),
+        share_row("Runs that ran out of memory and are refused", refused),
+        share_row("The same failures, each weighing the same", pooled(refused)),
+        share_row("Series where our layout is within 10% of the best", layouts),
+        share_row("The same, each series weighing the same", pooled(layouts)),
+        error_row("Not held out: the shipped language speed", ratios(rows, rate, "shipped")),
+        error_row("Not held out: the shipped language memory", peak_ratios(rows, "shipped")),
     ]
+    for name, figures in (("Speed", ratios(rows, rate)), ("Memory", peak_ratios(rows))):
+        for source in sorted({source for source, _ in figures}):
+            table.append(error_row(f"{name}: {source}", [each for each in figures if each[0] == source]))
+    return table

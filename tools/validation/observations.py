@@ -9,12 +9,13 @@ import csv
 import json
 import lzma
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from common.tables import Record, Row, read_table
 
-from .language_runs import can_be_said, language_run
+from .language_setups import language_runs
 from .whole_run_setups import whole_run
 
 DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
@@ -25,7 +26,10 @@ COLUMNS = (
     "gpu gpus nodes cloud instance vcpus cpu ram_gib network_gbps workers "
     "loader storage data_format placement sample_bytes "
     "samples_per_s peak_gib tensors_only out_of_memory bytes seconds "  # what was seen
-    "scored scales anchor input_bound"
+    "scored scales anchor input_bound "
+    "lora_targets train_embeddings quantize compile fused_loss offload tp pp cp ep virtual_stages "
+    "series gpu_memory_gib gpu_memory_gb_s watts "
+    "tokens_per_gpu_s mfu allocated_gib reserved_gib device_gib labelled"
 ).split()
 
 # Variants of one design must be held out together, whatever they are called. The first match wins.
@@ -158,7 +162,7 @@ def cell(value: object) -> object:
 
 
 def write_table(measurements: Path, folder: Path) -> Path:
-    """Writes observations.csv, and its models under models/."""
+    """Writes observations.csv, and its models under models/ and configs/."""
 
     def read(name: str) -> list[Row]:
         return read_table(measurements / f"{name}.csv")
@@ -168,7 +172,8 @@ def write_table(measurements: Path, folder: Path) -> Path:
     steps = [*rates(timed), *peaks(read("gpu_memory"), timed)]
     records = [row for row in steps if f"{row['model']}@{row['input_size']}" in described]
     records += [*exchanges(read("allreduce")), *map(whole_run, read("end_to_end"))]
-    records += map(language_run, filter(can_be_said, read("llm/llm_runs")))
+    records += language_runs(read("llm/llm_runs"))
+    shutil.copytree(measurements / "llm/configs", folder / "configs", dirs_exist_ok=True)
     path = folder / "observations.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.DictWriter(file, COLUMNS, lineterminator="\n")

@@ -83,12 +83,13 @@ def main() -> None:
             subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         )
         observations = read_table(table)
+        language = language_runs.score(language_runs.predicted(observations, Path(folder)))
     whole = whole_runs.score(observations)
-    steps += language_runs.score(observations, args.reference / "measurements/llm/configs")
     print_table("Rows|Count|Error: median / p90|Linear scaling|Inside the range", whole)
     print_table("Case|Rows|Error: median / p90|Bias", steps)
+    print_table("Case|Rows|Error: median / p90|Bias", language)
     page = (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")
-    if found := list(faults(whole + steps, page)):
+    if found := list(faults(whole + steps + language, page)):
         sys.exit("\n".join(["These differ from docs/accuracy.md for the worse:", *found]))
 
 

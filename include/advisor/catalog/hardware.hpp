@@ -30,6 +30,13 @@ inline bool has_nvlink_board(const Gpu& gpu) {
   return gpu.id.find("sxm") != std::string::npos || gpu.nvlink_gb_s > 900;
 }
 
+// Whether NVLink joins it to the GPUs of other machines too.
+inline bool is_sold_in_racks(const Gpu& gpu) { return gpu.id == "gb200" || gpu.id == "gb300"; }
+
+inline bool has_fp8(const Gpu& gpu) {
+  return gpu.tf32_tflops && gpu.architecture != "ampere"; // every later one
+}
+
 // The PyTorch that pip installs is built for CUDA 13, which starts at Turing.
 inline bool runs_stock_pytorch(const Gpu& gpu) {
   return gpu.architecture != "kepler" && gpu.architecture != "maxwell" &&

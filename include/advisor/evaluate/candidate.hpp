@@ -87,7 +87,10 @@ struct Candidate {
   ADVISOR_FIELD(std::optional<int>, global_batch, .least = 1, .needed = true);
   // Where more GPUs each took the job's own batch.
   ADVISOR_FIELD(std::optional<int>, global_batch_raised_from, .least = 1, .added = true);
-  ADVISOR_FIELD(Recipe, recipe, .added = true); // with what was chosen for it
+  ADVISOR_FIELD(Recipe, recipe, .added = true);                   // with what was chosen for it
+  ADVISOR_FIELD(std::vector<std::string>, chosen, .added = true); // each key=value, of that recipe
+  ADVISOR_FIELD_FROM(int, trials, 1, .least = 1, .most = max_trials,
+                     .added = true); // each has such machines, and the bill is for all
   ADVISOR_FIELD(std::optional<StorageReport>, storage, .null_inside = true);
   ADVISOR_FIELD(DataFormat, data_format);
   ADVISOR_FIELD(Placement, placement);
@@ -112,6 +115,7 @@ struct Candidate {
   ADVISOR_FIELD_FROM(Stage, bottleneck, Stage::gpu);
   ADVISOR_FIELD(std::optional<double>, gpu_utilization, .most = 1, .needed = true);
   ADVISOR_FIELD(std::optional<double>, gpu_memory_gib);
+  ADVISOR_FIELD(std::optional<double>, gpu_allocated_gib, .added = true); // of that, in tensors
   ADVISOR_FIELD(double, host_memory_gib);
   ADVISOR_FIELD(double, shared_memory_gib, .most = 1e9); // for the workers' queued batches
   ADVISOR_FIELD(double, boot_disk_gib, .most = 1e6); // zero where the machine's price includes it
@@ -147,7 +151,8 @@ inline std::optional<double> all_usd_per_hour(const Candidate& candidate) {
 // Empty where the stage sets no limit.
 std::optional<Range> rate_of(const Candidate& candidate, Stage stage);
 
-// The batch of one GPU, if the job states no global batch and the candidate's is larger.
+// The samples in one replica's update, if the job states no global batch and the candidate's is
+// larger.
 std::optional<int> raised_from(const Candidate& candidate, const Recipe& asked);
 
 BootDisks boot_disks_of(const ModelFiles& files, const Assumptions& assumptions);

@@ -17,6 +17,7 @@ enum class Constraint : std::uint8_t {
   software,
   storage,
   precision,
+  parallelism,
   global_batch,
   shards,
   gpu_memory,
@@ -30,9 +31,10 @@ enum class Constraint : std::uint8_t {
 };
 constexpr auto spellings(Constraint /*tag*/) {
   return std::to_array<std::string_view>(
-      {"cloud", "instance", "gpu", "availability", "region", "market", "software", "storage",
-       "precision", "global-batch", "shards", "gpu-memory", "disk-space", "host-memory",
-       "interruptions", "throughput", "deadline", "budget", "none"});
+      {"cloud",         "instance",   "gpu",        "availability", "region",
+       "market",        "software",   "storage",    "precision",    "parallelism",
+       "global-batch",  "shards",     "gpu-memory", "disk-space",   "host-memory",
+       "interruptions", "throughput", "deadline",   "budget",       "none"});
 }
 
 // The first constraint that a configuration breaks, and by what factor.
@@ -40,8 +42,6 @@ struct Violation {
   Constraint constraint = Constraint::none;
   double excess = 1;
 };
-
-double global_batch_on(const Training& training, double gpus);
 
 // First what storage and workers do not change, then the rest.
 Violation check_device_fit(const Input& input, const Configuration& config,

@@ -11,6 +11,8 @@ namespace advisor {
 struct Schedule {
   std::optional<std::int64_t> samples; // of an epoch
   double epochs = 1;
+  double validation_samples = 0;            // in each of them
+  int trials = 1;                           // side by side, each on machines of its own
   std::optional<double> checkpoint_every_s; // these three as the user gave them
   std::optional<double> checkpoint_mib_s;
   std::optional<double> spot_life_s;

@@ -50,6 +50,55 @@ struct HalfSizes {
   double outputs_per_sm = 2000;
 };
 
+// By how a language model's code runs: as it is, under torch.compile, or in hand-fused kernels.
+enum class Stack : std::uint8_t { eager, compiled, tuned };
+constexpr auto spellings(Stack /*tag*/) {
+  return std::to_array<std::string_view>({"eager", "compiled", "tuned"});
+}
+template <class Value> using PerStack = std::array<Value, spellings(Stack{}).size()>;
+
+constexpr std::size_t stack_of(const Recipe& recipe) {
+  return static_cast<std::size_t>(recipe.software == Software::megatron ? Stack::tuned
+                                  : recipe.compile                      ? Stack::compiled
+                                                                        : Stack::eager);
+}
+
+// The three language parts are fitted together, on top of the others. These multiply times.
+struct LanguageKernels {
+  std::map<std::string, double> products; // by architecture, for those with published runs
+  double attention = 1;                   // FlashAttention 2, on the GPUs that it was written for
+  double attention_on_newer = 1;          // and on Hopper and Blackwell
+  double tuned_attention = 1;             // cuDNN's, on those
+  double small_kernels = 1;
+  double adapters = 1;
+  PerStack<double> launch = {1, 1, 1};
+
+  // These hold for any model.
+  double fp8_speedup = 2;
+  double conversion_traffic = 1;
+  double expert_half_rows = 1e-9; // at which an expert's product runs at half its rate
+  double collective_launch_us = 0;
+  double host_updates_per_s = 4e9; // parameters, by all of a large node's CPUs
+
+  Spread one_node_spread;
+  Spread many_nodes_spread;
+};
+
+struct LanguageLinks {
+  double overlap = 0.9; // these two in place of those of other models
+  double straggler = 0.03;
+  double tuned_overlap = 0.5; // share of the exchanges within a pass that Megatron hides
+  double hop_us = 1e-9;       // for each further node of a ring
+};
+
+struct LanguageMemory {
+  PerStack<double> logit_copies = {3, 2.5, 1.5}; // in fp32, at the loss's peak
+  double transient_factor = 1;
+  double cached_activations = 0; // what the allocator holds beside them
+  double cached_gathered = 0;    // and beside the blocks that FSDP gathers
+  double margin = 0; // of the activations, that must be free too for it to be taken to fit
+};
+
 struct GpuCalibration {
   std::array<KernelCost, operator_kind_count> kernels;
   std::map<std::string, ArchitectureFactors> architectures;
@@ -71,6 +120,7 @@ struct GpuCalibration {
   double weighted_launch_us = 80; // of one with parameters
   double conv_launch_us = 150;
   double mixed_launch = 1.2;
+  LanguageKernels language;
 
   Spread estimated_spread;  // on a GPU with published runs in that precision
   Spread unseen_gpu_spread; // what any other adds
@@ -90,6 +140,7 @@ struct MemoryCalibration {
   double cached_activations = 0; // what it cannot reuse for another size
   double cached_gradients = 0;   // the same for the optimizer's temporaries
   Spread spread;
+  LanguageMemory language;
 };
 
 struct SyncCalibration {
@@ -105,6 +156,7 @@ struct SyncCalibration {
   double straggler = 0.02;
   Spread one_node_spread;
   Spread many_nodes_spread;
+  LanguageLinks language;
 };
 
 struct PlacementCalibration {
@@ -169,5 +221,7 @@ using ConstantVisitor = std::function<void(const std::string& name, double& valu
 void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit);
 void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visit);
 void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit);
+void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit);
+void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit);
 
 } // namespace advisor

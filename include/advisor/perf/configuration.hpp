@@ -2,7 +2,7 @@
 
 #include "advisor/catalog/rental.hpp"
 #include "advisor/perf/calibration.hpp"
-#include "advisor/workload/model.hpp"
+#include "advisor/perf/step/step.hpp"
 
 namespace advisor {
 
@@ -22,8 +22,11 @@ struct Training {
   int usual_batch = 1; // the recipe's, or else the customary one
   double trained_parameters = 0;
   ModelFiles files;
+  const Training* chosen_for = nullptr; // where the search filled in what that one leaves open
 };
 Training training_of(const ModelDescription& model, const Recipe& recipe, int kept_checkpoints);
+Training training_of(const ModelDescription& model, const Recipe& recipe, const Step& step,
+                     int kept_checkpoints);
 
 // One way to run the job. What it points to must outlive it.
 struct Configuration : Rental {

@@ -23,12 +23,25 @@ struct Target {
   double confidence = 0.9; // with which each of the three must hold
 };
 
-// To the user's pipeline, or to the software that they would have to install. The search makes one
-// only where it is allowed to.
-enum class Change : std::uint8_t { records, gpu_augment, gpu_decode, remote, arm, old_gpus };
+// To the user's pipeline or recipe, or to the software that they would have to install. The search
+// makes one only where it is allowed to.
+enum class Change : std::uint8_t {
+  records,
+  gpu_augment,
+  gpu_decode,
+  remote,
+  arm,
+  old_gpus,
+  recipe,
+  compile,
+  fused_loss,
+  offload,
+  parallelism
+};
 constexpr auto spellings(Change /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"records", "gpu-augment", "gpu-decode", "remote", "arm", "old-gpus"});
+  return std::to_array<std::string_view>({"records", "gpu-augment", "gpu-decode", "remote", "arm",
+                                          "old-gpus", "recipe", "compile", "fused-loss", "offload",
+                                          "parallelism"});
 }
 
 // Names are the catalog's own, and an empty list allows everything.

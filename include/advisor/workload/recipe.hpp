@@ -152,6 +152,7 @@ struct Recipe {
   ADVISOR_FIELD(bool, fused_loss, .help = "The loss never holds all of the logits");
   ADVISOR_FIELD(bool, packing, .help = "Samples are packed to the full length, not padded",
                 .effect = Effect::slight, .offers = "true", .for_language = true);
+  ADVISOR_FIELD(bool, pad_to_length, .help = "Every batch is padded to the full length");
   ADVISOR_FIELD(EnumSet<Offloaded>, offload, .help = "what is kept in host memory");
   ADVISOR_FIELD_FROM(int, tp, 1, .help = "Tensor parallelism, with sequence parallelism",
                      .most = max_degree);
@@ -202,6 +203,11 @@ constexpr bool shards_weights(const Recipe& recipe) { return recipe.sharding >= 
 
 // The GPUs that hold one copy of the model between them, and work on one micro-batch.
 constexpr int replica_gpus(const Recipe& recipe) { return recipe.tp * recipe.pp * recipe.cp; }
+
+// Whether each GPU has only a part of what a checkpoint holds.
+constexpr bool divides_state(const Recipe& recipe) {
+  return recipe.sharding != Sharding::ddp || recipe.tp * recipe.pp > 1;
+}
 
 // Whether the chains of small operators between the products each run as one kernel.
 constexpr bool fuses_kernels(const Recipe& recipe) {

@@ -106,6 +106,19 @@ Variables Deployment::environment(Role role) const {
       {"ADVISOR_STORAGE", row_.storage ? row_.storage->tier : ""},
       {"ADVISOR_DATA_FORMAT", std::string(name_of(row_.data_format))},
       {"ADVISOR_PLACEMENT", std::string(name_of(row_.placement))}};
+  for (const auto& [name, key] :
+       std::to_array<std::pair<const char*, const char*>>({{"ADVISOR_PRECISION", "precision"},
+                                                           {"ADVISOR_RECOMPUTE", "recompute"},
+                                                           {"ADVISOR_SHARDING", "sharding"},
+                                                           {"ADVISOR_COMPILE", "compile"},
+                                                           {"ADVISOR_FUSED_LOSS", "fused_loss"},
+                                                           {"ADVISOR_OFFLOAD", "offload"},
+                                                           {"ADVISOR_TP", "tp"},
+                                                           {"ADVISOR_PP", "pp"},
+                                                           {"ADVISOR_CP", "cp"},
+                                                           {"ADVISOR_EP", "ep"}})) {
+    variables.emplace_back(name, recipe_field(key).get(row_.recipe).value_or(""));
+  }
   if (row_.helpers) {
     variables.emplace_back("ADVISOR_ROLE", role == Role::helper ? "helper" : "trainer");
   }

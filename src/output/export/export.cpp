@@ -1,4 +1,5 @@
 #include "../text/phrases.hpp"
+#include "advisor/output/flags.hpp"
 #include "targets.hpp"
 
 #include "advisor/output/wording.hpp"
@@ -64,6 +65,15 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   if (options.probe) {
     const std::string text = skypilot_probes(deployment);
     return {text, deployment.finish()};
+  }
+  if (!row->chosen.empty()) {
+    deployment.note(fmt::format("the plan rests on {}. The job gets these as ADVISOR_ variables, "
+                                "and your command must apply them.",
+                                join(flags_for(row->chosen), " ")));
+  }
+  if (row->trials > 1) {
+    deployment.note(
+        fmt::format("this is one of the plan's {} trials. Launch it once for each.", row->trials));
   }
   const std::string raised = raised_batch_sentence(*row);
   if (!raised.empty()) {

@@ -44,6 +44,8 @@ Json workload_json(const Profile& profile) {
                            {"unit", unit_of(profile)},
                            {"samples", samples_of(profile)},
                            {"epochs", profile.epochs},
+                           {"trials", profile.trials},
+                           {"validation_samples", profile.validation_samples},
                            {"checkpoint_every_s", profile.checkpoint_every_s},
                            {"checkpoint_mib_s", profile.checkpoint_mib_s},
                            {"keep_checkpoints", profile.kept_checkpoints},

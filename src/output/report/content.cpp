@@ -151,6 +151,8 @@ std::vector<Figure> facts(const SavedPlan& saved) {
   const Candidate* row = shown_row(plan);
   std::vector<Figure> all = {
       {"Why", plan.infeasible ? sentence_of(plan.infeasible->reason) : ""},
+      {"Recipe", row != nullptr ? chosen_sentence(*row) : ""},
+      {"Trials", row != nullptr ? trials_sentence(*row) : ""},
       {"Batch", row != nullptr ? raised_batch_sentence(*row) : ""},
       {"Job", saved.job},
       {"Target", target_phrase(plan.request.target, plan.workload)},

@@ -1,6 +1,7 @@
 #include "phrases.hpp"
 
 #include "advisor/base/plural.hpp"
+#include "advisor/output/flags.hpp"
 #include "advisor/output/layout.hpp"
 #include "advisor/output/terminal.hpp"
 #include "advisor/output/wording.hpp"
@@ -37,16 +38,27 @@ std::string storage_phrase(const Candidate& candidate, const StorageReport& stor
 std::vector<std::string> training_phrases(const Recipe& recipe) {
   const Recipe usual{.batch_size = recipe.batch_size,
                      .global_batch = recipe.global_batch,
+                     .accumulation = recipe.accumulation,
                      .precision = recipe.precision,
                      .layout = recipe.layout};
   constexpr auto words = std::to_array<std::array<std::string_view, 3>>(
-      {{"optimizer", "", "{}"},
+      {{"objective", "dpo", "DPO"},
+       {"optimizer", "", "{}"},
        {"lora", "", "LoRA of rank {}"},
+       {"lora_targets", "", "adapters on {}"},
+       {"train_embeddings", "", "trained embeddings"},
+       {"quantize", "", "{} weights"},
        {"sharding", "fsdp", "FSDP"},
+       {"sharding", "", "{}"},
        {"recompute", "full", "activation checkpointing"},
        {"half_weights", "", "16-bit weights"},
        {"attention", "", "{} attention"},
-       {"software", "", "{}"}});
+       {"software", "", "{}"},
+       {"compile", "", "compiled"},
+       {"fused_loss", "", "fused loss"},
+       {"packing", "", "packed"},
+       {"pad_to_length", "", "padded to length"},
+       {"offload", "", "{} offloaded"}});
   std::vector<Setting> settings = changes_between(usual, recipe);
   std::vector<std::string> phrases;
   for (const auto& row : words) {
@@ -60,7 +72,11 @@ std::vector<std::string> training_phrases(const Recipe& recipe) {
     });
   }
   for (const Setting& setting : settings) {
-    phrases.push_back(fmt::format("{} {}", setting.value, setting.field->key));
+    phrases.push_back(setting.field->names.empty()
+                          ? fmt::format("{} {}",
+                                        replaced(std::string(setting.field->key), "_", " "),
+                                        setting.value)
+                          : fmt::format("{} {}", setting.value, setting.field->key));
   }
   return phrases;
 }
@@ -139,6 +155,19 @@ std::vector<std::pair<std::string_view, double>> phases_of(const JobHours& hours
           {"checkpoints", hours.checkpoints}, {"interruptions", hours.interruptions}};
 }
 
+std::string chosen_sentence(const Candidate& candidate) {
+  return candidate.chosen.empty()
+             ? ""
+             : fmt::format("Train with {}.", join(flags_for(candidate.chosen), " "));
+}
+
+std::string trials_sentence(const Candidate& candidate) {
+  return candidate.trials == 1 ? ""
+                               : fmt::format("Each of the {} trials runs on such machines of its "
+                                             "own, all at once. The bill is for them all.",
+                                             format_number(candidate.trials));
+}
+
 std::string raised_batch_sentence(const Candidate& candidate) {
   const auto& from = candidate.global_batch_raised_from;
   return from ? fmt::format("This raises the global batch from {0} to {1}: retune the learning "
@@ -181,6 +210,9 @@ std::string job_phrase(const Profile& workload) {
     parts.push_back(
         fmt::format("{} ({})", workload.dataset->name, format_bytes(workload.dataset->bytes)));
   }
+  if (workload.trials > 1) {
+    parts.push_back(plural(workload.trials, "trial"));
+  }
   parts.push_back(workload.loader + " loader");
   return join(parts, "; ");
 }
@@ -188,8 +220,10 @@ std::string job_phrase(const Profile& workload) {
 std::string setup_phrase(const Candidate& candidate) {
   std::vector<std::string> parts;
   if (candidate.gpus_per_node > 0) {
+    const int replica = replica_gpus(candidate.recipe);
     const int steps = candidate.accumulation_steps;
-    parts.push_back(fmt::format("batch {} per GPU{}, {} global", candidate.batch_per_gpu,
+    parts.push_back(fmt::format("batch {} per {}{}, {} global", candidate.batch_per_gpu,
+                                replica > 1 ? fmt::format("replica of {} GPUs", replica) : "GPU",
                                 steps > 1 ? fmt::format(" x {} accumulated", steps) : "",
                                 format_number(global_batch_of(candidate))));
   }
@@ -275,6 +309,15 @@ std::string changes_phrase(const Candidate& row) {
   }
   if (row.placement != Placement::cpu) {
     changes.emplace_back(name_of(row.placement));
+  }
+  for (const std::string& setting : row.chosen) { // short, since they share a row with much else
+    const std::vector<std::string> parts = split(setting, '=');
+    const std::string& key = parts.front();
+    if (key != "batch-size" && key != "accumulation") {
+      changes.push_back(key == "sharding" ? parts.back()
+                        : key.size() == 2 ? key + parts.back()
+                                          : key);
+    }
   }
   return join(changes, ", ");
 }

@@ -9,6 +9,9 @@ namespace advisor {
 std::string machine_phrase(const Candidate& candidate); // 2 x g5.xlarge on aws in us-east-1 (...)
 std::string
 outcome_phrase(const Candidate& candidate); // about 12 h (10 to 15) and $30 (...), limited by ...
+std::string
+chosen_sentence(const Candidate& candidate); // these three are empty where there is none
+std::string trials_sentence(const Candidate& candidate);
 std::string raised_batch_sentence(const Candidate& candidate); // empty where it was not
 std::vector<std::pair<std::string_view, double>> phases_of(const JobHours& hours);
 std::string job_phrase(const Profile& workload);

@@ -97,6 +97,15 @@ std::string faster_phrase(const Plan& plan, const Candidate& winner) {
   return join(parts, "; ");
 }
 
+std::string what_to_set(const Candidate& candidate) {
+  std::string text;
+  for (const std::string& sentence :
+       {chosen_sentence(candidate), trials_sentence(candidate), raised_batch_sentence(candidate)}) {
+    text += sentence.empty() ? "" : paragraph(sentence);
+  }
+  return text;
+}
+
 std::string details(const Candidate& candidate) {
   return labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
          labelled("Stage limits", evidence_phrase(candidate)) +
@@ -111,7 +120,7 @@ std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
   if (plan.recommendation) {
     shown = &*plan.recommendation;
     text = paragraph(fmt::format("Rent {}: {}.", machine_phrase(*shown), outcome_phrase(*shown)));
-    text += shown->global_batch_raised_from ? paragraph(raised_batch_sentence(*shown)) : "";
+    text += what_to_set(*shown);
   } else if (plan.infeasible) {
     text = paragraph(fmt::format(
         "Nothing meets the target. The last candidate was removed by the {} constraint: {}.",
@@ -120,6 +129,7 @@ std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
       shown = &*plan.infeasible->nearest;
       text += "\n" + paragraph(fmt::format("The nearest plan is {}: {}.", machine_phrase(*shown),
                                            outcome_phrase(*shown)));
+      text += what_to_set(*shown);
     }
   }
   text += "\n" + labelled("Job", job_phrase(plan.workload)) +

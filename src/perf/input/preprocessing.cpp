@@ -74,7 +74,7 @@ std::optional<DeviceEstimate> placed(const Input& input, std::optional<DeviceEst
   }
   GpuPreprocessing& work = device->preprocessing;
   work = preprocessing_on(*input.offload, *device->gpu, placement);
-  work.memory_gib = preprocessing_gib(input, placement, device->batching.per_gpu);
+  work.memory_gib = preprocessing_gib(input, placement, device->batching.micro);
   add_preprocessing(work, gpus, device->compute_per_s, device->compute_spread);
   add_preprocessing(work, gpus, device->combined_per_s, device->spread);
   device->busy_s_per_sample += work.seconds / gpus;

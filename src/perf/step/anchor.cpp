@@ -139,7 +139,8 @@ std::optional<GpuAnchor> probe_anchor(const Observation& observation, const Mode
 Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, double samples_per_s,
                           const GpuCalibration& calibration) {
   const double estimate_s = step_seconds(on_host(step_time(step, gpu, calibration), cpu_speed));
-  const double ratio = step.recipe.batch_size.value_or(1) / samples_per_s / estimate_s;
+  const double ratio =
+      step.sequences.samples / replica_gpus(step.recipe) / samples_per_s / estimate_s;
   return {ratio, ratio};
 }
 

@@ -1,6 +1,6 @@
 #include "advisor/perf/step/device.hpp"
 
-#include "advisor/perf/step/memory.hpp"
+#include "advisor/base/units.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,6 +16,7 @@ Recipe at_batch(Recipe recipe, int batch) {
 // A measurement is of one GPU's steps, however many of them make an update.
 Recipe of_one_step(Recipe recipe) {
   recipe.global_batch.reset();
+  recipe.accumulation = 1;
   return recipe;
 }
 
@@ -31,188 +32,235 @@ const GpuAnchor* nearest_anchor(const GpuWork& work, const Gpu& gpu, const Recip
   return nearest == work.anchors.end() ? nullptr : &*nearest;
 }
 
-void rest_on_roofline(const GpuWork& work, const Recipe& recipe, const GpuCalibration& calibration,
-                      GpuEstimate& estimate) {
-  // No constant is fitted to a run with LoRA.
+// Published runs show these for language models alone.
+bool uses_language_techniques(const Recipe& recipe) {
+  return recipe.lora > 0 || fuses_kernels(recipe) || !recipe.offload.empty() ||
+         replica_gpus(recipe) > 1 || formats_of(recipe.precision).fp8_layers;
+}
+
+void rest_on_roofline(const GpuWork& work, const GpuCalibration& calibration, Passes& passes) {
+  const Recipe& recipe = passes.step->recipe;
+  const bool language = passes.step->is_language;
   const bool known =
-      gpu_factor(calibration, estimate.gpu->id, is_16_bit(recipe.precision)) && recipe.lora == 0;
-  estimate.basis = known ? Basis::estimated : Basis::assumed;
-  estimate.compute_spread =
-      combine(calibration.estimated_spread, known ? Spread{} : calibration.unseen_gpu_spread);
-  estimate.compute_spread.below += std::log1p(work.uncosted_share);
+      gpu_factor(calibration, passes.gpu->id, is_16_bit(recipe.precision)) &&
+      (language ? is_16_bit(recipe.precision) && recipe.quantize != Quantization::int8 &&
+                      calibration.language.products.contains(passes.gpu->architecture)
+                : !uses_language_techniques(recipe));
+  passes.basis = known ? Basis::estimated : Basis::assumed;
+  passes.spread =
+      combine(language ? calibration.language.one_node_spread : calibration.estimated_spread,
+              known ? Spread{} : calibration.unseen_gpu_spread);
+  passes.spread.below += std::log1p(work.uncosted_share);
+  if (const auto& lengths = work.model.lengths) { // longer samples come more slowly
+    passes.spread = combine(passes.spread, {lengths->spread.above, lengths->spread.below});
+  }
 }
 
 void rest_on_anchor(const GpuWork& work, const GpuAnchor& anchor, const Recipe& recipe,
-                    const GpuCalibration& calibration, GpuEstimate& estimate) {
+                    const GpuCalibration& calibration, Passes& passes) {
   const bool only_batch_differs =
-      anchor.gpu == estimate.gpu && at_batch(anchor.recipe, 1) == at_batch(recipe, 1);
+      anchor.gpu == passes.gpu && at_batch(anchor.recipe, 1) == at_batch(recipe, 1);
   const bool same = only_batch_differs && anchor.recipe == recipe;
-  estimate.basis = same ? anchor.basis : Basis::scaled;
+  passes.basis = same ? anchor.basis : Basis::scaled;
   Spread carried = only_batch_differs ? calibration.batch_spread : calibration.scaled_spread;
   if (work.guessed_parameters) { // its operators are a guess, which adds an estimate's own error
     carried = combine(carried, calibration.estimated_spread);
   }
   if (!only_batch_differs &&
-      !gpu_factor(calibration, estimate.gpu->id, is_16_bit(recipe.precision))) {
+      !gpu_factor(calibration, passes.gpu->id, is_16_bit(recipe.precision))) {
     carried = combine(carried, calibration.unseen_gpu_spread);
   }
-  estimate.compute_spread = same ? anchor.spread : combine(anchor.spread, carried);
-  estimate.time = corrected(estimate.time, anchor.correction);
+  passes.spread = same ? anchor.spread : combine(anchor.spread, carried);
+  passes.time = corrected(passes.time, anchor.correction);
+  passes.update_s_a_byte *= anchor.correction.device;
 }
 
 // A run that was measured on this GPU, at this batch or a larger one, leaves no doubt to allow for.
-double with_margin_gib(const GpuWork& work, const Step& step, const TensorBytes& bytes,
-                       const Gpu& gpu, const MemoryCalibration& calibration) {
-  const Recipe& recipe = step.recipe;
-  const bool has_run = recipe.sharding != Sharding::fsdp &&
-                       std::ranges::any_of(work.anchors, [&](const GpuAnchor& anchor) {
-                         return anchor.gpu == &gpu && anchor.basis == Basis::measured &&
-                                is_same_training(anchor.recipe, recipe) &&
-                                anchor.recipe.precision == recipe.precision &&
-                                anchor.recipe.batch_size >= recipe.batch_size;
-                       });
-  return needed_gib(bytes, calibration) *
-         factor_at(calibration.spread, has_run ? 0 : work.memory_z);
+bool has_run(const GpuWork& work, const Recipe& recipe, const Gpu& gpu) {
+  return recipe.sharding == Sharding::ddp &&
+         std::ranges::any_of(work.anchors, [&](const GpuAnchor& anchor) {
+           return anchor.gpu == &gpu && anchor.basis == Basis::measured &&
+                  is_same_training(anchor.recipe, recipe) &&
+                  anchor.recipe.precision == recipe.precision &&
+                  anchor.recipe.batch_size >= recipe.batch_size;
+         });
 }
 
-// Empty if a stated global batch does not divide over this many GPUs.
-std::optional<Batching> batching_for(const GpuWork& work, const Recipe& recipe, const Gpu& gpu,
-                                     int gpus, const MemoryCalibration& calibration) {
-  const int usual = recipe.batch_size.value_or(work.model.batch_per_gpu);
-  if (!recipe.global_batch) {
-    return Batching{usual, 1, usual};
-  }
-  const int share = *recipe.global_batch / gpus;
-  if (*recipe.global_batch % gpus != 0 || (recipe.batch_size && share % usual != 0)) {
-    return std::nullopt;
-  }
-  int batch = std::min(share, usual);
-  while (share % batch != 0) {
-    --batch;
-  }
-  // A share such as 13 has no divisor near a customary 12 but itself.
-  for (int larger = usual + 1; 2 * batch <= usual && larger <= std::min(share, 2 * usual);
-       ++larger) {
-    if (share % larger == 0 && !work.guessed_parameters &&
-        most_needed_gib(work, at_batch(recipe, larger), gpu, gpus, calibration) <= gpu.memory_gib) {
-      batch = larger;
+// One update of the optimizer.
+struct Update {
+  StepTime pass; // with its share of the optimizer's kernels
+  double units = 0;
+  double compute_s = 0;
+  Waits waits;
+};
+
+Update update_of(const GpuWork& work, const Passes& passes, const Step& step,
+                 const Machines& machines, const Calibration& calibration) {
+  double cpu_speed = machines.cpu_speed;
+  Links links = machines.links;
+  double host_s = step.host_updates * links.gpus_per_node /
+                  (calibration.gpu.language.host_updates_per_s * machines.host_share);
+  if (const GpuAnchor* anchor = passes.anchor) {
+    // The measurement's host is only a guess, so it must not change the answer on the same GPU.
+    cpu_speed = anchor->gpu == passes.gpu ? anchor->cpu_speed
+                : anchor->host_timed      ? std::min(cpu_speed, anchor->cpu_speed)
+                                          : cpu_speed;
+    if (anchor->recipe.offload == step.recipe.offload) { // it holds the waits for the host already
+      host_s = 0;
+      links.host_gb_s = unlimited;
     }
   }
-  return Batching{batch, share / batch, share};
+  const double count = step.ranks.accumulation;
+  StepTime pass = on_host(passes.time, cpu_speed);
+  pass.device_s += step.update_bytes * passes.update_s_a_byte / count;
+  const double pass_s = step_seconds(pass);
+  Waits waits = waits_of(step, pass_s, links, calibration.sync,
+                         machines.exchange_speedup > 0 ? machines.exchange_speedup : 1);
+  waits = {waits.busy_s + host_s, waits.exposed_s + host_s};
+  const double replicas = 1.0 * step.ranks.all / replica_gpus(step.recipe);
+  return {pass, replicas * count * step.sequences.samples * work.units_per_sample, count * pass_s,
+          waits};
+}
+
+Spread spread_with_exchanges(const Passes& passes, const Machines& machines,
+                             const Calibration& calibration) {
+  const Links& links = machines.links;
+  if (links.gpus_per_node * links.nodes == 1) {
+    return passes.spread;
+  }
+  const bool far = links.nodes > 1 && machines.exchange_speedup == 0;
+  if (!passes.step->is_language || passes.anchor != nullptr) {
+    return combine(passes.spread,
+                   far ? calibration.sync.many_nodes_spread : calibration.sync.one_node_spread);
+  }
+  // The language ranges are of whole runs, so only what the one has beyond the other is added.
+  const LanguageKernels& fitted = calibration.gpu.language;
+  const auto beyond = [&](double Spread::* side) {
+    return std::sqrt(std::max(std::pow(fitted.many_nodes_spread.*side, 2) -
+                                  std::pow(fitted.one_node_spread.*side, 2),
+                              0.0));
+  };
+  // None of their runs is known to have used TCP.
+  const Spread added = !far         ? Spread{}
+                       : links.rdma ? Spread{beyond(&Spread::below), beyond(&Spread::above)}
+                                    : calibration.sync.many_nodes_spread;
+  return combine(passes.spread, added);
 }
 
 } // namespace
 
 bool can_run(const Gpu& gpu, const Recipe& recipe) {
-  // bf16 came with tf32.
-  return formats_of(recipe.precision).products != NumberFormat::bf16 || gpu.tf32_tflops;
+  const PrecisionRow& formats = formats_of(recipe.precision);
+  // bf16 came with tf32. Triton and LLM.int8 need tensor cores.
+  const bool needs_tensor_cores =
+      fuses_kernels(recipe) || recipe.fused_loss || recipe.quantize == Quantization::int8;
+  return (formats.products != NumberFormat::bf16 || gpu.tf32_tflops) &&
+         (!formats.fp8_layers || has_fp8(gpu)) && (!needs_tensor_cores || gpu.fp16_tflops);
 }
 
-double most_needed_gib(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
-                       const MemoryCalibration& calibration) {
-  const Step step = lower(work.model, recipe, gpus);
-  return with_margin_gib(work, step, tensor_bytes(step), gpu, calibration);
+Lowered lowered(const GpuWork& work, const Recipe& recipe) {
+  Step whole = lower_passes(work.model, recipe);
+  Step small = condensed(whole);
+  if (work.guessed_parameters) { // they are those that are trained
+    small.weights = {Weights{.trained = *work.guessed_parameters}};
+  }
+  return {std::move(whole), std::move(small)};
 }
 
-GpuEstimate estimate_gpu(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
-                         const Calibration& calibration) {
-  const auto batching = batching_for(work, recipe, gpu, gpus, calibration.memory);
-  const int usual = recipe.batch_size.value_or(work.model.batch_per_gpu);
-  GpuEstimate estimate{.gpu = &gpu,
-                       .batching = batching.value_or(Batching{usual, 1, usual}),
-                       .batch_divides = batching.has_value()};
-  const Recipe chosen =
-      at_batch(batching ? recipe : of_one_step(recipe), estimate.batching.per_gpu);
-  const Step step = lower(work.model, chosen, gpus);
-  estimate.time = step_time(step, gpu, calibration.gpu);
-  estimate.anchor = nearest_anchor(work, gpu, of_one_step(step.recipe));
-  if (estimate.anchor != nullptr) {
-    rest_on_anchor(work, *estimate.anchor, of_one_step(step.recipe), calibration.gpu, estimate);
+Passes passes_on(const GpuWork& work, const Lowered& steps, const Gpu& gpu,
+                 const GpuCalibration& calibration) {
+  const Recipe recipe = of_one_step(steps.whole.recipe);
+  Passes passes{.gpu = &gpu,
+                .step = &steps.condensed,
+                .time = step_time(steps.whole, gpu, calibration),
+                .update_s_a_byte =
+                    work.guessed_parameters ? 0 : update_seconds_a_byte(gpu, calibration),
+                .anchor = nearest_anchor(work, gpu, recipe),
+                .has_run = has_run(work, recipe, gpu)};
+  if (passes.anchor != nullptr) {
+    rest_on_anchor(work, *passes.anchor, recipe, calibration, passes);
   } else {
-    rest_on_roofline(work, recipe, calibration.gpu, estimate);
+    rest_on_roofline(work, calibration, passes);
   }
-  if (work.guessed_parameters) {
-    Recipe whole = step.recipe;
-    whole.lora = 0; // they are those that are trained
-    estimate.exchange = exchange_of(lower({.parameters = *work.guessed_parameters}, whole, gpus));
-    return estimate;
-  }
-  const TensorBytes bytes = tensor_bytes(step);
-  estimate.exchange = exchange_of(step);
-  estimate.needed_gib = with_margin_gib(work, step, bytes, gpu, calibration.memory);
-  estimate.memory_gib = gpu_memory_gib(bytes, gpu, calibration.memory);
-  return estimate;
+  return passes;
 }
 
-std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe,
-                                 const std::vector<Gpu>& gpus, const Calibration& calibration) {
-  std::vector<GpuBound> bounds(gpus.size());
-  if (recipe.global_batch && !recipe.batch_size) { // their number would choose the batch
-    return bounds;
-  }
-  // Other ranks can take over the update, and a sharded model's state; never the kernels.
-  Step step = lower(work.model, of_one_step(recipe));
-  step.update_bytes = 0;
-  TensorBytes bytes = tensor_bytes(step);
-  if (recipe.sharding != Sharding::ddp) {
-    bytes = {.activations = bytes.activations, .largest = bytes.largest};
-  }
-  const double units = step.recipe.batch_size.value_or(1) * work.units_per_sample;
-  std::ranges::transform(gpus, bounds.begin(), [&](const Gpu& gpu) {
-    if (!work.guessed_parameters &&
-        with_margin_gib(work, step, bytes, gpu, calibration.memory) > gpu.memory_gib) {
-      return GpuBound{.could_fit = false};
-    }
-    const GpuAnchor* anchor = nearest_anchor(work, gpu, step.recipe);
-    return GpuBound{units / step_time(step, gpu, calibration.gpu).device_s /
-                    (anchor != nullptr ? anchor->correction.device : 1)};
-  });
-  return bounds;
+double most_per_gpu_s(const GpuWork& work, const Passes& passes) {
+  return passes.step->sequences.samples * work.units_per_sample / passes.time.device_s /
+         replica_gpus(passes.step->recipe);
 }
 
-DeviceEstimate on_machines(const GpuWork& work, const GpuEstimate& each, const Instance& instance,
-                           int nodes, double cpu_speed, const SyncCalibration& sync) {
-  DeviceEstimate device{each};
-  if (const GpuAnchor* anchor = each.anchor) {
-    // The measurement's host is only a guess, so it must not change the answer on the same GPU.
-    cpu_speed = anchor->gpu == each.gpu ? anchor->cpu_speed
-                : anchor->host_timed    ? std::min(cpu_speed, anchor->cpu_speed)
-                                        : cpu_speed;
+GpuBound bound_of(const GpuWork& work, const Passes& passes, const MemoryCalibration& calibration) {
+  // Other ranks can take over a sharded model's state; never the activations.
+  Step step = *passes.step;
+  if (step.recipe.sharding == Sharding::ddp) {
+    add_state(step, {replica_gpus(step.recipe)});
   }
-  const StepTime time = on_host(each.time, cpu_speed);
-  const double step_s = step_seconds(time);
-  const double gpus = instance.gpus * nodes;
-  const Exchange& exchange = each.exchange;
+  return {most_per_gpu_s(work, passes),
+          work.guessed_parameters || needed_gib(gpu_memory(step, calibration, work.memory_z),
+                                                passes.has_run) <= passes.gpu->memory_gib};
+}
+
+Machines machines_of(const GpuWork& work, const Instance& instance, const Gpu& gpu, int nodes,
+                     double cpu_speed, const SyncCalibration& sync) {
+  constexpr double saturating_vcpus = 32; // beyond which an optimizer waits for memory
   const Observed* observed =
       nodes > 1 ? observed_on(work.exchange_factors, instance.name) : nullptr;
-  const double allreduce_s = allreduce_seconds(exchange.bytes, instance, *each.gpu, nodes, sync) /
-                             (observed != nullptr ? observed->factor : 1);
-  const double steps = each.batching.accumulation;
-  const double samples = gpus * each.batching.per_update * work.units_per_sample;
-  device.compute_per_s = samples / (steps * step_s);
-  device.sync_per_s = gpus > 1 ? samples / (exchange.per_update * allreduce_s) : unlimited;
-  const auto combined_per_s = [&](double exchange_s) {
-    return samples / (steps * step_s +
-                      exchange.per_update * exposed_sync_seconds(exchange_s, step_s, gpus, sync));
-  };
-  device.combined_per_s = combined_per_s(allreduce_s);
-  device.busy_s_per_sample = steps * time.device_s / samples;
-  device.launch_bound = time.launch_s > time.device_s;
-  device.spread = each.compute_spread;
-  if (observed != nullptr) {
-    device.spread = combine(device.spread, sync.one_node_spread);
-  } else if (gpus > 1) {
-    device.spread =
-        combine(device.spread, nodes > 1 ? sync.many_nodes_spread : sync.one_node_spread);
+  const Links links = links_of(instance, gpu, nodes, sync);
+  return {links, cpu_speed, std::clamp(instance.vcpus, 1.0, saturating_vcpus) / saturating_vcpus,
+          observed != nullptr ? observed->factor : 0,
+          links.rdma || nodes == 1 ? links.between_gb_s : instance.network_gbps / 8};
+}
+
+double combined_per_s(const GpuWork& work, const Passes& passes, const Step& step,
+                      const Machines& machines, const Calibration& calibration) {
+  const Update update = update_of(work, passes, step, machines, calibration);
+  return update.units / (update.compute_s + update.waits.exposed_s);
+}
+
+DeviceEstimate on_machines(const GpuWork& work, const Passes& passes, const Batching& batching,
+                           const Machines& machines, const Calibration& calibration) {
+  Step step = *passes.step;
+  add_state(step, ranks_of(step.recipe, batching, machines.links.gpus_per_node));
+  const auto [pass, units, compute_s, waits] = update_of(work, passes, step, machines, calibration);
+  DeviceEstimate device{.gpu = passes.gpu,
+                        .batching = batching,
+                        .basis = passes.basis,
+                        .anchor = passes.anchor,
+                        .compute_spread = passes.spread,
+                        .compute_per_s = units / compute_s,
+                        .sync_per_s = waits.busy_s > 0 ? units / waits.busy_s : unlimited,
+                        .combined_per_s = units / (compute_s + waits.exposed_s),
+                        .busy_s_per_sample = batching.accumulation * pass.device_s / units,
+                        .launch_bound = pass.launch_s > pass.device_s,
+                        .spread = spread_with_exchanges(passes, machines, calibration)};
+  if (machines.exchange_speedup == 0 && machines.best_between_gb_s > machines.links.between_gb_s) {
     // TCP's rate is fitted on one cluster, and a tuned one may fill its link.
-    SyncCalibration tuned = sync;
-    tuned.tcp_gb_s = unlimited;
-    const double best_per_s =
-        combined_per_s(allreduce_seconds(exchange.bytes, instance, *each.gpu, nodes, tuned));
-    device.spread.above =
-        std::max(device.spread.above, std::log(best_per_s / device.combined_per_s));
+    Machines tuned = machines;
+    tuned.links.between_gb_s = machines.best_between_gb_s;
+    device.spread.above = std::max(
+        device.spread.above,
+        std::log(combined_per_s(work, passes, step, tuned, calibration) / device.combined_per_s));
+  }
+  if (!work.guessed_parameters) {
+    const GpuMemory memory = gpu_memory(step, calibration.memory, work.memory_z);
+    device.memory_gib = shown_gib(memory, *passes.gpu);
+    device.allocated_gib = memory.allocated;
+    device.needed_gib = needed_gib(memory, passes.has_run);
+    device.offloaded_gib = tensor_bytes(step).on_host / gib;
   }
   return device;
+}
+
+DeviceEstimate estimate_on(const GpuWork& work, const Recipe& recipe, const Gpu& gpu,
+                           const Machines& machines, const Calibration& calibration) {
+  const Links& links = machines.links;
+  const Batching batching =
+      batching_for(work, recipe, gpu, {links.gpus_per_node * links.nodes, links.gpus_per_node},
+                   calibration.memory);
+  const Lowered steps = lowered(work, at_batch(recipe, batching.micro));
+  return on_machines(work, passes_on(work, steps, gpu, calibration.gpu), batching, machines,
+                     calibration);
 }
 
 } // namespace advisor

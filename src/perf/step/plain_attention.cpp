@@ -7,8 +7,14 @@
 namespace advisor {
 namespace {
 
+struct Extras {
+  bool dropout = false;
+  bool cap = false;     // on the scores, as in Gemma 2
+  bool widened = false; // the softmax is in fp32 even in a 16-bit model, as in transformers
+};
+
 // Under autocast the softmax widens the scores, and they are narrowed again for the second product.
-std::vector<Operator> plain_operators(const Operator& fused, bool dropout) {
+std::vector<Operator> plain_operators(const Operator& fused, Extras extras) {
   std::vector<Operator> operators;
   const double scores = fused.macs / 2 / summed_length(fused);
   const auto add = [&](OperatorKind kind, double fp32, double mixed, double saved_fp32,
@@ -19,6 +25,8 @@ std::vector<Operator> plain_operators(const Operator& fused, bool dropout) {
                                            .bytes_mixed = mixed * scores,
                                            .saved_bytes_fp32 = saved_fp32 * scores,
                                            .saved_bytes_mixed = saved_mixed * scores,
+                                           .macs_exponent = fused.macs_exponent,
+                                           .bytes_exponent = fused.macs_exponent,
                                            .in_block = fused.in_block});
   };
   for (const bool second : {false, true}) {
@@ -33,11 +41,17 @@ std::vector<Operator> plain_operators(const Operator& fused, bool dropout) {
       product.saved_bytes_mixed = fused.saved_bytes_mixed;
     }
   }
-  add(OperatorKind::activation, 8, 4, 0, 0); // the scale
-  add(OperatorKind::softmax, 8, 6, 4, 4);
-  add(OperatorKind::cast, 0, 6, 0, 2);
-  if (dropout) {
-    add(OperatorKind::activation, 8, 4, 0, 0); // text has a mask too
+  add(OperatorKind::activation, 8, 4, 0, 0).fusable = true; // the scale
+  if (extras.cap) {
+    add(OperatorKind::activation, 16, 8, 0, 0).fusable = true; // a division and a product
+    add(OperatorKind::activation, 8, 4, 4, 2).fusable = true;  // with a tanh between them
+  }
+  add(OperatorKind::softmax, 8, 6, 4, 4).widens = extras.widened;
+  add(OperatorKind::cast, 0, 6, 0, 2).widens = extras.widened;
+  if (extras.dropout || extras.widened) {
+    add(OperatorKind::activation, 8, 4, 0, 0).fusable = true; // text has a mask too
+  }
+  if (extras.dropout) {
     add(OperatorKind::activation, 9, 9, 5, 1);
   }
   return operators;
@@ -51,6 +65,8 @@ void unfuse_attention(Step& step, const ModelDescription& model) {
   }
   const bool dropout = model.input == InputKind::text &&
                        std::ranges::count(model.operators, "native_dropout", &Operator::name) > 0;
+  const Extras extras{dropout, model.needs_plain_attention,
+                      step.is_language && step.recipe.software != Software::megatron};
   const auto is_fused = [&](const auto& part) {
     return model.operators[part.source].kind == OperatorKind::attention;
   };
@@ -58,7 +74,7 @@ void unfuse_attention(Step& step, const ModelDescription& model) {
   std::erase_if(step.tensors, is_fused);
   for (std::size_t i = 0; i < model.operators.size(); ++i) {
     if (const Operator& fused = model.operators[i]; fused.kind == OperatorKind::attention) {
-      for (const Operator& op : plain_operators(fused, dropout)) {
+      for (const Operator& op : plain_operators(fused, extras)) {
         add_operator(step, op, i, fused.in_block || !has_blocks(model));
       }
     }

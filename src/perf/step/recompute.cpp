@@ -10,41 +10,36 @@
 namespace advisor {
 namespace {
 
-// Zero for one that selective recomputation runs again.
-double kept_output_bytes(const Kernel& kernel) {
-  if (kernel.kind == OperatorKind::attention) {
-    return kernel.bytes / 4; // of queries, keys, values and its output
+// Of such kernels, those whose output selective recomputation keeps. torchtitan's policy, which is
+// the usual one for language models in PyTorch, keeps every second linear layer's.
+double kept_share(const Step& step, const Kernel& kernel) {
+  if (kernel.kind == OperatorKind::matmul) {
+    return step.is_language && step.recipe.software != Software::megatron ? 0.5 : 1;
   }
-  const bool weighted = is_convolution(kernel.kind) || kernel.kind == OperatorKind::matmul;
-  return weighted ? kernel.outputs * bytes_of(kernel.format) : 0;
+  return kernel.kind == OperatorKind::attention || is_convolution(kernel.kind) ? 1 : 0;
 }
 
-struct Blocks {
-  double input_bytes = 0;   // of them all
-  double largest_share = 1; // of their activations, in the largest one
-};
+// For the longest micro-batch.
+double output_bytes(const Step& step, const Kernel& kernel) {
+  const double usual = kernel.kind == OperatorKind::attention
+                           ? kernel.bytes / 4 // of queries, keys, values and its output
+                           : kernel.outputs * bytes_of(kernel.format);
+  return usual * step.sequences.longest_share / step.sequences.length_share;
+}
 
-Blocks blocks_of(const Step& step, const ModelDescription& model) {
+// Of the blocks' activations, the share in the largest one.
+double largest_block_share(const ModelDescription& model) {
   double inputs = 0;
   double largest = 0;
+  double operators = 0;
   for (const Operator& op : model.operators) {
-    // A block that starts with a wide operator has an fp32 input under autocast too.
-    const bool wide = op.kind == OperatorKind::cast || op.bytes_mixed >= op.bytes_fp32;
-    const double input =
-        activation_bytes(step, op, op.block_input_bytes * (wide ? 1 : 2), op.block_input_bytes);
-    inputs += op.count * input;
-    largest = std::max(largest, input);
-  }
-  if (inputs > 0) {
-    return {inputs, largest / inputs};
+    inputs += op.count * op.block_input_bytes;
+    largest = std::max(largest, op.block_input_bytes);
+    operators += op.count;
   }
   // A model with no blocks is cut into as many segments as each has operators, which keeps the
   // least: their inputs take as much as one of them.
-  double operators = 0;
-  for (const Operator& op : model.operators) {
-    operators += op.count;
-  }
-  return {0, 2 / std::sqrt(operators)};
+  return inputs > 0 ? largest / inputs : 2 / std::sqrt(operators);
 }
 
 } // namespace
@@ -53,26 +48,20 @@ void recompute_blocks(Step& step, const ModelDescription& model) {
   if (step.recipe.recompute == Recompute::none) {
     return;
   }
-  const Blocks blocks = blocks_of(step, model);
-  double outputs = 0;
+  double kept = step.block_input_bytes;
   for (Kernel& kernel : step.kernels) {
-    const double kept =
-        step.recipe.recompute == Recompute::selective ? kept_output_bytes(kernel) : 0;
-    outputs += kernel.in_block ? kernel.count * kept : 0;
-    kernel.forwards += kernel.in_block && kept == 0 ? 1 : 0;
+    if (kernel.in_block && kernel.backwards > 0) {
+      const double share =
+          step.recipe.recompute == Recompute::selective ? kept_share(step, kernel) : 0;
+      kept += share * kernel.count * output_bytes(step, kernel);
+      kernel.forwards += 1 - share;
+    }
   }
-  const auto is_dropped = [](const Tensor& tensor) {
-    return tensor.lifetime == Lifetime::until_backward && tensor.in_block;
-  };
-  double dropped = 0;
-  for (const Tensor& tensor : step.tensors) {
-    dropped += is_dropped(tensor) ? tensor.bytes : 0;
-  }
-  const double kept = blocks.input_bytes + outputs;
-  const double one_block = dropped * blocks.largest_share;
+  const double dropped = kept_by_blocks(step);
+  const double one_block = dropped * largest_block_share(model);
   if (kept + one_block < dropped) {
-    std::erase_if(step.tensors, is_dropped);
-    step.tensors.push_back({TensorRole::activations, Lifetime::until_backward, kept});
+    std::erase_if(step.tensors, is_kept_by_blocks);
+    step.tensors.push_back({TensorRole::activations, Lifetime::until_backward, kept, 0, true});
     step.tensors.push_back({TensorRole::activations, Lifetime::one_block, one_block});
   }
 }

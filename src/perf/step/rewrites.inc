@@ -1,6 +1,10 @@
-// Each technique is one rewrite of a step, in a file of its own. They are applied in this order.
+// Each technique is one rewrite of a step's passes, in a file of its own. They are applied in this order.
 ADVISOR_REWRITE(unfuse_attention)
+ADVISOR_REWRITE(fuse_kernels)
+ADVISOR_REWRITE(hold_logits)
 ADVISOR_REWRITE(add_adapters)
+ADVISOR_REWRITE(narrow_formats)
 ADVISOR_REWRITE(recompute_blocks)
-ADVISOR_REWRITE(add_model_state)
-ADVISOR_REWRITE(share_among_ranks)
+ADVISOR_REWRITE(add_reference_model)
+ADVISOR_REWRITE(split_among_gpus)
+ADVISOR_REWRITE(offload_activations)

@@ -27,6 +27,11 @@ struct Roof {
   double gpu_factor = 1;
   bool mixed = false;
   bool nhwc = false;
+  // These multiply a language model's times.
+  double attention = 1;
+  double small_kernels = 1;
+  double adapters = 1;
+  double launch = 1;
 };
 
 // One without published runs is taken to be like the one that it descends from.
@@ -37,7 +42,23 @@ ArchitectureFactors factors_of(const Gpu& gpu, const GpuCalibration& calibration
   return found == known.end() ? ArchitectureFactors{} : found->second;
 }
 
-Roof roof_of(const Recipe& recipe, const Gpu& gpu, const GpuCalibration& calibration) {
+void fit_to_language(Roof& roof, const Recipe& recipe, const Gpu& gpu) {
+  const LanguageKernels& fitted = roof.calibration.language;
+  if (const auto known = fitted.products.find(gpu.architecture); known != fitted.products.end()) {
+    roof.matmul_tensor_flops /= known->second;
+  }
+  const bool newer = gpu.architecture == "hopper" || gpu.architecture == "blackwell";
+  roof.attention = !newer                                  ? fitted.attention
+                   : recipe.software == Software::megatron ? fitted.tuned_attention
+                                                           : fitted.attention_on_newer;
+  roof.small_kernels = fitted.small_kernels;
+  roof.adapters =
+      fitted.adapters * (fuses_kernels(recipe) ? 0.5 : 1); // its scale and sum are fused
+  roof.launch = fitted.launch.at(stack_of(recipe));
+}
+
+Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration) {
+  const Recipe& recipe = step.recipe;
   const Precision precision = recipe.precision;
   Roof roof{.calibration = calibration,
 
@@ -66,6 +87,9 @@ Roof roof_of(const Recipe& recipe, const Gpu& gpu, const GpuCalibration& calibra
   const double carried_over =
       std::max(1.0, gpu_factor(calibration, gpu.id, !roof.mixed).value_or(1));
   roof.gpu_factor = gpu_factor(calibration, gpu.id, roof.mixed).value_or(carried_over);
+  if (step.is_language) {
+    fit_to_language(roof, recipe, gpu);
+  }
   return roof;
 }
 
@@ -75,13 +99,17 @@ double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& r
   }
   const GpuCalibration& fitted = roof.calibration;
   const double outputs_per_sm = kernel.outputs / roof.sm_count;
+  const double experts_a_row = kernel.experts * kernel.width / kernel.outputs;
   const auto filled = [&](const HalfSizes& half) {
     return 1 / (1 + half.width / kernel.width + half.depth / kernel.depth +
-                half.outputs_per_sm / outputs_per_sm);
+                half.outputs_per_sm / outputs_per_sm +
+                fitted.language.expert_half_rows * experts_a_row);
   };
-  const double tensor_flops = kernel.format == NumberFormat::fp32 ? 0
-                              : is_convolution(kernel.kind)       ? roof.conv_tensor_flops
-                                                                  : roof.matmul_tensor_flops;
+  const double tensor_flops =
+      kernel.format == NumberFormat::fp32 ? 0
+      : is_convolution(kernel.kind)
+          ? roof.conv_tensor_flops
+          : roof.matmul_tensor_flops * (kernel.in_fp8 ? fitted.language.fp8_speedup : 1);
   const double gain = kernel.suits_winograd ? fitted.winograd_gain : 1;
   // The libraries pick the faster kernel, so allowing tensor cores never slows one down.
   return std::max(roof.fp32_flops * cost.fp32_efficiency * gain * filled(fitted.fp32_half),
@@ -108,7 +136,13 @@ double kernel_seconds(const Kernel& kernel, const Roof& roof) {
       std::sqrt(compute_s * compute_s + memory_s * memory_s) + fitted.kernel_floor_us * 1e-6;
   seconds *= (kernel.forwards + kernel.backwards) / 3.0 *
              std::max(is_convolution(kernel.kind) ? roof.software.conv : roof.software.other, 1.0);
-  seconds += (kernel.forwards + 2) * kernel.side_bytes / roof.bytes;
+  seconds *= kernel.kind == OperatorKind::attention ? roof.attention
+             : kernel.flops == 0                    ? roof.small_kernels
+                                                    : 1;
+  seconds += ((kernel.forwards + 2) * kernel.side_bytes * roof.adapters +
+              (kernel.forwards + kernel.backwards) * kernel.converted_bytes *
+                  fitted.language.conversion_traffic) /
+             roof.bytes;
   return kernel.count * seconds * roof.gpu_factor;
 }
 
@@ -116,22 +150,34 @@ double launch_us(const Kernel& kernel, const GpuCalibration& fitted) {
   const double own_us = is_convolution(kernel.kind) ? fitted.conv_launch_us
                         : kernel.has_weights        ? fitted.weighted_launch_us
                                                     : fitted.launch_us;
-  const double side_us = kernel.side_products * (fitted.weighted_launch_us + fitted.launch_us);
+  const double side_us = (kernel.side_products + (kernel.converted_bytes > 0 ? 1 : 0)) *
+                         (fitted.weighted_launch_us + fitted.launch_us);
   return kernel.count * (own_us + side_us) * (kernel.forwards + 2) / 3;
 }
 
 } // namespace
 
+double update_seconds_a_byte(const Gpu& gpu, const GpuCalibration& calibration) {
+  return calibration.optimizer_traffic * factors_of(gpu, calibration).memory /
+         (gpu.memory_gb_s * 1e9);
+}
+
 StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calibration) {
-  const Roof roof = roof_of(step.recipe, gpu, calibration);
-  StepTime time{.device_s = step.update_bytes * calibration.optimizer_traffic / roof.bytes /
-                            step.accumulation};
+  const Roof roof = roof_of(step, gpu, calibration);
+  StepTime time{.device_s = step.update_bytes * update_seconds_a_byte(gpu, calibration) /
+                            step.ranks.accumulation};
   for (const Kernel& kernel : step.kernels) {
     time.device_s += kernel_seconds(kernel, roof);
     time.launch_s += launch_us(kernel, calibration);
   }
-  time.launch_s *=
-      1e-6 * (roof.mixed ? calibration.mixed_launch : 1) * std::max(roof.software.launch, 1.0);
+  time.launch_s *= roof.launch * (roof.mixed ? calibration.mixed_launch : 1) *
+                   std::max(roof.software.launch, 1.0);
+  for (const Collective& collective : step.collectives) {
+    if (collective.overlap == Overlap::split_products) {
+      time.launch_s += collective.calls * calibration.language.collective_launch_us;
+    }
+  }
+  time.launch_s *= 1e-6;
   return time;
 }
 
@@ -141,7 +187,7 @@ StepTime on_host(StepTime time, double cpu_speed) {
 
 std::vector<double> operator_seconds(const Step& step, std::size_t operators, const Gpu& gpu,
                                      const GpuCalibration& calibration) {
-  const Roof roof = roof_of(step.recipe, gpu, calibration);
+  const Roof roof = roof_of(step, gpu, calibration);
   std::vector<double> seconds(operators);
   for (const Kernel& kernel : step.kernels) {
     seconds.at(kernel.source) += kernel_seconds(kernel, roof);
@@ -150,7 +196,9 @@ std::vector<double> operator_seconds(const Step& step, std::size_t operators, co
 }
 
 double step_seconds(StepTime time) {
-  return std::sqrt(std::hypot(time.device_s * time.device_s, time.launch_s * time.launch_s));
+  const double device = time.device_s * time.device_s;
+  const double launch = time.launch_s * time.launch_s;
+  return std::sqrt(std::sqrt(device * device + launch * launch));
 }
 
 double other_part_seconds(double step_s, double part_s) {

@@ -2,65 +2,65 @@
 
 // The GPUs' side of a job: first one GPU's step, then what a machine's hosts and links make of it.
 
-#include "advisor/perf/step/anchor.hpp"
+#include "advisor/perf/step/batching.hpp"
+#include "advisor/perf/step/memory.hpp"
 #include "advisor/perf/step/sync.hpp"
-#include "advisor/workload/corrections.hpp"
 
 #include <optional>
 
 namespace advisor {
 
-// The model, and what was measured of it. Neither a recipe nor a machine changes it.
-struct GpuWork {
-  ModelDescription model; // at the job's input size
-  // Where it stands in for one that nobody named. Its memory is then not known.
-  std::optional<double> guessed_parameters;
-  bool gradients_seen = false; // in a trace, so that their number is more than a guess
-  double units_per_sample = 1;
-  std::vector<GpuAnchor> anchors;
-  std::optional<Recipe> given_with;       // that of the one that came beside the job
-  std::vector<Observed> exchange_factors; // by instance type
-  double uncosted_share = 0;
-  double memory_z = z_90; // how far up its range GPU memory is tested, in standard deviations
-};
-
 bool can_run(const Gpu& gpu, const Recipe& recipe);
 
-struct Batching {
-  int per_gpu = 0;
-  int accumulation = 1; // steps to one optimizer update
-  int per_update = 0;   // samples of one GPU
-};
-
-// Of one GPU among a number of them, whatever machines they are in.
-struct GpuEstimate {
+// One recipe's passes on one GPU, whatever machines it is in.
+struct Passes {
   const Gpu* gpu = nullptr;
-  Batching batching;
-  bool batch_divides = true; // a stated global batch, over these GPUs
-  StepTime time;             // on the reference CPU
-  Exchange exchange;
-  std::optional<double> memory_gib; // not known of a model that nobody named
-  // What must fit: the same at the high end of its range, without the allocator's cache, which is
-  // given up on demand, and without preprocessing.
-  double needed_gib = 0;
+  const Step* step = nullptr; // condensed; it must outlive this
+  StepTime time;              // on the reference CPU
+  double update_s_a_byte = 0;
   Basis basis = Basis::estimated;
   const GpuAnchor* anchor = nullptr; // the work's, if one was used
-  Spread compute_spread;
+  Spread spread;
+  bool has_run = false; // on this GPU, with this batch or a larger one, so it is known to fit
 };
-GpuEstimate estimate_gpu(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
-                         const Calibration& calibration);
+
+// A recipe's passes, lowered once for all GPUs.
+struct Lowered {
+  Step whole;
+  Step condensed;
+};
+Lowered lowered(const GpuWork& work, const Recipe& recipe);
+Passes passes_on(const GpuWork& work, const Lowered& steps, const Gpu& gpu,
+                 const GpuCalibration& calibration);
+
+// No machines get more from each of their GPUs, in the job's unit.
+double most_per_gpu_s(const GpuWork& work, const Passes& passes);
 
 // What holds of one GPU however many train together, for the search to prune by.
 struct GpuBound {
   double per_s = unlimited;
   bool could_fit = true;
 };
-std::vector<GpuBound> bound_gpus(const GpuWork& work, const Recipe& recipe,
-                                 const std::vector<Gpu>& gpus, const Calibration& calibration);
+GpuBound bound_of(const GpuWork& work, const Passes& passes, const MemoryCalibration& calibration);
 
-// The same as its `needed_gib`, of a recipe that has its batch size.
-double most_needed_gib(const GpuWork& work, const Recipe& recipe, const Gpu& gpu, int gpus,
-                       const MemoryCalibration& calibration);
+// What must fit: the peak at the high end of its range, without the allocator's cache, which is
+// given up on demand.
+inline double needed_gib(const GpuMemory& memory, bool has_run) {
+  return memory.needed + (has_run ? 0 : memory.margin);
+}
+
+// All of some equal machines that a step's time depends on.
+struct Machines {
+  Links links;
+  double cpu_speed = 1;
+  double host_share = 1;        // of a large node's CPUs, that each has
+  double exchange_speedup = 0;  // where a run has shown it
+  double best_between_gb_s = 0; // were their network tuned
+
+  auto operator<=>(const Machines&) const = default;
+};
+Machines machines_of(const GpuWork& work, const Instance& instance, const Gpu& gpu, int nodes,
+                     double cpu_speed, const SyncCalibration& sync);
 
 // Of one GPU, for one sample.
 struct GpuPreprocessing {
@@ -74,19 +74,35 @@ struct GpuPreprocessing {
 };
 
 // Storage, workers and region do not change it. Rates are over all nodes.
-struct DeviceEstimate : GpuEstimate {
+struct DeviceEstimate {
+  const Gpu* gpu = nullptr;
+  Batching batching;
+  std::optional<double> memory_gib; // not known of a model that nobody named
+  double allocated_gib = 0;
+  double needed_gib = 0;    // without preprocessing
+  double offloaded_gib = 0; // of host memory, for each GPU
+  Basis basis = Basis::estimated;
+  const GpuAnchor* anchor = nullptr;
+  Spread compute_spread;
   double compute_per_s = 0;
-  double sync_per_s = 0;        // the all-reduce alone
-  double combined_per_s = 0;    // compute and the exposed part of sync
+  double sync_per_s = 0;        // the exchanges alone, with the host's too
+  double combined_per_s = 0;    // compute and the exposed part of those
   double busy_s_per_sample = 0; // of the average GPU
   bool launch_bound = false;
   Spread spread;                  // with sync
   GpuPreprocessing preprocessing; // part of the figures above
 };
 
-// With preprocessing on CPUs. `each` is of the GPUs of this many such machines, whose hosts have
-// this speed.
-DeviceEstimate on_machines(const GpuWork& work, const GpuEstimate& each, const Instance& instance,
-                           int nodes, double cpu_speed, const SyncCalibration& sync);
+// Its `combined_per_s` alone. `step` is that of the passes, with its state.
+double combined_per_s(const GpuWork& work, const Passes& passes, const Step& step,
+                      const Machines& machines, const Calibration& calibration);
+
+// With preprocessing on CPUs. The passes must have the batching's batch.
+DeviceEstimate on_machines(const GpuWork& work, const Passes& passes, const Batching& batching,
+                           const Machines& machines, const Calibration& calibration);
+
+// The same from a recipe, which is lowered for this once.
+DeviceEstimate estimate_on(const GpuWork& work, const Recipe& recipe, const Gpu& gpu,
+                           const Machines& machines, const Calibration& calibration);
 
 } // namespace advisor

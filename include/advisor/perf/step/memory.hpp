@@ -6,24 +6,29 @@
 
 namespace advisor {
 
-// The peak of one GPU's tensors, in bytes.
+// One GPU's tensors, in bytes.
 struct TensorBytes {
   double weights = 0; // with their 16-bit or gathered copies
   double gradients = 0;
   double optimizer = 0;
   double activations = 0; // kept for the backward pass
   double largest = 0;     // what one operator reads and writes; backward has copies of it in flight
+  double on_host = 0;
 };
 TensorBytes tensor_bytes(const Step& step);
 
-// As torch.cuda.max_memory_allocated counts.
-double allocated_gib(const TensorBytes& bytes, const MemoryCalibration& calibration);
+// The peak of one GPU, in GiB.
+struct GpuMemory {
+  double allocated = 0; // as torch.cuda.max_memory_allocated counts
+  double cached = 0;    // freed, but held by the allocator while the GPU has room
+  double needed = 0;    // the least in which it runs: the first, and the CUDA context
+  double margin = 0;    // what it may need besides, at the end of its range
+};
 
-// The least in which it runs: that and the CUDA context.
-double needed_gib(const TensorBytes& bytes, const MemoryCalibration& calibration);
+// `z` says how far up its range the margin reaches.
+GpuMemory gpu_memory(const Step& step, const MemoryCalibration& calibration, double z = z_90);
 
-// Peak use as nvidia-smi would show it. The allocator's cache counts, as far as the GPU has room.
-double gpu_memory_gib(const TensorBytes& bytes, const Gpu& gpu,
-                      const MemoryCalibration& calibration);
+// As nvidia-smi would show it.
+double shown_gib(const GpuMemory& memory, const Gpu& gpu);
 
 } // namespace advisor

@@ -30,9 +30,7 @@
 {"helper-links",
  "{share:percent} of {node_gbps:g} Gbit/s into a node and of {helper_gbps:g} out of a helper; "
  "{copying}"},
-{"roofline",
- "a roofline fitted to published runs{lora:?, none of them with LoRA|{unseen:?, none of them in "
- "{precision} on this GPU}}"},
+{"roofline", "a roofline fitted to published runs{unseen:?, none of them with this recipe in {precision} on this GPU}"},
 {"measurement",
  "{source} on {gpu} at a batch of {batch} in {precision}{others:? with {others:and}}{scaled:?, "
  "scaled by the roofline}"},
@@ -44,10 +42,11 @@
  "decode {engines_per_s:number} a second} ({probed:?your GPU probe|from a few published "
  "runs})}{launch_bound:?; the host is the limit, and a faster GPU will not lift it}"},
 {"no-exchange", "nothing to exchange"},
-{"exchange-in-node", "all-reduce over {nvlink:?NVLink|PCIe}"},
+{"exchange-in-node", "{split:?collectives|all-reduce} over {nvlink:?NVLink|PCIe}{offloads:?, and offloading to the host}"},
+{"exchange-with-host", "offloading to the host, over PCIe"},
 {"exchange-observed", "all-reduce between nodes, corrected by a real run"},
 {"exchange-between-nodes",
- "all-reduce over {rdma:?RDMA|TCP, at the rate that one untuned cluster reached}"},
+ "{split:?collectives|all-reduce} over {rdma:?RDMA|TCP, at the rate that one untuned cluster reached}{offloads:?, and offloading to the host}"},
 {"assumed-custom-price", "custom shape's price ({why})"},
 {"assumed-cpu", "CPU speed ({why})"},
 {"assumed-vcpus", "vCPUs ({why})"},

@@ -31,7 +31,7 @@
  "machine with a larger disk}}"},
 {"host-memory",
  "it needs {needed_gib:number} GiB of host memory {to_load:?to load the weights|with "
- "{workers:#loader worker}{ram_disk:? and the data in RAM,}} and the machine has {gib:number}; "
+ "{offloaded_gib:?{offloaded_gib:number} GiB offloaded and }{workers:#loader worker}{ram_disk:? and the data in RAM,}} and the machine has {gib:number}; "
  "{ram_disk:?choose another --storage|{to_load:?choose one with more RAM|use "
  "{spare_workers:?fewer workers|a smaller --batch-size}}}"},
 {"gpu-memory",
@@ -40,9 +40,12 @@
  "{largest_batch:?--batch-size {largest_batch}{beside:? {beside:flags}} would fit|"
  "{fits_on_cpu:?it would fit with --placement cpu|{changes:?one sample would fit with "
  "{changes:flags}{beside:? {beside:flags}}|not even one sample fits}}}"},
+{"no-fp8", "{gpu} has no fp8; use --precision bf16, or an Ada, Hopper or Blackwell GPU"},
+{"no-tensor-cores", "{gpu} is too old for compiled or fused kernels and for int8; use a newer GPU"},
+{"gpus-do-not-divide", "{gpus:#GPU} cannot be divided into replicas of {replica} (--tp x --pp x --cp){ep:? in groups of {ep} (--ep)}; change those, or the number of GPUs"},
 {"no-bf16", "{gpu} has no bf16; use --precision amp"},
 {"batch-does-not-divide",
- "a global batch of {global} does not divide over {gpus:#GPU}{batch:? at {batch} each}"},
+ "a global batch of {global} does not divide over {split:?{gpus:#replica}|{gpus:#GPU}}{batch:? at {batch} each}"},
 {"too-few-shards",
  "{shards:#shard} cannot feed {gpus} GPUs, which need one each; write the data as more shards"},
 {"never-ends",
