@@ -12,7 +12,7 @@
 namespace advisor {
 namespace {
 
-constexpr std::size_t max_bytes = 64U << 20U;
+constexpr std::size_t max_table_bytes = 64U << 20U;
 constexpr std::size_t max_columns = 1000;
 constexpr std::size_t max_rows = 200'000;
 constexpr std::size_t max_cells = 3'000'000;
@@ -154,7 +154,7 @@ CsvTable parse_csv(std::string_view text, const std::vector<std::string>& requir
 }
 
 CsvTable read_csv(const std::filesystem::path& path, const std::vector<std::string>& required) {
-  return parse_csv(read_text(path, max_bytes), required, path.string());
+  return parse_csv(read_text(path, max_table_bytes), required, path.string());
 }
 
 std::string_view cell(const CsvRow& row, std::string_view heading) {

@@ -33,10 +33,12 @@ Flag recipe_flag(const RecipeField& field, Text& target) {
 FlagGroup describe(ModelFlags& flags) {
   FlagGroup group{
       "Model",
-      {{"--model", "M", "A shipped name, FILE.onnx, config.json, timm:NAME or FILE.py:FUNC",
+      {{"--model", "M",
+        "A shipped name, ORG/NAME, config.json, FILE.onnx, timm:NAME or FILE.py:FUNC",
         &flags.model},
        {"--input-size", "N", "Image side or sequence length; default: the model's",
-        &flags.input_size}}};
+        &flags.input_size},
+       {"--images", "N", "In each sample of a vision-language model; default: 1", &flags.images}}};
   for (const RecipeField& field : recipe_fields()) {
     Text& target = flags.recipe[field.key];
     group.flags.push_back(recipe_flag(field, target));
@@ -60,7 +62,7 @@ bool states(const ModelFlags& flags, std::string_view key) {
 }
 
 void apply_model_flags(const ModelFlags& flags, const Text& python,
-                       std::optional<double> time_limit_s, Profile& profile) {
+                       std::optional<double> time_limit_s, bool has_data, Profile& profile) {
   if (flags.input_size) {
     profile.input_size =
         static_cast<int>(parse_count(*flags.input_size, "--input-size", 1, max_input_size));
@@ -75,7 +77,13 @@ void apply_model_flags(const ModelFlags& flags, const Text& python,
     ImportOptions options{data_directory() / "profiles", profile.input_size};
     options.python = python.value_or(options.python);
     options.time_limit_s = time_limit_s.value_or(options.time_limit_s);
+    options.usual_images = has_data ? 0 : 1;
+    if (flags.images) {
+      options.images = static_cast<int>(parse_count(*flags.images, "--images", 0, max_images));
+    }
     use_model(profile, import_model(*flags.model, options), states(flags, "precision"));
+  } else if (flags.images) {
+    throw InputError("--images changes how the model is read. Give --model with it.", "images");
   }
 }
 

@@ -203,7 +203,7 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   request.python = flags.loader.python.value_or(request.python);
   request.time_limit_s =
       limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
-  apply_model_flags(flags.model, flags.loader.python, limit_s, profile);
+  apply_model_flags(flags.model, flags.loader.python, limit_s, !flags.data.empty(), profile);
   const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
   read_evidence(flags.evidence, catalog, in_place, profile);
   if (purpose == Purpose::gpu_prediction) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 namespace advisor {
 namespace {
@@ -13,6 +14,7 @@ struct Tensor {
   bool half = false;
   bool kept = false;
   bool kept_in_fp32 = false; // where the whole model runs in it, and a cast is no copy
+  std::optional<int> whole;  // of a view: the tensor that is kept if it is
 };
 
 double mixed_bytes(const Tensor& tensor) { return tensor.elements * (tensor.half ? 2 : 4); }
@@ -31,6 +33,10 @@ public:
       tensors_.push_back({.kept = true, .kept_in_fp32 = true}); // no operator is there to keep it
       return;
     }
+    if (node.role != NodeRole::kernel) {
+      tensors_.push_back(without_kernel(node));
+      return;
+    }
     const bool all_half =
         std::ranges::all_of(node.inputs, [&](int input) { return tensor(input).half; });
     const bool half =
@@ -45,7 +51,8 @@ public:
       op.bytes_mixed += mixed_bytes(read);
       op.bytes_fp32 += 4 * read.elements;
       if (keeps_inputs) {
-        keep(read, tensor(input));
+        Tensor& original = tensor(tensor(input).whole.value_or(input));
+        keep(cast ? read : original, cast ? tensor(input) : original);
       }
     }
     const Tensor output{operators_.size(), elements_of(node.output_shape) / batch_, half};
@@ -71,6 +78,17 @@ public:
 
 private:
   Tensor& tensor(int index) { return tensors_.at(static_cast<std::size_t>(index)); }
+
+  Tensor without_kernel(const Node& node) {
+    const double elements = elements_of(node.output_shape) / batch_;
+    if (node.role == NodeRole::input) {
+      return {.elements = elements, .kept = true, .kept_in_fp32 = true};
+    }
+    const int input = node.inputs.front();
+    return {.elements = elements,
+            .half = tensor(input).half,
+            .whole = tensor(input).whole.value_or(input)};
+  }
 
   Tensor add_cast(int input, const Node& reader) {
     const Tensor copy{operators_.size(), tensor(input).elements, !tensor(input).half};
@@ -111,9 +129,12 @@ bool is_small(const Node& node) {
 std::vector<bool> fusable_nodes(const Graph& graph) {
   const std::size_t count = graph.nodes.size();
   std::vector<std::size_t> last_reader(count + 1);
-  for (std::size_t i = 0; i < count; ++i) {
+  // Backwards, so that a view's readers are known before they count as its input's.
+  for (std::size_t i = count; i-- > 0;) {
+    const std::size_t reader = graph.nodes[i].role == NodeRole::view ? last_reader[i + 1] : i;
     for (const int input : graph.nodes[i].inputs) {
-      last_reader.at(static_cast<std::size_t>(input)) = i;
+      std::size_t& last = last_reader.at(static_cast<std::size_t>(input));
+      last = std::max(last, reader);
     }
   }
   std::vector<bool> fusable(count);

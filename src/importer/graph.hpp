@@ -19,6 +19,9 @@ enum class Keeps : std::uint8_t { nothing, inputs, output, both };
 // What autocast runs an operator in.
 enum class RunsIn : std::uint8_t { widest_input, half, fp32 };
 
+// A view shares the memory of its input, and a further input comes from the loader. Neither runs.
+enum class NodeRole : std::uint8_t { kernel, view, input };
+
 struct Node {
   Operator op; // its kind, name, weights and MACs over the whole batch; the rest is filled in
   std::vector<int> inputs;
@@ -29,6 +32,7 @@ struct Node {
   RunsIn runs_in = RunsIn::widest_input;
   double extra_kept_bytes = 0; // an output element: a dropout mask, a pool's indices
   bool starts_block = false;
+  NodeRole role = NodeRole::kernel;
 };
 
 // Tensor 0 is the model's input, and node n makes tensor n + 1.

@@ -1,3 +1,5 @@
+#include "advisor/base/files.hpp"
+#include "advisor/base/hub.hpp"
 #include "advisor/workload/shipped.hpp"
 #include "routes.hpp"
 
@@ -9,12 +11,59 @@ namespace advisor {
 namespace fs = std::filesystem;
 namespace {
 
+constexpr std::size_t max_model_config_bytes = 16U << 20U;
+
 fs::path existing_file(const fs::path& path) {
   if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
     throw InputError(
         {"no-model-file", {{"path", path.string()}, {"routes", Finding{"model-routes"}}}, "model"});
   }
   return path;
+}
+
+ModelDescription from_config_text(std::string_view text, const std::string& origin,
+                                  const ImportOptions& options) {
+  const JsonView config = JsonView::parse_python(text, origin);
+  if (config.find("peft_type") && !config.find("model_type")) {
+    config.fail({"adapter-config", {{"base", config.text_or_empty("base_model_name_or_path")}}});
+  }
+  std::optional<ModelDescription> model = import_config(config, options);
+  return model ? std::move(*model) : import_traced_config(text, config, options);
+}
+
+ModelDescription from_config_file(const fs::path& path, const ImportOptions& options) {
+  return from_config_text(read_text(path, max_model_config_bytes), path.string(), options);
+}
+
+// An adapter has only the second, which is read for the name of its base model.
+constexpr std::array model_config_names = {"config.json", "adapter_config.json"};
+
+bool names_weights(std::string_view folded) {
+  return std::ranges::any_of(std::array{".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf"},
+                             [&](const char* end) { return folded.ends_with(end); });
+}
+
+// The text of a repository's config, and where it came from.
+std::pair<std::string, std::string> hub_config(const std::string& name) {
+  try {
+    for (const char* file : model_config_names) {
+      if (auto text = hub_file(name, file, max_model_config_bytes)) {
+        return {std::move(*text), fmt::format("{}/{}", name, file)};
+      }
+    }
+    throw InputError({"hub-lacks-config", {{"repo", name}}});
+  } catch (const InputError& error) {
+    const fs::path folder = fs::path(name).parent_path();
+    const bool exists_there =
+        error.finding().code == "hub-gated" || error.finding().code == "hub-not-granted";
+    if (std::error_code ignored; !exists_there && fs::is_directory(folder, ignored)) {
+      throw InputError(
+          {"no-model-folder",
+           {{"name", name}, {"folder", folder.string()}, {"routes", Finding{"model-routes"}}},
+           "model"});
+    }
+    throw InputError({"model-not-on-hub", {{"name", name}, {"cause", error.finding()}}, "model"});
+  }
 }
 
 // Empty for a shipped name.
@@ -34,14 +83,19 @@ std::optional<ModelDescription> import_own(const std::string& name, const Import
     return import_onnx(existing_file(name), options);
   }
   if (folded.ends_with(".json")) {
-    return import_config(existing_file(name), options);
+    return from_config_file(existing_file(name), options);
   }
   std::error_code ignored;
-  const fs::path config = fs::path(name) / "config.json";
   const bool is_path = name.find('/') != std::string::npos;
-  if (fs::is_regular_file(config, ignored) &&
-      (is_path || !fs::exists(options.profiles / "models" / (name + ".json"), ignored))) {
-    return import_config(config, options);
+  for (const char* file : model_config_names) {
+    if (fs::is_regular_file(fs::path(name) / file, ignored) &&
+        (is_path || !fs::exists(options.profiles / "models" / (name + ".json"), ignored))) {
+      return from_config_file(fs::path(name) / file, options);
+    }
+  }
+  if (is_hub_name(name) && !names_weights(folded) && !fs::exists(name, ignored)) {
+    const auto [text, origin] = hub_config(name);
+    return from_config_text(text, origin, options);
   }
   if (is_path || fs::is_regular_file(name, ignored)) {
     throw InputError(
@@ -54,6 +108,10 @@ std::optional<ModelDescription> import_own(const std::string& name, const Import
 
 ModelDescription import_model(const std::string& name, const ImportOptions& options) {
   std::optional<ModelDescription> own = import_own(name, options);
+  if (options.images.value_or(0) > 0 &&
+      !(own && std::ranges::any_of(own->operators, &Operator::in_tower))) {
+    throw InputError({"images-without-tower", {{"name", name}}, "images"});
+  }
   if (!own) {
     return shipped_model(options.profiles, name);
   }

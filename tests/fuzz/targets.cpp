@@ -169,7 +169,7 @@ void saved(std::string_view text) {
 void graphs(std::string_view text) { import_onnx(as_file(text), {data_directory() / "profiles"}); }
 
 void configs(std::string_view text) {
-  import_config(as_file(text), {data_directory() / "profiles"});
+  import_config(JsonView::parse_python(text, "config.json"), {data_directory() / "profiles"});
 }
 
 void commands(std::string_view text) {

@@ -15,9 +15,14 @@ struct ImportOptions {
   std::optional<int> input_size;  // unset takes the model's own
   std::string python = "python3";
   double time_limit_s = 300; // for Python to import its libraries and trace
+  std::optional<int> images; // in a sample of a vision-language model; with none, its tower is idle
+  int usual_images = 1;      // where that is unset, with a note that says so
 };
 
-// A shipped name, FILE.onnx, a Hugging Face config.json or its folder, timm:NAME or FILE.py:FUNC.
+inline constexpr int max_images = 1024;
+
+// A shipped name, a Hugging Face ORG/NAME, config.json or its folder, FILE.onnx, timm:NAME or
+// FILE.py:FUNC.
 ModelDescription import_model(const std::string& name, const ImportOptions& options);
 
 } // namespace advisor

@@ -1,224 +1,180 @@
-// A Hugging Face config.json. A size that the file leaves out takes its family's default, as it
-// does in transformers.
+// A Hugging Face config.json, of a family that is described here.
 
 #include "../routes.hpp"
-#include "advisor/base/files.hpp"
-#include "transformer.hpp"
+#include "advisor/workload/profile.hpp"
+#include "family.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
+#include <bit>
 
 namespace advisor {
+namespace hf {
 namespace {
 
-constexpr std::size_t max_config_bytes = 16U << 20U;
-constexpr int max_width = 1 << 22;
-constexpr int max_layers = 1024;
-constexpr int usual_tokens = 2048; // a config gives the longest sequence, which few train at
-
-class Config {
-public:
-  explicit Config(JsonView json) : json_(std::move(json)) {}
-
-  [[nodiscard]] std::int64_t size(std::string_view key, std::int64_t fallback,
-                                  int most = max_width) const {
-    for (const auto& [name, value] : json_.members()) {
-      // Only these take null to mean that they follow from the others.
-      const bool derived = key == "n_inner" || key == "num_key_value_heads" || key == "head_dim" ||
-                           key == "word_embed_proj_dim";
-      if (name == key && !(derived && value.is_null())) {
-        return value.integer(1, most);
-      }
-    }
-    return fallback;
-  }
-  [[nodiscard]] bool flag(std::string_view key, bool fallback) const {
-    const auto value = json_.find(key);
-    return value ? value->flag() : fallback;
-  }
-  [[nodiscard]] std::string text(std::string_view key, const std::string& fallback) const {
-    const std::string value = lower(trim(json_.text_or_empty(key)));
-    return value.empty() ? fallback : value;
-  }
-  [[nodiscard]] bool has_class(std::string_view part) const {
-    return join(json_.texts("architectures"), " ").find(part) != std::string::npos;
-  }
-  [[nodiscard]] const JsonView& json() const { return json_; }
-
-private:
-  JsonView json_;
-};
-
-struct Family {
-  Transformer transformer;
-  std::int64_t own_size = 0; // of the input
-};
-
-Transformer with_sizes(const Config& config, std::int64_t width, std::int64_t layers,
-                       std::int64_t heads) {
-  return {.width = config.size("hidden_size", width),
-          .layers = config.size("num_hidden_layers", layers, max_layers),
-          .heads = config.size("num_attention_heads", heads)};
-}
-
-Family bert(const Config& config) {
-  Transformer model = with_sizes(config, 768, 12, 12);
-  const std::int64_t longest = config.size("max_position_embeddings", 512);
-  model.inner_width = config.size("intermediate_size", 3072);
-  model.vocabulary = config.size("vocab_size", 30522);
-  model.positions = longest + config.size("type_vocab_size", 2);
-  model.activation = config.text("hidden_act", "gelu");
-  model.norm_first = false;
-  model.dropout = config.json().number_or("hidden_dropout_prob", 0.1) > 0;
-  model.head = config.has_class("MaskedLM") || config.has_class("PreTraining")
-                   ? TaskHead::masked_words
-                   : TaskHead::whole_input;
-  return {model, std::min<std::int64_t>(longest, 512)};
-}
-
-Family gpt2(const Config& config) {
-  Transformer model = with_sizes(config, config.size("n_embd", 768),
-                                 config.size("n_layer", 12, max_layers), config.size("n_head", 12));
-  model.inner_width = config.size("n_inner", 4 * model.width);
-  model.vocabulary = config.size("vocab_size", 50257);
-  model.positions = config.size("n_positions", 1024);
-  model.activation = config.text("activation_function", "gelu_new");
-  model.causal = model.one_projection = true;
-  model.dropout = config.json().number_or("resid_pdrop", 0.1) > 0;
-  return {model, model.positions};
-}
-
-Family opt(const Config& config) {
-  Transformer model = with_sizes(config, 768, 12, 12);
-  const std::int64_t longest = config.size("max_position_embeddings", 2048);
-  model.inner_width = config.size("ffn_dim", 3072);
-  model.vocabulary = config.size("vocab_size", 50272);
-  model.embedding_width = config.size("word_embed_proj_dim", model.width);
-  model.positions = longest + 2;
-  model.activation = config.text("activation_function", "relu");
-  model.causal = true;
-  model.norm_first = config.flag("do_layer_norm_before", true);
-  model.dropout = config.json().number_or("dropout", 0.1) > 0;
-  return {model, longest};
-}
-
-Family llama(const Config& config) {
-  const std::string type = config.text("model_type", "llama");
-  if (type != "llama") { // its relatives have defaults of their own, so none is taken
-    for (const char* key : {"hidden_size", "num_hidden_layers", "num_attention_heads",
-                            "intermediate_size", "vocab_size"}) {
-      static_cast<void>(config.json()[key]);
-    }
-  }
-  Transformer model = with_sizes(config, 4096, 32, 32);
-  model.key_value_heads = config.size("num_key_value_heads", model.heads);
-  model.head_width = config.size("head_dim", 0);
-  model.inner_width = config.size("intermediate_size", 11008);
-  model.vocabulary = config.size("vocab_size", 32000);
-  model.activation = "silu"; // or a fused GELU, which costs the same
-  model.causal = model.llama_style = true;
-  model.attention_bias = config.flag("attention_bias", type == "qwen2");
-  model.feed_forward_bias = config.flag("mlp_bias", false);
-  model.tied_embeddings = config.flag("tie_word_embeddings", type.starts_with("gemma"));
-  return {model, config.size("max_position_embeddings", 2048, 1 << 30)};
-}
-
-Family vit(const Config& config) {
-  Transformer model = with_sizes(config, 768, 12, 12);
-  model.inner_width = config.size("intermediate_size", 3072);
-  model.patch_side = config.size("patch_size", 16, 4096);
-  model.channels = config.size("num_channels", 3, 4096);
-  model.activation = config.text("hidden_act", "gelu");
-  model.attention_bias = config.flag("qkv_bias", true);
-  model.dropout = config.json().number_or("hidden_dropout_prob", 0) > 0;
-  model.head = TaskHead::whole_input;
-  return {model, config.size("image_size", 224, 1 << 14)};
-}
-
-const std::map<std::string, Family (*)(const Config&)> families = {
-    {"bert", bert},   {"roberta", bert}, {"xlm-roberta", bert}, {"gpt2", gpt2},
-    {"opt", opt},     {"llama", llama},  {"mistral", llama},    {"qwen2", llama},
-    {"qwen3", llama}, {"gemma", llama},  {"gemma2", llama},     {"phi3", llama},
-    {"vit", vit}};
-
-Family family_of(const Config& config) {
-  const std::string type = config.text("model_type", "");
-  const auto found = families.find(type);
-  if (found == families.end()) {
-    std::vector<std::string> known;
-    known.reserve(families.size());
-    for (const auto& family : families) {
-      known.push_back(family.first);
-    }
-    config.json().fail({"unknown-model-type", {{"type", type}, {"known", known}}});
-  }
-  return found->second(config);
-}
+constexpr std::int64_t usual_tokens = 2048; // a config gives the longest, which few train at
+constexpr std::int64_t usual_encoder_tokens = 512;
+constexpr double max_parameters = 1e14;
 
 // Code from a model's own repository adds these to a family's config, and their work with them.
-void refuse_additions(const Config& config) {
-  for (const char* key : {"num_experts", "num_local_experts", "n_routed_experts", "vision_config",
-                          "mm_vision_tower", "audio_config", "add_cross_attention"}) {
-    const auto value = config.json().find(key);
+void refuse_additions(const Keys& keys, const Family& family) {
+  std::vector<const char*> added = {"vision_config", "mm_vision_tower", "audio_config",
+                                    "audio_processor", "add_cross_attention"};
+  if (family.experts.count == 0) {
+    added.insert(added.end(), {"num_experts", "num_local_experts", "n_routed_experts"});
+  }
+  for (const char* key : added) {
+    const auto value = keys.json().find(key);
     if (value && value->dump() != "false" && value->dump() != "0" && value->dump() != "1") {
       value->fail({"config-adds-layers"});
     }
   }
 }
 
-// What follows from the other sizes, and the head that the class names.
-void complete(Transformer& model, const Config& config) {
-  if (model.head_width == 0 && model.width % model.heads != 0) {
-    config.json().fail({"width-does-not-divide", {{"width", model.width}, {"heads", model.heads}}});
+std::optional<Transformer> read_transformer(const Keys& keys, const std::string& type) {
+  const Family* family = find_family(decoder_families(), type);
+  family = family != nullptr ? family : find_family(encoder_families(), type);
+  if (family == nullptr) {
+    return read_vision_language(keys);
   }
-  model.head_width = model.head_width > 0 ? model.head_width : model.width / model.heads;
-  model.key_value_heads = model.key_value_heads > 0 ? model.key_value_heads : model.heads;
-  model.embedding_width = model.embedding_width > 0 ? model.embedding_width : model.width;
-  model.tied_embeddings = config.flag("tie_word_embeddings", model.tied_embeddings);
-  const auto labels = config.json().find("id2label");
-  model.labels = config.size("num_labels", labels ? std::ssize(labels->members()) : 2);
-  if (config.has_class("QuestionAnswering") || config.has_class("TokenClassification")) {
+  // These classes keep one half of the model.
+  if (family->encoder != nullptr &&
+      (keys.names_class("EncoderModel") || keys.names_class("CausalLM") ||
+       keys.names_class("AudioClassification") || keys.names_class("TokenClassification"))) {
+    return std::nullopt;
+  }
+  refuse_additions(keys, *family);
+  Transformer model{.stack = read_stack(*family, keys.json())};
+  model.tied_embeddings = keys.flag("tie_word_embeddings", model.stack.has(Trait::tied));
+  if (family->encoder != nullptr) {
+    model.encoder = family->encoder(*family, keys.json());
+    model.stack.traits.insert(Trait::causal);
+  }
+  return model;
+}
+
+void read_head(Transformer& model, const Keys& keys) {
+  const auto labels = keys.json().find("id2label");
+  const std::int64_t usual_labels = keys.text("model_type", "") == "bart" ? 3 : 2;
+  model.labels =
+      keys.size("num_labels",
+                labels ? std::max<std::int64_t>(std::ssize(labels->members()), 1) : usual_labels);
+  const bool decoder = model.stack.has(Trait::causal);
+  const bool words = !decoder && model.stack.vocabulary > 0;
+  if (keys.names_class("QuestionAnswering") || keys.names_class("TokenClassification")) {
     model.head = TaskHead::each_token;
-  } else if (config.has_class("SequenceClassification")) {
+  } else if (words && keys.names_class("MaskedLM")) {
+    model.head = TaskHead::masked_words;
+  } else if (words && keys.names_class("PreTraining")) {
+    model.head = TaskHead::words_and_sentence;
+  } else if (!decoder || keys.names_class("SequenceClassification")) {
     model.head = TaskHead::whole_input;
   }
 }
 
-} // namespace
+std::int64_t image_tokens(const Transformer& model) {
+  return model.tower ? model.tower->images * model.tower->tokens_an_image() : 0;
+}
 
-ModelDescription import_config(const std::filesystem::path& path, const ImportOptions& options) {
-  const Config config(JsonView::parse_python(read_text(path, max_config_bytes), path.string()));
-  auto [transformer, own_size] = family_of(config);
-  refuse_additions(config);
-  complete(transformer, config);
-  const bool text = transformer.patch_side == 0;
-  const int size = options.input_size.value_or(
-      static_cast<int>(text ? std::min<std::int64_t>(own_size, usual_tokens) : own_size));
-  if (size < transformer.patch_side) {
-    config.json().fail(
-        {"smaller-than-patch", {{"size", size}, {"patch_side", transformer.patch_side}}});
+int usual_size(const Transformer& model) {
+  const Stack& stack = model.stack;
+  if (stack.patch_side > 0) {
+    return static_cast<int>(stack.longest);
+  }
+  const std::int64_t usual =
+      std::min(stack.longest, stack.has(Trait::causal) ? usual_tokens : usual_encoder_tokens);
+  const auto with_images = std::bit_ceil(static_cast<std::uint64_t>(image_tokens(model) + 1));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(static_cast<std::int64_t>(with_images), usual, max_input_size));
+}
+
+void add_image_findings(ModelDescription& model, const Transformer& transformer,
+                        const ImportOptions& options) {
+  if (!transformer.tower) {
+    return;
+  }
+  const Tower& tower = *transformer.tower;
+  if (image_tokens(transformer) > model.input_size) {
+    const Finding crowded{"images-exceed-sequence",
+                          {{"tokens", image_tokens(transformer)}, {"size", model.input_size}},
+                          "input-size"};
+    if (options.images) {
+      throw InputError(crowded);
+    }
+    model.warnings.push_back(crowded);
+  }
+  if (options.images) {
+    return;
+  }
+  model.warnings.push_back(
+      tower.images == 0
+          ? Finding{"no-images-assumed", {}, "images", Severity::note}
+          : Finding{"one-image-assumed",
+                    {{"side", tower.stack.longest}, {"tokens", tower.tokens_an_image()}},
+                    "images",
+                    Severity::note});
+}
+
+std::optional<ModelDescription> described(const Keys& keys, const ImportOptions& options) {
+  const std::string type = keys.text("model_type", "");
+  if (type.empty()) {
+    keys.json().fail({"no-model-type"});
+  }
+  std::optional<Transformer> found = read_transformer(keys, type);
+  if (!found) {
+    return std::nullopt;
+  }
+  Transformer& transformer = *found;
+  const Stack& stack = transformer.stack;
+  read_head(transformer, keys);
+  if (transformer.tower) {
+    transformer.tower->images = options.images.value_or(options.usual_images);
+  }
+  const int size = options.input_size.value_or(usual_size(transformer));
+  if (size < stack.patch_side) {
+    keys.json().fail({"smaller-than-patch", {{"size", size}, {"patch_side", stack.patch_side}}});
   }
   ModelDescription model = describe(transformer, size);
-  model.source = fmt::format(
-      "a {} config{}", config.text("model_type", ""),
-      transformer.head == TaskHead::masked_words ? in_words({"with-masked-word-head"}) : "");
-  const std::string dtype = config.text("dtype", config.text("torch_dtype", ""));
-  if (dtype.ends_with("float16")) {
-    model.saved_in = dtype.ends_with("bfloat16") ? Precision::bf16 : Precision::amp;
+  if (model.parameters > max_parameters) {
+    keys.json().fail({"too-many-parameters", {{"parameters", model.parameters}}});
   }
-  if (transformer.positions > 0 && size > transformer.positions) {
+  const bool masked = transformer.head == TaskHead::masked_words ||
+                      transformer.head == TaskHead::words_and_sentence;
+  model.source =
+      fmt::format("a {} config{}", type, masked ? in_words({"with-masked-word-head"}) : "");
+  if (stack.positions > 0 && size > stack.longest) {
     model.warnings.push_back({"too-many-tokens", {{"size", size}}, "input-size"});
   }
-  if (config.json().number_or("sliding_window", size) < size &&
-      config.flag("use_sliding_window", true)) {
-    model.warnings.push_back({"sliding-window", {}, "model"});
+  add_image_findings(model, transformer, options);
+  return model;
+}
+
+} // namespace
+} // namespace hf
+
+void read_weight_format(const JsonView& config, ModelDescription& model) {
+  // The outer config is read last, and wins.
+  for (const JsonView& part : {config.find("text_config").value_or(config), config}) {
+    const hf::Keys keys(part);
+    if (const std::string dtype = keys.text("dtype", keys.text("torch_dtype", ""));
+        dtype.ends_with("float16")) {
+      model.saved_in = dtype.ends_with("bfloat16") ? Precision::bf16 : Precision::amp;
+    }
   }
-  if (config.json().find("quantization_config")) {
+  if (config.find("quantization_config")) {
     model.warnings.push_back({"quantized-config", {}, "model"});
   }
-  return with_usual_recipe(std::move(model));
+}
+
+std::optional<ModelDescription> import_config(const JsonView& config,
+                                              const ImportOptions& options) {
+  std::optional<ModelDescription> model = hf::described(hf::Keys(config), options);
+  if (!model) {
+    return std::nullopt;
+  }
+  read_weight_format(config, *model);
+  return with_usual_recipe(std::move(*model));
 }
 
 } // namespace advisor

@@ -2,11 +2,41 @@
 
 #include "../routes.hpp"
 #include "advisor/base/clock.hpp"
+#include "advisor/base/files.hpp"
+#include "advisor/base/locations.hpp"
 #include "advisor/base/python_helper.hpp"
 
-#include <fmt/core.h>
+#include <cstdlib>
 
 namespace advisor {
+namespace {
+
+// A config from the hub is in no file, and may be too long for an argument.
+class ConfigCopy {
+public:
+  explicit ConfigCopy(std::string_view text)
+      : path_(environment("TMPDIR", "/tmp") + "/advisor-config-XXXXXX") {
+    if (!Descriptor(mkstemp(path_.data())).is_open()) {
+      throw Failure({"cannot-write", {{"path", path_}, {"reason", last_system_error()}}});
+    }
+    write_file(path_, text);
+  }
+  ConfigCopy(const ConfigCopy&) = delete;
+  ConfigCopy& operator=(const ConfigCopy&) = delete;
+  ConfigCopy(ConfigCopy&&) = delete;
+  ConfigCopy& operator=(ConfigCopy&&) = delete;
+  ~ConfigCopy() {
+    std::error_code ignored;
+    std::filesystem::remove(path_, ignored);
+  }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+private:
+  std::string path_;
+};
+
+} // namespace
 
 ModelDescription import_traced(const std::string& source, const std::string& name,
                                const ImportOptions& options) {
@@ -23,13 +53,30 @@ ModelDescription import_traced(const std::string& source, const std::string& nam
     json += join(child.read_lines(1), "");
   }
   if (child.exit_code() == helper_bad_usage) {
-    throw InputError({"bad-model-code", {{"output", trim(child.error_tail())}}, "model"});
+    const std::string output(trim(child.error_tail()));
+    throw InputError(source == "transformers"
+                         ? as_worded(output.substr(output.rfind('\n') + 1))
+                         : Finding{"bad-model-code", {{"output", output}}, "model"});
   }
   if (child.exit_code() != 0 || json.empty()) {
     throw Failure({"model-failed-on-meta",
                    {{"hint", interpreter_hint(child)}, {"output", last_words(child)}}});
   }
   return read_model(JsonView::parse(json, in_words({"traced-model"})));
+}
+
+ModelDescription import_traced_config(std::string_view text, const JsonView& config,
+                                      const ImportOptions& options) {
+  const ConfigCopy copy(text);
+  ModelDescription model;
+  try {
+    model = import_traced("transformers", copy.path(), options);
+  } catch (const InputError& error) {
+    config.fail({"untraced-model-type",
+                 {{"type", config["model_type"].text()}, {"cause", error.finding()}}});
+  }
+  read_weight_format(config, model);
+  return model;
 }
 
 } // namespace advisor

@@ -17,6 +17,28 @@
 {"reading-timed-out",
  "the time limit ended while {url} was being read. Raise --time-limit, or check the network."},
 {"server-busy", "{url} is busy, and asks for a wait of {wait:hours}"},
+{"not-a-hub-name", "'{repo}' is no name on the Hugging Face hub. Write it like ORG/NAME."},
+{"bad-hub-endpoint",
+ "HF_ENDPOINT is '{endpoint}', which is no HTTP or HTTPS address. Correct it, or unset it."},
+{"hub-offline",
+ "{file} of {repo} is not in the Hugging Face cache at {cache}, while HF_HUB_OFFLINE or "
+ "TRANSFORMERS_OFFLINE forbids a download. Unset that, or give the path of a copy of the file."},
+{"hub-unreachable",
+ "{file} of {repo} is not in the Hugging Face cache, and the hub is out of reach. Give the path "
+ "of a copy of the file, or set HF_ENDPOINT to a mirror. ({cause})"},
+{"hub-gated",
+ "{repo} is gated on the Hugging Face hub. Accept its terms at {page}, then set HF_TOKEN or run "
+ "`hf auth login`. Or give the path of a copy of its files."},
+{"hub-not-granted",
+ "{repo} is gated on the Hugging Face hub, and your token has no access to it. Accept its terms "
+ "at {page}, and check that HF_TOKEN may read gated models. Or give the path of a copy of its "
+ "files."},
+{"hub-absent",
+ "{hub} has no model {repo} that you may see. Check the name; for a private model, set HF_TOKEN "
+ "to a token that may read it."},
+{"hub-failed",
+ "{page} answered the request for {file} with HTTP status {status}. Try again later, or give the"
+ " path of a copy of the file."},
 {"not-http", "'{url}' is not an HTTP or HTTPS address"},
 {"reply-too-large", "{url} sends more than the limit of {max_bytes:bytes}"},
 {"helper-killed", "a helper process was killed, perhaps for want of memory. Try again."},

@@ -7,16 +7,10 @@
  "--input-size"},
 {"with-masked-word-head", ", with its masked-word head"},
 {"too-many-tokens", "{size} tokens are more than the model has positions for."},
-{"sliding-window",
- "the config's sliding window is not modelled: attention counts in full, so a kernel that uses "
- "the window will be faster."},
-{"quantized-config", "the config's quantization is not modelled: weights count in full."},
 {"no-model-file", "--model: there is no file '{path}'. {routes}"},
 {"no-model-function",
  "--model: '{name}' names no function. Write it like FILE.py:FUNC, where FUNC() returns a "
  "torch.nn.Module."},
-{"unreadable-model",
- "--model: '{name}' is no model that we can read, and nothing is downloaded. {routes}"},
 {"model-too-large", "the model is past what a profile can hold; check its sizes. {cause}"},
 {"frozen-parameters",
  "the model has frozen parameters. Its memory allows for that, but its time is that of a full "
@@ -62,12 +56,55 @@
  "needs other inputs, return (model, example_batch); if it needs values, give FILE.onnx or "
  "--trace.{hint}{output}"},
 {"traced-model", "the traced model"},
-{"model-routes",
- "Give a shipped name, FILE.onnx, a Hugging Face config.json, timm:NAME or FILE.py:FUNC."},
-{"unknown-model-type",
- "{type:?the model_type '{type}' is not known|it has no 'model_type', so it is no Hugging Face "
- "config}. These can be read from a config: {known}. For any other, give --model FILE.py:FUNC, "
- "with a function that builds it from its config"},
 {"node-misfit",
  "the {type} node that makes '{output}' has inputs or attributes that do not fit it{guess:?, "
  "perhaps since the shape of {guess} is not known}"},
+{"quantized-config",
+ "the config's quantization is not read: weights count in full. For adapters over a quantized "
+ "base, give --lora with --quantize."},
+{"unreadable-model",
+ "--model: '{name}' is no model that we can read, nor a folder with a config.json. {routes}"},
+{"model-routes",
+ "Give a shipped name, a Hugging Face ORG/NAME or config.json, FILE.onnx, timm:NAME or "
+ "FILE.py:FUNC."},
+{"no-model-type",
+ "it has no 'model_type', so it is no Hugging Face config. Give the model's config.json, or "
+ "--model FILE.py:FUNC"},
+{"untraced-model-type",
+ "this '{type}' model is of no family that is built in, so it is traced through transformers, "
+ "and that failed. {cause} Or give --model FILE.py:FUNC, with a function that builds the model"},
+{"adapter-config",
+ "it describes an adapter, and no whole model. Give its base model{base:?, --model {base},} with"
+ " --lora RANK"},
+{"hub-lacks-config",
+ "the hub has no config.json for {repo}. Check the name; for a GGUF or another conversion, give "
+ "the model that it was made from."},
+{"model-not-on-hub", "--model: '{name}' is no folder here, and {cause}"},
+{"no-model-folder",
+ "--model: the folder '{folder}' exists, but '{name}' does not, nor could a model of that name "
+ "be had from the Hugging Face hub. Check the path. {routes}"},
+{"too-many-layers", "it lists over {most} layers"},
+{"too-few-layer-types",
+ "it has {types} entries for {layers} layers. Give one for each layer, or leave it out"},
+{"bad-active-experts",
+ "num_experts_per_tok must be given, and be between 1 and the {experts} experts"},
+{"heads-do-not-group",
+ "{heads} attention heads do not divide among {key_value_heads} key-value heads. Set "
+ "num_key_value_heads, which takes the family's default where it is absent"},
+{"too-many-parameters",
+ "its sizes make {parameters:.2g} parameters, which is past any model. Check them"},
+{"tower-makes-no-tokens",
+ "an image of {side} pixels is smaller than the {least} that make one token. Check image_size "
+ "and patch_size"},
+{"images-exceed-sequence",
+ "a sample's images take {tokens} tokens, and its whole sequence has {size}. Give a larger "
+ "--input-size, or fewer --images."},
+{"one-image-assumed",
+ "each sample is taken to hold one image of {side} pixels a side, which fills {tokens} of its "
+ "tokens. Give --images N for another number, or 0 for text alone."},
+{"no-images-assumed",
+ "the samples are taken to hold no images, so the image encoder is in memory and never runs. "
+ "Give --images N if they hold some."},
+{"images-without-tower",
+ "--images: '{name}' has no image encoder that can be costed. Leave the flag out, or give "
+ "--model FILE.py:FUNC with an example batch that holds the images."},
