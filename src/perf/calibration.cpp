@@ -228,7 +228,7 @@ void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit
   visit("conversion_traffic", kernels.conversion_traffic);
   visit("expert_half_rows", kernels.expert_half_rows);
   visit("collective_launch_us", kernels.collective_launch_us);
-  visit("host_updates_per_s", kernels.host_updates_per_s);
+  visit("host_update_gb_s", kernels.host_update_gb_s);
   LanguageLinks& links = calibration.sync.language;
   visit("overlap", links.overlap);
   visit("straggler", links.straggler);
@@ -237,7 +237,7 @@ void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit
 }
 
 void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit) {
-  for (std::size_t i = 0; i < memory.logit_copies.size(); ++i) {
+  for (std::size_t i = 1; i < memory.logit_copies.size(); ++i) {
     visit(fmt::format("logit_copies.{}", name_of(static_cast<Stack>(i))),
           memory.logit_copies.at(i));
   }
@@ -245,6 +245,7 @@ void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit) {
   visit("cached_activations", memory.cached_activations);
   visit("cached_gathered", memory.cached_gathered);
   visit("margin", memory.margin);
+  visit("sharded_margin", memory.sharded_margin);
 }
 
 } // namespace advisor

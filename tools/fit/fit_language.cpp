@@ -35,26 +35,28 @@ template <class Wanted> Runs those(Runs runs, const Wanted& wanted) {
 
 bool is_timed(const LanguageRun& run) { return run.tokens_per_gpu_s.has_value(); }
 
+// A source's runs that ran out of memory count as a source of their own.
 std::vector<double> equal_sources(const Runs& runs) {
-  std::map<std::string, double> counts;
+  std::map<std::pair<std::string, bool>, double> counts;
   for (const LanguageRun* run : runs) {
-    ++counts[run->source];
+    ++counts[{run->source, run->ran == false}];
   }
   std::vector<double> weights(runs.size());
   std::ranges::transform(runs, weights.begin(), [&](const LanguageRun* run) {
-    return rows_a_source / counts[run->source];
+    return rows_a_source / counts[{run->source, run->ran == false}];
   });
   return weights;
 }
 
 Language prior_for(const Runs& runs, Calibration calibration) {
-  calibration.gpu.language = {.launch = {1, 0.5, 0.7},
+  calibration.gpu.language = {.launch = {1, 1, 0.5, 0.7},
                               .fp8_speedup = 1.8,
                               .expert_half_rows = 200,
-                              .collective_launch_us = 100,
-                              .host_updates_per_s = 2e9};
+                              .collective_launch_us = 400,
+                              .host_update_gb_s = 100};
   calibration.sync.language = {.straggler = 0.02, .hop_us = 10};
-  calibration.memory.language = {.cached_activations = 0.15, .cached_gathered = 0.5, .margin = 0.1};
+  calibration.memory.language = {
+      .cached_activations = 0.15, .cached_gathered = 0.5, .margin = 0.1, .sharded_margin = 0.2};
   for (const LanguageRun* run : those(runs, is_timed)) {
     calibration.gpu.language.products[run->gpu.architecture] = 1;
   }
@@ -70,9 +72,9 @@ void fit_speed(const Runs& runs, Calibration& calibration) {
   std::vector<Unknown> unknowns;
   visit_language_speed(calibration, [&](const std::string& name, double& value) {
     const bool is_a_scale =
-        name.ends_with("_us") || name.ends_with("_rows") || name.ends_with("_per_s");
+        name.ends_with("_us") || name.ends_with("_rows") || name.ends_with("_gb_s");
     unknowns.push_back(
-        {&value, is_a_scale ? 1
+        {&value, is_a_scale ? 0.7
                  : name.starts_with("products") || name.starts_with("fp8") || name == "overlap"
                      ? 0.15
                      : 0.4});
@@ -83,7 +85,7 @@ void fit_speed(const Runs& runs, Calibration& calibration) {
   for (std::size_t i = 0; i < runs.size(); ++i) {
     if (const auto [entry, is_new] = codes.try_emplace(runs[i]->source); is_new) {
       unknowns.push_back({&entry->second.device, 0.05});
-      unknowns.push_back({&entry->second.launch, 0.3});
+      unknowns.push_back({&entry->second.launch, 0.5});
     }
     weights[i] *= runs[i]->share_of_peak < stalled_share ? 0.25 : 1;
   }
@@ -95,14 +97,16 @@ void fit_speed(const Runs& runs, Calibration& calibration) {
 // Three rows for each run: its tensors, what the allocator held, and whether it fitted.
 void fit_peaks(const Runs& runs, Calibration& calibration) {
   constexpr std::size_t kinds = 3;
-  constexpr double verdict_weight = 4; // few of them lie near enough to the limit to pull
   std::vector<Unknown> unknowns;
   visit_constants(calibration.memory.language, [&](const std::string& name, double& value) {
     unknowns.push_back({&value, name.starts_with("logit") ? 0.2 : 0.5});
   });
   std::vector<double> weights;
-  for (const double weight : equal_sources(runs)) {
-    weights.insert(weights.end(), {weight, weight, verdict_weight * weight});
+  const std::vector<double> equal = equal_sources(runs);
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const double of_figure =
+        equal[i] * (runs[i]->labelled ? 1 : 0.25); // its kind is then our guess
+    weights.insert(weights.end(), {of_figure, of_figure, equal[i]});
   }
   solve(unknowns, weights, [&](std::size_t i) {
     const LanguageRun& run = *runs[i / kinds];
@@ -116,18 +120,13 @@ void fit_peaks(const Runs& runs, Calibration& calibration) {
                                 : 0;
     }
     const double room = std::log(run.gpu.memory_gib / device.needed_gib);
-    return run.ran == true ? 0 : std::max(room, 0.0);
+    return run.ran == true ? std::min(room, 0.0) : std::max(room, 0.0);
   });
 }
 
 void fit_both(const Runs& runs, Language& language) {
   fit_speed(those(runs, is_timed), language.all);
-  fit_peaks(those(runs,
-                  [](const LanguageRun& run) {
-                    return run.ran &&
-                           (!*run.ran || run.allocated_gib || run.reserved_gib || run.device_gib);
-                  }),
-            language.all);
+  fit_peaks(those(runs, [](const LanguageRun& run) { return run.ran.has_value(); }), language.all);
 }
 
 // For each family of sources, the constants that were fitted without it.

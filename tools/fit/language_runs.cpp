@@ -65,7 +65,8 @@ std::vector<LanguageRun> read_language_runs(const std::filesystem::path& folder,
                     .tokens_per_gpu_s = figure(row, "tokens_per_gpu_s"),
                     .allocated_gib = figure(row, "allocated_gib"),
                     .reserved_gib = figure(row, "reserved_gib"),
-                    .device_gib = figure(row, "device_gib")};
+                    .device_gib = figure(row, "device_gib"),
+                    .labelled = cell(row, "labelled") == "true"};
     const Recipe recipe = recipe_in(row);
     run.steps = lowered(run.work, recipe);
     run.batching = batching_at(run.work, recipe, count(row, "batch_size"), count(row, "gpus"));

@@ -23,6 +23,7 @@ struct LanguageRun {
   std::optional<double> allocated_gib;
   std::optional<double> reserved_gib;
   std::optional<double> device_gib;
+  bool labelled = false;   // its source says which of those three it gives
   std::optional<bool> ran; // unset where its source says too little of its set-up to judge by
 };
 

@@ -36,7 +36,11 @@ def with_weights(scored: Scored) -> list[tuple[float, float]]:
 
 def quantile(scored: Scored, share: float) -> float:
     values, weights = zip(*with_weights(scored), strict=True)
-    return next(value for value, below in zip(values, accumulate(weights), strict=True) if below >= share - 1e-9)
+    return next(
+        value
+        for value, below in zip(values, accumulate(weights), strict=True)
+        if below >= share - 1e-9
+    )
 
 
 def mean(scored: Scored) -> float:
@@ -61,7 +65,10 @@ def each(rows: Iterable[Row], value: Callable[[Row], float]) -> Scored:
 
 
 def ratios(rows: list[Row], key: str, whose: str = "our") -> Scored:
-    return each((row for row in rows if row[key]), lambda row: float(row[f"{whose}_{key}"]) / float(row[key]))
+    return each(
+        (row for row in rows if row[key]),
+        lambda row: float(row[f"{whose}_{key}"]) / float(row[key]),
+    )
 
 
 def peak_ratios(rows: list[Row], whose: str = "our") -> Scored:
@@ -73,7 +80,7 @@ def best_layouts(timed: list[Row]) -> Scored:
     series = defaultdict(list)
     for row in timed:
         series[row["series"]].append(row)
-    layout = "batch_size recompute sharding tp pp cp ep virtual_stages".split()
+    layout = ["batch_size", "recompute", "sharding", "tp", "pp", "cp", "ep", "virtual_stages"]
     verdicts: Scored = []
     for rows in series.values():
         if len({tuple(row[key] for key in layout) for row in rows}) > 1:
@@ -101,10 +108,20 @@ def score(rows: list[Row]) -> list[Cells]:
     refused = each(failed, lambda row: row["our_fits"] == "false")
     table = [
         error_row("Tokens a second", ratios(rows, rate)),
-        error_row("The same, at 40% of peak", each(timed, lambda row: BASELINE_SHARE_OF_PEAK / float(row["mfu"]))),
+        error_row(
+            "The same, at 40% of peak",
+            each(timed, lambda row: BASELINE_SHARE_OF_PEAK / float(row["mfu"])),
+        ),
+        error_row(
+            "Tokens a second, of sound set-ups",
+            ratios([row for row in rows if row["scored"] == "true"], rate),
+        ),
         share_row("Tokens a second inside the range", each(timed, is_inside)),
         error_row("Peak memory of language runs", peak_ratios(rows)),
-        error_row("The same, where the source names its kind", peak_ratios([row for row in rows if row["labelled"] == "true"])),
+        error_row(
+            "The same, where the source names its kind",
+            peak_ratios([row for row in rows if row["labelled"] == "true"]),
+        ),
         share_row("Runs that ran and are accepted", accepted),
         share_row("The same, each run weighing the same", pooled(accepted)),
         share_row("Runs that ran out of memory and are refused", refused),
@@ -116,5 +133,7 @@ def score(rows: list[Row]) -> list[Cells]:
     ]
     for name, figures in (("Speed", ratios(rows, rate)), ("Memory", peak_ratios(rows))):
         for source in sorted({source for source, _ in figures}):
-            table.append(error_row(f"{name}: {source}", [each for each in figures if each[0] == source]))
+            table.append(
+                error_row(f"{name}: {source}", [each for each in figures if each[0] == source])
+            )
     return table

@@ -16,12 +16,15 @@ FAMILIES = {
 }
 PRECISIONS = {"bf16": "bf16-true", "bf16-mixed": "bf16", "fp16-mixed": "amp", "fp8": "fp8"}
 SHARDINGS = {"0": "ddp", "1": "zero1", "2": "zero2", "3": "fsdp"}
-HAND_FUSED = ("megatron", "nanotron", "llmq")
-FUSED_OPTIMIZER = ("torchtitan", "torchtune")
+HAND_FUSED = ("megatron", "llmq")
+FUSED_OPTIMIZER = ("torchtitan", "torchtune", "nanotron")
 # What a figure that its source does not name most likely is, from the source's code.
 UNLABELLED = {"ultrascale": "reserved", "torchao": "reserved", "torchtune": "allocated"}
 META_H100 = {"gpu": "h100-sxm5-80gb", "gpu_memory_gib": 95, "gpu_memory_gb_s": 2400, "watts": 500}
 NEMO_RANK = 32
+# Real runs, but not what a sound set-up gives.
+UNSOUND = {"tp-across-nodes", "power-limited"}
+LEAST_MFU = 0.05
 
 
 def sharding(row: Row) -> str:
@@ -35,7 +38,10 @@ def sharding(row: Row) -> str:
 def software(row: Row) -> str:
     if row["stack"] in HAND_FUSED:
         return "megatron"
-    return "liger" if "triton-kernels" in row["flags"] or "Liger" in row["notes"] else "pytorch-2"
+    triton = (
+        "triton-kernels" in row["flags"] or "Liger" in row["notes"] or row["stack"] == "nanotron"
+    )
+    return "liger" if triton else "pytorch-2"
 
 
 def optimizer(row: Row) -> str:
@@ -47,7 +53,8 @@ def optimizer(row: Row) -> str:
 def recipe(row: Row) -> Record:
     notes, adapts = row["notes"], row["method"] != "full"
     stages = re.search(r"(\d+) virtual stages", notes)
-    precision = PRECISIONS[row["precision"]]
+    widened = "stock PEFT" in notes
+    precision = "bf16" if widened else PRECISIONS[row["precision"]]
     return {
         "batch_size": row["micro_batch"] or 1,
         **{key: row[key] for key in ("global_batch", "tp", "pp", "cp", "ep")},
@@ -59,6 +66,8 @@ def recipe(row: Row) -> Record:
         "lora_targets": (row["lora_targets"] or "q k v") if adapts else "",
         "train_embeddings": "head also trained" in notes,
         "quantize": "nf4" if row["method"] == "qlora" else "",
+        "half_weights": row["method"] == "qlora" and not widened,
+        "fp32_gradients": row["stack"] == "nanotron",
         "attention": "plain" if row["attention"] == "eager" else "fused",
         "software": software(row),
         "compile": row["compile"] == "yes",
@@ -92,8 +101,23 @@ def peaks(row: Row) -> Record:
 def series(row: Row) -> str:
     """Runs of one job on the same machines and software, which differ only in their layout."""
     same = "source config method precision compile fused_loss offload seq_len global_batch gpu gpus"
-    variant = re.findall(r"container [\d.]+|async TP|\w+wise|MXFP8|Triton|stock|inside backward|head also|autocast on", row["notes"])
-    return " ".join([*(row[key] for key in (*same.split(), "optimizer", "flags" if row["source"] == "fms-accel" else "year")), *variant])
+    variant = re.findall(
+        r"container [\d.]+|async TP|\w+wise|MXFP8|Triton|stock|inside backward|head also|autocast on",
+        row["notes"],
+    )
+    return " ".join(
+        [
+            *(
+                row[key]
+                for key in (
+                    *same.split(),
+                    "optimizer",
+                    "flags" if row["source"] == "fms-accel" else "year",
+                )
+            ),
+            *variant,
+        ]
+    )
 
 
 def language_runs(rows: list[Row]) -> Iterator[Record]:
@@ -101,11 +125,19 @@ def language_runs(rows: list[Row]) -> Iterator[Record]:
     for row in rows:
         # NVIDIA's scaling series repeat one run on more and more replicas.
         repeat = (row["config"], row["seq_len"], str({**recipe(row), "global_batch": 0}))
-        if "suspect" in row["flags"] or row["gpu"] == "mi300x" or (row["source"] == "dgxc" and repeat in seen):
+        if (
+            "suspect" in row["flags"]
+            or row["gpu"] == "mi300x"
+            or (row["source"] == "dgxc" and repeat in seen)
+        ):
             continue
         seen |= {repeat} if row["source"] == "dgxc" else set()
         # Memory follows from these, and from the longest batch, which a mean length does not give.
-        is_told = all(row[key] for key in ("micro_batch", "checkpointing", "zero")) and "variable-length" not in row["flags"]
+        is_told = (
+            all(row[key] for key in ("micro_batch", "checkpointing", "zero"))
+            and "variable-length" not in row["flags"]
+            and "some whole layers" not in row["notes"]
+        )
         yield {
             "kind": "language",
             **{key: row[key] for key in ("id", "source", "mfu")},
@@ -117,6 +149,8 @@ def language_runs(rows: list[Row]) -> Iterator[Record]:
             **machine(row),
             "tokens_per_gpu_s": "" if "slow-stack" in row["flags"] else row["tokens_per_s_per_gpu"],
             **(peaks(row) if is_told else {}),
+            "scored": not UNSOUND & set(row["flags"].split())
+            and float(row["mfu"] or 1) >= LEAST_MFU,
             "labelled": not row["peak_unlabelled_gib"],
             "out_of_memory": row["oom"] == "yes" if is_told else "",
         }

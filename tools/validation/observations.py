@@ -28,7 +28,7 @@ COLUMNS = (
     "samples_per_s peak_gib tensors_only out_of_memory bytes seconds "  # what was seen
     "scored scales anchor input_bound "
     "lora_targets train_embeddings quantize compile fused_loss offload tp pp cp ep virtual_stages "
-    "series gpu_memory_gib gpu_memory_gb_s watts "
+    "fp32_gradients series gpu_memory_gib gpu_memory_gb_s watts "
     "tokens_per_gpu_s mfu allocated_gib reserved_gib device_gib labelled"
 ).split()
 

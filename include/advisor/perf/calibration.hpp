@@ -50,35 +50,37 @@ struct HalfSizes {
   double outputs_per_sm = 2000;
 };
 
-// By how a language model's code runs: as it is, under torch.compile, or in hand-fused kernels.
-enum class Stack : std::uint8_t { eager, compiled, tuned };
+// By how a language model's code runs: as it is, with some Triton kernels, under torch.compile, or
+// hand-fused throughout.
+enum class Stack : std::uint8_t { eager, triton, compiled, tuned };
 constexpr auto spellings(Stack /*tag*/) {
-  return std::to_array<std::string_view>({"eager", "compiled", "tuned"});
+  return std::to_array<std::string_view>({"eager", "triton", "compiled", "tuned"});
 }
 template <class Value> using PerStack = std::array<Value, spellings(Stack{}).size()>;
 
 constexpr std::size_t stack_of(const Recipe& recipe) {
   return static_cast<std::size_t>(recipe.software == Software::megatron ? Stack::tuned
                                   : recipe.compile                      ? Stack::compiled
+                                  : recipe.software == Software::liger  ? Stack::triton
                                                                         : Stack::eager);
 }
 
 // The three language parts are fitted together, on top of the others. These multiply times.
 struct LanguageKernels {
   std::map<std::string, double> products; // by architecture, for those with published runs
-  double attention = 1;                   // FlashAttention 2, on the GPUs that it was written for
-  double attention_on_newer = 1;          // and on Hopper and Blackwell
-  double tuned_attention = 1;             // cuDNN's, on those
+  double attention = 1;                   // FlashAttention 2
+  double attention_on_newer = 1;          // the same, on GPUs that it cannot fill
+  double tuned_attention = 1;             // cuDNN's
   double small_kernels = 1;
   double adapters = 1;
-  PerStack<double> launch = {1, 1, 1};
+  PerStack<double> launch = {1, 1, 1, 1};
 
   // These hold for any model.
   double fp8_speedup = 2;
   double conversion_traffic = 1;
-  double expert_half_rows = 1e-9; // at which an expert's product runs at half its rate
-  double collective_launch_us = 0;
-  double host_updates_per_s = 4e9; // parameters, by all of a large node's CPUs
+  double expert_half_rows = 1e-9;  // at which an expert's product runs at half its rate
+  double collective_launch_us = 0; // of the host, for each call that PyTorch makes from Python
+  double host_update_gb_s = 100;   // of an optimizer, on all of a large node's CPUs
 
   Spread one_node_spread;
   Spread many_nodes_spread;
@@ -92,11 +94,14 @@ struct LanguageLinks {
 };
 
 struct LanguageMemory {
-  PerStack<double> logit_copies = {3, 2.5, 1.5}; // in fp32, at the loss's peak
+  // In fp32, at the loss's peak. The first is not fitted: PyTorch holds the log-probabilities,
+  // their gradient and that of the logits.
+  PerStack<double> logit_copies = {3, 2, 2, 1};
   double transient_factor = 1;
   double cached_activations = 0; // what the allocator holds beside them
   double cached_gathered = 0;    // and beside the blocks that FSDP gathers
-  double margin = 0; // of the activations, that must be free too for it to be taken to fit
+  double margin = 0;         // of the activations, that must be free too for it to be taken to fit
+  double sharded_margin = 0; // the same under FSDP, whose streams free memory late
 };
 
 struct GpuCalibration {

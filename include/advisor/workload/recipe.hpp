@@ -146,6 +146,8 @@ struct Recipe {
   ADVISOR_FIELD(bool, half_weights,
                 .help = "The model is in 16 bits, as under DeepSpeed or apex O2",
                 .effect = Effect::slight, .offers = "true", .for_16_bits = true);
+  ADVISOR_FIELD(bool, fp32_gradients,
+                .help = "A 16-bit model sums its gradients in an fp32 buffer, as in nanotron");
   ADVISOR_FIELD(Attention, attention, .help = "default: fused");
   ADVISOR_FIELD(Software, software, .help = "default: pytorch-2");
   ADVISOR_FIELD(bool, compile, .help = "The model runs under torch.compile");
@@ -216,13 +218,14 @@ constexpr bool fuses_kernels(const Recipe& recipe) {
 }
 
 // Whether activations are in 16 bits throughout, with no autocast. FSDP gathers its weights in 16
-// bits, ZeRO and Megatron keep the fp32 ones in the optimizer, and LoRA has no use for an fp32 copy
-// of frozen ones.
+// bits, and ZeRO and Megatron keep the fp32 ones in the optimizer. LoRA has no use for an fp32 copy
+// of frozen ones, but PEFT widens all that is not quantized of a model that is.
 constexpr bool runs_in_half(const Recipe& recipe) {
   return is_16_bit(recipe.precision) &&
          (bytes_of(formats_of(recipe.precision).weights) == 2 || recipe.half_weights ||
-          recipe.lora > 0 || recipe.sharding != Sharding::ddp ||
-          recipe.software == Software::megatron || recipe.offload.contains(Offloaded::optimizer) ||
+          (recipe.lora > 0 && recipe.quantize == Quantization::none) || recipe.fp32_gradients ||
+          recipe.sharding != Sharding::ddp || recipe.software == Software::megatron ||
+          recipe.offload.contains(Offloaded::optimizer) ||
           recipe.offload.contains(Offloaded::parameters));
 }
 

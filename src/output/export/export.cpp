@@ -2,6 +2,7 @@
 #include "advisor/output/flags.hpp"
 #include "targets.hpp"
 
+#include "advisor/output/flags.hpp"
 #include "advisor/output/wording.hpp"
 #include <fmt/core.h>
 

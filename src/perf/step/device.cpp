@@ -98,8 +98,8 @@ Update update_of(const GpuWork& work, const Passes& passes, const Step& step,
                  const Machines& machines, const Calibration& calibration) {
   double cpu_speed = machines.cpu_speed;
   Links links = machines.links;
-  double host_s = step.host_updates * links.gpus_per_node /
-                  (calibration.gpu.language.host_updates_per_s * machines.host_share);
+  double host_s = step.host_update_bytes * links.gpus_per_node /
+                  (calibration.gpu.language.host_update_gb_s * 1e9 * machines.host_share);
   if (const GpuAnchor* anchor = passes.anchor) {
     // The measurement's host is only a guess, so it must not change the answer on the same GPU.
     cpu_speed = anchor->gpu == passes.gpu ? anchor->cpu_speed
@@ -111,7 +111,9 @@ Update update_of(const GpuWork& work, const Passes& passes, const Step& step,
     }
   }
   const double count = step.ranks.accumulation;
-  StepTime pass = on_host(passes.time, cpu_speed);
+  StepTime pass = passes.time;
+  pass.launch_s += collective_launch_seconds(step, calibration.gpu);
+  pass = on_host(pass, cpu_speed);
   pass.device_s += step.update_bytes * passes.update_s_a_byte / count;
   const double pass_s = step_seconds(pass);
   Waits waits = waits_of(step, pass_s, links, calibration.sync,

@@ -26,7 +26,10 @@ void hold_logits(Step& step, const ModelDescription& model) {
     return is_of_logits(tensor) && (fused || tensor.lifetime == Lifetime::one_kernel ||
                                     &model.operators[tensor.source] == &*loss);
   });
-  constexpr double parts = 8; // as torchtune's has; Liger's has at least as many
+  // torchtune's has eight parts, and Liger's as many as keep each one small.
+  constexpr double most_tokens_a_part = 2048;
+  const double tokens = step.sequences.count * step.sequences.longest_share * model.input_size;
+  const double parts = std::max(8.0, tokens / most_tokens_a_part);
   const double logits = activation_bytes(step, *loss, loss->bytes_fp32 / 2, loss->bytes_fp32 / 2);
   step.tensors.push_back(
       {TensorRole::activations, Lifetime::at_loss, logits / (fused ? parts : 1)});

@@ -16,10 +16,7 @@ struct Moment {
 // A language model's peak is at one of four moments, and what it holds differs much between them.
 GpuMemory by_moment(const Step& step, const MemoryCalibration& calibration, double z) {
   const LanguageMemory& fitted = calibration.language;
-  // Liger's loss works in place, as Megatron's does.
-  const double logit_copies = fitted.logit_copies.at(step.recipe.software == Software::liger
-                                                         ? static_cast<std::size_t>(Stack::tuned)
-                                                         : stack_of(step.recipe));
+  const double logit_copies = fitted.logit_copies.at(stack_of(step.recipe));
   Moment at_loss;
   Moment backward_starts;
   Moment backward_ends;
@@ -77,11 +74,12 @@ GpuMemory by_moment(const Step& step, const MemoryCalibration& calibration, doub
     return peak / gib;
   };
   const double allocated = peak_gib(0);
+  const double margin = gathered > 0 ? fitted.sharded_margin : fitted.margin;
   const double most_activations =
       std::max({at_loss.activations, backward_starts.activations, backward_ends.activations});
   return {allocated,
           (most_activations * fitted.cached_activations + gathered * fitted.cached_gathered) / gib,
-          allocated + calibration.context_gib, peak_gib(fitted.margin * z / z_90) - allocated};
+          allocated + calibration.context_gib, peak_gib(margin * z / z_90) - allocated};
 }
 
 } // namespace

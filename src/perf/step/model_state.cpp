@@ -26,9 +26,11 @@ Widths widths_of(const Recipe& recipe) {
   const bool megatron = recipe.software == Software::megatron;
   const bool zero = recipe.sharding == Sharding::zero1 || recipe.sharding == Sharding::zero2;
   if (own == 4 && is_16_bit(recipe.precision) &&
-      (updates_on_host(recipe) || (!shards_weights(recipe) && (megatron || zero)))) {
+      (updates_on_host(recipe) ||
+       (!shards_weights(recipe) && (megatron || zero || recipe.fp32_gradients)))) {
     // Megatron sums its gradients in fp32, and DeepSpeed widens them for the update.
-    return {2, megatron ? 4.0 : 2.0, own + state_bytes(recipe), megatron ? 0.0 : 4.0, true};
+    const double gradients = megatron ? 4 : recipe.fp32_gradients ? 6 : 2;
+    return {2, gradients, own + state_bytes(recipe), gradients > 2 ? 0.0 : 4.0, true};
   }
   // PyTorch's default kernels for these work on a copy of one state.
   constexpr EnumSet<Optimizer> copying = {Optimizer::adam, Optimizer::adamw, Optimizer::lamb,
@@ -69,21 +71,23 @@ public:
       // A pipeline gathers once an update, since each micro-batch in flight would do so again.
       const Weights& held = recipe_.pp > 1 ? all_ : at_once;
       hold(TensorRole::weights, Lifetime::one_block, read_bytes(held));
-      hold(TensorRole::gradients, Lifetime::one_block, held.trained * pass_bytes_);
+      hold(TensorRole::gradients, Lifetime::one_block,
+           held.trained * pass_bytes_ / (recipe_.pp > 1 ? 1 : 2)); // of one block and the head
     } else if (is_16_bit(recipe_.precision) &&
                widths_.weights > 2) { // the copies that kernels read
       hold(TensorRole::weights, Lifetime::until_backward,
-           2 * (all_.trained + (runs_in_half(recipe_) ? 0 : all_.frozen)));
+           2 * (all_.trained + (runs_in_half(recipe_) || recipe_.lora > 0 ? 0 : all_.frozen)));
     }
     if (group_.ranks > 1) {
       add_exchanges();
     }
     if (updates_on_host(recipe_)) {
       add_host_copies();
-    } else { // it reads and writes the weights and each of their states, and reads the gradients
-      step_.update_bytes += all_.trained / group_.shards *
-                            (widths_.gradients + 2 * (widths_.weights + widths_.optimizer));
     }
+    // It reads and writes the weights and each of their states, and reads the gradients.
+    (updates_on_host(recipe_) ? step_.host_update_bytes : step_.update_bytes) +=
+        all_.trained / group_.shards *
+        (widths_.gradients + 2 * (widths_.weights + widths_.optimizer));
   }
 
 private:
@@ -130,7 +134,7 @@ private:
 
   void add_exchanges() {
     const double gradients =
-        all_.trained * (shards_weights(recipe_) ? pass_bytes_ : widths_.gradients);
+        all_.trained * (shards_weights(recipe_) ? pass_bytes_ : std::min(widths_.gradients, 4.0));
     if (recipe_.sharding == Sharding::ddp) {
       exchange(CollectiveKind::all_reduce, gradients, false);
       return;
@@ -140,6 +144,10 @@ private:
              each_pass && recipe_.sharding != Sharding::zero1);
     if (!shards_weights(recipe_)) {
       exchange(CollectiveKind::all_gather, all_.trained * widths_.weights, false);
+      if (recipe_.software !=
+          Software::megatron) { // it follows the update, and the next pass waits
+        step_.collectives.back().overlap = Overlap::nothing;
+      }
       return;
     }
     exchange(CollectiveKind::all_gather, read_bytes(all_), each_pass);
@@ -160,7 +168,6 @@ private:
                                    .overlap = overlap,
                                    .once_an_update = once_an_update});
     };
-    step_.host_updates += all_.trained / group_.shards;
     copy(all_.trained * pass_bytes_, Overlap::whole_pass, false); // the gradients
     if (recipe_.offload.contains(Offloaded::parameters)) {
       copy(2 * read_bytes(all_), Overlap::whole_pass, false);
@@ -213,7 +220,12 @@ void add_state(Step& step, Ranks ranks) {
   const Weights& experts = weights_of(step, Part::experts);
   const Weights blocks = plus(weights_of(step, Part::blocks), experts, recipe.ep > 1 ? 0 : 1);
   const Group group = group_of(step, recipe.tp);
-  State(step, widths, plus(outside, blocks, 1), group).add(plus(outside, blocks, two_blocks));
+  // The embeddings and the head are gathered apart by DeepSpeed, and by the second FSDP, under
+  // which compiled models run.
+  const double outside_at_once =
+      recipe.compile || recipe.offload.contains(Offloaded::parameters) ? 0.5 : 1;
+  State(step, widths, plus(outside, blocks, 1), group)
+      .add(plus(plus({}, outside, outside_at_once), blocks, two_blocks));
   if (recipe.ep > 1) {
     State(step, widths, experts, group_of(step, recipe.tp * recipe.ep))
         .add(plus({}, experts, two_blocks));
@@ -226,7 +238,6 @@ void add_state(Step& step, Ranks ranks) {
     }
   }
   // The first FSDP's hooks on a frozen block hold its input, and that input's gradient, to the end.
-  // A compiled model runs under the second.
   if (recipe.lora > 0 && shards_weights(recipe) && group.shards > 1 && !recipe.compile) {
     step.tensors.push_back(
         {TensorRole::activations, Lifetime::end_of_backward, 2 * step.block_input_bytes});

@@ -56,7 +56,15 @@ void split_layers(Step& step) {
   const double calls = 2 * passes_of(step);
   step.collectives.push_back({CollectiveKind::all_reduce, calls * usual_input_bytes(step), ways, 1,
                               calls * step.blocks, Overlap::split_products});
+  const double gathered = 2 * step.block_input_bytes * (ways - 1) / ways;
   divide_activations(step, ways);
+  // PyTorch's own tensor parallelism keeps what it gathered for backward, where others gather
+  // again.
+  const bool keeps =
+      step.recipe.software == Software::pytorch_2 && step.recipe.recompute == Recompute::none;
+  step.tensors.push_back(
+      keeps ? Tensor{TensorRole::activations, Lifetime::until_backward, gathered, 0, true}
+            : Tensor{TensorRole::activations, Lifetime::one_block, gathered / step.blocks});
   for (Kernel& kernel : step.kernels) {
     kernel.weight_bytes /= ways;
     if (kernel.kind == OperatorKind::matmul) {

@@ -12,6 +12,9 @@ constexpr double pivot_tflops = 150; // where `peak_exponent` changes nothing
 // SM gigahertz a watt, of cards that hold their boost clock: V100, A100 and H100 on SXM boards.
 constexpr double unthrottled_ghz_per_watt = 0.4;
 
+// Of one SM. FlashAttention 2 uses Ampere's instructions, so later GPUs give it no more a cycle.
+constexpr double ampere_flops_a_cycle = 2048;
+
 // All that is the same for every kernel of a step. Rates are per second.
 struct Roof {
   const GpuCalibration& calibration;
@@ -19,6 +22,7 @@ struct Roof {
   SoftwareFactors software;
   double conv_tensor_flops = 0; // zero without tensor cores
   double matmul_tensor_flops = 0;
+  double attention_tensor_flops = 0;
   double fp32_flops = 0;
   double bytes = 0;
   double cycles = 0;
@@ -46,11 +50,17 @@ void fit_to_language(Roof& roof, const Recipe& recipe, const Gpu& gpu) {
   const LanguageKernels& fitted = roof.calibration.language;
   if (const auto known = fitted.products.find(gpu.architecture); known != fitted.products.end()) {
     roof.matmul_tensor_flops /= known->second;
+    roof.attention_tensor_flops /= known->second;
   }
-  const bool newer = gpu.architecture == "hopper" || gpu.architecture == "blackwell";
-  roof.attention = !newer                                  ? fitted.attention
-                   : recipe.software == Software::megatron ? fitted.tuned_attention
-                                                           : fitted.attention_on_newer;
+  const bool tuned = recipe.software == Software::megatron;
+  const bool newer =
+      gpu.fp16_tflops > 1.5 * gpu.sm_count * gpu.clock_ghz * ampere_flops_a_cycle / 1e3;
+  roof.attention = tuned   ? fitted.tuned_attention
+                   : newer ? fitted.attention_on_newer
+                           : fitted.attention;
+  if (!tuned && newer) {
+    roof.attention_tensor_flops = roof.cycles * ampere_flops_a_cycle;
+  }
   roof.small_kernels = fitted.small_kernels;
   roof.adapters =
       fitted.adapters * (fuses_kernels(recipe) ? 0.5 : 1); // its scale and sum are fused
@@ -81,7 +91,7 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
     const double flops = tflops * 1e12 * clock_share *
                          std::pow(*gpu.fp16_tflops / pivot_tflops, calibration.peak_exponent - 1);
     roof.conv_tensor_flops = flops / roof.factors.tensor_conv;
-    roof.matmul_tensor_flops = flops / roof.factors.tensor_matmul;
+    roof.matmul_tensor_flops = roof.attention_tensor_flops = flops / roof.factors.tensor_matmul;
   }
   // Having no published run must not help: what slows a card in one precision is kept in the other.
   const double carried_over =
@@ -107,8 +117,9 @@ double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& r
   };
   const double tensor_flops =
       kernel.format == NumberFormat::fp32 ? 0
-      : is_convolution(kernel.kind)
-          ? roof.conv_tensor_flops
+      : is_convolution(kernel.kind)       ? roof.conv_tensor_flops
+      : kernel.kind == OperatorKind::attention
+          ? roof.attention_tensor_flops
           : roof.matmul_tensor_flops * (kernel.in_fp8 ? fitted.language.fp8_speedup : 1);
   const double gain = kernel.suits_winograd ? fitted.winograd_gain : 1;
   // The libraries pick the faster kernel, so allowing tensor cores never slows one down.
@@ -170,15 +181,22 @@ StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calib
     time.device_s += kernel_seconds(kernel, roof);
     time.launch_s += launch_us(kernel, calibration);
   }
-  time.launch_s *= roof.launch * (roof.mixed ? calibration.mixed_launch : 1) *
+  time.launch_s *= 1e-6 * roof.launch * (roof.mixed ? calibration.mixed_launch : 1) *
                    std::max(roof.software.launch, 1.0);
-  for (const Collective& collective : step.collectives) {
-    if (collective.overlap == Overlap::split_products) {
-      time.launch_s += collective.calls * calibration.language.collective_launch_us;
-    }
-  }
-  time.launch_s *= 1e-6;
   return time;
+}
+
+double collective_launch_seconds(const Step& step, const GpuCalibration& calibration) {
+  double calls = 0;
+  for (const Collective& collective : step.collectives) {
+    calls += collective.once_an_update || collective.kind == CollectiveKind::host_copy
+                 ? 0
+                 : collective.calls;
+  }
+  // Megatron's are launched by the kernels' own modules, and cost about what one of those does.
+  const bool tuned = step.recipe.software == Software::megatron;
+  return 1e-6 * calls *
+         (tuned ? calibration.weighted_launch_us : calibration.language.collective_launch_us);
 }
 
 StepTime on_host(StepTime time, double cpu_speed) {

@@ -121,7 +121,7 @@ struct Step {
   double trained_parameters = 0; // of the whole model
   double checkpoint_bytes = 0;   // of all ranks: the trained weights and the optimizer's state
   double update_bytes = 0;       // that this rank's optimizer reads and writes on the GPU
-  double host_updates = 0;       // parameters that it updates on the host instead
+  double host_update_bytes = 0;  // and on the host
 };
 
 inline Weights& weights_of(Step& step, Part part) {
