@@ -56,7 +56,9 @@ bool names_path(const Flag& flag) {
   return std::ranges::count(paths, flag.value) > 0;
 }
 
-bool may_name_path(const Flag& flag) { return flag.names == "--model" || flag.names == "--loader"; }
+bool may_name_path(const Flag& flag) {
+  return flag.names == "--model" || flag.names == "--loader" || flag.names == "--tokenizer";
+}
 
 Flag config_flag(Text* target) {
   return {"--config", "FILE", "A TOML file of flags; those given here win", target};

@@ -37,7 +37,8 @@ std::vector<Flag> describe(LoaderFlags& flags) {
            &flags.loader},
           {"--loader-cmd", "CMD", "Any program that prints 'batch N'; {workers} is filled in",
            &flags.command},
-          {"--python", "PATH", "For FILE.py:FUNC and timm:NAME; default: python3", &flags.python},
+          {"--python", "PATH", "For FILE.py:FUNC, timm:NAME and tokenizers; default: python3",
+           &flags.python},
           {"--unit", "NAME", "What your loader counts, such as tokens", &flags.unit}};
 }
 

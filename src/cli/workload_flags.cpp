@@ -108,6 +108,10 @@ void apply_size(std::optional<std::int64_t> samples, double bytes, Profile& prof
                      "them, give --samples N.",
                      "data-size");
   }
+  if (samples && text_of(profile) != nullptr) { // it is in the job's unit, and the dataset in rows
+    samples =
+        std::max(1LL, std::llround(static_cast<double>(*samples) / units_per_sample(profile)));
+  }
   if (profile.dataset && (bytes > 0 || samples)) {
     profile.dataset =
         samples ? with_samples(*profile.dataset, *samples) : with_bytes(*profile.dataset, bytes);
@@ -146,7 +150,10 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
   FlagGroup data{
       "Workload",
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
-       {"--data", "PATH", "Images or shards, here or at s3://; quote a glob or range", &flags.data},
+       {"--data", "PATH", "Images, shards or JSONL text, here or at s3://; quote a glob",
+        &flags.data},
+       {"--tokenizer", "T", "ORG/NAME, a folder or a tokenizer.json; default: the model's",
+        &flags.tokenizer},
        {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
        {"--data-location", "CLOUD/REGION", "Of its bucket; default: beside the machines",
         &flags.data_location},
@@ -195,6 +202,7 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
                            ? std::optional(parse_seconds(*flags.time_limit, "--time-limit"))
                            : std::nullopt;
   ProbeRequest request{.data = flags.data,
+                       .tokenizer = flags.tokenizer,
                        .loader = apply_loader_flags(flags.loader, profile),
                        .train_command = flags.evidence.train_command,
                        .gpu = purpose == Purpose::saving_with_gpu_probe,

@@ -17,6 +17,7 @@ struct WorkloadFlags {
   ModelFlags model;
   EvidenceFlags evidence;
   Texts data;
+  Text tokenizer;
   Text dataset;
   Text data_location;
   Text samples;

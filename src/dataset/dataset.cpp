@@ -8,6 +8,7 @@
 #include "input_file.hpp"
 #include "paths.hpp"
 #include "shards.hpp"
+#include "text/text_dataset.hpp"
 
 #include <fmt/core.h>
 
@@ -36,6 +37,7 @@ namespace {
 // Data that leaves a cloud is paid for, so reading shards ends here at the latest.
 ScanLimits with_download_limit(ScanLimits limits, const Bucket& bucket) {
   constexpr std::uint64_t most_downloaded = 256U << 20U;
+  limits.text_bytes = std::min(limits.text_bytes, most_downloaded / 2.0);
   for (TimeUp* stop : {&limits.stop_counting, &limits.stop_checking}) {
     *stop = [&bucket, time_up = *stop] {
       return time_up() || bucket.bytes_read() > most_downloaded;
@@ -52,6 +54,7 @@ Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits&
   Tree tree = bucket ? walk_bucket(*bucket, paths, limits) : walk_tree(paths, limits);
   std::optional<Dataset> shards =
       read_shards(tree, bucket ? with_download_limit(limits, *bucket) : limits);
+  const FileGroup others = tree.others; // what is held of an object is only its start
   if (bucket && !shards) {
     hold_sample(tree.named_as_images, limits);
     hold_sample(tree.others, limits);
@@ -59,11 +62,21 @@ Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits&
   // What is held has been paid for, and takes no time to check.
   Dataset dataset =
       shards ? std::move(*shards) : check_image_folder(tree, bucket ? ScanLimits() : limits);
+  if (!shards && dataset.sample.empty()) { // JSON beside images is their labels
+    tree.others = others;
+    if (auto text = read_text_dataset(tree, paths,
+                                      bucket ? with_download_limit(limits, *bucket) : limits)) {
+      dataset = std::move(*text);
+    }
+  }
   dataset.bucket = bucket;
   dataset.summary.name = paths.size() == 1
                              ? paths.front()
                              : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
   std::ranges::sort(dataset.summary.skipped, {}, &SkippedFile::path);
+  if (dataset.text) {
+    return dataset;
+  }
   if (dataset.sample.empty()) {
     refuse_empty(dataset.summary, tree.complete);
   }

@@ -30,8 +30,12 @@ void infer_dataset(Profile& profile) {
 
 InputFacts input_facts(const Profile& profile) {
   const GpuProbe* probe = first_seen<GpuProbe>(profile.observations);
+  std::optional<DatasetSummary> dataset = profile.dataset;
+  if (dataset) { // the stages count the job's units, and text counts rows
+    dataset->samples = samples_of(profile).value_or(dataset->samples);
+  }
   return {.loader = profile.loader,
-          .dataset = profile.dataset,
+          .dataset = dataset,
           .cpu_probe = profile.cpu_probe,
           .loader_probe = profile.loader_probe,
           .gpu_probe = probe != nullptr ? std::optional(*probe) : std::nullopt,
@@ -90,6 +94,9 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
   if (profile.model) {
     const int input_size = input_size_of(profile);
     profile.model = rescaled(std::move(*profile.model), input_size);
+    if (const TextSummary* text = text_of(profile)) {
+      profile.model->lengths = truncated(text->lengths, input_size);
+    }
   }
   Job job{.catalog = &catalog,
           .calibration = &calibration,
@@ -107,8 +114,10 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
     }
     profile.model = job.work->model;
   }
-  if (profile.loader != synthetic_loader) {
+  if (has_input_stages(profile)) {
     job.input = input_of(input_facts(profile), catalog, calibration);
+  } else {
+    profile.loader = synthetic_loader;
   }
   job.profile = std::move(profile);
   return job;

@@ -7,6 +7,7 @@
 #include "advisor/probe/cpu_probe.hpp"
 #include "advisor/probe/gpu_probe.hpp"
 #include "advisor/probe/storage_probe.hpp"
+#include "advisor/probe/text_probe.hpp"
 #include "advisor/probe/trace.hpp"
 
 #include <fmt/core.h>
@@ -29,6 +30,10 @@ constexpr double timing_ends = 0.88;
 constexpr double probing_ends = 0.95;
 constexpr double data_share_beside_a_loader = 0.25;
 
+// Text gets a budget of bytes from the time limit, so that the same command reads the same rows.
+constexpr double text_bytes_a_second = gib / 30;
+constexpr double least_tokenizing_s = 20;
+
 constexpr double gpu_share = 0.25;
 constexpr double most_gpu_s = 8;
 constexpr double share_beside_a_command = 0.3; // it needs the rest to start
@@ -38,8 +43,7 @@ constexpr int max_probed_size = 8192;
 constexpr std::size_t gpu_images = 128;
 constexpr double max_gpu_image_bytes = 4 * gib; // decoded, together
 
-void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
-                  std::vector<Finding>& warnings) {
+void add_skip_warning(const DatasetSummary& dataset, std::vector<Finding>& warnings) {
   if (!dataset.skipped.empty()) {
     warnings.push_back({"files-skipped",
                         {{"skipped_count", dataset.skipped_count},
@@ -48,6 +52,11 @@ void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
                          {"max_listed_skips", max_listed_skips}},
                         "data"});
   }
+}
+
+void add_warnings(const CpuProbe& probe, const DatasetSummary& dataset,
+                  std::vector<Finding>& warnings) {
+  add_skip_warning(dataset, warnings);
   if (probe.stopped_by == "time-limit") {
     warnings.push_back({"cpu-probe-timed-out",
                         {{"images", probe.samples_timed}, {"percent", 100 * probe.relative_error}},
@@ -110,11 +119,6 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   const auto seconds_until = [&](double share) {
     return std::max(start + share * limit_s - wall_seconds(), 0.0);
   };
-  if (input_size_of(profile) > max_probed_size) {
-    throw InputError({"image-too-large",
-                      {{"size", input_size_of(profile)}, {"max_probed_size", max_probed_size}},
-                      "input-size"});
-  }
 
   // oneTBB sees the affinity mask but not a CPU quota.
   const tbb::global_control threads(tbb::global_control::max_allowed_parallelism,
@@ -122,11 +126,30 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   Dataset dataset = open_dataset(request.data, {after_seconds(counting_ends * limit_s),
                                                 after_seconds(checking_ends * limit_s),
                                                 request.progress, request.size_is_given,
-                                                std::max(reading_ends * limit_s, least_bucket_s)});
+                                                std::max(reading_ends * limit_s, least_bucket_s),
+                                                text_bytes_a_second * limit_s});
+  if (dataset.text) {
+    dataset.summary.text =
+        probe_text(*dataset.text,
+                   {request.tokenizer, profile.model ? profile.model->name : "", request.python,
+                    std::max(seconds_until(1), least_tokenizing_s), request.progress},
+                   dataset.warnings);
+  } else if (request.tokenizer) {
+    throw InputError({"tokenizer-without-text", {}, "tokenizer"});
+  }
   use_dataset(profile, dataset.summary);
   profile.warnings = dataset.warnings;
   if (dataset.bucket && request.locate_data) {
     locate(*dataset.bucket, profile);
+  }
+  if (dataset.text) {
+    add_skip_warning(dataset.summary, profile.warnings);
+    return;
+  }
+  if (input_size_of(profile) > max_probed_size) {
+    throw InputError({"image-too-large",
+                      {{"size", input_size_of(profile)}, {"max_probed_size", max_probed_size}},
+                      "input-size"});
   }
   if (profile.loader == synthetic_loader) { // only the count matters
     return;
@@ -178,6 +201,9 @@ void probe_loader(const ProbeRequest& request, const UserLoader& loader, double 
 
 void run_probes(const ProbeRequest& request, Profile& profile) {
   const double start = wall_seconds();
+  if (request.tokenizer && request.data.empty()) {
+    throw InputError({"tokenizer-without-text", {}, "tokenizer"});
+  }
   const bool probes_gpu = request.gpu && may_have_gpu();
   if (request.data.empty() && !request.loader && !probes_gpu && !request.train_command) {
     return;

@@ -45,6 +45,9 @@ DatasetSummary with_samples(DatasetSummary part, std::int64_t samples) {
     part.shards =
         std::max<std::int64_t>(1, std::llround(static_cast<double>(*part.shards) * growth));
   }
+  if (part.text) {
+    part.text->rows_spread = {};
+  }
   part.exact = false;
   return part;
 }
@@ -85,7 +88,8 @@ DatasetSummary read_dataset_summary(const JsonView& json) {
                                                 return SkippedFile{item["path"].text(),
                                                                    item["reason"].text()};
                                               }),
-                         .skipped_count = count_or_zero("skipped_count")};
+                         .skipped_count = count_or_zero("skipped_count"),
+                         .text = json.optional("text", read_text_summary)};
   if (const auto found = json.find("samples_found")) {
     dataset.samples_found = found->count();
   }
@@ -99,22 +103,27 @@ Json to_json(const DatasetSummary& dataset) {
   const auto skipped_json = [](const SkippedFile& file) {
     return Json::object({{"path", file.path}, {"reason", file.reason}});
   };
-  return Json::object({{"name", dataset.name},
-                       {"format", dataset.format},
-                       {"source", Json::text_or_null(dataset.source)},
-                       {"samples", dataset.samples},
-                       {"bytes", dataset.bytes},
-                       {"exact", dataset.exact},
-                       {"samples_found", dataset.samples_found},
-                       {"validation_samples", dataset.validation_samples},
-                       {"shards", dataset.shards},
-                       {"splittable", dataset.splittable},
-                       {"mean_image_bytes", dataset.mean_image_bytes},
-                       {"mean_pixels", dataset.mean_pixels},
-                       {"max_pixels", dataset.max_pixels},
-                       {"headers_read", dataset.headers_read},
-                       {"skipped_count", dataset.skipped_count},
-                       {"skipped", Json::array(dataset.skipped, skipped_json)}});
+  Json json = Json::object({{"name", dataset.name},
+                            {"format", dataset.format},
+                            {"source", Json::text_or_null(dataset.source)},
+                            {"samples", dataset.samples},
+                            {"bytes", dataset.bytes},
+                            {"exact", dataset.exact},
+                            {"samples_found", dataset.samples_found},
+                            {"validation_samples", dataset.validation_samples},
+                            {"shards", dataset.shards},
+                            {"splittable", dataset.splittable},
+                            {"mean_image_bytes", dataset.mean_image_bytes},
+                            {"mean_pixels", dataset.mean_pixels},
+                            {"max_pixels", dataset.max_pixels},
+                            {"headers_read", dataset.headers_read},
+                            {"skipped_count", dataset.skipped_count},
+                            {"skipped", Json::array(dataset.skipped, skipped_json)}});
+  if (dataset.text) {
+    json.set("tokens", tokens_in(*dataset.text, dataset.samples).mid)
+        .set("text", to_json(*dataset.text, dataset.samples));
+  }
+  return json;
 }
 
 DatasetSummary with_bytes(const DatasetSummary& part, double bytes) {

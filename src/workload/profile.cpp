@@ -4,6 +4,7 @@
 #include "advisor/workload/unit.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
@@ -14,6 +15,33 @@ template <class T> Json part_json(const std::optional<T>& part) {
 
 bool uses_shipped_loader(const Profile& profile) {
   return !profile.loader_probe && !profile.cpu_time && profile.loader != synthetic_loader;
+}
+
+bool implies_dpo(const Profile& profile) {
+  const TextSummary* text = text_of(profile);
+  return text != nullptr && text->paired && !profile.stated.contains("objective");
+}
+
+// Without a model or a stated size, nothing says where text would be cut.
+double cut_length(const Profile& profile) {
+  return profile.model || profile.input_size ? input_size_of(profile) : HUGE_VAL;
+}
+
+void add_text_warnings(const Profile& profile, const TextSummary& text,
+                       std::vector<Finding>& warnings) {
+  constexpr double notable_loss = 0.01;
+  if (const TruncationLoss loss = loss_at(text.lengths, cut_length(profile));
+      loss.tokens > notable_loss) {
+    warnings.push_back({"text-truncated",
+                        {{"input_size", input_size_of(profile)},
+                         {"paired", text.paired},
+                         {"rows_percent", 100 * loss.sequences},
+                         {"tokens_percent", 100 * loss.tokens}},
+                        "input-size"});
+  }
+  if (implies_dpo(profile)) {
+    warnings.push_back({"dpo-implied", {}, "objective", Severity::note});
+  }
 }
 
 template <class Seen> std::vector<Json> all_json(const Observations& observations) {
@@ -43,7 +71,13 @@ void use_model(Profile& profile, ModelDescription model, bool precision_stated) 
 }
 
 void use_dataset(Profile& profile, DatasetSummary dataset) {
+  if (implies_dpo(profile)) {
+    profile.recipe.objective = TrainingGoal::sft;
+  }
   profile.dataset = std::move(dataset);
+  if (implies_dpo(profile)) {
+    profile.recipe.objective = TrainingGoal::dpo;
+  }
   profile.samples.reset();
   profile.cpu_probe.reset();
   profile.storage_probe.reset();
@@ -71,10 +105,21 @@ std::optional<Profile> with_resized_images(Profile profile) {
 }
 
 void check_data_suits_model(const Profile& profile) {
-  if (uses_shipped_loader(profile) && profile.model && profile.model->input == InputKind::text &&
-      profile.dataset) {
+  if (!profile.dataset) {
+    return;
+  }
+  const std::string& dataset = profile.dataset->name;
+  const TextSummary* text = text_of(profile);
+  if (text == nullptr && uses_shipped_loader(profile) && profile.model &&
+      profile.model->input == InputKind::text) {
+    throw InputError({"images-for-text", {{"model", profile.model->name}, {"dataset", dataset}}});
+  }
+  if (text != nullptr && profile.model && profile.model->input == InputKind::image) {
+    throw InputError({"text-for-images", {{"model", profile.model->name}, {"dataset", dataset}}});
+  }
+  if (text != nullptr && !text->paired && profile.recipe.objective == TrainingGoal::dpo) {
     throw InputError(
-        {"images-for-text", {{"model", profile.model->name}, {"dataset", profile.dataset->name}}});
+        {"dpo-without-pairs", {{"dataset", dataset}, {"layout", text->layout}}, "objective"});
   }
 }
 
@@ -96,6 +141,15 @@ Profile without_assumed_input(Profile profile) {
   return profile;
 }
 
+const TextSummary* text_of(const Profile& profile) {
+  return profile.dataset && profile.dataset->text ? &*profile.dataset->text : nullptr;
+}
+
+bool has_input_stages(const Profile& profile) {
+  return profile.loader != synthetic_loader &&
+         (text_of(profile) == nullptr || !uses_shipped_loader(profile));
+}
+
 std::vector<Finding> warnings_of(const Profile& profile) {
   std::vector<Finding> warnings = profile.warnings;
   const auto add = [&](const auto& part) {
@@ -103,6 +157,9 @@ std::vector<Finding> warnings_of(const Profile& profile) {
       warnings.insert(warnings.end(), part->warnings.begin(), part->warnings.end());
     }
   };
+  if (const TextSummary* text = text_of(profile)) {
+    add_text_warnings(profile, *text, warnings);
+  }
   add(profile.model);
   if (const auto uncosted = profile.model ? uncosted_warning(*profile.model) : std::nullopt) {
     warnings.push_back(*uncosted);
@@ -129,9 +186,15 @@ double units_per_sample(const Profile& profile) {
     const LoaderRun& run = probe->runs.back();
     return run.batch_samples / run.batch_items.value_or(probe->batch_size);
   }
-  const bool tokens =
-      profile.unit == "tokens" && profile.model && profile.model->input == InputKind::text;
-  return tokens ? input_size_of(profile) : 1;
+  const bool is_text =
+      text_of(profile) != nullptr || (profile.model && profile.model->input == InputKind::text);
+  return profile.unit == "tokens" && is_text ? tokens_per_sample(profile) : 1;
+}
+
+double tokens_per_sample(const Profile& profile) {
+  const TextSummary* text = text_of(profile);
+  return text != nullptr ? mean_length(truncated(text->lengths, cut_length(profile)))
+                         : input_size_of(profile);
 }
 
 int input_size_of(const Profile& profile) {
@@ -140,7 +203,14 @@ int input_size_of(const Profile& profile) {
 }
 
 std::optional<std::int64_t> samples_of(const Profile& profile) {
-  return profile.dataset ? profile.dataset->samples : profile.samples;
+  if (!profile.dataset) {
+    return profile.samples;
+  }
+  if (!profile.dataset->text) {
+    return profile.dataset->samples;
+  }
+  const double units = static_cast<double>(profile.dataset->samples) * units_per_sample(profile);
+  return std::llround(std::clamp(units, 1.0, static_cast<double>(max_samples)));
 }
 
 Profile read_profile(const JsonView& json) {

@@ -9,7 +9,8 @@ namespace advisor {
 namespace {
 
 bool takes(const Profile& profile, InputKind input) {
-  return profile.model && profile.model->input == input;
+  return profile.model ? profile.model->input == input
+                       : input == InputKind::text && text_of(profile) != nullptr;
 }
 
 // Whether it is only another word for one of the model's samples.
@@ -54,6 +55,7 @@ void change_unit(Profile saved, Profile& profile) {
   }
   saved.model = profile.model;
   saved.input_size = profile.input_size;
+  saved.dataset = profile.dataset;
   const double factor = units_per_sample(profile) / units_per_sample(saved);
   for (Observation& observation : profile.observations) {
     if (auto* rate = std::get_if<GpuRate>(&observation.seen)) {
@@ -79,7 +81,7 @@ double in_job_units(const TypedRate& rate, const Profile& profile, std::string_v
                                              : names_a_sample(profile, unit) ? std::optional(1.0)
                                              : unit == "steps"               ? samples_per_step
                                              : unit == "tokens" && takes(profile, InputKind::text)
-                                                 ? std::optional(1.0 / input_size_of(profile))
+                                                 ? std::optional(1 / tokens_per_sample(profile))
                                                  : std::nullopt;
   if (!samples_each) {
     throw InputError({"unconvertible-rate",

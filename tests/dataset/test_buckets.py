@@ -148,6 +148,14 @@ def test_keys_with_spaces_signs_and_other_alphabets_are_signed_and_read(store):
         assert scan(f"s3://private/odd names+/{name}")["samples"] == 1
 
 
+def test_text_in_a_bucket_is_read_past_its_first_range(store):
+    row = json.dumps({"input_ids": [1] * 500}).encode() + b"\n"
+    store({"private/text/train.jsonl": row * 1000, "private/text/test.jsonl": row})
+    dataset = scan("s3://private/text")
+    assert (dataset["samples"], dataset["validation_samples"]) == (1000, 1)
+    assert dataset["tokens"] == 500_000
+
+
 def test_a_listing_is_paged(store):
     store({f"private/many/é {index}+.jpg": IMAGE for index in range(1100)})
     dataset = scan("s3://private/many")

@@ -50,6 +50,9 @@ def furnish(folder, commands, photos, profile):
         script(folder / ".venv/bin/python", f'exec {python_with("torch")} -B "$@"')
         for name in ("net.py", "train.py"):
             (folder / name).write_bytes((ROOT / "examples/audio.py").read_bytes())
+    if "chats.jsonl" in commands:
+        turns = '[{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "So."}]'
+        (folder / "chats.jsonl").write_text(f'{{"messages": {turns}}}\n' * 1000)
     if ".tar" in commands:
         for index in range(128):
             write_tar(folder / f"train-{index:03}.tar", 1)

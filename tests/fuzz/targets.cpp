@@ -14,6 +14,7 @@
 #include "catalog/feeds/feed.hpp"
 #include "dataset/container.hpp"
 #include "dataset/key_filter.hpp"
+#include "dataset/text/text_scan.hpp"
 #include "importer/routes.hpp"
 #include "output/export/shell_words.hpp"
 
@@ -91,6 +92,23 @@ void records(std::string_view text) {
     });
   }
   attempt([&] { read_image_size(shard.held); });
+}
+
+// Wherever a file of lines is cut in two, each row must be met once.
+void rows(std::string_view text) {
+  const TextFile file = open_text_file({"rows", text.size(), Bytes(text.begin(), text.end())});
+  double met = 0;
+  const auto meet = [&](const RawRow& row) {
+    require(!row.text.empty() && text.substr(row.offset, row.text.size()) == row.text);
+    ++met;
+  };
+  if (file.compressed) {
+    scan_text({file}, 1, {});
+    return;
+  }
+  read_rows_between(file, 0, text.size() / 2, meet);
+  read_rows_between(file, text.size() / 2, text.size(), meet);
+  require(scan_text({file}, 1, {}).rows == met || file.framing != Framing::lines);
 }
 
 void csv(std::string_view text) {
@@ -195,9 +213,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
   static const auto target =
       std::map<std::string, void (*)(std::string_view)>{
-          {"records", records}, {"csv", csv},          {"feeds", feed},  {"quantities", quantities},
-          {"bucket", bucket},   {"traces", traces},    {"saved", saved}, {"graphs", graphs},
-          {"configs", configs}, {"commands", commands}}
+          {"records", records},       {"rows", rows},       {"csv", csv},          {"feeds", feed},
+          {"quantities", quantities}, {"bucket", bucket},   {"traces", traces},    {"saved", saved},
+          {"graphs", graphs},         {"configs", configs}, {"commands", commands}}
           .at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;

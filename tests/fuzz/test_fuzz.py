@@ -15,6 +15,7 @@ from conftest import ROOT, load, picture, run_json
 from onnx_writer import field, random_model
 from test_formats import rec, write_tar
 from test_own_files import BOX, HEADER
+from test_text import LAYOUT_ROWS
 from test_traces import write_trace
 from test_update import aws_feeds, gcp_feeds, lambda_feed, meter, page
 
@@ -45,6 +46,13 @@ def records(folder):
         rec(bytes(24) + images[1]),
     ]
     return images + shards + [gzip.compress(shard, mtime=0) * 2 for shard in shards]
+
+
+def rows(_):
+    files = [json.dumps(row) + "\r\n" + json.dumps(row) for row in LAYOUT_ROWS.values()]
+    chats = [LAYOUT_ROWS["tools"], LAYOUT_ROWS["conversations"]]
+    files += [json.dumps(chats), "\ufeff" + json.dumps(chats[0], indent=1) * 2]
+    return [*files, gzip.compress(files[0].encode(), mtime=0)]
 
 
 def csv(_):
@@ -160,6 +168,7 @@ def configs(_):
 
 RUNS = {
     records: 20_000,
+    rows: 5000,
     csv: 3000,
     feeds: 3000,
     quantities: 20_000,

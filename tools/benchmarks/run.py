@@ -1,7 +1,7 @@
 """Checks the profiler against real programs, times the search, and prints Markdown tables.
 
 Use an idle machine. Needs Pillow; each framework is installed into an environment of its own.
-`own-loader` takes 30 minutes and `native` 15, `scan` writes 6 GB under build/,
+`own-loader` takes 30 minutes and `native` 15, `scan` writes 6 GB under build/ and `text` 10,
 and `throttled` needs root.
 """
 
@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import decode, habits, loaders, peers, profiler, scan, search, training
+from benchmarks import decode, habits, loaders, peers, profiler, scan, search, text, training
 from loaders.bench import ROOT, photos_in
 
 BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "throttled": training.run_throttled,
     "decode": decode.run,
     "scan": scan.run,
+    "text": text.run,
     "profiler": profiler.run,
     "search": search.run,
     "own-machines": search.run_own_machines,
@@ -36,8 +37,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
-    if not args.photos and set(args.only) - {"peers"}:
-        parser.error("all but `--only peers` need a folder of photos")
+    if not args.photos and set(args.only) - {"peers", "text"}:
+        parser.error("all but `--only peers text` need a folder of photos")
     subprocess.run([ROOT / "tools/build", "all", "-DADVISOR_TESTS=ON"], check=True)
     work = ROOT / "build/benchmark"
     work.mkdir(exist_ok=True)

@@ -24,6 +24,8 @@ DATASET = {
         samples=COUNT,
         bytes=AMOUNT,
         exact=FLAG,
+        tokens=added(AMOUNT),
+        text=added(PRIVATE),
         skipped=many(record(path=TEXT, reason=TEXT)),
     ),
     "additionalProperties": True,

@@ -2,6 +2,7 @@
 
 #include "advisor/base/clock.hpp"
 #include "advisor/dataset/image.hpp"
+#include "advisor/dataset/text_sample.hpp"
 #include "advisor/workload/dataset_summary.hpp"
 
 #include <limits>
@@ -27,6 +28,7 @@ struct Dataset {
   double unpack_ms = 0; // CPU time a sample, where shards are compressed
   std::vector<Finding> warnings;
   std::shared_ptr<Bucket> bucket; // where it is not on this machine
+  std::optional<TextSample> text; // in place of `sample`
 };
 
 struct ScanLimits {
@@ -35,6 +37,7 @@ struct ScanLimits {
   Progress progress = [](std::string_view) {};
   bool size_is_given = false; // so that a count that cannot be made is no error
   double bucket_time_limit_s = std::numeric_limits<double>::infinity(); // cuts off a request
+  double text_bytes = 1U << 30U; // of text that is read whole; a figure, so that runs repeat
 };
 
 // Finds, counts and samples what `--data` names: folders, files, globs and brace ranges, here or in

@@ -11,6 +11,7 @@ namespace advisor {
 
 struct ProbeRequest {
   std::vector<std::string> data;
+  std::optional<std::string> tokenizer; // of text; unset: the model's
   std::optional<UserLoader> loader;
   std::optional<std::string> train_command;
   bool gpu = false;               // probe one, if there is one

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/base/json.hpp"
+#include "advisor/workload/text_summary.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -19,7 +20,8 @@ struct SkippedFile {
 struct DatasetSummary {
   std::string name; // a shipped name, or the path as given
   // "image-folder"; a record format, such as "webdataset"; "arrays" for pixels that need no
-  // decoding; "loader-files" or "loader-stream" for what only the user's loader can read.
+  // decoding; "jsonl" or "json" for text; "loader-files" or "loader-stream" for what only the
+  // user's loader can read.
   std::string format;
   std::string source; // of a shipped profile
   std::int64_t samples = 0;
@@ -36,6 +38,7 @@ struct DatasetSummary {
   std::int64_t headers_read = 0;    // what the two above rest on
   std::vector<SkippedFile> skipped; // at most `max_listed_skips`
   std::int64_t skipped_count = 0;
+  std::optional<TextSummary> text;
 };
 
 inline constexpr std::size_t max_listed_skips = 1000;

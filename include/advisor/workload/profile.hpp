@@ -63,7 +63,8 @@ struct Profile {
 // One that was saved in bfloat16 is trained in it, unless a precision is stated.
 void use_model(Profile& profile, ModelDescription model, bool precision_stated);
 
-// Replaces the dataset, and forgets what was measured on the last one.
+// Replaces the dataset, and forgets what was measured on the last one. Pairs of answers imply DPO,
+// unless an objective is stated.
 void use_dataset(Profile& profile, DatasetSummary dataset);
 
 // The job as it would be once its images were shrunk. Empty where that was not measured.
@@ -77,6 +78,12 @@ void assume_input_keeps_up(Profile& profile, bool is_named);
 // Saved, that assumption would hide data that is given later.
 Profile without_assumed_input(Profile profile);
 
+// Null unless the data is text.
+const TextSummary* text_of(const Profile& profile);
+
+// Text is tokenized once, before training, so the input keeps up unless the user timed a loader.
+bool has_input_stages(const Profile& profile);
+
 std::vector<Finding> warnings_of(const Profile& profile);
 int batch_per_gpu_of(const Profile& profile);
 
@@ -85,8 +92,11 @@ std::string unit_of(const Profile& profile);
 // The loader's units in one of the model's samples: tokens in a sequence, say.
 double units_per_sample(const Profile& profile);
 
+// In one of a text model's samples: the input size, or the mean of the text once it is cut there.
+double tokens_per_sample(const Profile& profile);
+
 int input_size_of(const Profile& profile);
-std::optional<std::int64_t> samples_of(const Profile& profile);
+std::optional<std::int64_t> samples_of(const Profile& profile); // in the job's unit
 
 Profile read_profile(const JsonView& json);
 Profile load_profile(const std::filesystem::path& path);

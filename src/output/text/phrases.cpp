@@ -181,7 +181,8 @@ std::string job_phrase(const Profile& workload) {
     parts.push_back(
         fmt::format("{} ({})", workload.dataset->name, format_bytes(workload.dataset->bytes)));
   }
-  parts.push_back(workload.loader + " loader");
+  const bool tokenized = text_of(workload) != nullptr && !has_input_stages(workload);
+  parts.push_back(tokenized ? "tokenized beforehand" : workload.loader + " loader");
   return join(parts, "; ");
 }
 

@@ -14,6 +14,24 @@ std::string model_line(const ModelDescription& model) {
                                        format_number(forward_macs(model) / 1e9), model.source));
 }
 
+std::string token_lines(const TextSummary& text, std::int64_t rows) {
+  const Range tokens = tokens_in(text, rows);
+  const std::string range =
+      tokens.low < tokens.high
+          ? fmt::format(" ({} to {})", format_number(tokens.low), format_number(tokens.high))
+          : "";
+  const std::string basis = text.from_bytes          ? "estimated from the bytes of"
+                            : text.tokenizer.empty() ? "counted in"
+                                                     : "counted by " + text.tokenizer + " in";
+  const std::vector<double>& parts = text.lengths.parts;
+  return labelled("Tokens", fmt::format("{}{}, {} {}; the layout is {}", format_number(tokens.mid),
+                                        range, basis, plural(text.rows_read, "row"), text.layout)) +
+         labelled("Lengths", fmt::format("mean {}, median {}, at most {}",
+                                         format_number(mean_length(text.lengths)),
+                                         format_number(parts[parts.size() / 2]),
+                                         format_number(text.lengths.longest)));
+}
+
 std::string dataset_lines(const DatasetSummary& dataset) {
   constexpr std::size_t skips_shown = 20;
   std::string found =
@@ -29,6 +47,9 @@ std::string dataset_lines(const DatasetSummary& dataset) {
                          format_number(static_cast<double>(*dataset.samples_found)));
   }
   std::string lines = labelled("Data", found);
+  if (dataset.text) {
+    lines += token_lines(*dataset.text, dataset.samples);
+  }
   for (std::size_t i = 0; i < dataset.skipped.size() && i < skips_shown; ++i) {
     lines += labelled(i == 0 ? "Skipped" : "",
                       dataset.skipped[i].path + ": " + dataset.skipped[i].reason);

@@ -34,9 +34,9 @@
 {"no-files", "It holds no files, hidden ones aside."},
 {"skipped-such-as", "Skipped {skipped_count}, such as {path} ({reason})."},
 {"no-usable-images",
- "no usable images in {name}. {found} --data reads JPEG, PNG and WebP images, loose or in shards "
- "({formats}). For anything else, such as Parquet, audio, video or text, have your own loader "
- "timed: --loader FILE.py:FUNC."},
+ "no usable images or text in {name}. {found} --data reads JPEG, PNG and WebP images, loose or in "
+ "shards ({formats}), and text in JSON or JSON Lines. For anything else, such as Parquet, audio or "
+ "video, have your own loader timed: --loader FILE.py:FUNC."},
 {"unreadable-bytes",
  "most of the bytes are in files that --data cannot read. If those are the dataset, have your "
  "own loader timed: --loader FILE.py:FUNC."},
@@ -103,3 +103,42 @@
 {"listing-objects", "listing: {objects:number} objects"},
 {"downloading-files", "downloading: {files} files"},
 {"counting-files", "counting: {files:number} files"},
+{"reading-rows", "reading: {rows:number} rows"},
+{"bad-row", "{path}, line {line}: {problem}"},
+{"bad-text-file", "{path}: {problem}. Copy or write the file again."},
+{"row-is-no-json",
+ "the row {cut_short:?ends before its JSON does|is not valid JSON in UTF-8, at its byte {byte}}. "
+ "Correct it or remove it."},
+{"row-is-no-object", "a row must be a JSON object, such as {{\"text\": \"...\"}}. Correct it or remove it."},
+{"row-too-long",
+ "the row is over {most:bytes} long. Put each row on a line of its own, and split a longer "
+ "document."},
+{"row-too-deep", "the row nests more than {most} levels deep. Correct it or remove it."},
+{"text-after-array",
+ "more follows the end of the array. Save one array of rows, or one JSON object a line."},
+{"rows-without-comma", "a comma is missing between two rows of the array. Add it."},
+{"comma-after-rows", "a comma follows the last row of the array. Remove it."},
+{"array-cut-short", "the file ends before its array does. Copy or write it again."},
+{"unknown-layout",
+ "the row has {keys:?the keys {keys}|no keys}, and its values fit no known layout. The layouts are: text; "
+ "messages; conversations; instruction and output; prompt and completion; chosen and rejected; "
+ "input_ids. Rename the keys to one of these, and fill in any that is null."},
+{"wrong-row-value", "'{key}' must be {wanted}. Correct the row or remove it."},
+{"wanted-text", "a string"},
+{"wanted-ids", "a list of whole numbers"},
+{"wanted-messages", "a list of messages, each with 'role' and 'content', or 'from' and 'value'"},
+{"mixed-pairs",
+ "this row {paired:?has|lacks} 'chosen' and 'rejected', unlike those before it. Give --data only "
+ "the rows of one kind of training."},
+{"json-without-rows", "JSON that holds no rows of a known layout"},
+{"table-not-read",
+ "--data does not read {parquet:?Parquet|Arrow}, as in {path}. For text, save it as JSON Lines, "
+ "with the datasets library's to_json. Or have your own loader timed: --loader FILE.py:FUNC."},
+{"held-out-rows",
+ "files named as a validation or test split, such as {path}, count as {rows:#validation sample} "
+ "and are not trained on. To train on one, name it with --data."},
+{"text-partly-read",
+ "{read:bytes} of {bytes:bytes} was read, so the count of {rows:number} rows ({low:number} to "
+ "{high:number}) is an estimate, and a far longer or a bad row may have been missed. "
+ "{starts_only:?A gzip file can be read only from its start, so if it is sorted by length the "
+ "count and the lengths are wrong. Unpack it, or raise|For an exact count, raise} --time-limit."},

@@ -128,3 +128,27 @@
 {"bucket-region-unknown",
  "the catalog has no region {region}, so the data is taken to lie beside the machines. "
  "--data-location says otherwise."},
+{"tokenizing", "counting tokens: {rows:number} rows"},
+{"tokens-from-bytes",
+ "tokens are estimated from bytes, and may be {fewer:percent} fewer or {more:percent} more: "
+ "{why_not:sentence} For a true count, --tokenizer takes ORG/NAME, a folder or a tokenizer.json."},
+{"model-has-no-tokenizer", "no tokenizer comes with the model"},
+{"no-tokenizer-file", "{place} has no tokenizer.json."},
+{"no-such-tokenizer",
+ "there is no such file or folder. Give a tokenizer.json, its folder, or a hub name like "
+ "Qwen/Qwen3-8B."},
+{"tokenizer-unusable", "--tokenizer {name}: {cause}"},
+{"tokenizing-timed-out",
+ "the tokenizer did not finish in {time_limit_s:.0f} s. Raise --time-limit."},
+{"tokenizing-failed", "the tokenizer failed. Check --python.{output}"},
+{"text-not-passed", "the text cannot be passed to Python: {cause}. Free some memory."},
+{"tokenizer-without-text",
+ "--tokenizer counts the text that --data names, and there is none. Give --data FILE.jsonl, or "
+ "leave it out."},
+{"chats-not-templated",
+ "{complaint:?the chat template of {tokenizer} refused {chats:#sampled chat} ({complaint})|"
+ "{tokenizer} has no chat template}, so the turns were joined by line breaks. A template adds "
+ "about five tokens a turn; --tokenizer can name the one that you train with."},
+{"media-not-counted",
+ "some rows refer to images, sound or video, whose tokens are not counted. Time and memory will "
+ "be higher by their share."},

@@ -40,6 +40,18 @@
 {"images-for-text",
  "{model} takes text, and {dataset} is images. Give --samples N for the job's length, and "
  "--loader FILE.py:FUNC to time your input."},
+{"text-for-images",
+ "{model} takes images, and {dataset} is text. Give a language model, or --data with images."},
+{"dpo-without-pairs",
+ "--objective dpo needs rows with 'chosen' and 'rejected', and {dataset} has the layout {layout}. "
+ "Give such rows, or --objective sft."},
+{"dpo-implied",
+ "the rows hold chosen and rejected answers, so the job is planned as --objective dpo. For one "
+ "answer a row, give --objective sft."},
+{"text-truncated",
+ "the input size of {input_size} cuts {rows_percent:.3g}% of the {paired:?sequences|rows} short, and "
+ "loses {tokens_percent:.3g}% of the tokens. To keep more, raise --input-size."},
+{"bad-lengths", "'parts' must list 1 to {most} rising lengths, and none above 'longest'"},
 {"no-data",
  "no data was given, so the input is taken to keep up. --data or --loader FILE.py:FUNC would "
  "check that."},
