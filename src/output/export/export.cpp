@@ -1,5 +1,4 @@
 #include "../text/phrases.hpp"
-#include "advisor/output/flags.hpp"
 #include "targets.hpp"
 
 #include "advisor/output/flags.hpp"

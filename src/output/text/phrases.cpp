@@ -213,7 +213,8 @@ std::string job_phrase(const Profile& workload) {
   if (workload.trials > 1) {
     parts.push_back(plural(workload.trials, "trial"));
   }
-  parts.push_back(workload.loader + " loader");
+  const bool tokenized = text_of(workload) != nullptr && !has_input_stages(workload);
+  parts.push_back(tokenized ? "tokenized beforehand" : workload.loader + " loader");
   return join(parts, "; ");
 }
 
