@@ -1,6 +1,6 @@
 """Prints the description of a PyTorch model, traced on the meta device: no weights, no GPU.
 
-usage: trace_model.py FILE FUNC INPUT_SIZE, or trace_model.py timm NAME INPUT_SIZE
+usage: trace_model.py (FILE FUNC | timm NAME | transformers CONFIG) INPUT_SIZE
 An input size of 0 asks for the model's own.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import json
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -49,6 +50,14 @@ def _from_file(file: str, name: str, size: int) -> tuple[Callable[[int], Any], i
     return lambda side: function(input_size=side), size or parameter.default
 
 
+def _from_config(path: str, size: int) -> dict[str, Any]:
+    os.environ["HF_HUB_OFFLINE"] = "1"  # some models would fetch a backbone or a kernel
+    _require("transformers")
+    from advisor_helper.hf_tracing import describe_config
+
+    return describe_config(json.loads(Path(path).read_text(encoding="utf-8")), size)
+
+
 def run(report: TextIO) -> None:
     source, name, size_text = sys.argv[1:]
     torch = _require("torch")
@@ -59,6 +68,9 @@ def run(report: TextIO) -> None:
 
     warnings.simplefilter("ignore")
     wanted = int(size_text)
+    if source == "transformers":
+        print(json.dumps(_from_config(name, wanted), indent=0), file=report)
+        return
     build, size = _from_timm(name, wanted) if source == "timm" else _from_file(source, name, wanted)
     traced = trace(build, size)
     if size and traced.input_size != size and traced.input != "other":

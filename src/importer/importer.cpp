@@ -27,6 +27,9 @@ ModelDescription from_config_text(std::string_view text, const std::string& orig
   if (config.find("peft_type") && !config.find("model_type")) {
     config.fail({"adapter-config", {{"base", config.text_or_empty("base_model_name_or_path")}}});
   }
+  if (config.find("pretrained_cfg") && !config.find("model_type")) { // as timm saves a model
+    return import_traced("timm", config["architecture"].text(), options);
+  }
   std::optional<ModelDescription> model = import_config(config, options);
   return model ? std::move(*model) : import_traced_config(text, config, options);
 }

@@ -146,16 +146,21 @@ def configs(_):
         "patch_size",
         "image_size",
         "num_channels",
-        "sliding_window",
+        *("sliding_window", "sliding_window_pattern", "num_experts", "num_experts_per_tok"),
+        *("q_lora_rank", "d_model", "spatial_merge_size"),
     ]
     heads = ["ForMaskedLM", "ForQuestionAnswering", "ForSequenceClassification", "ForCausalLM"]
 
     def config(family):
         chosen = {key: dice.choice([1, 4, 64, 64, 4096, 2**22]) for key in dice.sample(sizes, 8)}
         named = {"model_type": family, "architectures": [dice.choice(heads)]}
-        return json.dumps(named | {"num_hidden_layers": 2, "limit": [-float("inf")]} | chosen)
+        chosen |= {"num_hidden_layers": 2, "depth": 2, "limit": [-float("inf")]}
+        nested = {"text_config": chosen, "vision_config": chosen}
+        return json.dumps(named | (nested if family in with_towers else chosen))
 
-    return [config(family) for family in ("bert", "gpt2", "opt", "llama", "vit") * 60]
+    with_towers = ("llava", "gemma3", "mistral3", "qwen2_5_vl")
+    families = ("bert", "gpt2", "opt", "llama", "vit", "gpt_oss", "deepseek_v3", "t5", "whisper")
+    return [config(family) for family in (*families, *with_towers) * 24]
 
 
 RUNS = {

@@ -119,12 +119,16 @@ def test_shipped_models_and_configs_match_pytorchs_own_counts(tmp_path):
 @pytest.mark.parametrize(
     ("config", "says"),
     [
-        ({"model_type": "whisper"}, "FILE.py:FUNC"),
         ({"hidden_size": 8}, "model_type"),
         ({"model_type": "bert", "hidden_size": 100}, "attention heads"),
         ({"model_type": "llama", "num_hidden_layers": "many"}, "num_hidden_layers"),
         ({"model_type": "llama", "num_hidden_layers": 10**9}, "num_hidden_layers"),
-        ({"model_type": "mistral"}, "hidden_size"),
+        ({"model_type": "qwen2", "num_attention_heads": 16}, "num_key_value_heads"),
+        ({"model_type": "mixtral", "num_experts_per_tok": 9}, "num_experts_per_tok"),
+        ({"model_type": "gemma2", "layer_types": ["full_attention"]}, "26 layers"),
+        ({"model_type": "gemma3", "text_config": {"head_dim": -1}}, "text_config.head_dim"),
+        ({"model_type": "llava", "vision_config": {"image_size": 8}}, "patch_size"),
+        ({"model_type": "llama", "hidden_size": 2**22}, "past any model"),
         ({"model_type": "llama", "hidden_size": None}, "hidden_size"),
     ],
 )
@@ -249,7 +253,7 @@ def test_a_function_is_traced_with_its_own_example_batch(tmp_path):
 
 
 def test_a_model_that_cannot_be_had_says_what_to_give(tmp_path):
-    for model in ("meta-llama/Llama-2-7b", tmp_path / "gone.onnx", "net.py"):
+    for model in ("weights/model.safetensors", tmp_path / "gone.onnx", "net.py"):
         assert "FILE.py:FUNC" in run("profile", "--model", model, code=2).stderr
     flags = ("--model", "timm:resnet18", "--python", "/usr/bin/python3")
     assert "--python" in run("profile", *flags, code=2).stderr

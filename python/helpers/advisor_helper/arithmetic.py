@@ -28,6 +28,7 @@ class Product:
     weight_shape: list[int]  # outputs first, then what is summed over
     macs: float  # of the whole batch
     groups: int = 1
+    experts: int = 0
 
 
 def _convolution(weight: torch.Tensor, swept: torch.Tensor, groups: int) -> Product:
@@ -48,7 +49,8 @@ def _matrix_product(name: str, args: tuple[Any, ...], output: torch.Tensor) -> P
         macs *= right.shape[0]
     elif "grouped" in name and left.dim() == right.dim() == 2:  # the groups share out the depth
         macs /= output.shape[0]
-    return Product(kind, [width, depth], macs)
+    experts = right.shape[0] if "grouped" in name and right.dim() == 3 else 0
+    return Product(kind, [width, depth], macs, experts=experts)
 
 
 def product_of(name: str, args: tuple[Any, ...], output: torch.Tensor) -> Product | None:
@@ -65,6 +67,9 @@ def product_of(name: str, args: tuple[Any, ...], output: torch.Tensor) -> Produc
     if name == "_trilinear" and args[1].dim() == 3:  # nn.Bilinear
         depth = math.prod(args[1].shape[1:])
         return Product("matmul", [args[1].shape[0], depth], output.numel() * depth)
+    if name == "linalg_solve_triangular":  # in the gated delta rule of linear attention
+        depth = args[0].shape[-1]
+        return Product("batched_matmul", [output.shape[-1], depth], output.numel() * depth / 2)
     if name in ("_cdist_forward", "_euclidean_dist"):
         depth = args[0].shape[-1]
         return Product("batched_matmul", [output.shape[-1], depth], output.numel() * depth)

@@ -10,7 +10,10 @@ from typing import Any
 
 from .recorder import Operator, Trace
 
-OPTIONAL = ("causal", "in_block", "block_input_bytes")
+OPTIONAL = (
+    *("causal", "in_block", "block_input_bytes", "projections", "experts", "window"),
+    *("fusable", "widens", "in_tower"),
+)
 
 
 def _exponent(small: float, large: float) -> float:

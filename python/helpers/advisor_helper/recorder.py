@@ -63,6 +63,12 @@ class Operator:
     causal: bool = False
     in_block: bool = False
     block_input_bytes: float = 0
+    projections: list[str] = field(default_factory=list)
+    experts: int = 0
+    window: int = 0
+    fusable: bool = False
+    widens: bool = False
+    in_tower: bool = False
 
 
 @dataclass
@@ -117,6 +123,7 @@ class Recorder(TorchDispatchMode):
         self.producer: dict[int, Operator | None] = {_storage(t): None for t in inputs}
         self.cast_from: dict[int, int] = {}
         self.weights = {_storage(p): {_storage(p): p.numel()} for p in model.parameters()}
+        self.last_reader: dict[int, int] = {}  # by an operator's id: the place of another
         self.counted: set[int] = set()
         self.read_a_value = False
         self.alive: list[Any] = []  # a freed storage's address would be used again
@@ -174,6 +181,7 @@ class Recorder(TorchDispatchMode):
         if product := product_of(name, args, outputs[0]):
             op.kind, op.weight_shape, op.groups = product.kind, product.weight_shape, product.groups
             op.macs = product.macs / self.batch
+            op.experts = product.experts
             op.causal = name == "attention" and args[3]
         elif op.kind == "other" and hides_work(func, name, operands):
             raise UsageError(
@@ -186,6 +194,8 @@ class Recorder(TorchDispatchMode):
             self.cast_from[_storage(outputs[0])] = _storage(activations[0])
         else:
             op.bytes_fp32 = sum(_as_fp32(t, t.nbytes) for t in moved) / self.batch
+        for tensor in activations:
+            self.last_reader[id(self.producer.get(_storage(tensor)))] = len(self.operators)
         self.operators.append(op)
         # Normalization statistics are per channel, not per sample.
         for output in outputs[:1] if op.kind == "batch_norm" else outputs:

@@ -76,6 +76,13 @@ def _saved_in(model: nn.Module) -> str | None:
     return "bf16" if "bfloat16" in dtypes else "amp" if "float16" in dtypes else None
 
 
+def _narrow_experts(model: nn.Module) -> None:
+    """Autocast passes over grouped products, so those who train experts hold them in 16 bits."""
+    for name, weights in model.named_parameters():
+        if ".experts." in name and weights.dim() == 3:
+            weights.data = weights.data.half()
+
+
 def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
     """A count that is read from a tensor is zero here, so the layers that it guards are skipped."""
     weights = dict(model.named_parameters())
@@ -90,8 +97,11 @@ def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
         )
 
 
-def trace(build: Callable[[int], Any], size: int) -> Trace:
-    """`build(size)` returns a module, or one with an example batch. Size 0 is a usual one."""
+def trace(build: Callable[[int], Any], size: int, watch: Callable[..., Any] | None = None) -> Trace:
+    """`build(size)` returns a module, or one with an example batch. Size 0 is a usual one.
+
+    `watch(model, recorder)` knows more of the model, and its `finish` judges the trace.
+    """
     with torch.device("meta"):
         built = build(size)
         model, batch = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
@@ -99,6 +109,7 @@ def trace(build: Callable[[int], Any], size: int) -> Trace:
             raise UsageError(f"the function must return a torch.nn.Module, not {type(model)}")
         saved_in = _saved_in(model)
         model.to("meta", torch.float32).train()
+        _narrow_experts(model)
         batch = _made_up_batch(model, size) if batch is None else batch
     batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), batch)
     inputs = tensors_in(batch)
@@ -110,6 +121,7 @@ def trace(build: Callable[[int], Any], size: int) -> Trace:
     for block in repeated_blocks(model):
         block.register_forward_pre_hook(recorder.enter_block, with_kwargs=True)
         block.register_forward_hook(recorder.leave_block)
+    watcher = watch(model, recorder) if watch else None
     hooks = torch.autograd.graph.saved_tensors_hooks(recorder.note_saved, lambda tensor: tensor)
     with torch.device("meta"), hooks, CudaLikeAutocast(), recorder:
         output = _forward(model, batch)
@@ -119,7 +131,10 @@ def trace(build: Callable[[int], Any], size: int) -> Trace:
     parameters = sum(p.numel() for p in model.parameters())
     if not recorder.operators or not parameters:
         raise UsageError("the model has no parameters, or does nothing with its input.")
-    _check_all_ran(model, recorder)
+    if watcher:
+        watcher.finish()
+    else:
+        _check_all_ran(model, recorder)
     frozen = sum(p.numel() for p in model.parameters() if not p.requires_grad)
     recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
     warnings = [UNROLLED] if recurrent else []

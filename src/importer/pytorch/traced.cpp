@@ -6,6 +6,7 @@
 #include "advisor/base/locations.hpp"
 #include "advisor/base/python_helper.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace advisor {
@@ -76,6 +77,12 @@ ModelDescription import_traced_config(std::string_view text, const JsonView& con
                  {{"type", config["model_type"].text()}, {"cause", error.finding()}}});
   }
   read_weight_format(config, model);
+  if (options.images != 0 && std::ranges::any_of(model.operators, &Operator::in_tower)) {
+    if (options.images) {
+      throw InputError({"images-without-tower", {{"name", config["model_type"].text()}}, "images"});
+    }
+    model.warnings.push_back({"tower-not-traced", {}, "images"});
+  }
   return model;
 }
 

@@ -108,3 +108,7 @@
 {"images-without-tower",
  "--images: '{name}' has no image encoder that can be costed. Leave the flag out, or give "
  "--model FILE.py:FUNC with an example batch that holds the images."},
+{"tower-not-traced",
+ "the model was traced on text alone: its image or sound encoder counts in memory, and its work "
+ "does not. If the samples hold more than text, give --model FILE.py:FUNC with an example batch;"
+ " if not, --images 0 says so."},
