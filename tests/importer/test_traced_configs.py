@@ -73,6 +73,7 @@ def test_a_traced_config_has_pytorchs_own_counts(name, traced):
     assert model["parameters"] == model["theirs"]["parameters"]
     assert total(model, "macs") == pytest.approx(model["theirs"]["macs"], rel=0.02)
     assert any(op.get("projections") == ["down"] for op in model["operators"])
+    assert any(op.get("causal") for op in model["operators"])
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -99,6 +99,9 @@ class Marks:
                 "It is a mixture of experts, and this transformers does not run them as one "
                 "grouped product, so their work cannot be counted. A newer one may."
             )
+        # Where no fused attention shows that it predicts the next token, its loss does.
+        if self.model.can_generate() and not any(op.causal for op in ops):
+            ops[-1].causal = ops[-1].name == "nll_loss_forward"
         weights = dict(self.model.named_parameters())
         idle = {name: p.numel() for name, p in weights.items() if not self.recorder.has_used(p)}
         tower = {name: idle.pop(name) for name in list(idle) if TOWER.search(name)}
