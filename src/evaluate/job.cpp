@@ -104,7 +104,7 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
     const int input_size = input_size_of(profile);
     profile.model = rescaled(std::move(*profile.model), input_size);
     if (const TextSummary* text = text_of(profile)) {
-      profile.model->lengths = truncated(text->lengths, input_size);
+      profile.model->lengths = truncated(text->lengths, cut_length(profile));
     }
   }
   Job job{.catalog = &catalog,

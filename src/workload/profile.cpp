@@ -22,11 +22,6 @@ bool implies_dpo(const Profile& profile) {
   return text != nullptr && text->paired && !profile.stated.contains("objective");
 }
 
-// Without a model or a stated size, nothing says where text would be cut.
-double cut_length(const Profile& profile) {
-  return profile.model || profile.input_size ? input_size_of(profile) : HUGE_VAL;
-}
-
 void add_text_warnings(const Profile& profile, const TextSummary& text,
                        std::vector<Finding>& warnings) {
   constexpr double notable_loss = 0.01;
@@ -66,6 +61,14 @@ void use_model(Profile& profile, ModelDescription model, bool precision_stated) 
   // Weights that were trained in bfloat16 often overflow in float16.
   if (!precision_stated && !was_bf16 && profile.recipe.precision == Precision::amp) {
     profile.recipe.precision = model.saved_in.value_or(Precision::amp);
+  }
+  // FlashAttention's own kernels can compute it, and these two stacks come with them.
+  const bool has_kernels =
+      profile.recipe.software == Software::liger || profile.recipe.software == Software::megatron;
+  if (!profile.stated.contains("attention") &&
+      (model.needs_plain_attention || (profile.model && profile.model->needs_plain_attention))) {
+    profile.recipe.attention =
+        model.needs_plain_attention && !has_kernels ? Attention::plain : Attention::fused;
   }
   profile.model = std::move(model);
 }
@@ -189,6 +192,12 @@ double units_per_sample(const Profile& profile) {
   const bool is_text =
       text_of(profile) != nullptr || (profile.model && profile.model->input == InputKind::text);
   return profile.unit == "tokens" && is_text ? tokens_per_sample(profile) : 1;
+}
+
+double cut_length(const Profile& profile) {
+  const TextSummary* text = text_of(profile);
+  const bool runs_on = profile.recipe.packing && text != nullptr && text->layout == "text";
+  return !runs_on && (profile.model || profile.input_size) ? input_size_of(profile) : HUGE_VAL;
 }
 
 double tokens_per_sample(const Profile& profile) {

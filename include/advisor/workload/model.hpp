@@ -103,7 +103,7 @@ struct ModelDescription {
   int max_global_batch = 0; // the largest at which it is known to train
   std::vector<Finding> warnings;
   std::vector<Operator> operators;
-  std::optional<Lengths> lengths; // of a job's text, cut at `input_size`; never saved with it
+  std::optional<Lengths> lengths; // of a job's text, as it is cut; never saved with it
 };
 
 // Multiply-accumulates of one sample's forward pass.

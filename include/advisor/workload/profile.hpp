@@ -60,7 +60,8 @@ struct Profile {
   std::vector<Finding> warnings; // from probing the data
 };
 
-// One that was saved in bfloat16 is trained in it, unless a precision is stated.
+// One that was saved in bfloat16 is trained in it, unless a precision is stated. One that
+// needs plain attention gets it, unless that is stated.
 void use_model(Profile& profile, ModelDescription model, bool precision_stated);
 
 // Replaces the dataset, and forgets what was measured on the last one. Pairs of answers imply DPO,
@@ -94,6 +95,9 @@ double units_per_sample(const Profile& profile);
 
 // In one of a text model's samples: the input size, or the mean of the text once it is cut there.
 double tokens_per_sample(const Profile& profile);
+
+// Where its samples of text are cut. Packed documents run on into the next row, and so are not.
+double cut_length(const Profile& profile);
 
 int input_size_of(const Profile& profile);
 std::optional<std::int64_t> samples_of(const Profile& profile); // in the job's unit

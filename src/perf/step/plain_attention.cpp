@@ -9,7 +9,7 @@ namespace {
 
 struct Extras {
   bool dropout = false;
-  bool cap = false;     // on the scores, as in Gemma 2
+  bool cap = false;     // on the scores, as in Gemma 2, which also has one on its logits
   bool widened = false; // the softmax is in fp32 even in a 16-bit model, as in transformers
 };
 
@@ -63,9 +63,11 @@ void unfuse_attention(Step& step, const ModelDescription& model) {
   if (step.recipe.attention == Attention::fused) {
     return;
   }
-  const bool dropout = model.input == InputKind::text &&
-                       std::ranges::count(model.operators, "native_dropout", &Operator::name) > 0;
-  const Extras extras{dropout, model.needs_plain_attention,
+  const auto has = [&](const char* name) {
+    return std::ranges::count(model.operators, name, &Operator::name) > 0;
+  };
+  const bool dropout = model.input == InputKind::text && has("native_dropout");
+  const Extras extras{dropout, model.needs_plain_attention && has("tanh"),
                       step.is_language && step.recipe.software != Software::megatron};
   const auto is_fused = [&](const auto& part) {
     return model.operators[part.source].kind == OperatorKind::attention;

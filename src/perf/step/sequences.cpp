@@ -10,6 +10,9 @@ namespace {
 // Best-fit packing leaves about this much unfilled, and two sequences of over half the length never
 // share a row.
 double sequences_a_row(const Lengths& lengths, double full) {
+  if (lengths.longest > full) { // documents that run on from row to row
+    return full / mean_length(lengths);
+  }
   constexpr double most_filled = 0.99;
   const auto long_ones =
       std::ranges::count_if(lengths.parts, [&](double part) { return 2 * part > full; });
@@ -29,7 +32,7 @@ Sequences sequences_of(const ModelDescription& model, const Recipe& recipe) {
   }
   const double full = model.input_size;
   if (recipe.packing) { // attention stays within each sample
-    const LengthMoments each = longest_of(*model.lengths, 1);
+    const LengthMoments each = longest_of(truncated(*model.lengths, full), 1);
     sequences.samples *= sequences_a_row(*model.lengths, full);
     sequences.square_share = each.mean_square / each.mean / full;
   } else if (!recipe.pad_to_length) {
