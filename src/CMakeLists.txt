@@ -24,7 +24,7 @@ advisor_layer(catalog USES base PRIVATE ${YAML_CPP_LIBRARIES})
 advisor_layer(perf USES workload catalog COMPILED WHOLE)
 advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG ${WEBP_LIBRARY}
               LibArchive::LibArchive ZLIB::ZLIB TBB::tbb pugixml::pugixml)
-advisor_layer(importer USES workload PRIVATE onnx onnx_proto COMPILED WHOLE)
+advisor_layer(importer USES workload PRIVATE onnx onnx_proto ${YAML_CPP_LIBRARIES} COMPILED WHOLE)
 advisor_layer(probe USES dataset PRIVATE TBB::tbb ZLIB::ZLIB ${json} ${CMAKE_DL_LIBS}
               COMPILED WHOLE)
 advisor_layer(cost USES catalog)

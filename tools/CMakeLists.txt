@@ -6,6 +6,9 @@ advisor_compile_by_folder(advisor-fit APART solver.cpp)
 add_executable(advisor-declared schemas/declared.cpp)
 target_link_libraries(advisor-declared PRIVATE advisor_evaluate)
 
+add_executable(advisor-trainer-files validation/trainer_files.cpp)
+target_link_libraries(advisor-trainer-files PRIVATE advisor_output advisor_importer)
+
 add_executable(advisor-bare-decode benchmarks/bare_decode.cpp)
 target_link_libraries(advisor-bare-decode PRIVATE JPEG::JPEG Threads::Threads)
 

@@ -9,6 +9,7 @@
 #include "advisor/workload/shipped.hpp"
 #include "advisor/workload/unit.hpp"
 #include "console.hpp"
+#include "trainer_flags.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -146,6 +147,8 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
   FlagGroup data{
       "Workload",
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
+       {"--train-config", "FILE",
+        "Of Axolotl, LLaMA-Factory, TRL, torchtune, DeepSpeed or Accelerate", &flags.train_configs},
        {"--data", "PATH", "Images or shards, here or at s3://; quote a glob or range", &flags.data},
        {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
        {"--data-location", "CLOUD/REGION", "Of its bucket; default: beside the machines",
@@ -178,9 +181,11 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
   return groups;
 }
 
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose,
+Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpose purpose,
                       const Text& saved_to) {
-  const Profile saved = flags.profile ? load_profile(*flags.profile) : Profile{};
+  const TrainerFiles trainer(typed);
+  const WorkloadFlags& flags = trainer.flags();
+  const Profile saved = trainer.over(flags.profile ? load_profile(*flags.profile) : Profile{});
   Profile profile = saved;
   apply_data_flags(flags, catalog, profile);
   const auto samples = flags.samples
@@ -229,6 +234,7 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   }
   settle_evidence(flags.evidence, catalog, profile);
   apply_size(samples, whole_bytes, profile);
+  trainer.settle(saved, request, profile);
   if (flags.shrink_images) {
     profile = shrunk(profile);
   }

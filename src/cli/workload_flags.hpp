@@ -14,6 +14,7 @@ namespace advisor::cli {
 
 struct WorkloadFlags {
   Text profile;
+  Texts train_configs;
   ModelFlags model;
   EvidenceFlags evidence;
   Texts data;
@@ -44,9 +45,10 @@ enum class Purpose : unsigned char {
   saving_with_gpu_probe
 };
 
-// The saved profile, if any, under the other flags. Probes last, once every flag has passed, and
-// prints the probes' warnings. `saved_to` is where the result will be written, if it is a profile.
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose,
+// The saved profile, if any, under a trainer's files, under the other flags. Probes last, once
+// every flag has passed, and prints the probes' warnings. `saved_to` is where the result will be
+// written, if it is a profile.
+Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpose purpose,
                       const Text& saved_to = std::nullopt);
 
 // What a prediction or a plan starts from. Making one refuses an output that cannot be written.

@@ -8,6 +8,7 @@
 #include "advisor/catalog/price_list.hpp"
 #include "advisor/dataset/bucket.hpp"
 #include "advisor/importer/importer.hpp"
+#include "advisor/importer/trainers.hpp"
 #include "advisor/output/report.hpp"
 #include "advisor/output/terminal.hpp"
 #include "advisor/probe/trace.hpp"
@@ -172,6 +173,16 @@ void configs(std::string_view text) {
   import_config(as_file(text), {data_directory() / "profiles"});
 }
 
+void trainer_files(std::string_view text) {
+  const TrainerJob job = import_trainer_files({as_file(text)});
+  Profile profile;
+  for (const auto& [key, value] : job.recipe) {
+    recipe_field(key).set(profile.recipe, value, key);
+  }
+  settle_trainer_length(job, RowsFrom::elsewhere, [](const auto& /*files*/) { return 1; }, profile);
+  read_profile(JsonView::parse(to_json(profile).dump(), "saved"));
+}
+
 void commands(std::string_view text) {
   const char* passed = text.data();
   for (const ShellWords& words : commands_in(text)) {
@@ -193,12 +204,19 @@ void traces(std::string_view text) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name for it
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
-  static const auto target =
-      std::map<std::string, void (*)(std::string_view)>{
-          {"records", records}, {"csv", csv},          {"feeds", feed},  {"quantities", quantities},
-          {"bucket", bucket},   {"traces", traces},    {"saved", saved}, {"graphs", graphs},
-          {"configs", configs}, {"commands", commands}}
-          .at(environment("ADVISOR_FUZZ_TARGET"));
+  static const auto target = std::map<std::string, void (*)(std::string_view)>{
+      {"records", records},
+      {"csv", csv},
+      {"feeds", feed},
+      {"quantities", quantities},
+      {"bucket", bucket},
+      {"traces", traces},
+      {"saved", saved},
+      {"graphs", graphs},
+      {"configs", configs},
+      {"commands", commands},
+      {"trainers",
+       trainer_files}}.at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;
 }

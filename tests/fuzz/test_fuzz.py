@@ -16,6 +16,7 @@ from onnx_writer import field, random_model
 from test_formats import rec, write_tar
 from test_own_files import BOX, HEADER
 from test_traces import write_trace
+from test_trainer_files import SAMPLES
 from test_update import aws_feeds, gcp_feeds, lambda_feed, meter, page
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -158,6 +159,10 @@ def configs(_):
     return [config(family) for family in ("bert", "gpt2", "opt", "llama", "vit") * 60]
 
 
+def trainers(_):
+    return list(SAMPLES.values())
+
+
 RUNS = {
     records: 20_000,
     csv: 3000,
@@ -166,6 +171,7 @@ RUNS = {
     bucket: 20_000,
     commands: 20_000,
     traces: 2000,
+    trainers: 1500,
     saved: 1000,
     graphs: 0,  # the seeds alone: the importer forks, so its coverage follows the process table
     configs: 3000,

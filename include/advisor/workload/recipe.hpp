@@ -152,6 +152,7 @@ struct Recipe {
   ADVISOR_FIELD(bool, fused_loss, .help = "The loss never holds all of the logits");
   ADVISOR_FIELD(bool, packing, .help = "Samples are packed to the full length, not padded",
                 .effect = Effect::slight, .offers = "true", .for_language = true);
+  ADVISOR_FIELD(bool, pad_to_length, .help = "Every batch is padded to the full length");
   ADVISOR_FIELD(EnumSet<Offloaded>, offload, .help = "what is kept in host memory");
   ADVISOR_FIELD_FROM(int, tp, 1, .help = "Tensor parallelism, with sequence parallelism",
                      .most = max_degree);

@@ -36,6 +36,7 @@ const std::map<std::string_view, std::string_view>& sentences() {
 #include "sentences/importer.inc"
 #include "sentences/plans.inc"
 #include "sentences/probe.inc"
+#include "sentences/trainers.inc"
 #include "sentences/workload.inc"
   };
   return by_code;
