@@ -109,6 +109,10 @@ void apply_size(std::optional<std::int64_t> samples, double bytes, Profile& prof
                      "them, give --samples N.",
                      "data-size");
   }
+  if (samples && text_of(profile) != nullptr) { // it is in the job's unit, and the dataset in rows
+    samples =
+        std::max(1LL, std::llround(static_cast<double>(*samples) / units_per_sample(profile)));
+  }
   if (profile.dataset && (bytes > 0 || samples)) {
     profile.dataset =
         samples ? with_samples(*profile.dataset, *samples) : with_bytes(*profile.dataset, bytes);
@@ -149,7 +153,10 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
        {"--train-config", "FILE",
         "Of Axolotl, LLaMA-Factory, TRL, torchtune, DeepSpeed or Accelerate", &flags.train_configs},
-       {"--data", "PATH", "Images or shards, here or at s3://; quote a glob or range", &flags.data},
+       {"--data", "PATH", "Images, shards or JSONL text, here or at s3://; quote a glob",
+        &flags.data},
+       {"--tokenizer", "T", "ORG/NAME, a folder or a tokenizer.json; default: the model's",
+        &flags.tokenizer},
        {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
        {"--data-location", "CLOUD/REGION", "Of its bucket; default: beside the machines",
         &flags.data_location},
@@ -200,6 +207,7 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
                            ? std::optional(parse_seconds(*flags.time_limit, "--time-limit"))
                            : std::nullopt;
   ProbeRequest request{.data = flags.data,
+                       .tokenizer = flags.tokenizer,
                        .loader = apply_loader_flags(flags.loader, profile),
                        .train_command = flags.evidence.train_command,
                        .gpu = purpose == Purpose::saving_with_gpu_probe,
@@ -208,7 +216,7 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
   request.python = flags.loader.python.value_or(request.python);
   request.time_limit_s =
       limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
-  apply_model_flags(flags.model, flags.loader.python, limit_s, profile);
+  apply_model_flags(flags.model, flags.loader.python, limit_s, !flags.data.empty(), profile);
   const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
   read_evidence(flags.evidence, catalog, in_place, profile);
   if (purpose == Purpose::gpu_prediction) {

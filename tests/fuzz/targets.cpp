@@ -15,6 +15,7 @@
 #include "catalog/feeds/feed.hpp"
 #include "dataset/container.hpp"
 #include "dataset/key_filter.hpp"
+#include "dataset/text/text_scan.hpp"
 #include "importer/routes.hpp"
 #include "output/export/shell_words.hpp"
 
@@ -94,6 +95,23 @@ void records(std::string_view text) {
   attempt([&] { read_image_size(shard.held); });
 }
 
+// Wherever a file of lines is cut in two, each row must be met once.
+void rows(std::string_view text) {
+  const TextFile file = open_text_file({"rows", text.size(), Bytes(text.begin(), text.end())});
+  double met = 0;
+  const auto meet = [&](const RawRow& row) {
+    require(!row.text.empty() && text.substr(row.offset, row.text.size()) == row.text);
+    ++met;
+  };
+  if (file.compressed) {
+    scan_text({file}, 1, {});
+    return;
+  }
+  read_rows_between(file, 0, text.size() / 2, meet);
+  read_rows_between(file, text.size() / 2, text.size(), meet);
+  require(scan_text({file}, 1, {}).rows == met || file.framing != Framing::lines);
+}
+
 void csv(std::string_view text) {
   const CsvTable table = read_csv(as_file(text), {"cloud", "instance"});
   Catalog catalog = small_catalog();
@@ -170,7 +188,7 @@ void saved(std::string_view text) {
 void graphs(std::string_view text) { import_onnx(as_file(text), {data_directory() / "profiles"}); }
 
 void configs(std::string_view text) {
-  import_config(as_file(text), {data_directory() / "profiles"});
+  import_config(JsonView::parse_python(text, "config.json"), {data_directory() / "profiles"});
 }
 
 void trainer_files(std::string_view text) {
@@ -206,6 +224,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
   static const auto target = std::map<std::string, void (*)(std::string_view)>{
       {"records", records},
+      {"rows", rows},
       {"csv", csv},
       {"feeds", feed},
       {"quantities", quantities},
