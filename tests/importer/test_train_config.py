@@ -53,7 +53,7 @@ def test_warnings_reach_the_plan_through_a_saved_profile_and_new_data(job, tmp_p
     assert "give --data" in said(load(saved), "trainer-data-uncounted")
     write_rows(tmp_path / "rows.jsonl", 50)
     data = ("--data", tmp_path / "rows.jsonl")
-    plan = run_json("recommend", "--profile", saved, *data, "--gpu", "a10g", "--top", 1)
+    plan = run_json("recommend", "--profile", saved, *data, "--gpu", "l40s", "--top", 1)
     assert said(plan, "trainer-keys-unmodelled") in plan["warnings"]
     assert "tiled_mlp" in said(plan, "trainer-keys-unmodelled")
     assert not said(plan, "trainer-data-uncounted")

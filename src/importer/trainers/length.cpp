@@ -104,7 +104,12 @@ void settle_validation(const TrainerJob& job, double held_out, const RowCounter&
 }
 
 // In the job's unit. A packed sequence holds several rows.
-double units_per_sequence(const Profile& profile) { return units_per_sample(profile); }
+double units_per_sequence(const Profile& profile) {
+  const double rows = profile.recipe.packing
+                          ? input_size_of(profile) / std::max(tokens_per_sample(profile), 1.0)
+                          : 1;
+  return rows * units_per_sample(profile);
+}
 
 void settle_steps(const TrainerJob& job, Profile& profile) {
   const auto steps = static_cast<double>(job.steps.value_or(job.steps_per_epoch.value_or(0)));

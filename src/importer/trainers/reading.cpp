@@ -168,7 +168,7 @@ TrainerJob Reading::finish() {
   }
   if (gpus) {
     warn({"trainer-gpus",
-          {{"gpus", *gpus}, {"nodes", nodes.value_or(1) > 1 ? *nodes : 0}},
+          {{"gpus", *gpus}, {"nodes", nodes.value_or(1) > 1 ? nodes.value_or(1) : 0}},
           "train-config",
           Severity::note});
   }

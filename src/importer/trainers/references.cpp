@@ -144,6 +144,7 @@ TrainerDataset dataset_at(const Section& file, const std::string& source,
     return hub_dataset(source);
   }
   std::vector<std::string> patterns;
+  patterns.reserve(data_files.size());
   for (const std::string& name : data_files) { // trainers differ on what these are relative to
     patterns.push_back(locate(file, name) ? name : (fs::path(source) / name).string());
   }

@@ -222,6 +222,7 @@ std::vector<Section> Section::sections(std::string_view keys) const {
   }
   node->is_opened = true;
   std::vector<Section> all;
+  all.reserve(node->children.size());
   for (Node& item : node->children) {
     all.push_back(opened(item, key));
   }

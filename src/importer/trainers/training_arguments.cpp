@@ -53,7 +53,7 @@ void read_saves(const Section& file, Reading& reading) {
   } else if (strategy == "epoch") {
     saves = job.steps ? std::nullopt : job.epochs;
   } else if (every > 0 && (every < 1 || job.steps)) {
-    saves = every < 1 ? 1 / every : static_cast<double>(*job.steps) / every;
+    saves = every < 1 ? 1 / every : static_cast<double>(job.steps.value_or(0)) / every;
   }
   if (strategy == "steps" && every != 500) {
     file.name_unmodelled("save_steps");
