@@ -9,6 +9,7 @@
 #include "advisor/workload/shipped.hpp"
 #include "advisor/workload/unit.hpp"
 #include "console.hpp"
+#include "trainer_flags.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -150,6 +151,8 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
   FlagGroup data{
       "Workload",
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
+       {"--train-config", "FILE",
+        "Of Axolotl, LLaMA-Factory, TRL, torchtune, DeepSpeed or Accelerate", &flags.train_configs},
        {"--data", "PATH", "Images, shards or JSONL text, here or at s3://; quote a glob",
         &flags.data},
        {"--tokenizer", "T", "ORG/NAME, a folder or a tokenizer.json; default: the model's",
@@ -185,9 +188,11 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
   return groups;
 }
 
-Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpose purpose,
+Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpose purpose,
                       const Text& saved_to) {
-  const Profile saved = flags.profile ? load_profile(*flags.profile) : Profile{};
+  const TrainerFiles trainer(typed);
+  const WorkloadFlags& flags = trainer.flags();
+  const Profile saved = trainer.over(flags.profile ? load_profile(*flags.profile) : Profile{});
   Profile profile = saved;
   apply_data_flags(flags, catalog, profile);
   const auto samples = flags.samples
@@ -237,6 +242,7 @@ Profile build_profile(const WorkloadFlags& flags, const Catalog& catalog, Purpos
   }
   settle_evidence(flags.evidence, catalog, profile);
   apply_size(samples, whole_bytes, profile);
+  trainer.settle(saved, request, profile);
   if (flags.shrink_images) {
     profile = shrunk(profile);
   }
