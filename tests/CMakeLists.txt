@@ -5,7 +5,7 @@ list(FILTER test_sources EXCLUDE REGEX "/tests/(probe/cuda|fuzz)/")
 add_executable(advisor-tests ${test_sources})
 advisor_compile_by_folder(advisor-tests)
 target_include_directories(advisor-tests PRIVATE support)
-target_link_libraries(advisor-tests PRIVATE advisor_output advisor_probe fmt::fmt TBB::tbb
+target_link_libraries(advisor-tests PRIVATE advisor_output advisor_probe advisor_importer fmt::fmt TBB::tbb
                                             Catch2::Catch2)
 # The tests do little work, and unoptimized they compile several times faster.
 target_compile_options(advisor-tests PRIVATE -O0)

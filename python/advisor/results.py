@@ -18,6 +18,8 @@ class Dataset(TypedDict):
     samples: int
     bytes: float
     exact: bool
+    tokens: float
+    text: dict[str, Any]
     skipped: list[dict[str, Any]]
 
 
@@ -26,7 +28,7 @@ class Workload(TypedDict):
     digest: str
     digest_kind: str
     model: str | None
-    precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true"]
+    precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true", "fp8", "fp8-true"]
     layout: Literal["nchw", "nhwc"]
     global_batch: int | None
     training: dict[str, Any]
@@ -35,6 +37,8 @@ class Workload(TypedDict):
     input_size: int | None
     batch_per_gpu: int | None
     samples: int | None
+    trials: int
+    validation_samples: int | None
     keep_checkpoints: int | None
     checkpoint_mib_s: float | None
     checkpoint_every_s: float | None
@@ -47,15 +51,31 @@ class Workload(TypedDict):
 class Recipe(TypedDict):
     batch_size: int | None
     global_batch: int | None
-    precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true"]
+    accumulation: int
+    precision: Literal["fp32", "tf32", "amp", "bf16", "bf16-true", "fp8", "fp8-true"]
     layout: Literal["nchw", "nhwc"]
-    optimizer: Literal["sgd", "adam", "adamw", "lamb", "rmsprop", "lion", "adam8bit", "adafactor"] | None
+    optimizer: Literal["sgd", "adam", "adamw", "lamb", "rmsprop", "lion", "adam8bit", "adafactor", "adamw-fused"] | None
     recompute: Literal["none", "selective", "full"]
-    sharding: Literal["ddp", "fsdp"]
+    sharding: Literal["ddp", "zero1", "zero2", "fsdp", "hsdp"]
     lora: int
+    lora_targets: str
+    train_embeddings: bool
+    quantize: Literal["none", "nf4", "int8"]
     half_weights: bool
+    fp32_gradients: bool
     attention: Literal["fused", "plain"]
-    software: Literal["pytorch-2", "pytorch-1", "tensorflow-1"]
+    software: Literal["pytorch-2", "pytorch-1", "tensorflow-1", "liger", "megatron"]
+    compile: bool
+    fused_loss: bool
+    packing: bool
+    pad_to_length: bool
+    offload: str
+    tp: int
+    pp: int
+    virtual_stages: int
+    cp: int
+    ep: int
+    objective: Literal["sft", "dpo"]
 
 
 class Storage(TypedDict):
@@ -149,6 +169,8 @@ class Candidate(TypedDict):
     global_batch: int | None
     global_batch_raised_from: int | None
     recipe: Recipe
+    chosen: list[str]
+    trials: int
     storage: Storage
     data_format: Literal["files", "records"]
     placement: Literal["cpu", "gpu-augment", "gpu-decode", "remote"]
@@ -170,6 +192,7 @@ class Candidate(TypedDict):
     bottleneck: Literal["fetch", "cpu", "transfer", "gpu", "sync"]
     gpu_utilization: float | None
     gpu_memory_gib: float | None
+    gpu_allocated_gib: float | None
     host_memory_gib: float
     shared_memory_gib: float
     boot_disk_gib: float

@@ -41,7 +41,11 @@ TrainerFiles::TrainerFiles(WorkloadFlags typed) : flags_(std::move(typed)) {
   const TrainerJob& job = job_.emplace(import_trainer_files(
       {flags_.train_configs.begin(), flags_.train_configs.end()}, overrides_in(flags_)));
   for (const auto& [key, value] : job.recipe) {
-    fill_flag(flags_.model.recipe[recipe_field(key).key], std::optional(value));
+    // A file that splits nothing must not stand in the way of --allow parallelism.
+    const bool is_unsplit = recipe_field(key).rules.most == max_degree && value == "1";
+    if (!is_unsplit) {
+      fill_flag(flags_.model.recipe[recipe_field(key).key], std::optional(value));
+    }
   }
   fill_flag(flags_.model.model, job.model);
   fill_flag(flags_.model.input_size, job.sequence_length);
@@ -59,6 +63,10 @@ TrainerFiles::TrainerFiles(WorkloadFlags typed) : flags_(std::move(typed)) {
 Profile TrainerFiles::over(Profile saved) const {
   if (!job_) {
     return saved;
+  }
+  for (const auto& [key, value] :
+       job_->recipe) { // it wins even where that is not passed on as a flag
+    recipe_field(key).set(saved.recipe, value, key);
   }
   if (job_->recipe.contains("accumulation")) {
     saved.recipe.global_batch.reset();

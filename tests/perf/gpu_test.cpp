@@ -82,21 +82,24 @@ TEST_CASE("memory is weights, gradients, state and activations, by the way of tr
 
 TEST_CASE("the allocator's cache never makes a job too large for its GPU") {
   const MemoryCalibration hungry{.cached_gradients = 1000};
-  const TensorBytes bytes = tensor_bytes(lower(ten_blocks(), {}));
-  const double needed = needed_gib(bytes, hungry);
-  CHECK(gpu_memory_gib(bytes, {.memory_gib = 80}, hungry) == Approx(needed + 4e10 / gib));
-  CHECK(gpu_memory_gib(bytes, {.memory_gib = 2}, hungry) == Approx(2));
-  CHECK(gpu_memory_gib(bytes, {.memory_gib = 1}, hungry) == Approx(needed));
+  const GpuMemory memory = gpu_memory(lower(ten_blocks(), {}), hungry);
+  CHECK(shown_gib(memory, {.memory_gib = 80}) == Approx(memory.needed + 4e10 / gib));
+  CHECK(shown_gib(memory, {.memory_gib = 2}) == Approx(2));
+  CHECK(shown_gib(memory, {.memory_gib = 1}) == Approx(memory.needed));
 }
 
 TEST_CASE("FSDP exchanges in every step, and DDP once an update") {
   Recipe recipe{.batch_size = 1, .global_batch = 8};
-  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).bytes == Approx(4e7));
-  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).per_update == Approx(1));
+  const auto sent_in_an_update = [&] {
+    const Step step = lower(ten_blocks(), recipe, 2);
+    return waits_of(step, 0, {.gpus_per_node = 2, .domain = 2, .inside_gb_s = 1e-9},
+                    {.nvlink_latency_us = 0})
+        .busy_s;
+  };
+  CHECK(sent_in_an_update() == Approx(4e7));
   CHECK(lower(ten_blocks(), recipe, 1).collectives.empty());
   recipe.sharding = Sharding::fsdp;
-  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).bytes == Approx(3e7));
-  CHECK(exchange_of(lower(ten_blocks(), recipe, 2)).per_update == Approx(4));
+  CHECK(sent_in_an_update() == Approx(4 * 3e7));
 }
 
 TEST_CASE("bf16-true keeps weights, gradients and state in 16 bits, with no copies") {
@@ -107,7 +110,7 @@ TEST_CASE("bf16-true keeps weights, gradients and state in 16 bits, with no copi
   CHECK(alone.gradients == Approx(2e7));
   CHECK(alone.optimizer == Approx(4e7));
   CHECK(alone.activations == Approx(1.6e9));
-  CHECK(exchange_of(step).bytes == Approx(2e7));
+  CHECK(step.collectives.front().bytes == Approx(2e7));
   CHECK(step.checkpoint_bytes == Approx(6e7));
 }
 

@@ -166,13 +166,13 @@ TEST_CASE("a fixed global batch is split and accumulated, never changed") {
   Paper paper;
   paper.profile.recipe.global_batch = 1200;
   const auto on = [&](int gpus) {
-    return estimate_gpu(must(paper.job().work), paper.profile.recipe, paper.catalog.gpus.front(),
-                        gpus, paper.calibration);
+    return batching_for(must(paper.job().work), paper.profile.recipe, paper.catalog.gpus.front(),
+                        {gpus}, paper.calibration.memory);
   };
   const auto split = [&](int gpus) {
     REQUIRE(on(gpus).batch_divides);
-    const Batching batching = on(gpus).batching;
-    return std::pair(batching.per_gpu, batching.accumulation);
+    const Batching batching = on(gpus);
+    return std::pair(batching.micro, batching.accumulation);
   };
   CHECK(split(1) == std::pair(100, 12));
   CHECK(split(8) == std::pair(75, 2));

@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "text": text.run,
     "profiler": profiler.run,
     "search": search.run,
+    "recipes": search.run_recipes,
     "own-machines": search.run_own_machines,
     "habits": habits.run,
     "peers": peers.run,
@@ -37,8 +38,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
-    if not args.photos and set(args.only) - {"peers", "text"}:
-        parser.error("all but `--only peers text` need a folder of photos")
+    if not args.photos and set(args.only) - {"peers", "recipes", "text"}:
+        parser.error("all but `--only peers recipes text` need a folder of photos")
     subprocess.run([ROOT / "tools/build", "all", "-DADVISOR_TESTS=ON"], check=True)
     work = ROOT / "build/benchmark"
     work.mkdir(exist_ok=True)

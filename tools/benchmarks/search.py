@@ -22,6 +22,8 @@ JOBS = {
     "alexnet, one epoch": "--model alexnet",
     "resnet50, 5 epochs, far data": "--model resnet50 --epochs 5 --data-location gcp/us-central1",
 }
+PRETRAINING = "--unit tokens --samples 100B --deadline 14d --max-nodes 64"
+RECIPE_JOBS = ("--allow parallelism", "--allow all", "--allow all --region any --market any")
 EXHAUSTIVE_EVERY = 3  # rounds
 
 
@@ -96,6 +98,25 @@ def run_own_machines(_photos: list[Path], rounds: int, work: Path) -> None:
         f"10,000 own machines: {median(b for _, b in pairs):.2f} s, "
         f"{median(b / a for a, b in pairs):.1f} times as long as 1,000\n"
     )
+
+
+def run_recipes(_photos: list[Path], rounds: int, _work: Path) -> None:
+    model = ["--model", str(ROOT / "examples/llama-70b"), "--format", "json"]
+    jobs = [[*model, *f"{PRETRAINING} {more}".split()] for more in RECIPE_JOBS]
+    runs = [[timed(flags, ROOT) for flags in jobs] for _ in range(rounds)]
+    print_row("With", "Seconds", "Cores busy", "Peak MB", "`--exhaustive`")
+    print_row(*["---"] * 5)
+    for more, flags, own in zip(RECIPE_JOBS, jobs, zip(*runs, strict=True), strict=True):
+        full, seconds = timed([*flags, "--exhaustive"], ROOT), median(r.seconds for r in own)
+        assert {**full.plan, "search": None} == {**own[0].plan, "search": None}, more
+        print_row(
+            f"`{more}`",
+            f"{seconds:.2f}",
+            f"{median(r.cores for r in own):.1f}",
+            f"{max(r.megabytes for r in own):.0f}",
+            f"{full.seconds / seconds:.1f} times as long",
+        )
+    print(flush=True)
 
 
 def run(photos: list[Path], rounds: int, work: Path) -> None:

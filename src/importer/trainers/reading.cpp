@@ -105,7 +105,10 @@ void Reading::settle_precision() {
   } else {
     set("precision", is_true ? Precision::bf16_true : Precision::bf16);
   }
-  turn_on("half_weights", uses_deepspeed && so_far.sharding == Sharding::ddp);
+  // These trainers do not leave a quantized model's other layers in fp32, as PEFT by itself does.
+  const bool stays_narrow =
+      has_trainer && so_far.quantize != Quantization::none && !is_true && !numbers.loads_32_bits;
+  turn_on("half_weights", (uses_deepspeed || stays_narrow) && so_far.sharding == Sharding::ddp);
   if (numbers.loads_32_bits && so_far.lora > 0 && so_far.quantize == Quantization::none &&
       !uses_deepspeed) {
     warn(Finding{"trainer-fp32-base"});

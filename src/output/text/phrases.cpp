@@ -57,6 +57,7 @@ std::vector<std::string> training_phrases(const Recipe& recipe) {
        {"compile", "", "compiled"},
        {"fused_loss", "", "fused loss"},
        {"packing", "", "packed"},
+       {"fp32_gradients", "", "fp32 gradients"},
        {"pad_to_length", "", "padded to length"},
        {"offload", "", "{} offloaded"}});
   std::vector<Setting> settings = changes_between(usual, recipe);
@@ -170,6 +171,11 @@ std::string trials_sentence(const Candidate& candidate) {
 
 std::string raised_batch_sentence(const Candidate& candidate) {
   const auto& from = candidate.global_batch_raised_from;
+  if (from && !candidate.chosen.empty() && candidate.chosen.front().starts_with("batch-size=")) {
+    return fmt::format("This makes a global batch of {}: tune the learning rate for it, or fix "
+                       "another with --global-batch.",
+                       format_number(global_batch_of(candidate)));
+  }
   return from ? fmt::format("This raises the global batch from {0} to {1}: retune the learning "
                             "rate, or keep it with --global-batch {2}.",
                             format_number(*from), format_number(global_batch_of(candidate)), *from)
@@ -264,6 +270,9 @@ std::string speed_phrase(const Candidate& candidate) {
   if (candidate.gpu_utilization && candidate.gpu_memory_gib) {
     speed += fmt::format("; GPU {:.0f}% busy, using {} GiB", 100 * *candidate.gpu_utilization,
                          format_number(*candidate.gpu_memory_gib));
+    if (const double tensors_gib = candidate.gpu_allocated_gib.value_or(0); tensors_gib >= 1) {
+      speed += fmt::format(" ({} in tensors)", format_number(tensors_gib));
+    }
   }
   return speed;
 }

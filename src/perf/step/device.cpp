@@ -38,12 +38,18 @@ bool uses_language_techniques(const Recipe& recipe) {
          replica_gpus(recipe) > 1 || formats_of(recipe.precision).fp8_layers;
 }
 
+bool has_language_runs(const Recipe& recipe) {
+  return is_16_bit(recipe.precision) && recipe.quantize != Quantization::int8 &&
+         recipe.objective == TrainingGoal::sft &&
+         (fuses_kernels(recipe) || !formats_of(recipe.precision).fp8_layers);
+}
+
 void rest_on_roofline(const GpuWork& work, const GpuCalibration& calibration, Passes& passes) {
   const Recipe& recipe = passes.step->recipe;
   const bool language = passes.step->is_language;
   const bool known =
       gpu_factor(calibration, passes.gpu->id, is_16_bit(recipe.precision)) &&
-      (language ? is_16_bit(recipe.precision) && recipe.quantize != Quantization::int8 &&
+      (language ? has_language_runs(recipe) &&
                       calibration.language.products.contains(passes.gpu->architecture)
                 : !uses_language_techniques(recipe));
   passes.basis = known ? Basis::estimated : Basis::assumed;

@@ -21,8 +21,8 @@ void narrow_formats(Step& step, const ModelDescription& model) {
       // LLM.int8 also narrows the activations, and widens its sums of 32 bits.
       kernel.converted_bytes += step.recipe.quantize == Quantization::int8 ? 4 * kernel.bytes : 0;
     } else if (formats_of(step.recipe.precision).fp8_layers) {
-      // Unfused, finding the largest value, scaling and casting each make their own pass.
-      const double passes = fuses_kernels(step.recipe) ? 1 : 3;
+      // Unfused, finding the largest value, scaling, clamping and casting each make a pass in fp32.
+      const double passes = fuses_kernels(step.recipe) ? 1 : 8;
       kernel.in_fp8 = true;
       kernel.converted_bytes = passes * kernel.bytes;
     }
