@@ -60,7 +60,7 @@ constexpr auto ceilings =
                                                         {"_gib_", 1e12},
                                                         {"_per_s_", 1e12},
                                                         {"_s_", 1e12},
-                                                        {"_macs_", 1e19},
+                                                        {"_macs_", 5e18},
                                                         {"_bytes_", most_bytes}});
 
 double ceiling_for(std::string_view key) {

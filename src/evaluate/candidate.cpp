@@ -139,7 +139,6 @@ void add_batches(Candidate& candidate, const Training& training,
   if (training.chosen_for != nullptr) {
     const Recipe& asked = training.chosen_for->recipe;
     Recipe chosen = training.recipe;
-    chosen.batch_size = candidate.batch_per_gpu;
     chosen.accumulation = asked.global_batch ? asked.accumulation : candidate.accumulation_steps;
     candidate.chosen = as_assignments(changes_between(asked, chosen));
   }

@@ -42,15 +42,14 @@ void vary(std::vector<Recipe>& recipes, bool is_free, Value Recipe::* field,
 }
 
 // Where the samples of an update are fixed, only their division into passes is free.
-std::vector<Recipe> with_each_batch(const ModelDescription& model, const Recipe& own,
-                                    bool is_free) {
+std::vector<Recipe> with_each_batch(const ModelDescription& model, const Recipe& own) {
   const int usual = own.batch_size.value_or(std::max(model.batch_per_gpu, 1));
   const bool is_open = !own.batch_size && model.from_config;
   const double length = model.lengths && !own.packing && !own.pad_to_length
                             ? mean_length(*model.lengths)
                             : model.input_size;
   const double most = model.input == InputKind::text ? most_tokens_a_pass / length : usual;
-  std::vector<int> batches = is_free ? doublings_up_to(most) : std::vector<int>();
+  std::vector<int> batches = doublings_up_to(most);
   if (std::ranges::count(batches, usual) == 0) {
     batches.push_back(usual);
   }
@@ -132,7 +131,7 @@ std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& 
   if (freedom == Freedom{}) {
     return {};
   }
-  std::vector<Recipe> recipes = with_each_batch(model, own, freedom.batch);
+  std::vector<Recipe> recipes = freedom.batch ? with_each_batch(model, own) : std::vector{own};
   // These two are never slower or larger, so nothing is lost by taking them.
   vary(recipes, freedom.compile, &Recipe::compile, {true});
   vary(recipes, freedom.fused_loss, &Recipe::fused_loss, {true});

@@ -52,7 +52,7 @@ def test_a_large_model_gets_a_recipe_that_predict_repeats(tmp_path):
     again = run_json("predict", *PRETRAINING, *machine, *flags_of(recipe))
     assert (again["recipe"], again["cost_usd"]) == (recipe, best["cost_usd"])
     exported = run("export", path, "--to", "env")
-    assert f"export ADVISOR_TP='{recipe['tp']}'" in exported.stdout
+    assert f"export ADVISOR_TP={recipe['tp']}\n" in exported.stdout
     assert f"--sharding {recipe['sharding']}" in exported.stderr
 
 

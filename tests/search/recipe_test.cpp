@@ -48,7 +48,7 @@ Paper random_cluster(Dice& dice) {
                                       {Change::offload, Change::fused_loss}});
   paper.request.target.minimize = dice.pick({Objective::cost, Objective::time});
   paper.request.target.deadline_hours =
-      dice.flip() ? std::optional(dice.pick({2.0, 20.0})) : std::nullopt;
+      dice.flip() ? std::optional(dice.pick({0.1, 20.0})) : std::nullopt;
   return paper;
 }
 

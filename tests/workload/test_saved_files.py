@@ -95,7 +95,7 @@ REPEATS = {
 
 
 @pytest.mark.parametrize("name", OPENERS)
-@pytest.mark.parametrize("wrong", ["-5", "1e18"])
+@pytest.mark.parametrize("wrong", ["-5", "9e18"])
 def test_every_number_that_is_read_is_checked(tmp_path, name, wrong):
     text = (V1 / name).read_text()
     accepted = []

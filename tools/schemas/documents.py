@@ -70,6 +70,7 @@ def profile(candidate: Schema) -> Schema:
         **job_settings(candidate),
         **each(maybe(PRIVATE), "model cpu_probe storage_probe loader_probe gpu_probe cpu_time"),
         trace=maybe({**trace, "additionalProperties": True}),
+        stated=added(many(TEXT)),
         gpu_rates=many(PRIVATE),
         corrections=PRIVATE,
         warnings=many(TEXT),

@@ -36,11 +36,8 @@ def with_weights(scored: Scored) -> list[tuple[float, float]]:
 
 def quantile(scored: Scored, share: float) -> float:
     values, weights = zip(*with_weights(scored), strict=True)
-    return next(
-        value
-        for value, below in zip(values, accumulate(weights), strict=True)
-        if below >= share - 1e-9
-    )
+    reached = [below >= share - 1e-9 for below in accumulate(weights)]
+    return float(values[reached.index(True)])
 
 
 def mean(scored: Scored) -> float:

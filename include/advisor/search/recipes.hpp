@@ -26,7 +26,7 @@ struct Freedom {
 // `own` is the job's recipe, or that with a saving's changes.
 Freedom freedom_of(const Job& job, const Filters& filters, const Recipe& own);
 
-// Each has its micro-batch, and suits the model. None where nothing is free.
+// Each suits the model. None where nothing is free.
 std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& own,
                                    Freedom freedom);
 

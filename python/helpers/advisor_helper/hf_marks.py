@@ -74,7 +74,7 @@ def _mark_fusable(recorder: Recorder) -> None:
 
 
 class Marks:
-    """Watches one forward pass of a model of transformers, which was given no images."""
+    """Watches one forward pass of a model of transformers."""
 
     def __init__(self, model: Any, recorder: Recorder) -> None:
         self.model, self.recorder = model, recorder
@@ -90,8 +90,14 @@ class Marks:
         _mark(path, module, self.recorder.operators[self.starts.pop() :])
 
     def finish(self) -> None:
-        """Refuses a trace that missed work, and gives an unused tower an operator of its own."""
+        ops = self.recorder.operators
         _mark_fusable(self.recorder)
+        # Where no fused attention shows that it predicts the next token, its loss does.
+        if self.model.can_generate() and not any(op.causal for op in ops):
+            ops[-1].causal = ops[-1].name == "nll_loss_forward"
+
+    def judge(self) -> None:
+        """Refuses a trace that missed work, and gives an unused tower an operator of its own."""
         ops, text = self.recorder.operators, self.model.config.get_text_config()
         counts = [getattr(text, key, None) for key in EXPERT_COUNTS]
         if any(isinstance(n, int) and n > 1 for n in counts) and not any(op.experts for op in ops):
@@ -99,9 +105,6 @@ class Marks:
                 "It is a mixture of experts, and this transformers does not run them as one "
                 "grouped product, so their work cannot be counted. A newer one may."
             )
-        # Where no fused attention shows that it predicts the next token, its loss does.
-        if self.model.can_generate() and not any(op.causal for op in ops):
-            ops[-1].causal = ops[-1].name == "nll_loss_forward"
         weights = dict(self.model.named_parameters())
         idle = {name: p.numel() for name, p in weights.items() if not self.recorder.has_used(p)}
         tower = {name: idle.pop(name) for name in list(idle) if TOWER.search(name)}

@@ -9,7 +9,6 @@ import torch
 import transformers as hf
 
 from .describe import describe
-from .hf_marks import Marks
 from .hf_models import build_from_config, read_config
 from .tracing import trace
 from .user_code import UsageError
@@ -25,7 +24,7 @@ def describe_config(stated: dict[str, Any], size: int) -> dict[str, Any]:
     hf.logging.set_verbosity_error()
     try:
         config = read_config(stated)
-        traced = trace(lambda side: build_from_config(config, side), size, Marks)
+        traced = trace(lambda side: build_from_config(config, side), size, from_config=True)
     except UsageError:
         raise
     except Exception as error:
@@ -35,7 +34,9 @@ def describe_config(stated: dict[str, Any], size: int) -> dict[str, Any]:
         ) from error
     doubled = None
     with contextlib.suppress(Exception):  # many models take one size only
-        doubled = trace(lambda side: build_from_config(config, side), 2 * traced.input_size, Marks)
+        doubled = trace(
+            lambda side: build_from_config(config, side), 2 * traced.input_size, from_config=True
+        )
     heads = _count(config, "num_attention_heads", 0)
     return {
         "source": f"a {config.model_type} config, traced on transformers {hf.__version__} "

@@ -12,6 +12,7 @@ from torch.utils._pytree import tree_map_only
 
 from .autocast import CudaLikeAutocast
 from .blocks import repeated_blocks
+from .hf_marks import Marks
 from .recorder import Recorder, Trace, tensors_in
 from .user_code import UsageError
 
@@ -97,10 +98,10 @@ def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
         )
 
 
-def trace(build: Callable[[int], Any], size: int, watch: Callable[..., Any] | None = None) -> Trace:
+def trace(build: Callable[[int], Any], size: int, from_config: bool = False) -> Trace:
     """`build(size)` returns a module, or one with an example batch. Size 0 is a usual one.
 
-    `watch(model, recorder)` knows more of the model, and its `finish` judges the trace.
+    A model `from_config` is one of transformers, which is given no images.
     """
     with torch.device("meta"):
         built = build(size)
@@ -121,7 +122,8 @@ def trace(build: Callable[[int], Any], size: int, watch: Callable[..., Any] | No
     for block in repeated_blocks(model):
         block.register_forward_pre_hook(recorder.enter_block, with_kwargs=True)
         block.register_forward_hook(recorder.leave_block)
-    watcher = watch(model, recorder) if watch else None
+    generates = kind == "text" and getattr(model, "can_generate", bool)()
+    marks = Marks(model, recorder) if from_config or generates else None
     hooks = torch.autograd.graph.saved_tensors_hooks(recorder.note_saved, lambda tensor: tensor)
     with torch.device("meta"), hooks, CudaLikeAutocast(), recorder:
         output = _forward(model, batch)
@@ -131,8 +133,10 @@ def trace(build: Callable[[int], Any], size: int, watch: Callable[..., Any] | No
     parameters = sum(p.numel() for p in model.parameters())
     if not recorder.operators or not parameters:
         raise UsageError("the model has no parameters, or does nothing with its input.")
-    if watcher:
-        watcher.finish()
+    if marks:
+        marks.finish()
+    if marks and from_config:
+        marks.judge()
     else:
         _check_all_ran(model, recorder)
     frozen = sum(p.numel() for p in model.parameters() if not p.requires_grad)
