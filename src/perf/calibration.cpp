@@ -219,6 +219,7 @@ void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit
   visit("attention", kernels.attention);
   visit("attention_on_newer", kernels.attention_on_newer);
   visit("tuned_attention", kernels.tuned_attention);
+  visit("untuned_on_newer", kernels.untuned_on_newer);
   visit("small_kernels", kernels.small_kernels);
   visit("adapters", kernels.adapters);
   for (std::size_t i = 0; i < kernels.launch.size(); ++i) {

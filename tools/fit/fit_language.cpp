@@ -73,11 +73,12 @@ void fit_speed(const Runs& runs, Calibration& calibration) {
   visit_language_speed(calibration, [&](const std::string& name, double& value) {
     const bool is_a_scale =
         name.ends_with("_us") || name.ends_with("_rows") || name.ends_with("_gb_s");
-    unknowns.push_back(
-        {&value, is_a_scale ? 0.7
-                 : name.starts_with("products") || name.starts_with("fp8") || name == "overlap"
-                     ? 0.15
-                     : 0.4});
+    unknowns.push_back({&value, is_a_scale ? 0.7
+                                : name.starts_with("products") || name.starts_with("fp8") ||
+                                        name.starts_with("attention") ||
+                                        name.starts_with("untuned") || name == "overlap"
+                                    ? 0.15
+                                    : 0.4});
   });
   // Each source is faster or slower in its own way. That is fitted, then left out of the answer.
   std::map<std::string, Correction> codes;
@@ -159,7 +160,13 @@ public:
       std::vector<double> errors(runs.size());
       std::ranges::transform(runs, errors.begin(),
                              [&](const LanguageRun* run) { return speed_error(*run, of(*run)); });
-      return spread_of(errors, equal_sources(runs));
+      // Errors go by family, and a new one falls among n others as their share of n + 1.
+      std::set<std::string> families;
+      for (const LanguageRun* run : runs) {
+        families.insert(run->family);
+      }
+      const auto count = static_cast<double>(families.size());
+      return spread_of(errors, equal_sources(runs), 0.8 * (count + 1) / count);
     };
     calibration.gpu.language.one_node_spread = spread_on(false);
     calibration.gpu.language.many_nodes_spread = spread_on(true);

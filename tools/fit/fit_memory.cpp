@@ -19,6 +19,7 @@ struct Peak {
   std::string design; // sizes and heads of one model are held out together
   const Gpu* gpu = nullptr;
   Step step;
+  Step as_other; // were it no language model; that still shows what the allocator adds
   bool tensors_only = false;
   double gib = 0; // zero where it is known only to have fitted
 };
@@ -47,7 +48,10 @@ constexpr MemoryCalibration memory_prior{.context_gib = 1,
                                          .cached_activations = 0.05,
                                          .cached_gradients = 0.7};
 
-void fit_to(const std::vector<Peak>& peaks, MemoryCalibration& calibration) {
+void fit_to(std::vector<Peak> peaks, MemoryCalibration& calibration) {
+  for (Peak& peak : peaks) {
+    peak.step = peak.as_other;
+  }
   // Each model counts alike, however long its batch sweep.
   std::vector<double> weights;
   weights.reserve(peaks.size());
@@ -77,8 +81,9 @@ std::vector<Peak> peaks_in(const Table& table) {
                                 recipe.batch_size.value_or(0)))
             .second) {
       peaks.push_back({run.source, run.family, run.gpu,
-                       condensed(lower(*run.model, recipe, run.gpus)), peak->tensors_only,
-                       peak->gib});
+                       condensed(lower(*run.model, recipe, run.gpus)),
+                       condensed(lower(as_other_model(*run.model), recipe, run.gpus)),
+                       peak->tensors_only, peak->gib});
     }
   }
   return peaks;
@@ -87,7 +92,8 @@ std::vector<Peak> peaks_in(const Table& table) {
 } // namespace
 
 Json fit_memory(Inputs& inputs, Folds& folds) {
-  std::vector<Peak> peaks = peaks_in(inputs.table);
+  const std::vector<Peak> all = peaks_in(inputs.table);
+  std::vector<Peak> peaks = all;
   // Language models have constants of their own, to which these runs are a further blind test.
   const auto language =
       std::ranges::stable_partition(peaks, [](const Peak& peak) { return !peak.step.is_language; });
@@ -98,7 +104,7 @@ Json fit_memory(Inputs& inputs, Folds& folds) {
   std::vector<double> errors;
   for (const Peak& peak : peaks) {
     if (!without.contains(peak.design)) {
-      std::vector<Peak> rest = peaks;
+      std::vector<Peak> rest = all;
       std::erase_if(rest, [&](const Peak& other) { return other.design == peak.design; });
       without[peak.design] = folds.get(peak.design, memory_prior,
                                        [&](MemoryCalibration& start) { fit_to(rest, start); });
@@ -112,7 +118,7 @@ Json fit_memory(Inputs& inputs, Folds& folds) {
   if (!folds.is_saved()) {
     const LanguageMemory kept = calibration.language;
     calibration = memory_prior;
-    fit_to(peaks, calibration);
+    fit_to(all, calibration);
     calibration.spread = spread_of(errors);
     calibration.language = kept;
   }

@@ -63,6 +63,13 @@ const Recipe& recipe_of(const Published& run) {
   return run.observation.circumstances.value().recipe; // NOLINT(bugprone-unchecked-optional-access)
 }
 
+ModelDescription as_other_model(ModelDescription model) {
+  for (Operator& op : model.operators) {
+    op.causal = false;
+  }
+  return model;
+}
+
 Table read_table(const std::filesystem::path& folder, const Catalog& catalog) {
   Table table;
   for (const CsvRow& row : read_csv(folder / "observations.csv", {"kind"}).rows) {

@@ -33,6 +33,11 @@ struct Published {
 };
 const Recipe& recipe_of(const Published& run);
 
+// A language model's runs inform the constants of other models too, as if it were one of them.
+// Those in this table are of 2023, when skipping half of causal attention made up for a slower
+// kernel.
+ModelDescription as_other_model(ModelDescription model);
+
 // One all-reduce of nccl-tests.
 struct Transfer {
   Instance instance;

@@ -14,7 +14,8 @@ Spread spread_of(const std::vector<double>& errors) {
   return {std::max(0.0, -quantile(errors, 0.1)), std::max(0.0, quantile(errors, 0.9))};
 }
 
-Spread spread_of(const std::vector<double>& errors, const std::vector<double>& weights) {
+Spread spread_of(const std::vector<double>& errors, const std::vector<double>& weights,
+                 double inside_share) {
   std::vector<std::pair<double, double>> rows; // each error with its weight
   std::ranges::transform(errors, weights, std::back_inserter(rows),
                          [](double error, double weight) { return std::pair(error, weight); });
@@ -24,7 +25,7 @@ Spread spread_of(const std::vector<double>& errors, const std::vector<double>& w
     return std::ranges::find_if(rows, [&](const auto& row) { return (left -= row.second) <= 0; })
         ->first;
   };
-  return {std::max(0.0, -at(0.1)), std::max(0.0, at(0.9))};
+  return {std::max(0.0, -at((1 - inside_share) / 2)), std::max(0.0, at((1 + inside_share) / 2))};
 }
 
 void report(const std::string& name, const std::vector<double>& errors) {

@@ -14,7 +14,8 @@ namespace advisor::fit {
 // Errors are log(measured / predicted).
 Spread spread_of(const std::vector<double>& errors);
 
-Spread spread_of(const std::vector<double>& errors, const std::vector<double>& weights);
+Spread spread_of(const std::vector<double>& errors, const std::vector<double>& weights,
+                 double inside_share);
 
 // Each prints a row of a table in docs/accuracy.md.
 void report(const std::string& name, const std::vector<double>& errors);

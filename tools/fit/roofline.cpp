@@ -38,12 +38,17 @@ double host_speed(const Published& run, const Catalog& catalog) {
 }
 
 Run run_of(const Published& published, double samples_per_s, const Inputs& inputs) {
-  Run run{published, lower(*published.model, recipe_of(published), published.gpus)};
-  for (Kernel& kernel : run.step.kernels) {
-    if (run.fp32_products && kernel.format == NumberFormat::tf32 && !is_convolution(kernel.kind)) {
-      kernel.format = NumberFormat::fp32;
+  const auto step_of = [&](const ModelDescription& model) {
+    Step step = lower(model, recipe_of(published), published.gpus);
+    for (Kernel& kernel : step.kernels) {
+      if (published.fp32_products && kernel.format == NumberFormat::tf32 &&
+          !is_convolution(kernel.kind)) {
+        kernel.format = NumberFormat::fp32;
+      }
     }
-  }
+    return step;
+  };
+  Run run{published, step_of(*published.model), step_of(as_other_model(*published.model))};
   const SyncCalibration& sync = inputs.calibration.sync;
   double bytes = 0; // of the all-reduce that would move as much
   for (const Collective& collective : run.step.collectives) {
@@ -136,7 +141,7 @@ void fit_roofline(const std::vector<const Run*>& runs, GpuCalibration& calibrati
   }
   solve(unknowns, weights, [&](std::size_t i) {
     const Run& run = *runs[i];
-    const StepTime time = on_host(step_time(run.step, *run.gpu, calibration), run.cpu_speed);
+    const StepTime time = on_host(step_time(run.as_other, *run.gpu, calibration), run.cpu_speed);
     const CodeBase& code = *factors[i];
     const double step_s =
         step_seconds(corrected(time, code.factors)) + code.step_overhead_s / run.cpu_speed;

@@ -9,6 +9,7 @@ namespace advisor::fit {
 // GPU, but for language models too large for one: those ran sharded over a node.
 struct Run : Published {
   Step step;
+  Step as_other;     // which is what is fitted
   double step_s = 0; // less the exposed part of any exchange between its GPUs
   double cpu_speed = 1;
   double usual_cpu_speed = 1; // which the program takes for that of a measurement on this GPU

@@ -71,6 +71,7 @@ struct LanguageKernels {
   double attention = 1;                   // FlashAttention 2
   double attention_on_newer = 1;          // the same, on GPUs that it cannot fill
   double tuned_attention = 1;             // cuDNN's
+  double untuned_on_newer = 1;            // all of PyTorch's own kernels, on those GPUs
   double small_kernels = 1;
   double adapters = 1;
   PerStack<double> launch = {1, 1, 1, 1};

@@ -60,6 +60,7 @@ void fit_to_language(Roof& roof, const Recipe& recipe, const Gpu& gpu) {
                            : fitted.attention;
   if (!tuned && newer) {
     roof.attention_tensor_flops = roof.cycles * ampere_flops_a_cycle;
+    roof.gpu_factor *= fitted.untuned_on_newer;
   }
   roof.small_kernels = fitted.small_kernels;
   roof.adapters =
