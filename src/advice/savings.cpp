@@ -57,11 +57,12 @@ std::vector<Change> changes_to_allow(const Job& job, const Filters& filters) {
   add(Change::arm, true);
   add(Change::old_gpus, true);
   const Freedom freedom = freedom_of(job, filters, job.training.recipe);
-  for (const Change change :
-       {Change::compile, Change::fused_loss, Change::offload, Change::parallelism}) {
+  for (const Change change : {Change::recipe, Change::compile, Change::fused_loss, Change::offload,
+                              Change::parallelism}) {
     Filters wider = filters;
     wider.allowed.push_back(change);
-    add(change, freedom_of(job, wider, job.training.recipe) != freedom);
+    add(change, is_language_model(work_of(job.work).model) &&
+                    freedom_of(job, wider, job.training.recipe) != freedom);
   }
   return changes;
 }
@@ -202,12 +203,14 @@ struct Shortlist {
 };
 
 // Drops offloading and parallelism if they gain nothing alone, since each multiplies the recipes.
+// Drops a free recipe too, since the offers range over the same fields.
 void add_single_changes(Trials& trials, std::vector<Change>& allowable, const Offers& offers,
                         const Settings& batches, Shortlist& list) {
   for (const Change change : std::vector(allowable)) {
     const std::size_t before = list.all.size();
     list.add(trials.with({{change}}, list.ceiling));
-    if (list.all.size() == before && (change == Change::offload || change == Change::parallelism)) {
+    const bool multiplies = change == Change::offload || change == Change::parallelism;
+    if (change == Change::recipe || (multiplies && list.all.size() == before)) {
       std::erase(allowable, change);
     }
   }

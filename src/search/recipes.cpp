@@ -79,6 +79,10 @@ bool is_usual(const ModelDescription& model, const Recipe& recipe, const Recipe&
       (recipe.sharding == Sharding::zero2 || recipe.sharding == Sharding::hsdp)) {
     return false;
   }
+  const bool is_zero = recipe.sharding == Sharding::zero1 || recipe.sharding == Sharding::zero2;
+  if (resharded && is_zero && recipe.lora > 0) { // adapters have no state worth dividing
+    return false;
+  }
   if (recipe.offload != own.offload) { // DeepSpeed and FSDP offload only what they shard
     const bool needs_sharded_weights = recipe.offload.contains(Offloaded::parameters);
     return !split && (needs_sharded_weights ? recipe.sharding == Sharding::fsdp
@@ -157,6 +161,9 @@ std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& 
 
 bool makes_change(const Recipe& own, const Recipe& chosen, Change change) {
   switch (change) {
+  case Change::recipe:
+    return chosen.batch_size != own.batch_size || chosen.recompute != own.recompute ||
+           chosen.sharding != own.sharding;
   case Change::compile:
     return chosen.compile != own.compile;
   case Change::fused_loss:

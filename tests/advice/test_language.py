@@ -177,3 +177,25 @@ def test_other_spellings_mean_the_same():
         "fsdp",
         "optimizer,activations",
     ]
+
+
+def test_gpus_wait_for_the_one_with_the_longest_batch(chats):
+    job = (
+        "predict",
+        *SMALL,
+        "--lora",
+        "8",
+        "--batch-size",
+        "4",
+        "--input-size",
+        "300",
+        "--data",
+        chats,
+        *A100,
+    )
+
+    def scaling(*more):
+        one, eight = (run_json(*job, *more, "--gpus", n)["samples_per_s"]["mid"] for n in (1, 8))
+        return eight / one / 8
+
+    assert scaling() < 0.95 * scaling("--pad-to-length")

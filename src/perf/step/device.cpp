@@ -1,6 +1,7 @@
 #include "advisor/perf/step/device.hpp"
 
 #include "advisor/base/units.hpp"
+#include "sequences.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -125,7 +126,14 @@ Update update_of(const GpuWork& work, const Passes& passes, const Step& step,
   Waits waits = waits_of(step, pass_s, links, calibration.sync,
                          machines.exchange_speedup > 0 ? machines.exchange_speedup : 1);
   waits = {waits.busy_s + host_s, waits.exposed_s + host_s};
-  const double replicas = 1.0 * step.ranks.all / replica_gpus(step.recipe);
+  const int replicas = step.ranks.all / replica_gpus(step.recipe);
+  // Replicas wait for the one with the longest batch. Between two meetings, passes even that out.
+  if (const double multiple = slowest_multiple(step.sequences, replicas); multiple > 1) {
+    const double lag_s =
+        step_seconds({pass.device_s + (multiple - 1) * passes.time.device_s, pass.launch_s}) -
+        pass_s;
+    waits.exposed_s += lag_s * (step.recipe.sharding > Sharding::zero1 ? count : std::sqrt(count));
+  }
   return {pass, replicas * count * step.sequences.samples * work.units_per_sample, count * pass_s,
           waits};
 }

@@ -3,6 +3,7 @@
 #include "sequences.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
@@ -40,8 +41,24 @@ Sequences sequences_of(const ModelDescription& model, const Recipe& recipe) {
     sequences.length_share = padded.mean / full;
     sequences.square_share = padded.mean_square / full / full;
     sequences.longest_share = model.lengths->longest / full;
+    for (std::size_t i = 0; i < sequences.slowest.size(); ++i) {
+      const double drawn = std::min(std::ldexp(count, static_cast<int>(i)), 1e9);
+      sequences.slowest.at(i) = static_cast<float>(
+          longest_of(*model.lengths, static_cast<int>(drawn)).mean / padded.mean);
+    }
   }
   return sequences;
+}
+
+double slowest_multiple(const Sequences& sequences, int replicas) {
+  if (sequences.slowest.front() == 0) {
+    return 1;
+  }
+  const double place =
+      std::min(std::log2(replicas), static_cast<double>(sequences.slowest.size()) - 1.001);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(sequences.slowest.at(below), sequences.slowest.at(below + 1),
+                   place - std::floor(place));
 }
 
 } // namespace advisor

@@ -98,6 +98,8 @@ struct Sequences {
   double length_share = 1; // on average, padding included
   double square_share = 1; // of its square
   double longest_share = 1;
+  // How many times longer the longest among 1, 2, 4... micro-batches is; zeros where all are alike.
+  std::array<float, 12> slowest{};
 };
 
 // Ranks are numbered by tensor, context, data and pipeline position, the first changing fastest.

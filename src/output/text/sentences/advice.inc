@@ -95,6 +95,7 @@
 {"change-remote", "preprocessing on CPU-only helpers"},
 {"change-arm", "an Arm host, which needs aarch64 builds of your software"},
 {"change-old-gpus", "an older GPU, which needs a PyTorch built for CUDA 12"},
+{"change-recipe", "letting the search choose the micro-batch, recomputation and sharding"},
 {"change-compile", "torch.compile"},
 {"change-fused-loss", "a loss that never holds all of the logits, such as Liger's"},
 {"change-offload", "offloading to host memory"},
