@@ -217,6 +217,12 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
   request.time_limit_s =
       limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
   apply_model_flags(flags.model, flags.loader.python, limit_s, !flags.data.empty(), profile);
+  if (const TextSummary* text = text_of(profile);
+      text != nullptr && !text->tokenizer.empty() && flags.data.empty() && saved.model &&
+      profile.model && saved.model->name != profile.model->name) {
+    profile.warnings.push_back(
+        {"tokens-of-another-model", {{"tokenizer", text->tokenizer}}, "data"});
+  }
   const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
   read_evidence(flags.evidence, catalog, in_place, profile);
   if (purpose == Purpose::gpu_prediction) {

@@ -98,6 +98,7 @@ void fit_speed(const Runs& runs, Calibration& calibration) {
 // Three rows for each run: its tensors, what the allocator held, and whether it fitted.
 void fit_peaks(const Runs& runs, Calibration& calibration) {
   constexpr std::size_t kinds = 3;
+  constexpr double failure_weight = 9; // memory is tested at the 90th percentile
   std::vector<Unknown> unknowns;
   visit_constants(calibration.memory.language, [&](const std::string& name, double& value) {
     unknowns.push_back({&value, name.starts_with("logit") ? 0.2 : 0.5});
@@ -107,7 +108,8 @@ void fit_peaks(const Runs& runs, Calibration& calibration) {
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const double of_figure =
         equal[i] * (runs[i]->labelled ? 1 : 0.25); // its kind is then our guess
-    weights.insert(weights.end(), {of_figure, of_figure, equal[i]});
+    weights.insert(weights.end(),
+                   {of_figure, of_figure, equal[i] * (runs[i]->ran == false ? failure_weight : 1)});
   }
   solve(unknowns, weights, [&](std::size_t i) {
     const LanguageRun& run = *runs[i / kinds];

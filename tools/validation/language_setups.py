@@ -54,7 +54,9 @@ def recipe(row: Row) -> Record:
     notes, adapts = row["notes"], row["method"] != "full"
     stages = re.search(r"(\d+) virtual stages", notes)
     widened = "stock PEFT" in notes
-    precision = "bf16" if widened else PRECISIONS[row["precision"]]
+    precision = PRECISIONS[row["precision"]]
+    if adapts and precision == "bf16-true" and row["stack"].startswith("hf"):
+        precision = "bf16"  # PEFT keeps its adapters in fp32
     return {
         "batch_size": row["micro_batch"] or 1,
         **{key: row[key] for key in ("global_batch", "tp", "pp", "cp", "ep")},

@@ -76,6 +76,11 @@ void split_layers(Step& step) {
   }
 }
 
+bool ends_experts(const Kernel& kernel, const ModelDescription& model) {
+  return kernel.experts > 0 &&
+         model.operators[kernel.source].projections.contains(Projection::down);
+}
+
 // Every token goes to its experts' GPUs and back, in each pass. Routing is taken to be even.
 void split_experts(Step& step, const ModelDescription& model) {
   const int ways = step.recipe.ep;
@@ -85,7 +90,7 @@ void split_experts(Step& step, const ModelDescription& model) {
     if (kernel.experts > 0) {
       kernel.experts /= ways;
       kernel.weight_bytes /= ways;
-      if (model.operators[kernel.source].projections.contains(Projection::down)) {
+      if (ends_experts(kernel, model)) {
         const double calls = 2 * passes_of(step) * kernel.count;
         exchange.calls += calls;
         exchange.bytes += calls * kernel.outputs * bytes_of(kernel.format);
@@ -119,7 +124,9 @@ void split_blocks(Step& step, const ModelDescription& model) {
   const Recipe& recipe = step.recipe;
   const double work_share = slowest_stage_share(step);
   const double block_share = std::ceil(step.blocks / recipe.pp) / step.blocks;
+  double expert_blocks = 0; // some models start with dense ones
   for (Kernel& kernel : step.kernels) {
+    expert_blocks += ends_experts(kernel, model) ? kernel.count : 0;
     kernel.count *= work_share;
   }
   for (Collective& collective : step.collectives) {
@@ -133,7 +140,8 @@ void split_blocks(Step& step, const ModelDescription& model) {
   step.collectives.push_back({CollectiveKind::send, calls * usual_input_bytes(step) / step.blocks,
                               recipe.pp, 0, calls, Overlap::split_products});
   scale(weights_of(step, Part::blocks), block_share);
-  scale(weights_of(step, Part::experts), block_share);
+  scale(weights_of(step, Part::experts),
+        std::min(block_share * step.blocks / std::max(expert_blocks, 1.0), 1.0));
   // The first stage has the embeddings and the last the head, which may be a copy of them.
   const bool has_own_head = std::ranges::any_of(model.operators, [](const Operator& op) {
     return op.kind == OperatorKind::matmul && !op.in_block && !op.in_tower && op.parameters > 0;

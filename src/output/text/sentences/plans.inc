@@ -40,6 +40,7 @@
  "{largest_batch:?--batch-size {largest_batch}{beside:? {beside:flags}} would fit|"
  "{fits_on_cpu:?it would fit with --placement cpu|{changes:?one sample would fit with "
  "{changes:flags}{beside:? {beside:flags}}|not even one sample fits}}}"},
+{"memory-tight", "GPU memory is tight, at up to {needed_gib:number} of {gib:number} GiB. Try a few steps on the longest samples first, and if they run out, halve the micro-batch or recompute more."},
 {"no-fp8", "{gpu} has no fp8; use --precision bf16, or an Ada, Hopper or Blackwell GPU"},
 {"no-tensor-cores", "{gpu} is too old for compiled or fused kernels and for int8; use a newer GPU"},
 {"gpus-do-not-divide", "{gpus:#GPU} cannot be divided into replicas of {replica} (--tp x --pp x --cp){ep:? in groups of {ep} (--ep)}; change those, or the number of GPUs"},

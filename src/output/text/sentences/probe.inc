@@ -152,3 +152,4 @@
 {"media-not-counted",
  "some rows refer to images, sound or video, whose tokens are not counted. Time and memory will "
  "be higher by their share."},
+{"tokens-of-another-model", "the profile's tokens were counted with {tokenizer}, for another model. Give --data again to count them for this one."},
