@@ -84,7 +84,12 @@ public:
           rate_of(now, Stage::gpu).value_or(Range{}).mid / (now.nodes * now.gpus_per_node);
       Circumstances made = circumstances_of(profile);
       made.recipe.batch_size = now.batch_per_gpu;
-      replace_observation(profile.observations, {now.gpu, GpuRate{each * change.factor}, made});
+      // A saved rate stands for a set way of running the recipe, which need not be this one.
+      replace_observation(profile.observations, {now.gpu, GpuRate{each}, made});
+      const double gives = rate_of(predict(profile), Stage::gpu).value_or(Range{}).mid /
+                           (now.nodes * now.gpus_per_node);
+      replace_observation(profile.observations,
+                          {now.gpu, GpuRate{each * change.factor * each / gives}, made});
     } else if (change.stage == Stage::cpu && is_on_gpu(now.placement)) {
       const std::string placement(name_of(now.placement));
       const Observed product{placement + ":" + now.cpu,

@@ -64,12 +64,13 @@ Finding measurement_for(const Job& job, const Candidate& winner, const Candidate
       gpus.push_back(row->gpu);
     }
   }
-  return gpus.empty() ? Finding{"settle-by-runs",
-                                {{"nodes", winner.nodes},
-                                 {"instance", winner.instance},
-                                 {"other_nodes", rival.nodes},
-                                 {"other", rival.instance}}}
-                      : Finding{"settle-by-rates", {{"gpus", gpus}}};
+  return gpus.empty()
+             ? Finding{"settle-by-runs",
+                       {{"nodes", winner.nodes},
+                        {"instance", winner.instance},
+                        {"other_nodes", rival.nodes},
+                        {"other", rival.instance}}}
+             : Finding{"settle-by-rates", {{"gpus", gpus}, {"chosen", !winner.chosen.empty()}}};
 }
 
 } // namespace

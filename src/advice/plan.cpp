@@ -43,14 +43,34 @@ bool relax(Filters& filters, Constraint constraint) {
   }
 }
 
+// Those of the best plan on a large cluster; zero if there is none.
+int enough_nodes(const Job& job, SearchRequest request) {
+  constexpr int large_cluster = 64;
+  if (request.filters.max_nodes >= large_cluster) {
+    return 0;
+  }
+  request.filters.max_nodes = large_cluster;
+  request.exhaustive = false;
+  request.ceiling = unlimited;
+  SearchCache cache;
+  Search search(job, cache, request);
+  const MachineType* first = search.next();
+  return first != nullptr && first->best ? first->best->config.nodes : 0;
+}
+
 Infeasible explain_failure(const Job& job, SearchRequest request, const MachineType& furthest) {
   Infeasible failure{furthest.stopped_by};
   if (furthest.best) {
     const Candidate nearest = evaluate(job, furthest.best->config);
     const Finding why = explain_violation(request.target, max_global_batch(job, request.filters),
                                           *furthest.best, nearest);
+    const bool needs_more_gpus = failure.constraint == Constraint::gpu_memory ||
+                                 failure.constraint == Constraint::parallelism;
     failure.reason = {"nearest-misses",
-                      {{"nodes", nearest.nodes}, {"instance", nearest.instance}, {"why", why}},
+                      {{"nodes", nearest.nodes},
+                       {"instance", nearest.instance},
+                       {"why", why},
+                       {"enough_nodes", needs_more_gpus ? enough_nodes(job, request) : 0}},
                       why.field};
     failure.nearest = priced_if_it_fits(nearest);
     return failure;

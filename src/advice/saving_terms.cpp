@@ -58,11 +58,13 @@ std::vector<std::string> settings_for(const Job& job, const Filters& filters,
   return settings;
 }
 
-std::vector<Finding> cautions_of(const Job& job, const Changes& changes) {
+std::vector<Finding> cautions_of(const Job& job, const Changes& changes,
+                                 bool changes_global_batch) {
   std::vector<Finding> cautions;
   std::vector<Setting> others = changes.settings;
   if (std::erase_if(others, [](const Setting& each) { return each.field->key == "batch_size"; }) >
-      0) {
+          0 ||
+      changes_global_batch) {
     cautions.push_back({"caution-batch", {{"global", job.training.recipe.global_batch}}});
   }
   if (effect_of(others) > Effect::none) {
@@ -146,7 +148,9 @@ Suggestion suggestion_of(const Job& job, const SearchRequest& request, const Cha
       {{"changes", names},
        {"several", names.size() > 1},
        {"settings", suggestion.settings},
-       {"cautions", cautions_of(job, changes)},
+       {"cautions",
+        cautions_of(job, changes,
+                    winner && !best.chosen.empty() && best.global_batch != winner->global_batch)},
        {"compared", winner.has_value()},
        {"by_time", request.target.minimize == Objective::time},
        {"usd", usd.mid},

@@ -31,14 +31,15 @@ Flag recipe_flag(const RecipeField& field, Text& target) {
 } // namespace
 
 FlagGroup describe(ModelFlags& flags) {
-  FlagGroup group{
-      "Model",
-      {{"--model", "M",
-        "A shipped name, ORG/NAME, config.json, FILE.onnx, timm:NAME or FILE.py:FUNC",
-        &flags.model},
-       {"--input-size", "N", "Image side or sequence length; default: the model's",
-        &flags.input_size},
-       {"--images", "N", "In each sample of a vision-language model; default: 1", &flags.images}}};
+  FlagGroup group{"Model",
+                  {{"--model", "M",
+                    "A shipped name, ORG/NAME, config.json, FILE.onnx, timm:NAME or FILE.py:FUNC",
+                    &flags.model},
+                   {"--input-size", "N", "Image side or sequence length; default: the model's",
+                    &flags.input_size},
+                   {"--images", "N",
+                    "In each sample of a vision-language model; default: 1, or 0 for text data",
+                    &flags.images}}};
   for (const RecipeField& field : recipe_fields()) {
     Text& target = flags.recipe[field.key];
     group.flags.push_back(recipe_flag(field, target));
@@ -72,6 +73,14 @@ void apply_model_flags(const ModelFlags& flags, const Text& python,
       field.set(profile.recipe, *text, flag_of(field.key));
       profile.stated.emplace(field.key);
     }
+  }
+  const Recipe& recipe = profile.recipe;
+  if (!states(flags, "lora") && recipe.lora == 0 &&
+      (recipe.lora_targets != all_projections || recipe.train_embeddings) &&
+      (states(flags, "lora_targets") || states(flags, "train_embeddings"))) {
+    throw InputError("--lora-targets and --train-embeddings describe adapters. Add --lora RANK, or "
+                     "leave them out.",
+                     "lora");
   }
   if (flags.model) {
     ImportOptions options{data_directory() / "profiles", profile.input_size};

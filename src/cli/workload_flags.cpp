@@ -237,6 +237,13 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
     request.progress = line.callback();
     run_probes(request, profile);
   }
+  const auto has = [](const std::vector<Finding>& findings, std::string_view code) {
+    return std::ranges::count(findings, code, &Finding::code) > 0;
+  };
+  if (flags.model.model && profile.model && has(profile.model->warnings, "no-images-assumed") &&
+      has(profile.warnings, "media-not-counted")) {
+    apply_model_flags(flags.model, flags.loader.python, limit_s, false, profile); // they hold some
+  }
   if (request.locate_data && !flags.data.empty()) {
     drop_unknown_location(catalog, profile);
   }

@@ -255,9 +255,9 @@ Candidate evaluate(const Job& job, const Configuration& config) {
     const auto pixels = job.profile.dataset && !job.profile.input_size
                             ? job.profile.dataset->mean_pixels
                             : std::nullopt;
-    std::ranges::move(
-        gpu_warnings(work_of(job.work), *device, instance.gpus * config.nodes, pixels),
-        std::back_inserter(candidate.warnings));
+    std::ranges::move(gpu_warnings(work_of(job.work), job.calibration->memory, *device,
+                                   instance.gpus * config.nodes, pixels),
+                      std::back_inserter(candidate.warnings));
   }
   if (device && device->memory_gib) { // it is known of a model that was named
     const CheckpointWrite write =

@@ -103,9 +103,7 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
   if (profile.model) {
     const int input_size = input_size_of(profile);
     profile.model = rescaled(std::move(*profile.model), input_size);
-    if (const TextSummary* text = text_of(profile)) {
-      profile.model->lengths = truncated(text->lengths, cut_length(profile));
-    }
+    profile.model->lengths = lengths_of(profile);
   }
   Job job{.catalog = &catalog,
           .calibration = &calibration,
@@ -117,6 +115,7 @@ Job resolve_job(Profile profile, const Catalog& catalog, const Calibration& cali
     if (const auto why = why_unsuited(job.work->model, profile.recipe)) {
       throw InputError(*why);
     }
+    job.work->fills_pipelines = !profile.stated.contains("accumulation");
     job.training =
         training_of(job.work->model, profile.recipe,
                     profile.kept_checkpoints.value_or(calibration.assumptions.kept_checkpoints));

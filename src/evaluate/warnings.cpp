@@ -103,7 +103,8 @@ std::vector<Finding> host_warnings(const Input& input, const Assumptions& assump
   return warnings;
 }
 
-std::vector<Finding> gpu_warnings(const GpuWork& work, const DeviceEstimate& device, double gpus,
+std::vector<Finding> gpu_warnings(const GpuWork& work, const MemoryCalibration& memory,
+                                  const DeviceEstimate& device, double gpus,
                                   std::optional<double> mean_pixels) {
   Findings warnings;
   if (!runs_stock_pytorch(*device.gpu)) {
@@ -114,6 +115,16 @@ std::vector<Finding> gpu_warnings(const GpuWork& work, const DeviceEstimate& dev
   }
   if (work.guessed_parameters) {
     return warnings;
+  }
+  if (const GpuAnchor* anchor = device.anchor;
+      anchor != nullptr && anchor->source == Source::rate && !divides_state(anchor->recipe)) {
+    constexpr double clearly_over = 1.25;
+    if (const double needed_gib = gpu_memory(lower(work.model, anchor->recipe), memory).needed;
+        needed_gib > clearly_over * anchor->gpu->memory_gib) {
+      warnings.push_back({"measured-run-too-large",
+                          {{"needed_gib", needed_gib}, {"gpu", anchor->gpu->id}},
+                          "measured-with"});
+    }
   }
   const ModelDescription& model = work.model;
   if (const double batch = global_batch_of(device.batching); batch > model.max_global_batch) {

@@ -18,7 +18,8 @@ std::vector<Finding> host_warnings(const Input& input, const Assumptions& assump
                                    const Configuration& config, Stated stated);
 
 // `mean_pixels` is that of the images, where the user left the input size to the model.
-std::vector<Finding> gpu_warnings(const GpuWork& work, const DeviceEstimate& device, double gpus,
+std::vector<Finding> gpu_warnings(const GpuWork& work, const MemoryCalibration& memory,
+                                  const DeviceEstimate& device, double gpus,
                                   std::optional<double> mean_pixels);
 
 } // namespace advisor

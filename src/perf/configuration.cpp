@@ -13,7 +13,10 @@ Training training_of(const ModelDescription& model, const Recipe& recipe, const 
   unsharded.sharding = shards_weights(recipe) ? Sharding::ddp : recipe.sharding;
   ModelFiles files{.checkpoint_gib = step.checkpoint_bytes / gib,
                    .kept_checkpoints = kept_checkpoints,
-                   .loaded_gib = model.parameters * (runs_in_half(unsharded) ? 2 : 4) / gib};
+                   .loaded_gib =
+                       model.parameters *
+                       (runs_in_half(unsharded) || recipe.quantize != Quantization::none ? 2 : 4) /
+                       gib};
   files.disk_gib = model.parameters * (model.saved_in ? 2 : 4) / gib +
                    (kept_checkpoints + 1) * files.checkpoint_gib;
   return {recipe, step.recipe.batch_size.value_or(1), step.trained_parameters, files};

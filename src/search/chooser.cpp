@@ -9,7 +9,7 @@
 namespace advisor {
 namespace {
 
-// Each technique, and each doubling of the micro-batch, must gain this much to be worth setting.
+// Each technique, and each doubling of a replica's batch, must gain this much to be worth setting.
 constexpr double least_gain_a_setting = 0.003;
 constexpr double bound_rounding = 1 + 1e-9;
 
@@ -21,8 +21,9 @@ double plainness_of(const Recipe& recipe) {
                            recipe.cp > 1,
                            recipe.ep > 1,
                            !recipe.offload.empty()};
-  return std::pow(1 - least_gain_a_setting, static_cast<double>(std::ranges::count(used, true)) +
-                                                std::log2(recipe.batch_size.value_or(1)));
+  return std::pow(1 - least_gain_a_setting,
+                  static_cast<double>(std::ranges::count(used, true)) +
+                      std::log2(1.0 * recipe.batch_size.value_or(1) * recipe.accumulation));
 }
 
 // How much it asks of the host, the least first: by what it offloads, and then by whether every

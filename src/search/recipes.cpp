@@ -69,7 +69,8 @@ std::vector<Recipe> with_each_batch(const ModelDescription& model, const Recipe&
 }
 
 // Those that no mainstream trainer combines are left out, unless the user asked for both.
-bool is_usual(const ModelDescription& model, const Recipe& recipe, const Recipe& own) {
+bool is_usual(const ModelDescription& model, const Recipe& recipe, const Recipe& own,
+              bool may_accumulate) {
   const bool resharded = recipe.sharding != own.sharding;
   const bool split = replica_gpus(recipe) * recipe.ep > replica_gpus(own) * own.ep;
   if (recipe.pp > 1 && recipe.sharding > Sharding::zero1 && (resharded || recipe.pp != own.pp)) {
@@ -77,6 +78,11 @@ bool is_usual(const ModelDescription& model, const Recipe& recipe, const Recipe&
   }
   if (resharded && (split || replica_gpus(own) > 1) &&
       (recipe.sharding == Sharding::zero2 || recipe.sharding == Sharding::hsdp)) {
+    return false;
+  }
+  // A pipeline is filled in any case, and FSDP exchanges as much however it accumulates.
+  if (may_accumulate && recipe.accumulation > 1 &&
+      (recipe.pp > 1 || (recipe.sharding == Sharding::fsdp && recipe.offload.empty()))) {
     return false;
   }
   const bool is_zero = recipe.sharding == Sharding::zero1 || recipe.sharding == Sharding::zero2;
@@ -106,8 +112,10 @@ Freedom freedom_of(const Job& job, const Filters& filters, const Recipe& own) {
     return !job.profile.stated.contains(key) && field.get(own) == field.get({}) &&
            field.get(job.training.recipe) == field.get({});
   };
+  // A job that was measured has its settings already, whether or not they were given.
+  const bool is_unwritten = model.from_config && work.anchors.empty();
   const auto is_open = [&](std::string_view key) {
-    return allows(filters, Change::recipe) || (model.from_config && is_unset(key));
+    return allows(filters, Change::recipe) || (is_unwritten && is_unset(key));
   };
   // Batch normalization gives other results on another micro-batch.
   const bool normalizes_batches =
@@ -118,6 +126,8 @@ Freedom freedom_of(const Job& job, const Filters& filters, const Recipe& own) {
                       model.parameters >= least_split_parameters &&
                       own.quantize == Quantization::none && own.offload.empty();
   return {.batch = is_open("batch_size") && !normalizes_batches,
+          .accumulation = language && is_unwritten && own.lora == 0 && is_unset("batch_size") &&
+                          is_unset("accumulation") && !own.global_batch,
           .recompute = is_open("recompute"),
           .sharding = is_open("sharding") && model.parameters >= least_sharded_parameters,
           .compile = language && allows(filters, Change::compile) && !own.compile &&
@@ -139,6 +149,7 @@ std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& 
   // These two are never slower or larger, so nothing is lost by taking them.
   vary(recipes, freedom.compile, &Recipe::compile, {true});
   vary(recipes, freedom.fused_loss, &Recipe::fused_loss, {true});
+  vary(recipes, freedom.accumulation, &Recipe::accumulation, {1, 4, 16});
   vary(recipes, freedom.recompute, &Recipe::recompute,
        {Recompute::none, Recompute::selective, Recompute::full});
   vary(recipes, freedom.sharding, &Recipe::sharding,
@@ -154,7 +165,7 @@ std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& 
        doublings_up_to(std::min(most_cp, model.input_size / least_tokens_a_part)));
   vary(recipes, freedom.ep, &Recipe::ep, doublings_up_to(std::min(most_ep, experts_in(model))));
   std::erase_if(recipes, [&](const Recipe& recipe) {
-    return !is_usual(model, recipe, own) || why_unsuited(model, recipe);
+    return !is_usual(model, recipe, own, freedom.accumulation) || why_unsuited(model, recipe);
   });
   return recipes;
 }

@@ -8,9 +8,18 @@ namespace advisor {
 
 namespace {
 
+// The usual trainers pack neither pairs, nor images, nor an encoder's input.
+bool can_be_packed(const ModelDescription& model, const Recipe& recipe) {
+  return recipe.objective == TrainingGoal::sft &&
+         std::ranges::none_of(model.operators, [](const Operator& op) {
+           return op.kind == OperatorKind::attention && !op.causal;
+         });
+}
+
 // Whether the change could gain anything, and is known to.
 bool is_worth_trying(const ModelDescription& model, const Recipe& from, const Recipe& to) {
-  return !why_unsuited(model, to) && (to.packing == from.packing || model.lengths) &&
+  return !why_unsuited(model, to) &&
+         (to.packing == from.packing || (model.lengths && can_be_packed(model, from))) &&
          (to.half_weights == from.half_weights || !runs_in_half(from)) &&
          (!formats_of(to.precision).fp8_layers || is_language_model(model));
 }

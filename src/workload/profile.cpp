@@ -22,10 +22,28 @@ bool implies_dpo(const Profile& profile) {
   return text != nullptr && text->paired && !profile.stated.contains("objective");
 }
 
+// With the tokens of each sample's images.
+Lengths whole_lengths(const Profile& profile, const TextSummary& text) {
+  const double images = profile.model ? profile.model->image_tokens : 0;
+  Lengths lengths = text.lengths;
+  for (double& part : lengths.parts) {
+    part += images;
+  }
+  lengths.longest += images;
+  return lengths;
+}
+
+// Packed documents run on into the next row. Without a model or a stated size, nothing says where
+// text would be cut.
+double cut_length(const Profile& profile, const TextSummary& text) {
+  const bool runs_on = profile.recipe.packing && text.layout == "text";
+  return !runs_on && (profile.model || profile.input_size) ? input_size_of(profile) : HUGE_VAL;
+}
+
 void add_text_warnings(const Profile& profile, const TextSummary& text,
                        std::vector<Finding>& warnings) {
   constexpr double notable_loss = 0.01;
-  if (const TruncationLoss loss = loss_at(text.lengths, cut_length(profile));
+  if (const TruncationLoss loss = loss_at(whole_lengths(profile, text), cut_length(profile, text));
       loss.tokens > notable_loss) {
     warnings.push_back({"text-truncated",
                         {{"input_size", input_size_of(profile)},
@@ -194,16 +212,17 @@ double units_per_sample(const Profile& profile) {
   return profile.unit == "tokens" && is_text ? tokens_per_sample(profile) : 1;
 }
 
-double cut_length(const Profile& profile) {
+std::optional<Lengths> lengths_of(const Profile& profile) {
   const TextSummary* text = text_of(profile);
-  const bool runs_on = profile.recipe.packing && text != nullptr && text->layout == "text";
-  return !runs_on && (profile.model || profile.input_size) ? input_size_of(profile) : HUGE_VAL;
+  return text != nullptr
+             ? std::optional(truncated(whole_lengths(profile, *text), cut_length(profile, *text)))
+             : std::nullopt;
 }
 
 double tokens_per_sample(const Profile& profile) {
-  const TextSummary* text = text_of(profile);
-  return text != nullptr ? mean_length(truncated(text->lengths, cut_length(profile)))
-                         : input_size_of(profile);
+  const auto lengths = lengths_of(profile);
+  const int sequences = profile.recipe.objective == TrainingGoal::dpo ? 2 : 1;
+  return sequences * (lengths ? mean_length(*lengths) : input_size_of(profile));
 }
 
 int input_size_of(const Profile& profile) {

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -156,6 +157,7 @@ def test_gemma_2_runs_plain_attention_unless_told_otherwise(tmp_path):
     [
         ("--objective GRPO", 2, "GRPO is reinforcement learning"),
         ("--quantize nf4", 2, "Add --lora"),
+        ("--lora-targets q,v", 2, "describe adapters"),
         ("--lora 8 --lora-targets q,bias", 2, "unknown --lora-targets 'bias'"),
         ("--tp 3 --gpus 3", 2, "32 attention heads"),
         ("--ep 2 --gpus 2", 2, "this model is dense"),
@@ -199,3 +201,70 @@ def test_gpus_wait_for_the_one_with_the_longest_batch(chats):
         return eight / one / 8
 
     assert scaling() < 0.95 * scaling("--pad-to-length")
+
+
+def test_a_measured_job_keeps_its_recipe_and_an_impossible_one_is_named():
+    job = ("recommend", *SMALL, "--samples", "10k", "--gpu-rate", "a100-sxm4-80gb=2")
+    plan = run_json(*job)
+    assert plan["recommendation"]["chosen"] == []
+    assert "measured-run-too-large" in [finding["code"] for finding in plan["findings"]]
+
+
+def test_calibrating_a_sharded_job_at_its_predicted_rate_changes_nothing(tmp_path):
+    job = (
+        *SMALL,
+        "--sharding",
+        "fsdp",
+        "--recompute",
+        "full",
+        "--batch-size",
+        "1",
+        "--accumulation",
+        "8",
+    )
+    machine = ("--instance", "p4d.24xlarge")
+    rate = run_json("predict", *job, *machine)["samples_per_s"]["mid"]
+    done = run(
+        "calibrate",
+        *job,
+        *machine,
+        "--observed",
+        0.9 * rate,
+        "--stage",
+        "gpu",
+        "-o",
+        tmp_path / "p.json",
+    )
+    assert float(
+        re.search(r"at ([\d.]+) times", " ".join((done.stdout + done.stderr).split()))[1]
+    ) == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_stated_accumulation_is_kept_under_a_pipeline():
+    job = ("predict", *SMALL, "--lora", "8", "--batch-size", "1", "--pp", "4", *A100, "--gpus", "4")
+    assert run_json(*job)["global_batch"] == 64
+    assert run_json(*job, "--accumulation", "1")["global_batch"] == 1
+
+
+def test_a_job_that_needs_more_nodes_is_told_so():
+    job = ("recommend", *LARGE, "--samples", "10k", "--instance", "p4d.24xlarge")
+    nodes = re.search(
+        r"--max-nodes (\d+)", run_json(*job, "--max-nodes", "1", code=3)["infeasible"]["reason"]
+    )[1]
+    assert run_json(*job, "--max-nodes", nodes)["recommendation"]["nodes"] == int(nodes)
+
+
+def test_the_tokens_of_images_and_of_both_answers_are_counted(tmp_path):
+    def tokens(model, row):
+        (tmp_path / "config.json").write_text(json.dumps({"model_type": model}))
+        (tmp_path / "rows.jsonl").write_text(json.dumps(row) + "\n")
+        job = ("--model", tmp_path, "--data", tmp_path / "rows.jsonl", "--unit", "tokens")
+        return run_json("predict", *job, "--lora", "8", "--batch-size", "1", *A100)["workload"][
+            "samples"
+        ]
+
+    turns = [{"role": "user", "content": "What is it?"}, {"role": "assistant", "content": "A cat."}]
+    with_image = tokens("llava", {"messages": turns, "images": ["cat.jpg"]})
+    assert with_image - tokens("llava", {"messages": turns}) == 576
+    pair = tokens("llama", {"chosen": turns, "rejected": turns})
+    assert pair == pytest.approx(2 * tokens("llama", {"messages": turns}), abs=1)

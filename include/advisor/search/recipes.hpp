@@ -10,6 +10,7 @@ namespace advisor {
 
 struct Freedom {
   bool batch = false;
+  bool accumulation = false; // and with it the global batch, which nobody has set
   bool recompute = false;
   bool sharding = false;
   bool compile = false;

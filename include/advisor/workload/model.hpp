@@ -93,6 +93,7 @@ struct ModelDescription {
   bool from_config = false;      // and so no code of the user's has fixed how it is trained
   int heads = 0;                 // of attention; these two are zero where they are not known
   int key_value_heads = 0;
+  int image_tokens = 0;               // that the images of one sample fill
   bool needs_plain_attention = false; // PyTorch's fused kernel cannot compute its attention
   double parameters = 0;
   double position_parameters = 0; // those of them that grow with the input size

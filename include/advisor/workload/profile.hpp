@@ -96,8 +96,8 @@ double units_per_sample(const Profile& profile);
 // In one of a text model's samples: the input size, or the mean of the text once it is cut there.
 double tokens_per_sample(const Profile& profile);
 
-// Where its samples of text are cut. Packed documents run on into the next row, and so are not.
-double cut_length(const Profile& profile);
+// Of its sequences as they are trained on; empty without text data.
+std::optional<Lengths> lengths_of(const Profile& profile);
 
 int input_size_of(const Profile& profile);
 std::optional<std::int64_t> samples_of(const Profile& profile); // in the job's unit

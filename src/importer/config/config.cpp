@@ -95,6 +95,8 @@ void add_image_findings(ModelDescription& model, const Transformer& transformer,
     return;
   }
   const Tower& tower = *transformer.tower;
+  model.image_tokens =
+      static_cast<int>(std::min<std::int64_t>(image_tokens(transformer), max_input_size));
   if (image_tokens(transformer) > model.input_size) {
     const Finding crowded{"images-exceed-sequence",
                           {{"tokens", image_tokens(transformer)}, {"size", model.input_size}},

@@ -44,7 +44,10 @@ GpuAnchor rate_anchor(const Observation& rate, const ModelDescription& model,
                       double units_per_sample, const Catalog& catalog,
                       const Calibration& calibration) {
   const Gpu& gpu = gpu_of(rate, catalog);
-  const Step step = lower(model, made_with(rate).recipe);
+  constexpr int node_gpus = 8; // a sharded job is taken to have divided its updates among as many
+  const Recipe& recipe = made_with(rate).recipe;
+  const Step step =
+      lower(model, recipe, recipe.sharding == Sharding::ddp ? 1 : node_gpus * replica_gpus(recipe));
   const double cpu_speed = usual_host_speed(catalog, gpu);
   const double samples_per_s = std::get<GpuRate>(rate.seen).samples_per_s / units_per_sample;
   return {&gpu,
@@ -138,7 +141,9 @@ std::optional<GpuAnchor> probe_anchor(const Observation& observation, const Mode
 
 Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, double samples_per_s,
                           const GpuCalibration& calibration) {
-  const double estimate_s = step_seconds(on_host(step_time(step, gpu, calibration), cpu_speed));
+  StepTime time = step_time(step, gpu, calibration);
+  time.launch_s += collective_launch_seconds(step, calibration);
+  const double estimate_s = step_seconds(on_host(time, cpu_speed));
   const double ratio =
       step.sequences.samples / replica_gpus(step.recipe) / samples_per_s / estimate_s;
   return {ratio, ratio};

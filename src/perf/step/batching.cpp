@@ -28,7 +28,7 @@ Batching batching_at(const GpuWork& work, const Recipe& recipe, int micro, int g
   if (const auto& global = recipe.global_batch) {
     batching.batch_divides = *global % replicas == 0 && *global / replicas % micro == 0;
     batching.accumulation = batching.batch_divides ? *global / replicas / micro : 1;
-  } else if (recipe.pp > 1 && recipe.accumulation == 1) {
+  } else if (recipe.pp > 1 && recipe.accumulation == 1 && work.fills_pipelines) {
     batching.accumulation =
         std::clamp(work.most_global_batch / replicas / micro, 1, micro_batches_a_stage * recipe.pp);
   }

@@ -119,7 +119,8 @@ Update update_of(const GpuWork& work, const Passes& passes, const Step& step,
   }
   const double count = step.ranks.accumulation;
   StepTime pass = passes.time;
-  pass.launch_s += collective_launch_seconds(step, calibration.gpu);
+  pass.launch_s += collective_launch_seconds(step, calibration.gpu) *
+                   (passes.anchor != nullptr ? passes.anchor->correction.launch : 1);
   pass = on_host(pass, cpu_speed);
   pass.device_s += step.update_bytes * passes.update_s_a_byte / count;
   const double pass_s = step_seconds(pass);

@@ -18,7 +18,8 @@ struct GpuWork {
   std::optional<Recipe> given_with;       // that of the one that came beside the job
   std::vector<Observed> exchange_factors; // by instance type
   double uncosted_share = 0;
-  double memory_z = z_90; // how far up its range GPU memory is tested, in standard deviations
+  double memory_z = z_90;      // how far up its range GPU memory is tested, in standard deviations
+  bool fills_pipelines = true; // false where the accumulation is stated
   int most_global_batch = max_batch; // up to which a pipeline is filled, where none is stated
 };
 

@@ -29,7 +29,7 @@
  "has a global batch of {batch:number}, above the limit of {most:number}; lower --batch-size or "
  "raise --max-global-batch"},
 {"cannot-run-job", "cannot run the job: {why}"},
-{"nearest-misses", "the nearest, {nodes} x {instance}, {why}"},
+{"nearest-misses", "the nearest, {nodes} x {instance}, {why}{enough_nodes:?; with --max-nodes {enough_nodes}, the job meets its target unchanged}"},
 {"lost",
  "runs {rate:number} {unit}/s against {winners_rate:number}, limited by its {stage} "
  "stage{hours:?, and takes {hours:hours}}{usd:?: its bill is {usd:usd}, {more_usd:usd} more}"},
@@ -59,7 +59,7 @@
 {"settle-by-loader", "time your own loader with --loader FILE.py:FUNC"},
 {"settle-by-runs",
  "run the job for a few minutes on {nodes} x {instance} and on {other_nodes} x {other}"},
-{"settle-by-rates", "time a few steps on {gpus:and on}, and give --gpu-rate"},
+{"settle-by-rates", "time a few steps on {gpus:and on}, and give --gpu-rate{chosen:? with the recipe that you timed}"},
 {"sweep-needs-storage",
  "--sweep storage needs a catalog machine and data. Give --instance, and --data or --dataset."},
 {"sweep-needs-input",

@@ -41,6 +41,7 @@
  "{fits_on_cpu:?it would fit with --placement cpu|{changes:?one sample would fit with "
  "{changes:flags}{beside:? {beside:flags}}|not even one sample fits}}}"},
 {"memory-tight", "GPU memory is tight, at up to {needed_gib:number} of {gib:number} GiB. Try a few steps on the longest samples first, and if they run out, halve the micro-batch or recompute more."},
+{"measured-run-too-large", "as it is described, the run that --gpu-rate timed needs {needed_gib:number} GiB, which {gpu} does not have. Give the flags that it ran with, or --measured-with."},
 {"no-fp8", "{gpu} has no fp8; use --precision bf16, or an Ada, Hopper or Blackwell GPU"},
 {"no-tensor-cores", "{gpu} is too old for compiled or fused kernels and for int8; use a newer GPU"},
 {"gpus-do-not-divide", "{gpus:#GPU} cannot be divided into replicas of {replica} (--tp x --pp x --cp){ep:? in groups of {ep} (--ep)}; change those, or the number of GPUs"},

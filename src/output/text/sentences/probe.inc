@@ -150,6 +150,5 @@
  "{tokenizer} has no chat template}, so the turns were joined by line breaks. A template adds "
  "about five tokens a turn; --tokenizer can name the one that you train with."},
 {"media-not-counted",
- "some rows refer to images, sound or video, whose tokens are not counted. Time and memory will "
- "be higher by their share."},
+ "some rows refer to images, sound or video, which are not read. Only the images that --images stands for are counted."},
 {"tokens-of-another-model", "the profile's tokens were counted with {tokenizer}, for another model. Give --data again to count them for this one."},
