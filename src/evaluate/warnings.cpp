@@ -132,11 +132,8 @@ std::vector<Finding> gpu_warnings(const GpuWork& work, const MemoryCalibration& 
                         {{"batch", batch}, {"most", model.max_global_batch}, {"model", model.name}},
                         "global-batch"});
   }
-  // The search picks the fastest recipe that fits, which is often one that only just does.
-  constexpr double tight_share = 0.9;
-  if (const double share = device.needed_gib / device.gpu->memory_gib;
-      is_language_model(model) && share > tight_share && share <= 1 &&
-      device.basis != Basis::measured) {
+  if (is_language_model(model) && nearly_fills(*device.gpu, device.needed_gib) &&
+      device.needed_gib <= device.gpu->memory_gib && device.basis != Basis::measured) {
     warnings.push_back({"memory-tight",
                         {{"needed_gib", device.needed_gib}, {"gib", device.gpu->memory_gib}},
                         "batch-size"});

@@ -11,6 +11,8 @@ namespace {
 
 // Each technique, and each doubling of a replica's batch, must gain this much to be worth setting.
 constexpr double least_gain_a_setting = 0.003;
+// A recipe that nearly fills the GPU may fail at launch, and so must gain much more.
+constexpr double least_gain_when_nearly_full = 0.1;
 constexpr double bound_rounding = 1 + 1e-9;
 
 double plainness_of(const Recipe& recipe) {
@@ -179,6 +181,12 @@ std::vector<std::size_t> RecipeChooser::fastest(const Gpu& gpu, const Machines& 
   const std::vector<Passes>& all_passes = passes_of_options(gpu);
   const std::vector<Fit>& fits = fits_of_options(machines.links);
   const double gpus = machines.links.gpus_per_node * machines.links.nodes;
+  const auto appeal = [&](const Fit& fit) {
+    const bool has_run = all_passes[fit.option].has_run;
+    const bool is_risky = !has_run && is_language_model(work_.model) &&
+                          nearly_fills(gpu, needed_gib(fit.memory, has_run));
+    return options_[fit.option].plainness / (is_risky ? 1 + least_gain_when_nearly_full : 1);
+  };
   std::vector<std::pair<double, std::size_t>> by_bound;
   std::pair<double, std::size_t> smallest{unlimited, 0};
   for (std::size_t i = 0; i < fits.size(); ++i) {
@@ -186,9 +194,8 @@ std::vector<std::size_t> RecipeChooser::fastest(const Gpu& gpu, const Machines& 
       const double needed = needed_gib(fits[i].memory, passes.has_run);
       smallest = std::min(smallest, {needed, i});
       if (needed <= gpu.memory_gib) {
-        by_bound.emplace_back(gpus * most_per_gpu_s(work_, passes) *
-                                  options_[fits[i].option].plainness * bound_rounding,
-                              i);
+        by_bound.emplace_back(
+            gpus * most_per_gpu_s(work_, passes) * appeal(fits[i]) * bound_rounding, i);
       }
     }
   }
@@ -203,8 +210,8 @@ std::vector<std::size_t> RecipeChooser::fastest(const Gpu& gpu, const Machines& 
     if (exhaustive || bound >= best.at(option.burden).first) {
       step = option.steps.condensed;
       add_state(step, ranks_of(step.recipe, fits[i].batching, machines.links.gpus_per_node));
-      const double score = option.plainness * combined_per_s(work_, all_passes[fits[i].option],
-                                                             step, machines, *job_.calibration);
+      const double score = appeal(fits[i]) * combined_per_s(work_, all_passes[fits[i].option], step,
+                                                            machines, *job_.calibration);
       for (std::size_t burden = option.burden; burden < burdens; ++burden) {
         best.at(burden) = std::max(best.at(burden), {score, i});
       }

@@ -268,3 +268,15 @@ def test_the_tokens_of_images_and_of_both_answers_are_counted(tmp_path):
     assert with_image - tokens("llava", {"messages": turns}) == 576
     pair = tokens("llama", {"chosen": turns, "rejected": turns})
     assert pair == pytest.approx(2 * tokens("llama", {"messages": turns}), abs=1)
+
+
+def test_a_small_gain_is_not_worth_nearly_filling_the_gpu():
+    job = (*SMALL, "--lora", 16, "--samples", "1M", "--instance", "g6e.xlarge")
+    plan = run_json("recommend", *job, "--max-nodes", 1)
+    best = plan["recommendation"]
+    doubled = ("--batch-size", 2 * best["recipe"]["batch_size"], "--recompute", "none")
+    fuller = run_json("predict", *job, *doubled)
+    assert fuller["recommendation"]["fits"]
+    assert 1.01 < best["hours"]["mid"] / fuller["recommendation"]["hours"]["mid"] < 1.1
+    assert "memory-tight" in [finding["code"] for finding in fuller["findings"]]
+    assert "memory-tight" not in [finding["code"] for finding in plan["findings"]]

@@ -111,7 +111,9 @@ TEST_CASE("no recipe that could be chosen does clearly better when it is stated"
         if (!stated.misfit && could_be_chosen) {
           ++compared;
           REQUIRE(plan.recommendation);
-          CHECK(bill_of(must(plan.recommendation)) < 1.025 * bill_of(stated));
+          const Gpu& gpu = *find_gpu(paper.catalog, instance.gpu);
+          const bool is_risky = nearly_fills(gpu, must(stated.gpu_memory_gib));
+          CHECK(bill_of(must(plan.recommendation)) < (is_risky ? 1.13 : 1.025) * bill_of(stated));
         }
       }
     }

@@ -204,16 +204,17 @@ Json fit_language(const std::filesystem::path& table, Inputs& inputs, Folds& fol
 void print_language_runs(const std::filesystem::path& table, const Inputs& inputs, Folds& folds) {
   const std::vector<LanguageRun> runs = read_language_runs(table, inputs.catalog);
   const WithoutFamily held_out(pointers_to(runs), inputs.calibration, folds);
-  fmt::print("id,our_low,our_high,our_fits");
+  fmt::print("id,our_low,our_high,our_fits,our_nearly_full");
   for (const char* whose : {"our", "shipped"}) {
     fmt::print(",{0}_tokens_per_gpu_s,{0}_allocated_gib,{0}_reserved_gib,{0}_device_gib", whose);
   }
   for (const LanguageRun& run : runs) {
     const DeviceEstimate ours = estimate_of(run, held_out.of(run));
     const double rate = tokens_per_gpu_s(run, ours);
-    fmt::print("\n{},{},{},{}", run.id, rate * factor_at(ours.spread, -z_90),
+    fmt::print("\n{},{},{},{},{}", run.id, rate * factor_at(ours.spread, -z_90),
                rate * factor_at(ours.spread, z_90),
-               can_run(run.gpu, run.steps.whole.recipe) && ours.needed_gib <= run.gpu.memory_gib);
+               can_run(run.gpu, run.steps.whole.recipe) && ours.needed_gib <= run.gpu.memory_gib,
+               nearly_fills(run.gpu, ours.needed_gib));
     for (const Calibration* calibration : {&held_out.of(run), &inputs.calibration}) {
       const DeviceEstimate device = estimate_of(run, *calibration);
       fmt::print(",{},{},{},{}", tokens_per_gpu_s(run, device), device.allocated_gib,

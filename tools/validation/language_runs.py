@@ -123,6 +123,17 @@ def score(rows: list[Row]) -> list[Cells]:
         share_row("The same, each run weighing the same", pooled(accepted)),
         share_row("Runs that ran out of memory and are refused", refused),
         share_row("The same failures, each weighing the same", pooled(refused)),
+        share_row(
+            "Failures that are refused or warned of",
+            each(failed, lambda row: row["our_nearly_full"] == "true"),
+        ),
+        share_row(
+            "Accepted runs that ran and are warned of",
+            each(
+                (row for row in ran if row["our_fits"] == "true"),
+                lambda row: row["our_nearly_full"] == "true",
+            ),
+        ),
         share_row("Series where our layout is within 10% of the best", layouts),
         share_row("The same, each series weighing the same", pooled(layouts)),
         error_row("Not held out: the shipped language speed", ratios(rows, rate, "shipped")),

@@ -153,7 +153,8 @@ def ask_preflight(run: Record) -> Record | None:
     if not model.resolved:
         raise RuntimeError(model.reason)
     precision = vram.PrecisionMode.AMP
-    if run["precision"] == "bf16-true":
+    # It has one format for all weights, so a base in bf16 counts, whatever the adapters are in.
+    if run["published"]["precision"] == "bf16":
         precision = vram.PrecisionMode.PURE_BF16
     elif run["source"] == "xtuner" or "DeepSpeed" in run["published"]["notes"]:
         precision = vram.PrecisionMode.FP16_MASTER

@@ -43,6 +43,11 @@ struct GpuBound {
 };
 GpuBound bound_of(const GpuWork& work, const Passes& passes, const MemoryCalibration& calibration);
 
+// Published language runs that we accept and that ran out of memory are mostly this close to it.
+inline bool nearly_fills(const Gpu& gpu, double needed_gib) {
+  return needed_gib > 0.9 * gpu.memory_gib;
+}
+
 // What must fit: the peak at the high end of its range, without the allocator's cache, which is
 // given up on demand.
 inline double needed_gib(const GpuMemory& memory, bool has_run) {
