@@ -276,7 +276,7 @@ def test_a_small_gain_is_not_worth_nearly_filling_the_gpu():
     best = plan["recommendation"]
     doubled = ("--batch-size", 2 * best["recipe"]["batch_size"], "--recompute", "none")
     fuller = run_json("predict", *job, *doubled)
-    assert fuller["recommendation"]["fits"]
-    assert 1.01 < best["hours"]["mid"] / fuller["recommendation"]["hours"]["mid"] < 1.1
+    assert fuller["fits"]
+    assert 1.01 < best["hours"]["mid"] / fuller["hours"]["mid"] < 1.1
     assert "memory-tight" in [finding["code"] for finding in fuller["findings"]]
     assert "memory-tight" not in [finding["code"] for finding in plan["findings"]]

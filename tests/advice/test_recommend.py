@@ -253,8 +253,9 @@ def test_todays_storage_is_billed_and_dear_reads_are_pointed_out():
 def test_checkpointing_is_suggested_where_it_makes_room():
     job = ("--model", "llama_7b", "--lora", 16, "--input-size", 2048, "--samples", "50k")
     plan = run_json("recommend", *job, "--gpu", "l4", code=3)
-    assert [s["change"] for s in plan["suggestions"]] == ["checkpointing", "fsdp"]
-    assert plan["suggestions"][0]["candidate"]["fits"]
+    found = {each["change"]: each["candidate"] for each in plan["suggestions"]}
+    assert found["checkpointing"]["fits"]
+    assert found["checkpointing"]["cost_usd"]["mid"] < found["fsdp"]["cost_usd"]["mid"]
 
 
 def test_sharding_is_suggested_for_a_model_that_no_one_gpu_holds():

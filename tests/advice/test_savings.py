@@ -63,7 +63,8 @@ def test_a_rate_is_not_read_again_as_that_of_the_changed_job():
     for saving in plan["suggestions"]:
         gpu = next(each for each in saving["candidate"]["stages"] if each["name"] == "gpu")
         assert gpu["basis"] == "scaled"
-        assert "--measured-with" in saving["flags"]
+        # What is only allowed leaves the job, and so the meaning of its rate, as it was.
+        assert saving["flags"][::2] == ["--allow"] or "--measured-with" in saving["flags"]
     assert "checkpointing" not in [each["change"] for each in plan["suggestions"]]
 
 

@@ -274,8 +274,13 @@ def test_training_flags_decide_what_fits():
     assert 1.2 < slowdown < 4 / 3
     adapted = llama("--lora", 16, "--activation-checkpointing", gpu="a10g")
     assert 12.55 < adapted["gpu_memory_gib"] < 19  # the first is its weights alone, in 16 bits
-    adam, sgd = (llama("--optimizer", name, code=3)["gpu_memory_gib"] for name in ("adamw", "sgd"))
-    assert adam - sgd == pytest.approx(4 * 6.738e9 / 2**30, rel=0.001)
+    adam, fused, sgd = (
+        llama("--optimizer", name, code=3)["gpu_allocated_gib"]
+        for name in ("adamw", "adamw-fused", "sgd")
+    )
+    one_copy = 4 * 6.738e9 / 2**30
+    assert fused - sgd == pytest.approx(one_copy, rel=0.001)
+    assert 0.5 * one_copy < adam - fused <= one_copy  # the update's temporary copy sets the peak
 
 
 def test_a_text_job_needs_no_images():
