@@ -25,6 +25,10 @@ NEMO_RANK = 32
 # Real runs, but not what a sound set-up gives.
 UNSOUND = {"tp-across-nodes", "power-limited"}
 LEAST_MFU = 0.05
+# In a run's notes, these tell its software from that of the source's other runs.
+VARIANTS = (
+    r"container [\d.]+|async TP|\w+wise|MXFP8|Triton|stock|inside backward|head also|autocast on"
+)
 
 
 def sharding(row: Row) -> str:
@@ -103,23 +107,8 @@ def peaks(row: Row) -> Record:
 def series(row: Row) -> str:
     """Runs of one job on the same machines and software, which differ only in their layout."""
     same = "source config method precision compile fused_loss offload seq_len global_batch gpu gpus"
-    variant = re.findall(
-        r"container [\d.]+|async TP|\w+wise|MXFP8|Triton|stock|inside backward|head also|autocast on",
-        row["notes"],
-    )
-    return " ".join(
-        [
-            *(
-                row[key]
-                for key in (
-                    *same.split(),
-                    "optimizer",
-                    "flags" if row["source"] == "fms-accel" else "year",
-                )
-            ),
-            *variant,
-        ]
-    )
+    keys = (*same.split(), "optimizer", "flags" if row["source"] == "fms-accel" else "year")
+    return " ".join([*(row[key] for key in keys), *re.findall(VARIANTS, row["notes"])])
 
 
 def language_runs(rows: list[Row]) -> Iterator[Record]:
