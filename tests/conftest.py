@@ -62,6 +62,15 @@ def run(*args, code=0, **options):
     return done
 
 
+def as_flags(recipe):
+    for key, value in recipe.items():
+        flag = key.replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        elif value is not None:
+            yield f"--{flag}={value}"
+
+
 def run_json(*args, **options):
     flags = () if args[0] == "profile" else ("--format", "json")
     return json.loads(run(*args, *flags, **options).stdout)

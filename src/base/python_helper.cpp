@@ -4,9 +4,27 @@
 #include "advisor/base/error.hpp"
 #include "advisor/base/locations.hpp"
 
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace advisor {
+
+MemoryFile::MemoryFile(std::string_view content) : file_(::memfd_create("advisor", MFD_CLOEXEC)) {
+  while (!content.empty()) {
+    const ssize_t written = ::write(file_.get(), content.data(), content.size());
+    if (written <= 0) {
+      throw Failure({"text-not-passed", {{"cause", last_system_error()}}});
+    }
+    content.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+std::string MemoryFile::path() const {
+  return fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
+}
 
 std::vector<std::string> helper_command(const std::string& python, std::string_view script,
                                         const std::vector<std::string>& arguments) {

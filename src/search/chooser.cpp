@@ -182,9 +182,9 @@ std::vector<std::size_t> RecipeChooser::fastest(const Gpu& gpu, const Machines& 
   const std::vector<Fit>& fits = fits_of_options(machines.links);
   const double gpus = machines.links.gpus_per_node * machines.links.nodes;
   const auto appeal = [&](const Fit& fit) {
-    const bool has_run = all_passes[fit.option].has_run;
-    const bool is_risky = !has_run && is_language_model(work_.model) &&
-                          nearly_fills(gpu, needed_gib(fit.memory, has_run));
+    const Passes& passes = all_passes[fit.option];
+    const bool is_risky = !passes.has_run && passes.step->is_language &&
+                          nearly_fills(gpu, needed_gib(fit.memory, passes.has_run));
     return options_[fit.option].plainness / (is_risky ? 1 + least_gain_when_nearly_full : 1);
   };
   std::vector<std::pair<double, std::size_t>> by_bound;

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from conftest import ROOT, run, run_json
+from conftest import ROOT, as_flags, run, run_json
 
 SMALL = ("--model", ROOT / "examples/llama-7b", "--precision", "bf16")
 LARGE = ("--model", ROOT / "examples/llama-70b/config.json")
@@ -14,15 +14,6 @@ PRETRAINING = (*LARGE, "--unit", "tokens", "--samples", "100B")
 A100 = ("--gpu", "a100-sxm4-80gb")
 
 pytestmark = pytest.mark.usefixtures("two_clouds")
-
-
-def flags_of(recipe):
-    for key, value in recipe.items():
-        flag = key.replace("_", "-")
-        if isinstance(value, bool):
-            yield f"--{flag}" if value else f"--no-{flag}"
-        elif value is not None:
-            yield f"--{flag}={value}"
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +41,7 @@ def test_a_large_model_gets_a_recipe_that_predict_repeats(tmp_path):
     assert f"sharding={recipe['sharding']}" in best["chosen"]
 
     machine = ("--instance", best["instance"], "--nodes", best["nodes"])
-    again = run_json("predict", *PRETRAINING, *machine, *flags_of(recipe))
+    again = run_json("predict", *PRETRAINING, *machine, *as_flags(recipe))
     assert (again["recipe"], again["cost_usd"]) == (recipe, best["cost_usd"])
     exported = run("export", path, "--to", "env")
     assert f"export ADVISOR_TP={recipe['tp']}\n" in exported.stdout

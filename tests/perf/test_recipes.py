@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from conftest import run, run_json, stage
+from conftest import as_flags, run, run_json, stage
 
 pytestmark = pytest.mark.usefixtures("two_clouds")
 
@@ -52,15 +52,6 @@ def test_the_older_spelling_is_full_recomputation():
     job = ("--model", "gpt2")
     assert predicted(*job, "--activation-checkpointing") == predicted(*job, "--recompute", "full")
     assert "selective" in run("predict", *job, "--gpu", "t4", "--recompute", "some", code=2).stderr
-
-
-def as_flags(recipe):
-    for key, value in recipe.items():
-        flag = key.replace("_", "-")
-        if isinstance(value, bool):
-            yield f"--{flag}" if value else f"--no-{flag}"
-        elif value is not None:
-            yield f"--{flag}={value}"
 
 
 def test_a_candidates_recipe_repeats_it():

@@ -29,8 +29,7 @@ double log_room(const Peak& peak, const MemoryCalibration& calibration) {
 }
 
 bool is_accepted(const Peak& peak, const MemoryCalibration& calibration) {
-  const GpuMemory memory = gpu_memory(peak.step, calibration);
-  return memory.needed + memory.margin <= peak.gpu->memory_gib;
+  return needed_gib(gpu_memory(peak.step, calibration), false) <= peak.gpu->memory_gib;
 }
 
 double log_error(const Peak& peak, const MemoryCalibration& calibration) {

@@ -13,10 +13,6 @@ std::optional<double> figure(const CsvRow& row, std::string_view column) {
   return decimal_number(cell(row, column));
 }
 
-int count(const CsvRow& row, std::string_view column) {
-  return std::stoi(std::string(cell(row, column)));
-}
-
 Gpu gpu_in(const CsvRow& row, const Catalog& catalog) {
   const Gpu* listed = find_gpu(catalog, std::string(cell(row, "gpu")));
   if (listed == nullptr) {
@@ -33,7 +29,7 @@ Gpu gpu_in(const CsvRow& row, const Catalog& catalog) {
 Instance host_in(const CsvRow& row, const Gpu& gpu, const Catalog& catalog) {
   return {.vcpus = most_vcpus,
           .cpu = {.speed = usual_host_speed(catalog, gpu)},
-          .gpus = 1.0 * count(row, "gpus") / count(row, "nodes"),
+          .gpus = 1.0 * integer(row, "gpus") / integer(row, "nodes"),
           .nvlink = has_nvlink_board(gpu),
           .host_to_gpu_gb_s = 12.0 * std::pow(2, gpu.pcie_generation - 3),
           .rdma_gbps = figure(row, "network_gbps")};
@@ -49,7 +45,7 @@ std::vector<LanguageRun> read_language_runs(const std::filesystem::path& folder,
     if (cell(row, "kind") != "language") {
       continue;
     }
-    const int tokens = count(row, "input_size");
+    const int tokens = integer(row, "input_size");
     const auto [model, is_new] = models.try_emplace({std::string(cell(row, "model")), tokens});
     if (is_new) {
       model->second =
@@ -60,7 +56,7 @@ std::vector<LanguageRun> read_language_runs(const std::filesystem::path& folder,
                     .family = std::string(cell(row, "family")),
                     .work = {.model = model->second, .units_per_sample = 1.0 * tokens},
                     .gpu = gpu_in(row, catalog),
-                    .nodes = count(row, "nodes"),
+                    .nodes = integer(row, "nodes"),
                     .share_of_peak = figure(row, "mfu").value_or(0),
                     .tokens_per_gpu_s = figure(row, "tokens_per_gpu_s"),
                     .allocated_gib = figure(row, "allocated_gib"),
@@ -69,7 +65,7 @@ std::vector<LanguageRun> read_language_runs(const std::filesystem::path& folder,
                     .labelled = cell(row, "labelled") == "true"};
     const Recipe recipe = recipe_in(row);
     run.steps = lowered(run.work, recipe);
-    run.batching = batching_at(run.work, recipe, count(row, "batch_size"), count(row, "gpus"));
+    run.batching = batching_at(run.work, recipe, integer(row, "batch_size"), integer(row, "gpus"));
     run.host = host_in(row, run.gpu, catalog);
     if (const std::string_view failed = cell(row, "out_of_memory"); !failed.empty()) {
       run.ran = failed == "false";

@@ -9,8 +9,6 @@ std::string text(const CsvRow& row, std::string_view column) {
 
 double number(const CsvRow& row, const std::string& column) { return std::stod(text(row, column)); }
 
-int integer(const CsvRow& row, const std::string& column) { return std::stoi(text(row, column)); }
-
 Published run_in(const CsvRow& row, const ModelDescription& model, const Catalog& catalog) {
   Published run{.observation = {.machine = text(row, "gpu"),
                                 .circumstances = Circumstances{.input_size = model.input_size,
@@ -48,6 +46,8 @@ void add_transfer(const CsvRow& row, const Catalog& catalog, std::vector<Transfe
 }
 
 } // namespace
+
+int integer(const CsvRow& row, const std::string& column) { return std::stoi(text(row, column)); }
 
 Recipe recipe_in(const CsvRow& row) {
   Recipe recipe;

@@ -47,6 +47,7 @@ struct Transfer {
   double seconds = 0;
 };
 
+int integer(const CsvRow& row, const std::string& column);
 Recipe recipe_in(const CsvRow& row);
 
 // Those on a GPU that the catalog lacks are left out. It points into the catalog.

@@ -9,6 +9,16 @@ namespace advisor {
 // A helper's exit code where the fault is in what the user named.
 inline constexpr int helper_bad_usage = 64;
 
+// Hands text to a helper. It has no name on any disk, so the user's text is never left behind.
+class MemoryFile {
+public:
+  explicit MemoryFile(std::string_view content);
+  [[nodiscard]] std::string path() const;
+
+private:
+  Descriptor file_;
+};
+
 std::vector<std::string> helper_command(const std::string& python, std::string_view script,
                                         const std::vector<std::string>& arguments);
 

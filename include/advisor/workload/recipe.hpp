@@ -211,6 +211,10 @@ constexpr bool divides_state(const Recipe& recipe) {
   return recipe.sharding != Sharding::ddp || recipe.tp * recipe.pp > 1;
 }
 
+constexpr bool updates_on_host(const Recipe& recipe) {
+  return recipe.offload.meets({Offloaded::optimizer, Offloaded::parameters});
+}
+
 // Whether the chains of small operators between the products each run as one kernel.
 constexpr bool fuses_kernels(const Recipe& recipe) {
   return recipe.compile || recipe.software == Software::liger ||
@@ -225,8 +229,7 @@ constexpr bool runs_in_half(const Recipe& recipe) {
          (bytes_of(formats_of(recipe.precision).weights) == 2 || recipe.half_weights ||
           (recipe.lora > 0 && recipe.quantize == Quantization::none) || recipe.fp32_gradients ||
           recipe.sharding != Sharding::ddp || recipe.software == Software::megatron ||
-          recipe.offload.contains(Offloaded::optimizer) ||
-          recipe.offload.contains(Offloaded::parameters));
+          updates_on_host(recipe));
 }
 
 // Keys that are absent leave `recipe` as it is.

@@ -2,42 +2,11 @@
 
 #include "../routes.hpp"
 #include "advisor/base/clock.hpp"
-#include "advisor/base/files.hpp"
-#include "advisor/base/locations.hpp"
 #include "advisor/base/python_helper.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace advisor {
-namespace {
-
-// A config from the hub is in no file, and may be too long for an argument.
-class ConfigCopy {
-public:
-  explicit ConfigCopy(std::string_view text)
-      : path_(environment("TMPDIR", "/tmp") + "/advisor-config-XXXXXX") {
-    if (!Descriptor(mkstemp(path_.data())).is_open()) {
-      throw Failure({"cannot-write", {{"path", path_}, {"reason", last_system_error()}}});
-    }
-    write_file(path_, text);
-  }
-  ConfigCopy(const ConfigCopy&) = delete;
-  ConfigCopy& operator=(const ConfigCopy&) = delete;
-  ConfigCopy(ConfigCopy&&) = delete;
-  ConfigCopy& operator=(ConfigCopy&&) = delete;
-  ~ConfigCopy() {
-    std::error_code ignored;
-    std::filesystem::remove(path_, ignored);
-  }
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
-private:
-  std::string path_;
-};
-
-} // namespace
 
 ModelDescription import_traced(const std::string& source, const std::string& name,
                                const ImportOptions& options) {
@@ -68,7 +37,7 @@ ModelDescription import_traced(const std::string& source, const std::string& nam
 
 ModelDescription import_traced_config(std::string_view text, const JsonView& config,
                                       const ImportOptions& options) {
-  const ConfigCopy copy(text);
+  const MemoryFile copy(text); // one from the hub is in no file, and too long for an argument
   ModelDescription model;
   try {
     model = import_traced("transformers", copy.path(), options);

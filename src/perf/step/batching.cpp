@@ -63,8 +63,7 @@ double most_needed_gib(const GpuWork& work, Recipe recipe, int micro, Ranks gpus
   recipe.batch_size = micro;
   Step step = lower_passes(work.model, recipe);
   add_state(step, ranks_of(recipe, batching_at(work, recipe, micro, gpus.all), gpus.per_node));
-  const GpuMemory memory = gpu_memory(step, calibration, work.memory_z);
-  return memory.needed + memory.margin;
+  return needed_gib(gpu_memory(step, calibration, work.memory_z), false);
 }
 
 } // namespace advisor

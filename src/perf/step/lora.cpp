@@ -46,7 +46,7 @@ void add_adapters(Step& step, const ModelDescription& model) {
   }
   for (Weights& part : step.weights) {
     const double all = part.trained + part.frozen;
-    part = {.frozen = all, .frozen_bytes = all * (runs_in_half(recipe) ? 2 : 4)};
+    part = {.frozen = all, .frozen_bytes = all * frozen_width(recipe)};
   }
   const bool named = std::ranges::any_of(
       model.operators, [](const Operator& op) { return !op.projections.empty(); });

@@ -83,7 +83,7 @@ void count_weights(Step& step, const ModelDescription& model) {
   for (Weights& part : step.weights) { // which of them are frozen is not known
     part.frozen = part.trained * model.frozen_parameters / std::max(model.parameters, 1.0);
     part.trained -= part.frozen;
-    part.frozen_bytes = part.frozen * (runs_in_half(step.recipe) ? 2 : 4);
+    part.frozen_bytes = part.frozen * frozen_width(step.recipe);
   }
   step.trained_parameters = model.parameters - model.frozen_parameters;
 }

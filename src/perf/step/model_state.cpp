@@ -17,10 +17,6 @@ struct Widths {
   bool master_in_optimizer = false; // and then `weights` are the 16-bit ones that kernels read
 };
 
-bool updates_on_host(const Recipe& recipe) {
-  return recipe.offload.meets({Offloaded::optimizer, Offloaded::parameters});
-}
-
 Widths widths_of(const Recipe& recipe) {
   const double own = bytes_of(formats_of(recipe.precision).weights);
   const bool megatron = recipe.software == Software::megatron;

@@ -8,7 +8,7 @@ namespace advisor {
 void narrow_formats(Step& step, const ModelDescription& model) {
   // NF4 has a scale of one byte for every 64 weights.
   const double stored_bytes = step.recipe.quantize == Quantization::nf4 ? 0.5 + 1.0 / 64 : 1;
-  const double wide_bytes = runs_in_half(step.recipe) ? 2 : 4;
+  const double wide_bytes = frozen_width(step.recipe);
   for (Kernel& kernel : step.kernels) {
     if (!is_block_linear(kernel) || !kernel.has_weights) {
       continue;

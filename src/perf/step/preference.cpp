@@ -15,7 +15,7 @@ void add_reference_model(Step& step, const ModelDescription& /*model*/) {
   for (Weights& part : step.weights) {
     const double copied = step.recipe.lora == 0 ? part.trained + part.frozen : 0;
     part.frozen += copied;
-    part.frozen_bytes += copied * (runs_in_half(step.recipe) ? 2 : 4);
+    part.frozen_bytes += copied * frozen_width(step.recipe);
   }
 }
 

@@ -16,6 +16,9 @@ void add_operator(Step& step, const Operator& op, std::size_t source, bool in_bl
 // Of the longest micro-batch, from the bytes of one full sequence in fp32 and under autocast.
 double activation_bytes(const Step& step, const Operator& op, double fp32, double mixed);
 
+// The bytes of a frozen weight that is not quantized.
+inline double frozen_width(const Recipe& recipe) { return runs_in_half(recipe) ? 2 : 4; }
+
 inline bool is_block_linear(const Kernel& kernel) {
   return kernel.kind == OperatorKind::matmul && kernel.in_block;
 }

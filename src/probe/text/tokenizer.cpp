@@ -6,10 +6,6 @@
 #include "advisor/base/python_helper.hpp"
 #include "advisor/base/text.hpp"
 
-#include <fmt/core.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -55,27 +51,6 @@ TokenizerFiles tokenizer_on_hub(const std::string& repo) {
   return {repo, std::move(*tokenizer), beside("tokenizer_config.json"),
           beside("chat_template.jinja")};
 }
-
-// A file with no name on any disk, so that the user's text is never left behind.
-class MemoryFile {
-public:
-  explicit MemoryFile(std::string_view content) : file_(::memfd_create("advisor", MFD_CLOEXEC)) {
-    while (!content.empty()) {
-      const ssize_t written = ::write(file_.get(), content.data(), content.size());
-      if (written <= 0) {
-        throw Failure({"text-not-passed", {{"cause", last_system_error()}}});
-      }
-      content.remove_prefix(static_cast<std::size_t>(written));
-    }
-  }
-
-  [[nodiscard]] std::string path() const {
-    return fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
-  }
-
-private:
-  Descriptor file_;
-};
 
 } // namespace
 

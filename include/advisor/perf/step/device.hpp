@@ -48,12 +48,6 @@ inline bool nearly_fills(const Gpu& gpu, double needed_gib) {
   return needed_gib > 0.9 * gpu.memory_gib;
 }
 
-// What must fit: the peak at the high end of its range, without the allocator's cache, which is
-// given up on demand.
-inline double needed_gib(const GpuMemory& memory, bool has_run) {
-  return memory.needed + (has_run ? 0 : memory.margin);
-}
-
 // All of some equal machines that a step's time depends on.
 struct Machines {
   Links links;

@@ -28,6 +28,12 @@ struct GpuMemory {
 // `z` says how far up its range the margin reaches.
 GpuMemory gpu_memory(const Step& step, const MemoryCalibration& calibration, double z = z_90);
 
+// What must fit: the peak at the high end of its range, without the allocator's cache, which is
+// given up on demand.
+inline double needed_gib(const GpuMemory& memory, bool has_run) {
+  return memory.needed + (has_run ? 0 : memory.margin);
+}
+
 // As nvidia-smi would show it.
 double shown_gib(const GpuMemory& memory, const Gpu& gpu);
 
