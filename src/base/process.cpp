@@ -214,7 +214,14 @@ std::string last_words(const ChildProcess& child) {
 }
 
 std::vector<ProcessStatus> ChildProcess::tree() const {
-  const auto root = read_status(fmt::format("/proc/{}/stat", pid_));
+  return process_tree(pid_, [](const ProcessStatus& process) {
+    return process.parent == ::getpid() && process.session != ::getsid(0);
+  });
+}
+
+std::vector<ProcessStatus> process_tree(pid_t root_pid,
+                                        const std::function<bool(const ProcessStatus&)>& adopted) {
+  const auto root = read_status(fmt::format("/proc/{}/stat", root_pid));
   if (!root) {
     return {};
   }
@@ -222,7 +229,8 @@ std::vector<ProcessStatus> ChildProcess::tree() const {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
     const auto pid = whole_number(entry.path().filename().string()).value_or(0);
-    const auto status = pid > 0 && pid != pid_ ? read_status(entry.path() / "stat") : std::nullopt;
+    const auto status =
+        pid > 0 && pid != root_pid ? read_status(entry.path() / "stat") : std::nullopt;
     if (status && status->started_ticks >= root->started_ticks) {
       younger.push_back(*status);
     }
@@ -230,9 +238,7 @@ std::vector<ProcessStatus> ChildProcess::tree() const {
   std::vector<ProcessStatus> tree = {*root};
   for (std::size_t next = 0; next < tree.size(); ++next) {
     for (const ProcessStatus& process : younger) {
-      const bool adopted =
-          next == 0 && process.parent == ::getpid() && process.session != ::getsid(0);
-      if (process.parent == tree[next].pid || adopted) {
+      if (process.parent == tree[next].pid || (next == 0 && adopted && adopted(process))) {
         tree.push_back(process);
       }
     }

@@ -25,6 +25,11 @@ struct ProcessStatus {
 // From a /proc stat file, of a process or a thread.
 std::optional<ProcessStatus> read_status(const std::filesystem::path& stat_file);
 
+// The process first, then its descendants; empty if there is none such. `adopted` picks others
+// that count as its children.
+std::vector<ProcessStatus>
+process_tree(pid_t root_pid, const std::function<bool(const ProcessStatus&)>& adopted = nullptr);
+
 // A program and everything that it starts, none of which outlives this object: not on an
 // exception, and not on Ctrl-C, which takes effect once they are gone. One at a time.
 class ChildProcess {

@@ -32,10 +32,13 @@ const std::map<std::string_view, std::string_view>& sentences() {
 #include "sentences/base.inc"
 #include "sentences/catalog.inc"
 #include "sentences/dataset.inc"
+#include "sentences/diagnosis.inc"
 #include "sentences/evidence.inc"
 #include "sentences/importer.inc"
 #include "sentences/plans.inc"
 #include "sentences/probe.inc"
+#include "sentences/rehearsal.inc"
+#include "sentences/sandbox.inc"
 #include "sentences/trainers.inc"
 #include "sentences/workload.inc"
   };
