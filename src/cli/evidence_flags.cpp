@@ -51,8 +51,11 @@ FlagGroup describe(EvidenceFlags& flags) {
       "GPU measurements",
       {{"--gpu-rate", "GPU=RATE", "Samples/s of one GPU with no input stall", &flags.gpu_rates},
        {"--trace", "FILE", "A PyTorch profiler trace, gzip or plain", &flags.trace},
-       {"--train-cmd", "CMD", "A training command, traced through CUPTI and then killed",
+       {"--train-cmd", "CMD", "Or after --. Traced on a GPU, and rehearsed without one",
         &flags.train_command},
+       {"--rehearse", "", "Even where there is a GPU", &flags.rehearse},
+       {"--reach", "HOST", "That the rehearsed command may contact, such as its data's",
+        &flags.hosts},
        {"--trace-gpu", "ID", "The trace's GPU, where it names none that we know", &flags.trace_gpu},
        {"--trace-batch", "N", "Its batch per GPU; default: what it shows, or --batch-size",
         &flags.trace_batch},
@@ -67,9 +70,6 @@ void read_evidence(const EvidenceFlags& flags, const Catalog& catalog, bool in_p
                    Profile& profile) {
   if (flags.trace && flags.train_command) {
     throw InputError("--trace and --train-cmd both give the trace. Give one of them.", "trace");
-  }
-  if (flags.train_command && trim(*flags.train_command).empty()) {
-    throw InputError("--train-cmd is empty. Give the command that you train with.", "train-cmd");
   }
   if ((flags.trace_gpu || flags.trace_batch || flags.trace_precision) && !flags.trace &&
       !flags.train_command && first_seen<TraceSummary>(profile.observations) == nullptr) {

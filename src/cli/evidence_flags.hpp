@@ -13,6 +13,8 @@ struct EvidenceFlags {
   Texts gpu_rates;
   Text trace;
   Text train_command;
+  bool rehearse = false;
+  Texts hosts;
   Text trace_gpu;
   Text trace_batch;
   Text trace_precision;

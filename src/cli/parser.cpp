@@ -6,6 +6,9 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <span>
+
 namespace advisor::cli {
 namespace {
 
@@ -81,6 +84,31 @@ Exit run_configured(const Command& command, const ConfigFlags& config,
   }
 }
 
+// The words after "--" are a training command. Each stays one word, unless it is the only one.
+std::string shell_text_of(std::span<char* const> words) {
+  if (words.size() == 1) {
+    return words.front();
+  }
+  std::vector<std::string> quoted;
+  if (!words.empty() && std::string_view(words.front()).find('=') != std::string_view::npos) {
+    quoted.emplace_back("env"); // quoted, it would be no assignment
+  }
+  std::ranges::transform(words, std::back_inserter(quoted), shell_quoted);
+  return join(quoted, " ");
+}
+
+// Of the command that the arguments name, or null.
+Text* train_command_of(const std::vector<Command>& commands, std::span<char* const> arguments) {
+  for (const Command& command : commands) {
+    for (const Flag& flag : flags_of(command)) {
+      if (arguments.size() > 1 && command.name == arguments[1] && key_of(flag) == "train-cmd") {
+        return std::get<Text*>(flag.target);
+      }
+    }
+  }
+  return nullptr;
+}
+
 } // namespace
 
 Exit run_command_line(const std::vector<Command>& commands, int argc, char** argv) {
@@ -99,13 +127,24 @@ Exit run_command_line(const std::vector<Command>& commands, int argc, char** arg
     apps.push_back(add_command(root, command, config));
     names.push_back(command.name);
   }
+  const std::span<char* const> arguments(argv, static_cast<std::size_t>(argc));
+  Text* const train_command = train_command_of(commands, arguments);
+  const auto dashes = train_command != nullptr
+                          ? std::ranges::find(arguments, std::string_view("--"))
+                          : arguments.end();
   try {
-    root.parse(argc, argv);
+    root.parse(static_cast<int>(dashes - arguments.begin()), argv);
   } catch (const CLI::Success& request) {
     root.exit(request);
     return Exit::done;
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}. See --help.", error.what()));
+  }
+  if (dashes != arguments.end()) {
+    if (*train_command) {
+      throw InputError("--train-cmd and -- both give the training command. Give one of them.");
+    }
+    *train_command = shell_text_of({dashes + 1, arguments.end()});
   }
   const std::vector<std::string> extras = root.remaining(true);
   for (std::size_t i = 0; i < commands.size(); ++i) {

@@ -78,7 +78,8 @@ Command recommend_command() {
   const auto flags = std::make_shared<RecommendArgs>();
   return {"recommend",
           "The cheapest configuration that meets the target, and the runners-up",
-          {"recommend --model resnet50 --dataset imagenet-1k --epochs 90 --deadline 48h",
+          {"recommend --deadline 24h -- python train.py --data photos/ --batch-size 128",
+           "recommend --model resnet50 --dataset imagenet-1k --epochs 90 --deadline 48h",
            "recommend --model resnet18 --data photos/ --epochs 30 --budget 50 --cloud aws"},
           groups_of(*flags),
           [flags] { return run_recommend(*flags); }};

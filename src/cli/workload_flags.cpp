@@ -9,6 +9,7 @@
 #include "advisor/workload/shipped.hpp"
 #include "advisor/workload/unit.hpp"
 #include "console.hpp"
+#include "script_flags.hpp"
 #include "trainer_flags.hpp"
 
 #include <algorithm>
@@ -191,7 +192,9 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
 Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpose purpose,
                       const Text& saved_to) {
   const TrainerFiles trainer(typed);
-  const WorkloadFlags& flags = trainer.flags();
+  WorkloadFlags flags = trainer.flags();
+  const bool has_command = flags.evidence.train_command.has_value();
+  RehearsedScript script(flags);
   const Profile saved = trainer.over(flags.profile ? load_profile(*flags.profile) : Profile{});
   Profile profile = saved;
   apply_data_flags(flags, catalog, profile);
@@ -215,7 +218,7 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
                        .locate_data = !flags.data_location};
   request.python = flags.loader.python.value_or(request.python);
   request.time_limit_s =
-      limit_s.value_or(request.train_command ? command_limit_s : request.time_limit_s);
+      limit_s.value_or(has_command ? command_limit_s : request.time_limit_s);
   apply_model_flags(flags.model, flags.loader.python, limit_s, !flags.data.empty(), profile);
   if (const TextSummary* text = text_of(profile);
       text != nullptr && !text->tokenizer.empty() && flags.data.empty() && saved.model &&
@@ -225,8 +228,15 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
   }
   const bool in_place = flags.profile && saved_to && is_same_file(*flags.profile, *saved_to);
   read_evidence(flags.evidence, catalog, in_place, profile);
-  if (purpose == Purpose::gpu_prediction) {
+  if (purpose == Purpose::gpu_prediction && !script.gives_model()) {
     check_predictable(flags.evidence, profile);
+  }
+  if (script.gives_model()) {
+    const double start = wall_seconds();
+    script.rehearse(flags, samples, request.time_limit_s, profile);
+    const double left_s = std::max(request.time_limit_s - (wall_seconds() - start), 0.0);
+    request.time_limit_s =
+        request.train_command ? left_s : std::min(left_s, ProbeRequest().time_limit_s);
   }
   // A trace can set the batch and the image side that the probes then use.
   if (!request.train_command) {
@@ -256,6 +266,7 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
   settle_evidence(flags.evidence, catalog, profile);
   apply_size(samples, whole_bytes, profile);
   trainer.settle(saved, request, profile);
+  script.settle(flags, profile);
   if (flags.shrink_images) {
     profile = shrunk(profile);
   }

@@ -50,7 +50,9 @@ Operator read_operator(const JsonView& json) {
           .window = count_or_zero(json, "window"),
           .fusable = json.flag_or_false("fusable"),
           .widens = json.flag_or_false("widens"),
-          .in_tower = json.flag_or_false("in_tower")};
+          .in_tower = json.flag_or_false("in_tower"),
+          .frozen = json.flag_or_false("frozen"),
+          .forward_only = json.flag_or_false("forward_only")};
 }
 
 // Only what is set, since most operators have none of it.
@@ -73,6 +75,8 @@ Json marks_json(const Operator& op) {
   set_if("fusable", op.fusable, true);
   set_if("widens", op.widens, true);
   set_if("in_tower", op.in_tower, true);
+  set_if("frozen", op.frozen, true);
+  set_if("forward_only", op.forward_only, true);
   return json;
 }
 

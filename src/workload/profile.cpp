@@ -277,6 +277,7 @@ Profile read_profile(const JsonView& json) {
       .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
       .storage_probe = json.optional("storage_probe", read_storage_probe),
       .loader_probe = json.optional("loader_probe", read_loader_probe),
+      .rehearsal = json.optional("rehearsal", read_rehearsal),
       .cpu_time = json.optional("cpu_time", cpu_time),
       .corrections = json.optional("corrections", read_corrections).value_or(Corrections{}),
       .warnings = json.findings()};
@@ -328,6 +329,7 @@ Json to_json(const Profile& profile) {
            {"cpu_probe", part_json(profile.cpu_probe)},
            {"storage_probe", part_json(profile.storage_probe)},
            {"loader_probe", part_json(profile.loader_probe)},
+           {"rehearsal", part_json(profile.rehearsal)},
            {"gpu_rates", all_json<GpuRate>(seen)},
            {"trace", first_json<TraceSummary>(seen)},
            {"gpu_probe", first_json<GpuProbe>(seen)},

@@ -66,10 +66,16 @@ def profile(candidate: Schema) -> Schema:
     trace = record(
         gpu=maybe(TEXT), steps=COUNT, **each(maybe(AMOUNT), "step_ms kernel_ms loader_wait_ms")
     )
+    rehearsal = record(
+        **each(COUNT, "passes ranks"),
+        **each(AMOUNT, "parameters trainable_parameters forward_flops training_flops"),
+        workers=maybe(COUNT),
+    )
     return record(
         **job_settings(candidate),
         **each(maybe(PRIVATE), "model cpu_probe storage_probe loader_probe gpu_probe cpu_time"),
         trace=maybe({**trace, "additionalProperties": True}),
+        rehearsal=added(maybe(rehearsal)),
         stated=added(many(TEXT)),
         gpu_rates=many(PRIVATE),
         corrections=PRIVATE,

@@ -5,6 +5,7 @@
 #include "advisor/advice/calibrate.hpp"
 #include "advisor/advice/plan.hpp"
 #include "advisor/advice/sweep.hpp"
+#include "advisor/workload/rehearsed_job.hpp"
 
 #include <string>
 
@@ -16,6 +17,7 @@ std::string prediction_text(const Candidate& predicted, const Profile& workload)
 std::string misfit_phrase(const Candidate& candidate); // empty if it fits
 std::string calibration_text(const Calibrated& result);
 std::string profile_text(const Profile& profile);
+std::string rehearsal_text(const RehearsedJob& job, const std::optional<LoaderProbe>& loader);
 
 std::string sweep_text(const Sweep& sweep, const Profile& workload);
 

@@ -81,6 +81,8 @@ struct Operator {
   bool fusable = false;    // only the small operators right after it read its output
   bool widens = false;     // it runs in fp32 even in a 16-bit model, as a norm's arithmetic does
   bool in_tower = false;   // of the encoder that feeds a language model with images or sound
+  bool frozen = false;     // a product whose weights need no gradient
+  bool forward_only = false; // no gradient reaches it, as in a teacher or a frozen first part
 };
 
 struct ModelDescription {

@@ -6,6 +6,7 @@
 #include "advisor/workload/measurements.hpp"
 #include "advisor/workload/model.hpp"
 #include "advisor/workload/observation.hpp"
+#include "advisor/workload/rehearsal.hpp"
 
 #include <filesystem>
 #include <optional>
@@ -54,6 +55,7 @@ struct Profile {
   std::optional<CpuProbe> cpu_probe;
   std::optional<StorageProbe> storage_probe;
   std::optional<LoaderProbe> loader_probe;
+  std::optional<Rehearsal> rehearsal;
   Observations observations;
   std::optional<KnownCpuTime> cpu_time;
   Corrections corrections;

@@ -146,6 +146,7 @@ struct Recipe {
   ADVISOR_FIELD(bool, half_weights,
                 .help = "The model is in 16 bits, as under DeepSpeed or apex O2",
                 .effect = Effect::slight, .offers = "true", .for_16_bits = true);
+  ADVISOR_FIELD(bool, fp32_frozen, .help = "The frozen weights under adapters stay in fp32");
   ADVISOR_FIELD(bool, fp32_gradients,
                 .help = "A 16-bit model sums its gradients in an fp32 buffer, as in nanotron");
   ADVISOR_FIELD(Attention, attention, .help = "default: fused");
@@ -227,7 +228,7 @@ constexpr bool fuses_kernels(const Recipe& recipe) {
 constexpr bool runs_in_half(const Recipe& recipe) {
   return is_16_bit(recipe.precision) &&
          (bytes_of(formats_of(recipe.precision).weights) == 2 || recipe.half_weights ||
-          (recipe.lora > 0 && recipe.quantize == Quantization::none) || recipe.fp32_gradients ||
+          (recipe.lora > 0 && recipe.quantize == Quantization::none && !recipe.fp32_frozen) || recipe.fp32_gradients ||
           recipe.sharding != Sharding::ddp || recipe.software == Software::megatron ||
           updates_on_host(recipe));
 }

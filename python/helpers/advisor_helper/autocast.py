@@ -1,6 +1,6 @@
-"""CUDA autocast and CUDA's fused kernels, imitated on the meta device.
+"""CUDA autocast and CUDA's fused kernels, imitated on other devices.
 
-Meta tensors get neither, yet both decide how many bytes a step moves and keeps.
+Their tensors get neither, yet both decide how many bytes a step moves and keeps.
 """
 
 from collections.abc import Callable
@@ -37,6 +37,8 @@ WIDENED = {
         "softplus",
         "cross_entropy",
     ),
+    *("nll_loss", "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div"),
+    "binary_cross_entropy_with_logits",
 }
 
 
@@ -45,6 +47,8 @@ def attention(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, causal: bool
 ) -> torch.Tensor:
     """Stands for flash attention, which never stores the score matrix."""
+    if query.dim() == 4:
+        key, value = (t.repeat_interleave(query.shape[1] // t.shape[1], 1) for t in (key, value))
     return torch.nn.functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
 
 
@@ -78,6 +82,10 @@ def _cast(values: Any, dtype: torch.dtype) -> Any:
 class CudaLikeAutocast(TorchFunctionMode):
     """Casts arguments as `torch.autocast("cuda")` would."""
 
+    def narrow_dtype(self) -> torch.dtype | None:
+        """None turns the casts off."""
+        return torch.float16
+
     def __torch_function__(
         self,
         func: Callable[..., Any],
@@ -87,10 +95,8 @@ class CudaLikeAutocast(TorchFunctionMode):
     ) -> Any:
         kwargs = kwargs or {}
         name = getattr(func, "__name__", "")
-        if name in NARROWED:
-            args, kwargs = _cast((args, kwargs), torch.float16)
-        elif name in WIDENED:
-            args, kwargs = _cast((args, kwargs), torch.float32)
+        if (name in NARROWED or name in WIDENED) and (narrow := self.narrow_dtype()):
+            args, kwargs = _cast((args, kwargs), narrow if name in NARROWED else torch.float32)
         if name == "scaled_dot_product_attention":
             return _fused(*args, **kwargs)
         if name == "multi_head_attention_forward":  # no mode sees what a handled function calls
@@ -98,5 +104,6 @@ class CudaLikeAutocast(TorchFunctionMode):
                 return func(*args, **kwargs)
         if name == "dropout":
             share = args[1] if len(args) > 1 else kwargs.get("p", 0.5)
-            return torch.native_dropout(args[0], share, True)[0] if share > 0 else args[0]
+            drops = share > 0 and (args[2] if len(args) > 2 else kwargs.get("training", True))
+            return torch.native_dropout(args[0], share, True)[0] if drops else args[0]
         return func(*args, **kwargs)

@@ -12,7 +12,7 @@ from .recorder import Operator, Trace
 
 OPTIONAL = (
     *("causal", "in_block", "block_input_bytes", "projections", "experts", "window"),
-    *("fusable", "widens", "in_tower"),
+    *("fusable", "widens", "in_tower", "frozen", "forward_only"),
 )
 
 

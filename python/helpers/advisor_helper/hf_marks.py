@@ -16,7 +16,7 @@ PROJECTIONS = {
     "v": "v|v_proj|value|value_proj|v_lin|wv",
     "k v": "kv_a_proj_with_mqa|kv_b_proj|kv_proj",
     "q k v": "qkv|qkv_proj|query_key_value|c_attn|Wqkv|in_proj_qkvz",
-    "o": r"o|o_proj|out_proj|out_lin|\w*(attn|attention)\.(output\.)?(dense|c_proj|proj|Wo)",
+    "o": r"o|o_proj|output_proj|out_proj|out_lin|\w*(attn|attention)\.(output\.)?(dense|c_proj|proj|Wo)",
     "gate": "gate_proj|w1|wi_0",
     "gate up": "gate_up_proj|input_linear|Wi",
     "up": r"up_proj|w3|wi|wi_1|fc1|fc_in|c_fc|lin1|dense_h_to_4h|intermediate[._]dense",
@@ -29,7 +29,7 @@ LARGE = ("conv", "matmul", "attention", "other")
 MOST_IDLE_SHARE = 0.05
 
 
-def _projections(path: str) -> list[str]:
+def projections_of(path: str) -> list[str]:
     named = (k for k, names in PROJECTIONS.items() if re.search(rf"\.({names})$", path))
     return next(named, "").split()
 
@@ -42,7 +42,7 @@ def _window(attention: Any) -> int:
     return window if slides and isinstance(window, int) else 0
 
 
-def _mark(path: str, module: Any, ops: list[Operator]) -> None:
+def mark_call(path: str, module: Any, ops: list[Operator]) -> None:
     """`ops` are those that one call of the module ran. Inner modules have marked theirs."""
     products = [op for op in ops if op.kind == "matmul" and op.in_block]
     routed = [op for op in products if op.experts and not op.projections]
@@ -51,7 +51,7 @@ def _mark(path: str, module: Any, ops: list[Operator]) -> None:
         routed[0].projections = ["gate", "up"] if gated else ["up"]
         routed[1].projections = ["down"]
     elif len(products) == 1 and not list(module.children()):
-        products[0].projections = _projections(path)
+        products[0].projections = projections_of(path)
     if any(op.experts for op in products):  # routing only picks and moves values
         for op in ops:
             op.kind = "copy" if op.kind == "other" and op.name in ROUTING else op.kind
@@ -64,7 +64,7 @@ def _mark(path: str, module: Any, ops: list[Operator]) -> None:
         attentions[0].causal, attentions[0].window = True, _window(module)
 
 
-def _mark_fusable(recorder: Recorder) -> None:
+def mark_fusable(recorder: Recorder) -> None:
     next_large = len(recorder.operators)
     for index, op in reversed(list(enumerate(recorder.operators))):
         if op.kind.endswith(LARGE):
@@ -87,11 +87,11 @@ class Marks:
         self.starts.append(len(self.recorder.operators))
 
     def _leave(self, path: str, module: nn.Module) -> None:
-        _mark(path, module, self.recorder.operators[self.starts.pop() :])
+        mark_call(path, module, self.recorder.operators[self.starts.pop() :])
 
     def finish(self) -> None:
         ops = self.recorder.operators
-        _mark_fusable(self.recorder)
+        mark_fusable(self.recorder)
         # Where no fused attention shows that it predicts the next token, its loss does.
         if self.model.can_generate() and not any(op.causal for op in ops):
             ops[-1].causal = ops[-1].name == "nll_loss_forward"

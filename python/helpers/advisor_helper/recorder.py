@@ -1,14 +1,13 @@
-"""Records the operators of one training forward pass on PyTorch's meta device."""
+"""Records the operators of one training forward pass."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._pytree import tree_leaves
 
 from .arithmetic import hides_work, product_of
-from .user_code import UsageError
 
 KINDS = {
     "batch_norm": ("native_batch_norm", "_native_batch_norm_legit", "_batch_norm_with_update"),
@@ -17,6 +16,8 @@ KINDS = {
     "reduction": (
         *("mean", "sum", "var", "var_mean", "std", "std_mean", "amax", "max", "min", "cumsum"),
         *("linalg_vector_norm", "nll_loss_forward", "nll_loss2d_forward", "argmax", "all", "any"),
+        *("mse_loss", "smooth_l1_loss", "huber_loss", "binary_cross_entropy", "logsumexp"),
+        *("binary_cross_entropy_with_logits", "_ctc_loss"),
     ),
     "activation": (
         *("relu", "hardtanh", "hardswish", "hardsigmoid", "leaky_relu", "native_dropout", "glu"),
@@ -69,6 +70,8 @@ class Operator:
     fusable: bool = False
     widens: bool = False
     in_tower: bool = False
+    frozen: bool = False
+    forward_only: bool = False
 
 
 @dataclass
@@ -82,7 +85,7 @@ class Trace:
     saved_in: str | None = None
 
 
-def _storage(tensor: torch.Tensor) -> int:
+def storage_of(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
 
@@ -113,23 +116,37 @@ def _is_per_sample(name: str, tensors: list[torch.Tensor], batch: int) -> bool:
     )
 
 
-class Recorder(TorchDispatchMode):
+class Recorder:
     """Keeps the operators that depend on the input; work on weights alone is left out."""
 
-    def __init__(self, model: torch.nn.Module, inputs: list[torch.Tensor]) -> None:
-        super().__init__()
-        self.batch = inputs[0].shape[0]
+    def __init__(self, batch: int) -> None:
+        self.batch = batch
         self.operators: list[Operator] = []
-        self.producer: dict[int, Operator | None] = {_storage(t): None for t in inputs}
+        self.producer: dict[int, Operator | None] = {}
         self.cast_from: dict[int, int] = {}
-        self.weights = {_storage(p): {_storage(p): p.numel()} for p in model.parameters()}
+        self.weights: dict[int, dict[int, int]] = {}
         self.last_reader: dict[int, int] = {}  # by an operator's id: the place of another
         self.counted: set[int] = set()
-        self.read_a_value = False
-        self.alive: list[Any] = []  # a freed storage's address would be used again
-        self.saved: list[torch.Tensor] = []
+        self.hidden: dict[str, int] = {}  # operators whose arithmetic cannot be counted: their weights
+        self.reserved: list[StorageWeakRef] = []  # a freed storage's address would be used again
+        self.saved: dict[int, tuple[int, float]] = {}  # bytes as they are, and in fp32
         self.in_block = False
         self.block_input_bytes = 0.0
+
+    def _reserve(self, tensors: list[torch.Tensor]) -> None:
+        self.reserved.extend(StorageWeakRef(t.untyped_storage()) for t in tensors)
+
+    def add_inputs(self, inputs: list[torch.Tensor]) -> None:
+        self._reserve(inputs)
+        for tensor in inputs:
+            self.producer.setdefault(storage_of(tensor), None)
+
+    def knows(self, tensor: torch.Tensor) -> bool:
+        return storage_of(tensor) in self.producer
+
+    def weights_in(self, tensor: torch.Tensor) -> set[int]:
+        """The storages of those that it is, or was made from alone."""
+        return set(self.weights.get(storage_of(tensor), ()))
 
     def enter_block(self, _module: Any, args: Any, kwargs: Any) -> None:
         self.in_block = True
@@ -139,32 +156,34 @@ class Recorder(TorchDispatchMode):
         self.in_block, self.block_input_bytes = False, 0
 
     def note_saved(self, tensor: torch.Tensor) -> torch.Tensor:
-        self.saved.append(tensor)
+        size_bytes = tensor.untyped_storage().nbytes()
+        self._reserve([tensor])
+        self.saved[storage_of(tensor)] = size_bytes, _as_fp32(tensor, size_bytes)
         return tensor
 
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
-    ) -> Any:
-        if func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
-            self.read_a_value = True
-            return torch.zeros((), dtype=args[0].dtype, device="cpu").item()  # there are no values
-        result = func(*args, **(kwargs or {}))
-        self.alive.append((args, result))
-        inputs, outputs = tensors_in((args, kwargs)), tensors_in(result)
+    def record(
+        self, func: Any, args: tuple[Any, ...], inputs: list[torch.Tensor], result: Any
+    ) -> Operator | None:
+        """Of one call of an ATen operator, whose tensors are `inputs`."""
+        outputs = [result] if isinstance(result, torch.Tensor) else tensors_in(result)
+        for tensor in inputs:
+            if isinstance(tensor, torch.nn.Parameter):
+                self.weights.setdefault(storage_of(tensor), {storage_of(tensor): tensor.numel()})
         name = func.overloadpacket.__name__.rstrip("_")
         if func.is_view or name in FREE or name.startswith(ALLOCATIONS) or not outputs:
-            return result
-        weights = {k: n for t in inputs for k, n in self.weights.get(_storage(t), {}).items()}
-        activations = [t for t in inputs if _storage(t) in self.producer]
+            return None
+        self._reserve(outputs)
+        weights = {k: n for t in inputs for k, n in self.weights.get(storage_of(t), {}).items()}
+        activations = [t for t in inputs if storage_of(t) in self.producer]
         if not activations:
-            self.weights.update({_storage(t): weights for t in outputs})
+            self.weights.update({storage_of(t): weights for t in outputs})
             if _is_per_sample(name, [*inputs, *outputs] if weights else outputs[:1], self.batch):
-                self.producer.update({_storage(t): None for t in outputs})
+                self.producer.update({storage_of(t): None for t in outputs})
             if not (product_of(name, args, outputs[0]) and _is_per_sample("", inputs, self.batch)):
-                return result
+                return None
             activations = inputs[:1]
         if outputs[0].numel() == 0:
-            return result
+            return None
 
         op = Operator(
             kind=_kind(func, name, activations),
@@ -177,46 +196,42 @@ class Recorder(TorchDispatchMode):
         )
         self.block_input_bytes = 0
         self.counted.update(weights)
-        operands = sum(_storage(t) in self.producer or t.dim() > 1 for t in inputs)
+        operands = sum(storage_of(t) in self.producer or t.dim() > 1 for t in inputs)
         if product := product_of(name, args, outputs[0]):
             op.kind, op.weight_shape, op.groups = product.kind, product.weight_shape, product.groups
             op.macs = product.macs / self.batch
             op.experts = product.experts
             op.causal = name == "attention" and args[3]
         elif op.kind == "other" and hides_work(func, name, operands):
-            raise UsageError(
-                f"the model runs {func.namespace}::{name}, whose work cannot be costed. Write it "
-                "with PyTorch's own products, or give a --trace of the job in place of --model."
-            )
+            self.hidden[func.name()] = self.hidden.get(func.name(), 0) + op.parameters
         moved = [*activations, outputs[0]]
         op.bytes_mixed = sum(t.nbytes for t in moved) / self.batch
         if op.kind == "cast":
-            self.cast_from[_storage(outputs[0])] = _storage(activations[0])
+            self.cast_from[storage_of(outputs[0])] = storage_of(activations[0])
         else:
             op.bytes_fp32 = sum(_as_fp32(t, t.nbytes) for t in moved) / self.batch
         for tensor in activations:
-            self.last_reader[id(self.producer.get(_storage(tensor)))] = len(self.operators)
+            self.last_reader[id(self.producer.get(storage_of(tensor)))] = len(self.operators)
         self.operators.append(op)
         # Normalization statistics are per channel, not per sample.
         for output in outputs[:1] if op.kind == "batch_norm" else outputs:
-            self.producer[_storage(output)] = op
-        return result
+            self.producer[storage_of(output)] = op
+        return op
 
     def has_used(self, weight: torch.Tensor) -> bool:
-        return _storage(weight) in self.counted
+        return storage_of(weight) in self.counted
 
     def charge_saved(self) -> None:
         """Charges each tensor that backward needs, once, to the operator that made it."""
         originals: set[int] = set()
-        for key, tensor in {_storage(t): t for t in self.saved}.items():
+        for key, (size_bytes, wide_bytes) in self.saved.items():
             op = self.producer.get(key)
             if op is None:
                 continue
-            size_bytes = tensor.untyped_storage().nbytes()
             op.saved_bytes_mixed += size_bytes / self.batch
             original = key
             while original in self.cast_from:  # in fp32, a cast is the tensor itself
                 original = self.cast_from[original]
             if original not in originals:
                 originals.add(original)
-                op.saved_bytes_fp32 += _as_fp32(tensor, size_bytes) / self.batch
+                op.saved_bytes_fp32 += wide_bytes / self.batch

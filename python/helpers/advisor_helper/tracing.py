@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from .autocast import CudaLikeAutocast
@@ -27,6 +28,28 @@ UNROLLED = (
 SHOW_INPUTS = "Return (model, example_batch) from the function."
 
 
+class _OnMeta(TorchDispatchMode):
+    def __init__(self, recorder: Recorder) -> None:
+        super().__init__()
+        self.recorder = recorder
+        self.read_a_value = False
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        if func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
+            self.read_a_value = True
+            return torch.zeros((), dtype=args[0].dtype, device="cpu").item()  # there are no values
+        result = func(*args, **(kwargs or {}))
+        self.recorder.record(func, args, tensors_in((args, kwargs)), result)
+        if self.recorder.hidden:
+            raise UsageError(
+                f"the model runs {min(self.recorder.hidden)}, whose work cannot be costed. Write it "
+                "with PyTorch's own products, or give a --trace of the job in place of --model."
+            )
+        return result
+
+
 def _made_up_batch(model: nn.Module, size: int) -> Any:
     first = next((m for m in model.modules() if isinstance(m, (nn.Conv2d, nn.Embedding))), None)
     if isinstance(first, nn.Conv2d):
@@ -40,7 +63,7 @@ def _made_up_batch(model: nn.Module, size: int) -> Any:
     return tokens
 
 
-def _kind_and_size(first: torch.Tensor) -> tuple[str, int]:
+def kind_and_size(first: torch.Tensor) -> tuple[str, int]:
     if first.is_floating_point() and first.dim() == 4:
         return "image", round((first.shape[2] * first.shape[3]) ** 0.5)
     return "text" if not first.is_floating_point() and first.dim() == 2 else "other", first.shape[
@@ -89,7 +112,7 @@ def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
     weights = dict(model.named_parameters())
     idle = {name: p.numel() for name, p in weights.items() if not recorder.has_used(p)}
     share = sum(idle.values()) / sum(p.numel() for p in weights.values())
-    if recorder.read_a_value and share > MOST_IDLE_SHARE:
+    if share > MOST_IDLE_SHARE:
         raise UsageError(
             "the model chooses what to run by its tensors' values, and tracing has none: "
             f"{share:.0%} of its parameters took no part, such as "
@@ -116,16 +139,17 @@ def trace(build: Callable[[int], Any], size: int, from_config: bool = False) -> 
     inputs = tensors_in(batch)
     if not inputs or inputs[0].dim() == 0 or inputs[0].numel() == 0:
         raise UsageError("the example batch must hold tensors, with the samples first.")
-    kind, input_size = _kind_and_size(inputs[0])
+    kind, input_size = kind_and_size(inputs[0])
 
-    recorder = Recorder(model, inputs)
+    recorder = Recorder(len(inputs[0]))
+    recorder.add_inputs(inputs)
     for block in repeated_blocks(model):
         block.register_forward_pre_hook(recorder.enter_block, with_kwargs=True)
         block.register_forward_hook(recorder.leave_block)
     generates = kind == "text" and getattr(model, "can_generate", bool)()
     marks = Marks(model, recorder) if from_config or generates else None
     hooks = torch.autograd.graph.saved_tensors_hooks(recorder.note_saved, lambda tensor: tensor)
-    with torch.device("meta"), hooks, CudaLikeAutocast(), recorder:
+    with torch.device("meta"), hooks, CudaLikeAutocast(), _OnMeta(recorder) as meta:
         output = _forward(model, batch)
         if kind == "text":
             _add_token_loss(output)
@@ -137,7 +161,7 @@ def trace(build: Callable[[int], Any], size: int, from_config: bool = False) -> 
         marks.finish()
     if marks and from_config:
         marks.judge()
-    else:
+    elif meta.read_a_value:
         _check_all_ran(model, recorder)
     frozen = sum(p.numel() for p in model.parameters() if not p.requires_grad)
     recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())

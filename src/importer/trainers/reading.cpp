@@ -109,10 +109,8 @@ void Reading::settle_precision() {
   const bool stays_narrow =
       has_trainer && so_far.quantize != Quantization::none && !is_true && !numbers.loads_32_bits;
   turn_on("half_weights", (uses_deepspeed || stays_narrow) && so_far.sharding == Sharding::ddp);
-  if (numbers.loads_32_bits && so_far.lora > 0 && so_far.quantize == Quantization::none &&
-      !uses_deepspeed) {
-    warn(Finding{"trainer-fp32-base"});
-  }
+  turn_on("fp32_frozen", numbers.loads_32_bits && so_far.lora > 0 &&
+                             so_far.quantize == Quantization::none && !uses_deepspeed);
 }
 
 // Steps are an amount of work only at one global batch. Another micro-batch, as a saving may

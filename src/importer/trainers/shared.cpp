@@ -63,9 +63,14 @@ void set_no_parallelism(Reading& reading) {
   }
 }
 
-void read_optimizer(const std::string& name, Reading& reading) {
+NearestOptimizer nearest_optimizer(const std::string& name) {
   const OptimizerRow& row = *std::ranges::find_if(
       optimizer_rows, [&](const OptimizerRow& each) { return matches(fold(name), each.names); });
+  return {row.optimizer, row.is_exact};
+}
+
+void read_optimizer(const std::string& name, Reading& reading) {
+  const NearestOptimizer row = nearest_optimizer(name);
   reading.set("optimizer", row.optimizer);
   std::erase_if(reading.job.findings,
                 [](const Finding& earlier) { return earlier.code == "trainer-optimizer"; });

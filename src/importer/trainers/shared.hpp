@@ -12,7 +12,13 @@ inline constexpr double most_epochs = 1e6;
 void set_plain_training(Reading& reading);
 void set_no_parallelism(Reading& reading);
 
+struct NearestOptimizer {
+  Optimizer optimizer = Optimizer::adamw;
+  bool is_exact = false;
+};
+
 // By the name of transformers, or by a class's name.
+NearestOptimizer nearest_optimizer(const std::string& name);
 void read_optimizer(const std::string& name, Reading& reading);
 
 // `absent` are the targets where the file names none.

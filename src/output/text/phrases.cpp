@@ -52,6 +52,7 @@ std::vector<std::string> training_phrases(const Recipe& recipe) {
        {"sharding", "", "{}"},
        {"recompute", "full", "activation checkpointing"},
        {"half_weights", "", "16-bit weights"},
+       {"fp32_frozen", "", "frozen weights in fp32"},
        {"attention", "", "{} attention"},
        {"software", "", "{}"},
        {"compile", "", "compiled"},

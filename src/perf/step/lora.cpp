@@ -57,7 +57,7 @@ void add_adapters(Step& step, const ModelDescription& model) {
       continue;
     }
     if (is_convolution(kernel.kind) || kernel.kind == OperatorKind::matmul) {
-      kernel.backwards = 1; // its weights need no gradient
+      kernel.backwards = std::min(kernel.backwards, 1); // its weights need no gradient
     }
     if (is_block_linear(kernel) && op.weight_shape.size() == 2) {
       const double share = !named ? unnamed_share(op, recipe.lora_targets)

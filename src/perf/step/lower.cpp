@@ -46,6 +46,7 @@ Kernel kernel_of(const Step& step, const Operator& op) {
                 .suits_winograd = suits_winograd(op),
                 .has_weights = op.parameters > 0,
                 .fusable = op.fusable};
+  kernel.backwards = op.forward_only ? 0 : op.frozen ? 1 : kernel.backwards;
   if (op.kind == OperatorKind::attention && !narrow) {
     kernel.format = NumberFormat::fp32; // it has no tf32 kernels
   }

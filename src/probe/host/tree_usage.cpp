@@ -37,8 +37,7 @@ const ProcessStatus& main_of(const std::vector<ProcessStatus>& tree) {
 
 } // namespace
 
-TreeUsage usage_of(const ChildProcess& child) {
-  const std::vector<ProcessStatus> tree = child.tree();
+TreeUsage usage_of(const std::vector<ProcessStatus>& tree) {
   TreeUsage usage;
   if (tree.empty()) {
     return usage;
@@ -59,8 +58,7 @@ TreeUsage usage_of(const ChildProcess& child) {
   return usage;
 }
 
-TreeMemory memory_of(const ChildProcess& child) {
-  const std::vector<ProcessStatus> tree = child.tree();
+TreeMemory memory_of(const std::vector<ProcessStatus>& tree) {
   const pid_t main = tree.empty() ? 0 : main_of(tree).pid;
   TreeMemory memory;
   for (const ProcessStatus& process : tree) {

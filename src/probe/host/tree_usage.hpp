@@ -20,9 +20,9 @@ struct TreeMemory {
   double private_gib = 0;         // of all
 };
 
-TreeUsage usage_of(const ChildProcess& child);
+TreeUsage usage_of(const std::vector<ProcessStatus>& tree);
 
 // Walks every page table, so it costs milliseconds a process.
-TreeMemory memory_of(const ChildProcess& child);
+TreeMemory memory_of(const std::vector<ProcessStatus>& tree);
 
 } // namespace advisor

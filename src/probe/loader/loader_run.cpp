@@ -82,17 +82,18 @@ void take_line(const std::string& line, double now, Record& record) {
 }
 
 // At the end of a cycle, so that as much work is half done at one look as at another.
-bool look(const ChildProcess& child, std::size_t seen_before, int workers, double now,
+bool look(const RunningLoader& loader, std::size_t seen_before, int workers, double now,
           Record& record) {
   const auto cycle = static_cast<std::size_t>(workers);
   if (record.arrivals.size() / cycle == seen_before / cycle ||
       (!record.looks.empty() && now < record.looks.back().seconds + seconds_between_looks)) {
     return false;
   }
-  record.looks.push_back({now, record.samples, usage_of(child), occupied_cpu_seconds()});
+  const std::vector<ProcessStatus> tree = loader.tree();
+  record.looks.push_back({now, record.samples, usage_of(tree), occupied_cpu_seconds()});
   if (now > record.memory_seen_at + seconds_between_memory_looks) {
     record.memory_seen_at = now;
-    if (const TreeMemory memory = memory_of(child); memory.total_gib > 0) { // not yet ended
+    if (const TreeMemory memory = memory_of(tree); memory.total_gib > 0) { // not yet ended
       record.memory.push_back(memory);
     }
   }
@@ -176,12 +177,12 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
                   {"output", last_words(child)}}});
 }
 
-Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, const Record& record,
+Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, std::size_t batches,
                           int workers) {
   if (child.exit_code()) {
     return Finding{
         "loader-ended-early",
-        {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
+        {{"batches", batches}, {"workers", workers}, {"output", last_words(child)}}};
   }
   // The helper and its forked workers answer with every thread's stack.
   std::vector<ProcessStatus> asked =
@@ -195,25 +196,24 @@ Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, const R
   }
   return Finding{
       "loader-timed-out",
-      {{"batches", record.arrivals.size()}, {"workers", workers}, {"output", last_words(child)}}};
+      {{"batches", batches}, {"workers", workers}, {"output", last_words(child)}}};
 }
 
 } // namespace
 
-RunResult run_loader(const UserLoader& loader, int workers, int batch_size, RunLimits limits) {
+RunResult time_batches(const RunningLoader& loader, int workers, RunLimits limits) {
   const double start = wall_seconds();
   const double throttled_before = throttled_periods("/");
-  ChildProcess child(arguments_of(loader, workers, batch_size));
   Record record;
   bool enough = false;
-  while (!enough && !child.exit_code() && wall_seconds() < limits.end) {
+  while (!enough && !loader.has_ended() && wall_seconds() < limits.end) {
     const std::size_t seen = record.arrivals.size();
-    const std::vector<std::string> lines = child.read_lines(limits.end - wall_seconds());
+    const std::vector<std::string> lines = loader.read_lines(limits.end - wall_seconds());
     const double now = wall_seconds();
     for (const std::string& line : lines) {
       take_line(line, now, record);
     }
-    if (look(child, seen, workers, now, record)) {
+    if (look(loader, seen, workers, now, record)) {
       const double first = record.arrivals.front().seconds;
       const double window_s =
           std::clamp(start + limits.share_s - first, shortest_window_s, longest_window_s);
@@ -222,26 +222,39 @@ RunResult run_loader(const UserLoader& loader, int workers, int batch_size, RunL
     }
     enough = enough || record.arrivals.size() > max_arrivals;
   }
-  if (const int code = child.exit_code().value_or(0); code != 0) {
-    report_failure(loader, child, workers, code);
-  }
 
   const auto rate = steady_rate(record.arrivals, workers);
   const bool stuck =
-      rate && !enough && !child.exit_code() &&
+      rate && !enough && !loader.has_ended() &&
       wall_seconds() - record.arrivals.back().seconds > 1 + 3 * rate->seconds / rate->cycles;
   if (!rate || record.looks.size() < 2 || stuck) {
-    return {.why_not = explain_shortfall(loader, child, record, workers)};
+    return {.batches = record.arrivals.size()};
   }
   LoaderRun run = summarize(record, *rate, workers);
   const bool crowded = was_crowded(record.looks, workers);
   run.throttled = crowded || throttled_periods("/") > throttled_before;
   return {run,
           {},
+          record.arrivals.size(),
           record.arrivals.front().seconds - start,
           record.total_samples,
           rate->includes_restarts,
           crowded};
+}
+
+RunResult run_loader(const UserLoader& loader, int workers, int batch_size, RunLimits limits) {
+  ChildProcess child(arguments_of(loader, workers, batch_size));
+  RunResult result =
+      time_batches({[&](double timeout_s) { return child.read_lines(timeout_s); },
+                    [&] { return child.tree(); }, [&] { return child.exit_code().has_value(); }},
+                   workers, limits);
+  if (const int code = child.exit_code().value_or(0); code != 0) {
+    report_failure(loader, child, workers, code);
+  }
+  if (!result.run) {
+    result.why_not = explain_shortfall(loader, child, result.batches, workers);
+  }
+  return result;
 }
 
 } // namespace advisor

@@ -40,7 +40,7 @@ bool wants_more_workers(const std::vector<LoaderRun>& runs, double vcpus) {
          most.samples_per_s > 1.1 * runs[runs.size() - 2].samples_per_s;
 }
 
-void add_sweep_warnings(const UserLoader& loader, LoaderSweep& sweep, bool includes_restarts) {
+void add_sweep_warnings(LoaderSweep& sweep, bool includes_restarts) {
   const std::vector<LoaderRun>& runs = sweep.probe.runs;
   if (runs.size() == 1 && sweep.probe.warnings.empty()) { // or else one has said why
     sweep.probe.warnings.push_back({"one-worker-count", {}, "loader"});
@@ -56,9 +56,6 @@ void add_sweep_warnings(const UserLoader& loader, LoaderSweep& sweep, bool inclu
          {{"items", *run.batch_items}, {"batch_size", sweep.probe.batch_size}},
          "loader"});
   }
-  if (loader.counts_units && run.batch_items == run.batch_samples) {
-    sweep.probe.warnings.push_back({"one-unit-a-sample", {}, "unit"});
-  }
   if (includes_restarts) {
     sweep.probe.warnings.push_back({"loader-restarts", {}, "loader"});
   }
@@ -71,8 +68,11 @@ void run_reference(ReferenceTimer& reference, double time_limit_s) {
 
 } // namespace
 
-LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMachine& machine,
+LoaderSweep sweep_counts(std::deque<int> counts,
+                         const std::function<RunResult(int workers, RunLimits)>& run,
+                         int batch_size, const LocalMachine& machine, double usual_s,
                          double time_limit_s, const Progress& progress) {
+  const double usual_end = wall_seconds() + usual_s;
   const double end = wall_seconds() + time_limit_s;
   LoaderSweep sweep{{.cpu_model = machine.cpu_model,
                      .vcpus = usable_vcpus(machine),
@@ -80,19 +80,20 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
                      .batch_size = batch_size}};
   std::vector<LoaderRun>& runs = sweep.probe.runs;
   ReferenceTimer reference;
-  run_reference(reference, time_limit_s);
+  run_reference(reference, usual_s);
   double startup_s = 0;
   bool includes_restarts = false;
   bool crowded = false;
-  for (std::deque<int> counts = counts_to_try(loader, machine); !counts.empty();) {
+  while (!counts.empty()) {
     const int workers = counts.front();
-    const double left_s = end - wall_seconds();
-    if (!runs.empty() && left_s < startup_s + least_run_s) {
+    const double left_s = usual_end - wall_seconds();
+    if (!runs.empty() &&
+        (runs.size() > 1 ? left_s : end - wall_seconds()) < startup_s + least_run_s) {
       sweep.probe.warnings.push_back({"sweep-timed-out", {{"workers", workers}}, "time-limit"});
       break;
     }
     progress(in_words({"running-loader", {{"workers", workers}}}));
-    const RunResult result = run_loader(loader, workers, batch_size,
+    const RunResult result = run(workers,
                                         {0.85 * left_s / static_cast<double>(counts.size()), end});
     counts.pop_front();
     if (!result.run && runs.empty()) {
@@ -102,7 +103,7 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
       sweep.probe.warnings.push_back(result.why_not);
       break;
     }
-    run_reference(reference, time_limit_s);
+    run_reference(reference, usual_s);
     startup_s = result.startup_s;
     includes_restarts = includes_restarts || result.includes_restarts;
     crowded = crowded || result.crowded;
@@ -113,9 +114,22 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
     }
   }
   sweep.probe.reference_ms = reference.mean_ms();
-  add_sweep_warnings(loader, sweep, includes_restarts);
+  add_sweep_warnings(sweep, includes_restarts);
   if (crowded) {
     sweep.probe.warnings.push_back({"cpus-crowded"});
+  }
+  return sweep;
+}
+
+LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMachine& machine,
+                         double time_limit_s, const Progress& progress) {
+  LoaderSweep sweep = sweep_counts(
+      counts_to_try(loader, machine),
+      [&](int workers, RunLimits limits) { return run_loader(loader, workers, batch_size, limits); },
+      batch_size, machine, time_limit_s, time_limit_s, progress);
+  if (const LoaderRun& run = sweep.probe.runs.back();
+      loader.counts_units && run.batch_items == run.batch_samples) {
+    sweep.probe.warnings.push_back({"one-unit-a-sample", {}, "unit"});
   }
   return sweep;
 }

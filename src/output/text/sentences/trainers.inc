@@ -63,9 +63,6 @@
  "which takes more time and memory}."},
 {"trainer-optimizer",
  "the optimizer {name} is not modelled, and is priced as {nearest}. --optimizer names another."},
-{"trainer-fp32-base",
- "the file sets no 16-bit dtype, so TRL loads the frozen weights in 32 bits, but they are priced "
- "in 16. Add `dtype: bfloat16`, or the job will need more memory than is shown."},
 {"trainer-plugin-missing",
  "the file asks for kernels of {plugin}, but `plugins` does not list it. Axolotl leaves them off, "
  "and so does this plan."},

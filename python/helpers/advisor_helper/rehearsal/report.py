@@ -1,0 +1,110 @@
+"""All that was learnt, as the JSON that advisor reads."""
+
+from __future__ import annotations
+
+import statistics
+from typing import Any
+
+import torch
+from torch import nn
+
+from ..batches import length_of
+from . import outbox
+from .adapters import base_parameters, lora_settings, remove_adapters
+from .description import Replay, averaged, check_all_counted, describe_pass, input_of, mark, models_of
+from .passes import Pass
+from .ranks import world_size
+from .schedule import Schedule
+from .settings import optimizer_name, settings_of
+
+
+def _pretrained(model: nn.Module) -> Any:
+    """The model of transformers that holds all of its weights, if there is one."""
+    for module in model.modules():
+        if any(kind.__name__ == "PreTrainedModel" for kind in type(module).__mro__):
+            return module if len([*module.parameters()]) == len([*model.parameters()]) else None
+    return None
+
+
+def _config_of(pretrained: Any) -> str:
+    pretrained.config.architectures = [type(pretrained).__name__]
+    return str(pretrained.config.to_json_string(use_diff=False))
+
+
+def _training_flops(seen: Pass) -> float:
+    """Each operand that needs a gradient costs the product once more. Attention has four."""
+
+    def passes(op: Any) -> float:
+        wanting = seen.gradients[id(op)]
+        return 1 + (2 * bool(wanting) if op.kind == "attention" else min(wanting, 2))
+
+    return 2 * sum(op.macs * passes(op) for op in seen.recorder.operators if op.macs)
+
+
+def _samples_in_epoch(loader: Any, ranks: int) -> int | None:
+    """A sampler may take a part of the dataset, and one that shares it among ranks takes theirs."""
+    whole = length_of(loader.dataset)
+    if isinstance(loader.dataset, torch.utils.data.IterableDataset) or loader.batch_size is None:
+        return whole if loader.batch_sampler is not None else None
+    drawn = length_of(loader.sampler)
+    if hasattr(loader.sampler, "num_replicas") and drawn:
+        drawn *= ranks
+        return whole if whole and whole <= drawn < whole + ranks else drawn
+    return drawn or whole
+
+
+def job_report(
+    passes: list[Pass], schedule: Schedule, accumulation: int | None, optimizers: Any, replay: Replay
+) -> dict[str, Any]:
+    batch = max(each.recorder.batch for each in passes)
+    seen = max(reversed(passes), key=Pass.saved_bytes)
+    models = models_of(seen)
+    kind, _ = input_of(seen)
+    mark(seen, models, kind == "text")
+    check_all_counted(seen, models)
+    weights = {p for model in models for p in model.parameters()}
+    parameters = sum(p.numel() for p in weights)
+    updated = {p for each in optimizers for group in each.param_groups for p in group["params"]}
+    trainable = sum(p.numel() for p in weights if p.requires_grad and (p in updated or not updated))
+    alone = len(models) == 1 and sum(seen.macs_of(call) > 0.1 * seen.macs() for call in seen.outermost if call.callee is seen.main().callee) == 1
+    lora = lora_settings(models[0]) if alone else {}
+    pretrained = _pretrained(models[0]) if alone else None
+    shown = {True: settings_of(seen, models, True), False: settings_of(seen, models, False)}
+    description = None
+    if lora:
+        remove_adapters(models[0])
+        description = describe_pass(seen, models, (base_parameters(models), 0), replay, True)
+    if description is None:
+        lora = {}
+        description = describe_pass(seen, models, (parameters, parameters - trainable), replay, False)
+    assert description
+    works = [each.macs() for each in passes]
+    if kind != "text" and len(set(map(round, works))) > 1:
+        averaged(description, seen, passes)
+        error = statistics.stdev(works) / statistics.mean(works) / len(works) ** 0.5
+        outbox.note("rehearsal-shapes-vary", str(len(passes)), error)
+    if not lora and outbox.settings.pop("quantize", None):
+        outbox.note("rehearsal-unquantized")
+    optimizer = optimizer_name(optimizers)
+    recipe = {**shown[bool(lora)], "batch_size": batch, **lora, **outbox.settings}
+    if accumulation:
+        recipe["accumulation"] = accumulation
+    loader = seen.feed.loader if seen.feed else None
+    name = pretrained.config.name_or_path if pretrained else ""
+    return {
+        "model": {"name": name or type(seen.main().callee).__name__, **description},
+        "config": _config_of(pretrained) if pretrained and (lora or trainable == parameters) else None,
+        "torch": torch.__version__,
+        "parameters": parameters,
+        "trainable_parameters": trainable,
+        "forward_flops": 2 * statistics.mean(works),
+        "training_flops": statistics.mean(map(_training_flops, passes)),
+        "passes": len(passes),
+        "recipe": {key: str(value).lower() for key, value in recipe.items()},
+        "optimizer": optimizer,
+        "ranks": world_size(),
+        "workers": loader.num_workers if loader is not None else None,
+        "samples": _samples_in_epoch(loader, world_size()) if loader is not None else None,
+        **schedule.report(accumulation or 1),
+        "notes": list(outbox.notes.values()),
+    }
