@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(probe/cuda|fuzz)/")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(base/driver|probe/cuda|fuzz)/")
 add_executable(advisor-tests ${test_sources})
 advisor_compile_by_folder(advisor-tests)
 target_include_directories(advisor-tests PRIVATE support)
@@ -11,6 +11,9 @@ target_link_libraries(advisor-tests PRIVATE advisor_output advisor_probe advisor
 target_compile_options(advisor-tests PRIVATE -O0)
 target_compile_definitions(advisor-tests PRIVATE ADVISOR_REFERENCE="${PROJECT_SOURCE_DIR}/../shared")
 add_test(NAME unit COMMAND advisor-tests)
+
+add_executable(sandbox-driver base/driver/sandbox_driver.cpp)
+target_link_libraries(sandbox-driver PRIVATE advisor_output fmt::fmt)
 
 # The distribution's interpreter, since that is the one its pytest and Pillow are installed for.
 find_program(ADVISOR_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)

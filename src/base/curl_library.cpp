@@ -1,6 +1,7 @@
 #include "curl_library.hpp"
 
 #include "advisor/base/error.hpp"
+#include "advisor/base/locations.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -22,6 +23,8 @@ CurlLibrary load() {
   bind(functions.reset, "curl_easy_reset");
   bind(functions.set, "curl_easy_setopt");
   bind(functions.perform, "curl_easy_perform");
+  bind(functions.send, "curl_easy_send");
+  bind(functions.receive, "curl_easy_recv");
   bind(functions.info, "curl_easy_getinfo");
   bind(functions.describe, "curl_easy_strerror");
   bind(functions.append, "curl_slist_append");
@@ -43,6 +46,19 @@ CurlLibrary load() {
 const CurlLibrary& curl() {
   static const CurlLibrary functions = load();
   return functions;
+}
+
+void set_common_options(CURL* handle, const std::string& url) {
+  curl().set(handle, CURLOPT_URL, url.c_str());
+  curl().set(handle, CURLOPT_USERAGENT, "advisor");
+  curl().set(handle, CURLOPT_NOSIGNAL, 1L);
+  curl().set(handle, CURLOPT_PATH_AS_IS, 1L); // an object's key may hold ".."
+  // The curl program and Python's clients read these variables, and the library does not.
+  if (const std::string bundle = environment(
+          "CURL_CA_BUNDLE", environment("SSL_CERT_FILE", environment("REQUESTS_CA_BUNDLE")));
+      !bundle.empty()) {
+    curl().set(handle, CURLOPT_CAINFO, bundle.c_str());
+  }
 }
 
 } // namespace advisor

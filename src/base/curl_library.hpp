@@ -2,6 +2,8 @@
 
 #include <curl/curl.h>
 
+#include <string>
+
 namespace advisor {
 
 // libcurl brings thirty libraries with it, which would double the start-up time of commands that
@@ -12,6 +14,8 @@ struct CurlLibrary {
   decltype(&curl_easy_reset) reset;
   decltype(&curl_easy_setopt) set;
   decltype(&curl_easy_perform) perform;
+  decltype(&curl_easy_send) send;
+  decltype(&curl_easy_recv) receive;
   decltype(&curl_easy_getinfo) info;
   decltype(&curl_easy_strerror) describe;
   decltype(&curl_slist_append) append;
@@ -26,5 +30,8 @@ struct CurlLibrary {
 
 // Throws a Failure if it is not installed.
 const CurlLibrary& curl();
+
+// What every transfer of ours has: its address, and the user's certificates.
+void set_common_options(CURL* handle, const std::string& url);
 
 } // namespace advisor

@@ -1,7 +1,6 @@
 #include "advisor/base/http.hpp"
 
 #include "advisor/base/clock.hpp"
-#include "advisor/base/locations.hpp"
 #include "advisor/base/text.hpp"
 #include "advisor/base/units.hpp"
 #include "curl_library.hpp"
@@ -73,19 +72,11 @@ void configure(CURL* handle, const HttpRequest& request, double timeout_s) {
   const auto ms = [](double seconds) {
     return static_cast<long>(std::clamp(seconds * 1e3, 1.0, 1e9));
   };
-  set(CURLOPT_URL, request.url.c_str());
-  set(CURLOPT_USERAGENT, "advisor");
-  set(CURLOPT_NOSIGNAL, 1L);
-  set(CURLOPT_PATH_AS_IS, 1L); // an object's key may hold ".."
+  set_common_options(handle, request.url);
   set(CURLOPT_TIMEOUT_MS, ms(timeout_s));
   set(CURLOPT_CONNECTTIMEOUT_MS, ms(std::min(timeout_s, connect_timeout_s)));
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(CURLOPT_LOW_SPEED_TIME, request.stall_s);
-  // The curl program reads these variables, and the library does not.
-  if (const std::string bundle = environment("CURL_CA_BUNDLE", environment("SSL_CERT_FILE"));
-      !bundle.empty()) {
-    set(CURLOPT_CAINFO, bundle.c_str());
-  }
   if (!request.as_stored) {
     set(CURLOPT_ACCEPT_ENCODING, "");
     set(CURLOPT_FOLLOWLOCATION, 1L);

@@ -4,6 +4,7 @@
 #include "advisor/base/http.hpp"
 #include "advisor/base/locations.hpp"
 #include "advisor/base/text.hpp"
+#include "hub_settings.hpp"
 
 #include <fmt/core.h>
 
@@ -59,41 +60,6 @@ std::string hub_home() {
 std::filesystem::path hub_cache() {
   return expanded_path(
       environment("HF_HUB_CACHE", environment("HUGGINGFACE_HUB_CACHE", hub_home() + "/hub")));
-}
-
-std::string hub_token() {
-  if (means_yes(environment("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) {
-    return "";
-  }
-  std::string token = environment("HF_TOKEN", environment("HUGGING_FACE_HUB_TOKEN"));
-  if (trim(token).empty()) {
-    token = read_small_file(expanded_path(environment("HF_TOKEN_PATH", hub_home() + "/token")))
-                .value_or("");
-  }
-  std::erase_if(token, [](unsigned char c) { return std::isgraph(c) == 0; });
-  return token;
-}
-
-std::string hub_endpoint() {
-  std::string endpoint = environment("HF_ENDPOINT", "https://huggingface.co");
-  endpoint.erase(endpoint.find_last_not_of('/') + 1);
-  if (origin_of(endpoint).empty()) {
-    throw InputError({"bad-hub-endpoint", {{"endpoint", shown_url(endpoint)}}});
-  }
-  return endpoint;
-}
-
-std::string redirect_target(const std::string& from, const std::string& location) {
-  const std::size_t host = from.find("://") + 3;
-  if (location.starts_with("//")) {
-    return from.substr(0, host - 2) + location;
-  }
-  if (location.starts_with('/')) {
-    return from.substr(0, from.find('/', host)) + location;
-  }
-  return origin_of(location).empty()
-             ? from.substr(0, from.rfind('/', from.find('?')) + 1) + location
-             : location;
 }
 
 // Follows redirects itself, since large files lie on other hosts, which must not see the token.
@@ -158,6 +124,41 @@ std::optional<std::string> downloaded_hub_file(const std::string& repo, const st
 }
 
 } // namespace
+
+std::string hub_token() {
+  if (means_yes(environment("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) {
+    return "";
+  }
+  std::string token = environment("HF_TOKEN", environment("HUGGING_FACE_HUB_TOKEN"));
+  if (trim(token).empty()) {
+    token = read_small_file(expanded_path(environment("HF_TOKEN_PATH", hub_home() + "/token")))
+                .value_or("");
+  }
+  std::erase_if(token, [](unsigned char c) { return std::isgraph(c) == 0; });
+  return token;
+}
+
+std::string hub_endpoint() {
+  std::string endpoint = environment("HF_ENDPOINT", "https://huggingface.co");
+  endpoint.erase(endpoint.find_last_not_of('/') + 1);
+  if (origin_of(endpoint).empty()) {
+    throw InputError({"bad-hub-endpoint", {{"endpoint", shown_url(endpoint)}}});
+  }
+  return endpoint;
+}
+
+std::string redirect_target(const std::string& from, const std::string& location) {
+  const std::size_t host = from.find("://") + 3;
+  if (location.starts_with("//")) {
+    return from.substr(0, host - 2) + location;
+  }
+  if (location.starts_with('/')) {
+    return from.substr(0, from.find('/', host)) + location;
+  }
+  return origin_of(location).empty()
+             ? from.substr(0, from.rfind('/', from.find('?')) + 1) + location
+             : location;
+}
 
 bool is_hub_name(std::string_view name) {
   const auto slash = name.find('/');

@@ -3,6 +3,7 @@
 #include "advisor/base/error.hpp"
 #include "advisor/base/signals.hpp"
 #include "advisor/base/text.hpp"
+#include "sandbox/setup.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -72,6 +73,11 @@ bool drain(Descriptor& pipe, const pollfd& state, std::string& text) {
   return got > 0;
 }
 
+[[noreturn]] void throw_cannot_run(const std::string& program, int error) {
+  throw InputError(
+      {"cannot-run", {{"program", program}, {"cause", std::generic_category().message(error)}}});
+}
+
 } // namespace
 
 std::optional<ProcessStatus> read_status(const std::filesystem::path& stat_file) {
@@ -102,9 +108,26 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments) {
   }
   argv.push_back(nullptr);
   if (const int error = start([&](Descriptor&) { ::execvp(argv[0], argv.data()); }); error != 0) {
-    throw InputError(
-        {"cannot-run",
-         {{"program", arguments.front()}, {"cause", std::generic_category().message(error)}}});
+    throw_cannot_run(arguments.front(), error);
+  }
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, Sandbox& sandbox)
+    : sandbox_(&sandbox) {
+  sandboxing::Setup& setup = *sandbox.setup_;
+  setup.scratch.start_afresh();
+  const int error =
+      start([&](Descriptor& report) { sandboxing::become_sandbox(setup, arguments, report); });
+  if (error == sandboxing::setup_failed) {
+    throw Failure({"sandbox-not-started", {{"cause", setup.notes.all(sandboxing::Note::failure)}}});
+  }
+  if (error != 0) {
+    throw_cannot_run(arguments.front(), error);
+  }
+  for (const std::string& note : setup.notes.all(sandboxing::Note::pids)) {
+    const std::vector<std::string> pids = split(note, ' ');
+    supervisor_ = std::stoi(pids.front());
+    program_ = std::stoi(pids.back());
   }
 }
 
@@ -155,7 +178,7 @@ ChildProcess::~ChildProcess() { stop(); }
 void ChildProcess::stop() {
   // One that forks as it dies leaves a child for the next round.
   for (int round = 0; pid_ > 0 && round < 100; ++round) {
-    const std::vector<ProcessStatus> processes = tree();
+    const std::vector<ProcessStatus> processes = whole_tree();
     const auto others = std::ranges::count_if(
         processes, [&](const ProcessStatus& process) { return process.pid != pid_; });
     for (const ProcessStatus& process : processes) {
@@ -178,6 +201,9 @@ void ChildProcess::stop() {
     ::waitpid(pid_, nullptr, 0);
   }
   ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+  if (sandbox_ != nullptr && signal_is_pending()) {
+    sandbox_->setup_->scratch.remove(); // no destructor will run
+  }
   deliver_signals();
 }
 
@@ -214,6 +240,17 @@ std::string last_words(const ChildProcess& child) {
 }
 
 std::vector<ProcessStatus> ChildProcess::tree() const {
+  if (sandbox_ == nullptr) {
+    return whole_tree();
+  }
+  std::vector<ProcessStatus> processes = process_tree(
+      program_, [&](const ProcessStatus& process) { return process.parent == supervisor_; });
+  // Once the program has ended, our own child stands for it, with its time.
+  return !processes.empty() && processes.front().parent == supervisor_ ? processes
+                                                                       : process_tree(pid_);
+}
+
+std::vector<ProcessStatus> ChildProcess::whole_tree() const {
   return process_tree(pid_, [](const ProcessStatus& process) {
     return process.parent == ::getpid() && process.session != ::getsid(0);
   });

@@ -1,4 +1,5 @@
 #include "advisor/base/locations.hpp"
+#include "advisor/base/sandbox.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/catalog/catalog.hpp"
 #include "advisor/output/layout.hpp"
@@ -37,6 +38,8 @@ Exit run_doctor(const DoctorArgs& flags) {
   for (const Need& need : examine_machine(flags.python.value_or("python3"))) {
     needs.push_back(need);
   }
+  const Protection protection = examine_protection();
+  needs.push_back({"Sandbox", protection.present, in_words(protection.description)});
   std::string text;
   for (const Need& need : needs) {
     text += paragraph(need.detail,

@@ -11,6 +11,8 @@
 
 namespace advisor {
 
+class Sandbox;
+
 inline constexpr int shell_not_found = 127; // a shell's exit code
 
 struct ProcessStatus {
@@ -36,6 +38,9 @@ class ChildProcess {
 public:
   // Throws an InputError if the program cannot be started.
   explicit ChildProcess(const std::vector<std::string>& arguments);
+  // The same within the sandbox; a Failure if that cannot be set up. What the program started ends
+  // with it.
+  ChildProcess(const std::vector<std::string>& arguments, Sandbox& sandbox);
   // Runs `work` in a copy of this process, so that a crash or a hang in it takes nothing else.
   explicit ChildProcess(const std::function<void()>& work);
   ChildProcess(const ChildProcess&) = delete;
@@ -54,7 +59,7 @@ public:
   // it.
   [[nodiscard]] std::optional<int> exit_code() const { return exit_code_; }
 
-  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] pid_t pid() const { return sandbox_ != nullptr ? program_ : pid_; }
   [[nodiscard]] const std::string& error_tail() const { return error_tail_; }
 
   // The program first, then its descendants, those that left its session or lost their parent too.
@@ -64,8 +69,12 @@ private:
   // `become` runs in the child, and returns only if it could not start. So does this, with why.
   int start(const std::function<void(Descriptor& report)>& become);
   void stop();
+  [[nodiscard]] std::vector<ProcessStatus> whole_tree() const; // with a sandbox's own processes
 
   pid_t pid_ = -1;
+  Sandbox* sandbox_ = nullptr;
+  pid_t supervisor_ = -1; // in a sandbox, the parent of the program and of its orphans
+  pid_t program_ = -1;
   Descriptor output_;
   Descriptor errors_;
   std::string partial_line_;

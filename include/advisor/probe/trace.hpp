@@ -15,6 +15,7 @@ struct TrainCommand {
   std::string command; // for the shell
   std::string python;  // whose CUDA libraries may serve
   double time_limit_s = 0;
+  bool unprotected = false; // its writes are real
 };
 
 // Runs it with the CUPTI library injected until its steps are steady, and then stops it. Throws a

@@ -4,13 +4,13 @@
 #include "advisor/base/error.hpp"
 #include "advisor/base/plural.hpp"
 #include "advisor/base/process.hpp"
+#include "advisor/base/sandbox.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/probe/machine.hpp"
 #include "advisor/probe/timeline.hpp"
 #include "advisor/probe/trace.hpp"
 
-#include <fmt/core.h>
-#include <sys/mman.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,15 +40,11 @@ bool is_pytorch_kernel(std::string_view name) {
 // What the injected library has written so far. cuda/injection.cpp describes the lines.
 class Recording {
 public:
-  Recording() : file_(::memfd_create("advisor-trace", MFD_CLOEXEC)) {
+  explicit Recording(const std::string& path)
+      : file_(::open(path.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600)) {
     if (!file_.is_open()) {
-      throw Failure({"system-call-failed", {{"call", "memfd"}, {"cause", last_system_error()}}});
+      throw Failure({"system-call-failed", {{"call", "file"}, {"cause", last_system_error()}}});
     }
-  }
-
-  // It has no name, so nothing is left behind however we end.
-  [[nodiscard]] std::string path() const {
-    return fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
   }
 
   void read_more() {
@@ -166,7 +162,8 @@ void add_host_side(TraceSummary& summary) {
   }
 }
 
-[[noreturn]] void report_no_steps(const Recording& recording, const ChildProcess& child) {
+[[noreturn]] void report_no_steps(const Recording& recording, const ChildProcess& child,
+                                  const Sandbox& sandbox) {
   if (child.exit_code() == shell_not_found) {
     throw InputError({"no-such-command", {{"output", trim(child.error_tail())}}, "train-cmd"});
   }
@@ -178,8 +175,11 @@ void add_host_side(TraceSummary& summary) {
                       : recording.forward_only() ? Finding{"command-forward-only"}
                       : recording.started()      ? Finding{"command-without-steps"}
                                                  : Finding{"command-without-cuda"};
-  throw Failure(
-      {"command-gave-no-steps", {{"ending", ending}, {"why", why}, {"output", last_words(child)}}});
+  std::string output = last_words(child);
+  for (const Finding& limit : sandbox.findings()) {
+    output += '\n' + in_words(limit);
+  }
+  throw Failure({"command-gave-no-steps", {{"ending", ending}, {"why", why}, {"output", output}}});
 }
 
 } // namespace
@@ -189,12 +189,15 @@ TraceSummary trace_command(const TrainCommand& train, const Progress& progress) 
   if (!library) {
     throw Failure(Finding{"no-injection-library"});
   }
-  Recording recording;
+  Sandbox sandbox({.reach = Reach::everywhere, .unprotected = train.unprotected});
+  const std::string trace_file = sandbox.shared_folder() / "trace";
+  Recording recording(trace_file);
   const std::string library_path = cuda_library_path(train.python);
   const TimeUp time_up = after_seconds(train.time_limit_s);
   ChildProcess child({"env", "CUDA_INJECTION64_PATH=" + library->string(),
-                      "ADVISOR_TRACE_FILE=" + recording.path(),
-                      "ADVISOR_CUDA_LIBRARY_PATH=" + library_path, "/bin/sh", "-c", train.command});
+                      "ADVISOR_TRACE_FILE=" + trace_file,
+                      "ADVISOR_CUDA_LIBRARY_PATH=" + library_path, "/bin/sh", "-c", train.command},
+                     sandbox);
   std::optional<TraceSummary> summary;
   for (bool last = false; !last && !is_enough(summary) && recording.error().empty();) {
     for (const TimeUp look = after_seconds(seconds_between_reads); !look() && !last;) {
@@ -206,13 +209,15 @@ TraceSummary trace_command(const TrainCommand& train, const Progress& progress) 
     progress(in_words({"tracing-command", {{"steps", summary ? summary->steps : 0}}}));
   }
   if (!summary || !has_gpu_steps(*summary)) {
-    report_no_steps(recording, child);
+    report_no_steps(recording, child, sandbox);
   }
   add_host_side(*summary);
   if (const int code = child.exit_code().value_or(0); code != 0) {
     summary->warnings.push_back(
         {"command-failed", {{"steps", summary->steps}, {"code", code}}, "train-cmd"});
   }
+  std::ranges::copy_if(sandbox.findings(), std::back_inserter(summary->warnings),
+                       [](const Finding& limit) { return limit.severity != Severity::note; });
   if (const std::vector<std::string> gpus = this_machine().gpus;
       summary->gpu.empty() && !gpus.empty()) {
     summary->gpu = gpus.front();
