@@ -46,6 +46,8 @@ def furnish(folder, commands, photos, profile):
     (folder / "photos").symlink_to(photos)
     (folder / "job.json").write_bytes(profile.read_bytes())
     script(folder / "feed", "while :; do sleep 0.01; echo batch 8; done")
+    if " -- python" in commands:
+        script(folder / "bin/python", f'exec {python_with("torch")} -B "$@"')
     if ".venv" in commands:
         script(folder / ".venv/bin/python", f'exec {python_with("torch")} -B "$@"')
         for name in ("net.py", "train.py"):
@@ -71,14 +73,14 @@ def test_the_commands_run_and_print_what_is_quoted(
     furnish(tmp_path, commands, photos, saved_profile)
     with Server() as feeds:
         done = subprocess.run(
-            ["bash", "-ec", ADVISOR + commands],
+            ["bash", "-ec", f"PATH={tmp_path}/bin:$PATH{ADVISOR}{commands}"],
             cwd=tmp_path,
             env=os.environ | {"BINARY": BINARY, "FEEDS": feeds.url, "XDG_DATA_HOME": str(tmp_path)},
             capture_output=True,
             text=True,
         )
     assert done.returncode == 0, done.stderr
-    printed = done.stdout.splitlines()
+    printed = (done.stderr + done.stdout).splitlines()
     assert [line for line in (quoted or "").splitlines() if line not in ["...", *printed]] == []
 
 

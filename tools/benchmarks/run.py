@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import decode, habits, loaders, peers, profiler, scan, search, text, training
+from benchmarks import decode, habits, loaders, peers, profiler, rehearsal, scan, search, text, training
 from loaders.bench import ROOT, photos_in
 
 BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "scan": scan.run,
     "text": text.run,
     "profiler": profiler.run,
+    "rehearsal": rehearsal.run,
     "search": search.run,
     "recipes": search.run_recipes,
     "own-machines": search.run_own_machines,

@@ -50,7 +50,7 @@ def mark_call(path: str, module: Any, ops: list[Operator]) -> None:
         gated = routed[0].weight_shape[0] == 2 * routed[1].weight_shape[1]
         routed[0].projections = ["gate", "up"] if gated else ["up"]
         routed[1].projections = ["down"]
-    elif len(products) == 1 and not list(module.children()):
+    elif len(products) == 1 and (hasattr(module, "weight") or not list(module.children())):
         products[0].projections = projections_of(path)
     if any(op.experts for op in products):  # routing only picks and moves values
         for op in ops:

@@ -100,11 +100,11 @@ def _saved_in(model: nn.Module) -> str | None:
     return "bf16" if "bfloat16" in dtypes else "amp" if "float16" in dtypes else None
 
 
-def _narrow_experts(model: nn.Module) -> None:
+def narrow_experts(model: nn.Module, dtype: torch.dtype = torch.float16) -> None:
     """Autocast passes over grouped products, so those who train experts hold them in 16 bits."""
     for name, weights in model.named_parameters():
         if ".experts." in name and weights.dim() == 3:
-            weights.data = weights.data.half()
+            weights.data = weights.data.to(dtype)
 
 
 def _check_all_ran(model: nn.Module, recorder: Recorder) -> None:
@@ -133,7 +133,7 @@ def trace(build: Callable[[int], Any], size: int, from_config: bool = False) -> 
             raise UsageError(f"the function must return a torch.nn.Module, not {type(model)}")
         saved_in = _saved_in(model)
         model.to("meta", torch.float32).train()
-        _narrow_experts(model)
+        narrow_experts(model)
         batch = _made_up_batch(model, size) if batch is None else batch
     batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to("meta"), batch)
     inputs = tensors_in(batch)

@@ -87,9 +87,11 @@ LoaderSweep sweep_counts(std::deque<int> counts,
   while (!counts.empty()) {
     const int workers = counts.front();
     const double left_s = usual_end - wall_seconds();
-    if (!runs.empty() &&
-        (runs.size() > 1 ? left_s : end - wall_seconds()) < startup_s + least_run_s) {
+    if (!runs.empty() && end - wall_seconds() < startup_s + least_run_s) {
       sweep.probe.warnings.push_back({"sweep-timed-out", {{"workers", workers}}, "time-limit"});
+      break;
+    }
+    if (runs.size() > 1 && left_s < least_run_s) {
       break;
     }
     progress(in_words({"running-loader", {{"workers", workers}}}));

@@ -3,13 +3,13 @@
 usage: make_inputs.py FOLDER PHOTOS
 """
 
-import base64
 import json
 import random
 import shutil
 import sys
 from pathlib import Path
 
+import sentencepiece
 import tokenizers
 import torch
 import transformers
@@ -39,8 +39,9 @@ tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
 transformers.PreTrainedTokenizerFast(
     tokenizer_object=tokenizer, unk_token="<unk>", bos_token="<s>", eos_token="</s>"
 ).save_pretrained(model)
-single_bytes = (f"{base64.b64encode(bytes([n])).decode()} {n}\n" for n in range(256))
-(model / "tiktoken.model").write_text("".join(single_bytes))
+sentencepiece.SentencePieceTrainer.train(
+    sentence_iterator=iter(words), model_prefix=model / "pieces", vocab_size=100, minloglevel=2
+)
 
 for number, photo in enumerate(sorted(photos.rglob("*.jpg"))):
     split = "val" if number < 4 else "train"

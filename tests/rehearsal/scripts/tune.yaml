@@ -14,8 +14,8 @@ model:
   lora_rank: 8
   lora_alpha: 16
 tokenizer:
-  _component_: torchtune.models.llama3.llama3_tokenizer
-  path: llama/tiktoken.model
+  _component_: torchtune.models.llama2.llama2_tokenizer
+  path: llama/pieces.model
   max_seq_len: 128
 checkpointer:
   _component_: torchtune.training.FullModelHFCheckpointer

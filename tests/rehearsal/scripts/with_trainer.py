@@ -1,4 +1,4 @@
-"""usage: with_trainer.py MODEL LENGTH [lora]"""
+"""usage: with_trainer.py MODEL LENGTH [lora] [disguised]"""
 
 import sys
 
@@ -11,6 +11,8 @@ lora = "lora" in sys.argv[3:]
 model = transformers.AutoModelForCausalLM.from_pretrained(
     name, dtype=torch.bfloat16 if lora and has_gpu else torch.float32
 )
+if "disguised" in sys.argv:  # so that advisor does not know its config
+    type(model.config).model_type = "unheard_of"
 if lora:
     import peft
 

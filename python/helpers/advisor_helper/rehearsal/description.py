@@ -17,7 +17,7 @@ from ..blocks import repeated_blocks
 from ..describe import describe
 from ..hf_marks import mark_call, mark_fusable
 from ..recorder import Operator, Trace
-from ..tracing import UNROLLED, kind_and_size
+from ..tracing import UNROLLED, kind_and_size, narrow_experts
 from . import outbox
 from .passes import Call, Pass, first_input
 
@@ -169,9 +169,13 @@ def describe_pass(
             mark(other, models, kind == "text")
         return other.recorder.operators if other else None
 
-    # A description also says what mixed precision would move and keep.
-    if again or commonest.itemsize > 2:
-        canonical = run(main.arguments)
+    # A description is of fp32 weights under autocast, and each recipe follows from that.
+    given = main.arguments
+    if is_narrow := any(p.element_size() == 2 for p in main.callee.parameters()):
+        narrow_experts(main.callee.float(), dtype)
+        given = tree_map_only(torch.Tensor, lambda t: t.float() if t.is_floating_point() else t, given)
+    if again or is_narrow or commonest.itemsize > 2:
+        canonical = run(given)
         if canonical is None and again:
             return None
         inside = canonical or inside
@@ -183,7 +187,7 @@ def describe_pass(
 
     first, twins, ratio = first_input(main.arguments), {}, 1.0
     if first is not None and kind != "other" and size > 3:
-        arguments, ratio = _resized(main.arguments, first, kind)
+        arguments, ratio = _resized(given, first, kind)
         twins = _twins(inside, run(arguments) or [])
     stray = sum(op.macs for op in operators if id(op) not in twins)
     follows = any(twins[id(op)].macs != op.macs for op in inside if id(op) in twins)

@@ -23,7 +23,7 @@ from .loaders import Loaders
 from .passes import Call, Pass, first_input
 from .report import job_report
 from .schedule import Schedule, read_schedule
-from .timing import time_loader
+from .timing import sample_batches, time_loader
 from .weights import take_weight
 
 LEAST_PASSES = 3  # the first can be special, and the others show whether shapes vary
@@ -99,8 +99,7 @@ class Director:
     def in_function(self, work: Callable[[], Any], kind: Any, args: Any) -> Any:
         """Of a custom autograd Function, inside which PyTorch tracks nothing."""
         now = self.current
-        is_operator = kind.__name__.startswith("GeneratedBackwardFor")  # which is seen as one
-        if not now or not self.fakes.observe or not torch.is_grad_enabled() or is_operator:
+        if not now or not self.fakes.observe or not torch.is_grad_enabled():
             return work()
         call = Call("function", len(now.recorder.operators))
         learns = any(t.requires_grad for t in tensors_in(args))
@@ -109,6 +108,8 @@ class Director:
             result = self._run(call, work)
         finally:
             self.in_functions -= learns
+        if kind.__name__.startswith("GeneratedBackwardFor"):  # a custom operator, seen as one
+            return result
         with for_real():
             made = [t for t in tensors_in(result) if is_dense(t) and not now.recorder.knows(t)]
             if learns and made and not now.macs_of(call) and any(now.recorder.knows(t) for t in tensors_in(args)):
@@ -276,7 +277,12 @@ class Director:
         optimizers = self.stepped or self.optimizers
         job = job_report(self.recorded, self.schedule, accumulation, optimizers, self.replay)
         outbox.send("job", job)
-        if feed := self.recorded[-1].feed:
-            with for_real():
-                for seen in time_loader(feed.loader, self.loaders, int(job["recipe"]["batch_size"])):
-                    outbox.send("job", with_batches(job, seen, self.recorded))
+        if not (feed := self.recorded[-1].feed):
+            return
+        with for_real():
+            seen = None
+            for seen in time_loader(feed.loader, self.loaders, int(job["recipe"]["batch_size"])):
+                outbox.send("job", with_batches(job, seen, self.recorded))
+            if seen is None and job["model"]["input"] == "text":
+                seen = sample_batches(feed.loader, self.loaders)
+                outbox.send("job", with_batches(job, seen, self.recorded))

@@ -39,7 +39,7 @@ class Pass:
     outermost: list[Call] = field(default_factory=list)
     gradients: dict[int, int] = field(default_factory=dict)  # operands needing one, by operator
     macs_in: Counter[torch.dtype] = field(default_factory=Counter)
-    channels_last_macs: float = 0
+    is_channels_last: bool = False
     frozen: set[int] = field(default_factory=set)  # weights, by their storage
     guessed_at: str = ""
 
@@ -62,7 +62,7 @@ class Pass:
         op.frozen = op.macs > 0 and wanting == 1 and op.parameters > 0
         if op.macs:
             self.macs_in[operands[0].dtype if operands else inputs[0].dtype] += op.macs
-            self.channels_last_macs += op.macs * any(map(_is_channels_last, operands))
+            self.is_channels_last |= op.kind == "conv" and any(map(_is_channels_last, operands))
 
     def record_kernel(self, name: str, tensors: list[torch.Tensor]) -> None:
         """Of one that only moves and combines values, and may write any of its tensors."""

@@ -56,8 +56,11 @@ def _samples_in_epoch(loader: Any, ranks: int) -> int | None:
 def job_report(
     passes: list[Pass], schedule: Schedule, accumulation: int | None, optimizers: Any, replay: Replay
 ) -> dict[str, Any]:
-    batch = max(each.recorder.batch for each in passes)
     seen = max(reversed(passes), key=Pass.saved_bytes)
+    loader = seen.feed.loader if seen.feed else None
+    # The data at hand may be less than one batch.
+    asked = getattr(getattr(loader, "batch_sampler", None), "batch_size", None)
+    batch = max(asked or 1, *(each.recorder.batch for each in passes))
     models = models_of(seen)
     kind, _ = input_of(seen)
     mark(seen, models, kind == "text")
@@ -89,7 +92,6 @@ def job_report(
     recipe = {**shown[bool(lora)], "batch_size": batch, **lora, **outbox.settings}
     if accumulation:
         recipe["accumulation"] = accumulation
-    loader = seen.feed.loader if seen.feed else None
     name = pretrained.config.name_or_path if pretrained else ""
     return {
         "model": {"name": name or type(seen.main().callee).__name__, **description},

@@ -102,7 +102,7 @@ def settings_of(seen: Pass, models: list[nn.Module], has_adapters: bool) -> dict
     )
     return {
         "batch_size": seen.recorder.batch,
-        "layout": "nhwc" if seen.channels_last_macs > MOST * seen.macs() else "nchw",
+        "layout": "nhwc" if seen.is_channels_last else "nchw",
         "recompute": kind if recomputed[kind] > MOST else "none",
         "compile": _share_within(seen, "compile") > MOST,
         "fused_loss": _fuses_loss(seen, models),
@@ -110,7 +110,7 @@ def settings_of(seen: Pass, models: list[nn.Module], has_adapters: bool) -> dict
         "sharding": "ddp",
         "software": "pytorch-2",
         "quantize": "none",
-        "offload": "",
+        "offload": "none",
         "lora": 0,
         **dict.fromkeys(("half_weights", "fp32_frozen", "train_embeddings"), False),
         **_precision(seen, weights, has_adapters),

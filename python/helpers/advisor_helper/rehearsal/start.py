@@ -19,12 +19,10 @@ def stand_aside() -> NoReturn:
         time.sleep(3600)
 
 
-def _tell_crash(kind: type[BaseException], error: BaseException, frames: Any) -> None:
-    while error.__cause__ and error.__cause__.__traceback__:
-        error = error.__cause__
+def _tell_crash(error: BaseException, frames: Any) -> None:
     if not (outbox.folder() / "failure").exists():  # a launcher fails after its worker
         cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
-        where = outbox.place_in(traceback.extract_tb(error.__traceback__ or frames))
+        where = outbox.place_in(traceback.extract_tb(frames))
         outbox.send_failure("rehearsal-crashed", cause, where)
 
 
@@ -49,7 +47,7 @@ def start() -> None:
     usual_hook = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, frames: Any) -> None:
-        _tell_crash(kind, error, frames)
+        _tell_crash(error, frames)
         usual_hook(kind, error, frames)
 
     sys.excepthook = hook

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import select
 import socket
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,7 @@ from . import outbox
 from .loaders import Loaders, feed_of
 
 MOST_ROWS = 200_000
+SAMPLING_S = 1
 
 
 @dataclass
@@ -47,8 +49,11 @@ def _with_workers(loader: Any, workers: int) -> Any:
     vars(loader).update(
         num_workers=workers, persistent_workers=False, prefetch_factor=loader.prefetch_factor or 2
     )
-    if length_of(loader.batch_sampler) and length_of(loader.dataset):
-        vars(loader)["batch_sampler"] = Endless(loader.batch_sampler)
+    batches = loader.batch_sampler
+    if type(batches) is torch.utils.data.BatchSampler and length_of(batches.sampler):
+        vars(loader)["batch_sampler"] = type(batches)(Endless(batches.sampler), batches.batch_size, False)
+    elif length_of(batches) and length_of(loader.dataset):
+        vars(loader)["batch_sampler"] = Endless(batches)
     return loader
 
 
@@ -82,3 +87,13 @@ def time_loader(loader: Any, loaders: Loaders, batch_size: int) -> Iterator[Batc
                 link.sendall(next(lines).encode())
             loaders.stop_workers()
             yield seen
+
+
+def sample_batches(loader: Any, loaders: Loaders) -> Batches:
+    """For the lengths of text, where the loader is not to be timed."""
+    seen, end = Batches(), time.monotonic() + SAMPLING_S
+    lines = _lines(_with_workers(loader, 1), seen)
+    while next(lines) and time.monotonic() < end:
+        pass
+    loaders.stop_workers()
+    return seen

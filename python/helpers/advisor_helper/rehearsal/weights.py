@@ -187,6 +187,31 @@ def _transformers(modeling: Any) -> None:
     answer(modeling.PreTrainedModel, "save_pretrained push_to_hub")
 
 
+def _unfetched(weights: Any) -> str | None:
+    """Ultralytics' description of the model whose weights it would download."""
+    is_missing = str(weights).endswith(".pt") and not Path(weights).exists()
+    return f"{Path(weights).stem}.yaml" if is_missing else None
+
+
+def _ultralytics_model(engine: Any) -> None:
+    @around(engine.Model, "_load")
+    def _(original: Any, model: Any, weights: Any, task: Any = None) -> None:
+        if description := _unfetched(weights):
+            model._new(description, task=task)
+        else:
+            original(model, weights, task=task)
+
+
+def _ultralytics_trainer(engine: Any) -> None:
+    @around(engine.BaseTrainer, "setup_model")
+    def _(original: Any, trainer: Any) -> Any:
+        trainer.model = _unfetched(trainer.model) or trainer.model
+        return original(trainer)
+
+    # It compares the results of trained weights in two precisions, and an A100 passes.
+    answer(engine, "check_amp", True)
+
+
 def install() -> None:
     nn.modules.module.register_module_parameter_registration_hook(take_weight)
     around(torch, "save")(_save)
@@ -197,3 +222,5 @@ def install() -> None:
     once_imported("safetensors.torch", lambda module: around(module, "save_file")(_save))
     once_imported("huggingface_hub.file_download", _hub)
     once_imported("transformers.modeling_utils", _transformers)
+    once_imported("ultralytics.engine.model", _ultralytics_model)
+    once_imported("ultralytics.engine.trainer", _ultralytics_trainer)
