@@ -23,6 +23,7 @@ namespace {
 
 constexpr std::size_t max_line_bytes = 4096;
 constexpr std::size_t error_tail_bytes = 16U << 10U;
+constexpr int sandbox_setup_s = 30;
 
 struct Pipe {
   Descriptor read;
@@ -164,7 +165,12 @@ int ChildProcess::start(const std::function<void(Descriptor& report)>& become) {
   }
   int error = errno;
   report.write = Descriptor();
-  if (pid_ < 0 || ::read(report.read.get(), &error, sizeof error) > 0) {
+  if (pollfd started{report.read.get(), POLLIN, 0};
+      sandbox_ != nullptr && ::poll(&started, 1, 1000 * sandbox_setup_s) == 0) {
+    stop();
+    throw Failure({"sandbox-too-slow", {{"limit_s", sandbox_setup_s}}});
+  }
+  if (pid_ < 0 || (!signal_is_pending() && ::read(report.read.get(), &error, sizeof error) > 0)) {
     stop();
     return error;
   }

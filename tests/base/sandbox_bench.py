@@ -25,13 +25,13 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 NUMBERS = {
     "x86_64": {"unshare": 272, "mount": 165, "seccomp": 317, "process_vm_readv": 310},
     "aarch64": {"unshare": 97, "mount": 40, "seccomp": 277, "process_vm_readv": 270},
-}[platform.machine()] | {"landlock": 444}
+}[platform.machine()] | {"mount_setattr": 442, "landlock": 444}
 
 
 def deny(calls):
     code = [(0x20, 0, 0, 0)]  # load the call's number
     for call in calls:
-        error = ENOSYS if call == "landlock" else EPERM
+        error = ENOSYS if call in ("landlock", "mount_setattr") else EPERM
         code += [(0x15, 0, 1, NUMBERS[call]), (0x06, 0, 0, 0x50000 | error)]
     code.append((0x06, 0, 0, 0x7FFF0000))
     packed = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in code))
@@ -70,7 +70,7 @@ class Machine:
 
 MACHINES = {
     "root": Machine(as_root=True),
-    "root-without-sys-admin": Machine(as_root=True, may_mount=False),
+    "root-without-sys-admin": Machine(as_root=True, denied=("mount_setattr",), may_mount=False),
     "user": Machine(),
     "docker": Machine(as_root=True, denied=("unshare", "mount"), may_mount=False),
     "apparmor": Machine(denied=("mount",)),

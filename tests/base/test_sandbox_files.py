@@ -216,10 +216,37 @@ fails(errno.EACCES, open, "closed", "w")
 
 
 @needs_root
-@on("root", "docker")
-def test_a_device_that_is_no_gpu_cannot_be_written(bench):
-    os.mknod(bench.work / "device", stat.S_IFCHR | 0o666, os.stat("/dev/null").st_rdev)
-    bench.python(PRELUDE + "fails(errno.EACCES, open, 'device', 'w'); open('/dev/null', 'w')")
+@on("root", "user", "docker")
+def test_a_gpus_device_can_be_opened_and_a_disks_cannot(bench):
+    """Each is the null device under another name, in a /dev of the test's own."""
+    null = os.stat("/dev/null").st_rdev
+
+    def make():
+        mount("tmpfs", "/dev", "tmpfs")
+        os.mkdir("/dev/shm")
+        for path in ("/dev/null", "/dev/nvidia0", "/dev/sda", bench.work / "device"):
+            os.mknod(path, stat.S_IFCHR, null)
+            os.chmod(path, 0o666)
+
+    with_mounts(bench, make)
+    script = """
+assert os.fstat(os.open("/dev/nvidia0", os.O_RDWR)).st_rdev == int(sys.argv[1])
+fails(errno.EACCES, os.open, "device", os.O_RDWR)
+fails(errno.EACCES if P("/dev/sda").exists() else errno.ENOENT, os.open, "/dev/sda", os.O_RDWR)
+"""
+    ran = bench.run("sandbox-driver", "everywhere", "--", PYTHON, "-c", PRELUDE + script, null)
+    assert ran["code"] == 0, ran["errors"]
+
+
+@needs_root
+@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="it needs FUSE")
+@on("root")
+def test_a_mount_that_hangs_is_left_out(bench):
+    bench.write({"../dead/.keep": ""})
+    with open("/dev/fuse", "r+b", buffering=0) as unanswered:
+        options = f"fd={unanswered.fileno()},rootmode=40000,user_id=0,group_id=0"
+        with_mounts(bench, lambda: mount("dead", bench.files / "dead", "fuse", options=options))
+        assert str(bench.files / "dead") in bench.python("pass")["findings"]["sandbox-dead-mounts"]
 
 
 @needs_root

@@ -12,6 +12,8 @@
 #include "advisor/output/report.hpp"
 #include "advisor/output/terminal.hpp"
 #include "advisor/probe/trace.hpp"
+#include "base/sandbox/mounts.hpp"
+#include "base/sandbox/requests.hpp"
 #include "catalog/feeds/feed.hpp"
 #include "dataset/container.hpp"
 #include "dataset/key_filter.hpp"
@@ -212,6 +214,24 @@ void commands(std::string_view text) {
   require(passed <= text.data() + text.size());
 }
 
+// Nothing may be smuggled into what the gateway passes on, and only reads may pass to the hub.
+void sandbox(std::string_view text) {
+  using namespace sandboxing;
+  for (const Mount& mount : parse_mounts(text)) {
+    require(mount.point.starts_with('/'));
+  }
+  if (const auto request = parse_request(text)) {
+    require(request->target.find_first_of(" \r\n") == std::string::npos);
+    for (const auto& [name, value] : request->headers) {
+      require((name + value).find_first_of("\r\n") == std::string::npos);
+    }
+    require(kind_of(*request) == HubAsk::writing || request->method == "GET" ||
+            request->method == "HEAD" || request->method == "POST");
+    require(parse_range(request->header("range")).value_or(ByteRange{0, 1}).size > 0);
+    require(!request->host || is_allowed(*request->host, {host_text(*request->host)}));
+  }
+}
+
 void traces(std::string_view text) {
   read_profiler_trace(as_file(text), [](std::string_view) {});
 }
@@ -234,6 +254,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
       {"graphs", graphs},
       {"configs", configs},
       {"commands", commands},
+      {"sandbox", sandbox},
       {"trainers",
        trainer_files}}.at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });

@@ -114,6 +114,15 @@ def commands(_):
     return ["A=1 python a.py 'b c' \"$(d `e`)\" \\\n 2>&1 | tee f && (g; h) # i\nj"]
 
 
+def sandbox(_):
+    return [
+        "GET /a/b/resolve/main/m%2Ebin?x HTTP/1.1\r\nRange: bytes=0-7\r\nHost: h",
+        "POST http://[::1]:80/api/datasets/a/b/paths-info/main HTTP/1.1\r\nContent-Length: 1",
+        "CONNECT data.example.com:443 HTTP/1.0",
+        "32 2 254:0 / /a\\040b rw,nosuid,relatime shared:1 - ext4 /dev/sda rw\n",
+    ]
+
+
 def traces(folder):
     write_trace(path := folder / "trace.json")
     return [path.read_bytes()]
@@ -184,6 +193,7 @@ RUNS = {
     quantities: 20_000,
     bucket: 20_000,
     commands: 20_000,
+    sandbox: 20_000,
     traces: 2000,
     trainers: 1500,
     saved: 1000,

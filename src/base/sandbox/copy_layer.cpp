@@ -23,13 +23,13 @@ bool is_kernels(std::string_view path) {
          (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
 }
 
-bool may_open_for_writing(const std::string& path) {
+bool may_open_for_writing(const Call& call, const std::string& path) {
   const std::vector<std::string> parts = split(path, '/');
   if (parts.size() < 2 || parts[0] == "sys") {
     return false;
   }
   return parts[0] == "proc"
-             ? whole_number(parts[1]).has_value()
+             ? whole_number(parts[1]) == call.thread()
              : is_harmless_device(parts[1]) || parts[1] == "ptmx" || parts[1] == "pts";
 }
 
@@ -48,7 +48,7 @@ long put_text(Call& call, int argument, std::string_view text) {
   return static_cast<long>(size);
 }
 
-// The caller made this very call at our request.
+// Unless the caller already repeats the call at our request.
 Answer redirect(Call& call, const FileCall& asked, const std::string& real) {
   return asked.name.path == real ? proceed : call.repeat_with(asked.path_argument, real);
 }
@@ -192,7 +192,7 @@ Answer CopyLayer::list(Call& call, const std::string& folder) {
 Answer CopyLayer::open(Call& call, const FileCall& asked, const std::string& path) {
   int flags = asked.flags;
   const bool writes = (flags & writing_flags) != 0 && (flags & O_PATH) == 0;
-  if (is_kernels(path) && writes && !may_open_for_writing(path)) {
+  if (is_kernels(path) && writes && !may_open_for_writing(call, path)) {
     refuse(EACCES);
   }
   if (!diverged_ && (!writes || is_kernels(path) || changes_.is_scratch(path))) {

@@ -113,11 +113,15 @@ private:
 
   void make_view() {
     View& view = view_.emplace(setup_, freeze_mounts(setup_), places_);
-    const auto holds_work = [&](const std::string& folder) {
-      return is_within(working_folder_, folder) &&
-             ::access(view.inside(working_folder_).c_str(), W_OK) != 0;
+    // No script gets far without these, so the slower layer is then the better one.
+    const std::array needed = {working_folder_, real_path(environment("HOME")),
+                               real_path(environment("TMPDIR", "/tmp"))};
+    const auto was_lost = [&](const std::string& place) {
+      const auto holds_it = [&](const std::string& folder) { return is_within(place, folder); };
+      return std::ranges::any_of(view.read_only(), holds_it) &&
+             ::access(view.inside(place).c_str(), W_OK) != 0 && errno == EROFS;
     };
-    if (setup_.means.supervision && std::ranges::any_of(view.read_only(), holds_work)) {
+    if (setup_.means.supervision && std::ranges::any_of(needed, was_lost)) {
       ::umount2(view.root().c_str(), MNT_DETACH);
       view_.reset();
       return;

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mount.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -47,6 +48,25 @@ bool has_server(std::string_view type) {
   return std::ranges::any_of(
       std::array{"nfs", "fuse", "cifs", "smb", "ceph", "lustre", "gpfs", "beegfs", "9p"},
       [&](const char* kind) { return type.starts_with(kind); });
+}
+
+// Linux 5.12 brought this call, and older headers lack it.
+long set_read_only(const std::string& point, bool read_only, unsigned flags = 0) {
+  constexpr long mount_setattr_number = 442;
+  const std::array<std::uint64_t, 4> set_and_cleared = {read_only ? 1U : 0U, read_only ? 0U : 1U};
+  return ::syscall(mount_setattr_number, AT_FDCWD, point.c_str(), flags, set_and_cleared.data(),
+                   sizeof set_and_cleared);
+}
+
+void freeze_by_remounting(const Mount& mount) {
+  if (mount.dead) {
+    must(::umount2(mount.point.c_str(), MNT_DETACH), "umount", mount.point);
+  } else if (mount.reachable && mount.point != "/proc" && (mount.flags & MS_RDONLY) == 0) {
+    // In a user namespace the other flags may not change, so they are given again.
+    must(::mount(nullptr, mount.point.c_str(), nullptr,
+                 MS_REMOUNT | MS_BIND | MS_RDONLY | mount.flags, nullptr),
+         "mount", mount.point);
+  }
 }
 
 void examine_mount(Mount& mount) {
@@ -91,12 +111,15 @@ std::vector<Mount> freeze_mounts(const Setup& setup) {
     if (mount.dead) {
       setup.notes.add(Note::dead_mount, mount.point);
     }
-    // In a user namespace the other flags may not change, so they are given again.
-    if (mount.reachable && mount.point != "/proc" && (mount.flags & MS_RDONLY) == 0) {
-      must(::mount(nullptr, mount.point.c_str(), nullptr,
-                   MS_REMOUNT | MS_BIND | MS_RDONLY | mount.flags, nullptr),
-           "mount", mount.point);
     }
+  constexpr unsigned with_all_below = 0x8000; // AT_RECURSIVE
+  if (set_read_only("/", true, with_all_below) != 0) {
+    std::ranges::for_each(mounts, freeze_by_remounting);
+    return mounts;
+  }
+  must(set_read_only("/proc", false), "mount_setattr", "/proc");
+  for (const std::string& folder : setup.scratch.folders()) {
+    must(set_read_only(folder, false), "mount_setattr", folder);
   }
   return mounts;
 }

@@ -120,6 +120,7 @@ void OverlayLayer::check_socket(const std::string& path) const {
       std::ranges::count(kept_sockets, path) > 0) {
     return;
   }
+  // One that the command made in its place has another time.
   if (::statvfs(view_.inside(path).c_str(), &system) != 0 || (system.f_flag & ST_RDONLY) != 0 ||
       status_of(view_.inside(path)).value_or(*theirs).st_mtim.tv_nsec == theirs->st_mtim.tv_nsec) {
     setup_.notes.add(Note::socket, path);

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +57,12 @@ bool remove_at(int parent, const char* name) {
 
 void copy_bytes(const std::string& from, const Descriptor& copy) {
   const Descriptor source(static_cast<int>(checked(::open(from.c_str(), O_RDONLY | O_CLOEXEC))));
+  // Nobody watches the disk while we copy.
+  struct stat status{};
+  if (struct statvfs disk{}; ::fstat(source.get(), &status) == 0 && ::fstatvfs(copy.get(), &disk) == 0 &&
+      static_cast<std::uint64_t>(status.st_size) > disk.f_bavail * disk.f_frsize / 2) {
+    refuse(ENOSPC);
+  }
   // The first shares blocks where it can, but stays within one file system.
   while (::copy_file_range(source.get(), nullptr, copy.get(), nullptr, copy_chunk_bytes, 0) > 0) {
   }

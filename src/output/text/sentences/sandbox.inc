@@ -5,9 +5,9 @@
  "command from your files, processes and network. It opens each file a little more slowly, and "
  "shares this machine's ports."},
 {"sandbox-without-overlay",
- "No overlay can be made of the working folder in {scratch}, so seccomp redirects a command's "
- "writes, and it opens each file a little more slowly. If that folder is not on a local disk, set "
- "TMPDIR to one that is."},
+ "The working, home or temporary folder cannot be overlaid, so seccomp redirects a command's "
+ "writes, and it opens each file a little more slowly. If {scratch} is not on a local disk, set "
+ "TMPDIR to a folder that is."},
 {"sandbox-without-seccomp",
  "Namespaces keep a command apart, but seccomp cannot assist them here ({cause}). It may fail to "
  "rename a folder, or to change a file that is a mount or another group's."},
@@ -20,6 +20,9 @@
 {"sandbox-not-started",
  "cannot set up the sandbox that protects your files ({cause}), so the command was not run. "
  "`advisor doctor` says what this machine allows."},
+{"sandbox-too-slow",
+ "the sandbox that protects your files was not ready after {limit_s} s, so the command was not "
+ "run. Check for a mount that hangs: `df` would hang on it too."},
 {"sandbox-step-failed", "{call}{path:? of {path}|}: {cause}"},
 {"sandbox-trial-lost", "a trial of it was killed or did not end"},
 {"sandbox-no-scratch",
