@@ -66,7 +66,7 @@ shutil.rmtree("tree"); os.mkdir("tree"); assert os.listdir("tree") == []
 for index in range(0, 1500, 2): os.remove(f"many/{index}")
 P("many/x").touch()
 assert sorted(os.listdir("many")) == sorted([*map(str, range(1, 1500, 2)), "x"])
-sh("rm -r many"); assert not P("many").exists()
+sh("tar cf many.tar many && rm -r many"); assert not P("many").exists()
 os.umask(0o27); P("masked").touch(); assert os.stat("masked").st_mode & 0o777 == 0o640
 P("run.sh").write_text("#!/bin/sh\\necho ran > /dev/stdout"); os.chmod("run.sh", 0o755)
 assert sh("./run.sh; cp -p /bin/echo . && ./echo too; : > /dev/null") == "ran\\ntoo\\n"
@@ -126,7 +126,9 @@ os._exit(0)
 
 
 def mount(source, target, kind=None, flags=0, options=None):
-    words = [None if word is None else os.fsencode(word) for word in (source, target, kind, options)]
+    words = [
+        None if word is None else os.fsencode(word) for word in (source, target, kind, options)
+    ]
     assert LIBC.mount(*words[:3], flags, words[3]) == 0, target
 
 
@@ -256,7 +258,9 @@ def test_a_command_that_would_fill_the_disk_is_stopped(bench):
     with image.open("wb") as file:
         file.truncate(64 << 20)
     subprocess.run(["/sbin/mkfs.ext4", "-q", "-E", f"root_owner={USER}:{USER}", image], check=True)
-    with_mounts(bench, lambda: subprocess.run(["mount", "-o", "loop", image, bench.tmp], check=True))
+    with_mounts(
+        bench, lambda: subprocess.run(["mount", "-o", "loop", image, bench.tmp], check=True)
+    )
     fill = "head -c 40000000 /dev/zero >big; sleep 30"
     ran = bench.run("sandbox-driver", "--", "sh", "-c", fill)
     assert ran["code"] == 137 and str(bench.tmp) in ran["findings"]["sandbox-disk-full"]
@@ -300,7 +304,9 @@ def test_a_child_keeps_its_meaning(bench):
         return bench.run("sandbox-driver", "--", *command, **options)
 
     mark = f"60.{os.getpid()}"
-    ran = run("sh", "-c", f"(setsid sleep {mark} &); sleep .2; echo tree; sleep .3; echo e >&2; exit 3")
+    ran = run(
+        "sh", "-c", f"(setsid sleep {mark} &); sleep .2; echo tree; sleep .3; echo e >&2; exit 3"
+    )
     assert (ran["code"], ran["errors"], ran["tree"][0]) == (3, "e\n", "sh")
     assert "sleep" in ran["tree"] and set(ran["tree"]) <= {"sh", "sleep"}
     wait_for(lambda: not processes_with(mark), 1)
@@ -334,3 +340,36 @@ def test_doctor_names_the_protection(bench, present, words):
     checks = bench.run("advisor", "doctor", "--format", "json", "--python", "/no/python")["checks"]
     row = next(check for check in checks if check["name"] == "Sandbox")
     assert row["present"] == present and words in row["detail"]
+
+
+RANDOM_CALLS = """
+import random
+dice = random.Random(1)
+def name(): return "/".join(dice.choices("abc", k=dice.randint(1, 3)))
+def write(how):
+    with open(name(), how) as file: file.write(str(dice.random()))
+def status(path): found = os.lstat(path); return found.st_mode
+calls = [
+    lambda: write("w"), lambda: write("a"), lambda: write("x"), lambda: P(name()).read_text(),
+    lambda: os.mkdir(name()), lambda: os.mkdir(name()), lambda: os.rmdir(name()),
+    lambda: os.remove(name()), lambda: os.rename(name(), name()), lambda: status(name()),
+    lambda: os.symlink(name(), name()), lambda: os.readlink(name()),
+    lambda: sorted(os.listdir(name())), lambda: os.truncate(name(), 2),
+]
+for top in sorted(os.listdir()):
+    os.chdir(top)
+    for _ in range(40):
+        try: print(top, dice.choice(calls)())
+        except OSError: print(top, "fails")
+    print(sorted((folder, sorted(files)) for folder, _, files in os.walk(".")))
+    os.chdir("..")
+"""
+
+
+@on("user", "apparmor")
+def test_random_calls_end_as_they_would_outside(bench):
+    names = ("a/a/a", "a/a/b", "a/b/c", "a/c", "b/a/b", "b/b", "c")
+    bench.write({f"{top}/{name}": name for top in range(40) for name in names})
+    inside = bench.python(PRELUDE + RANDOM_CALLS)["lines"]
+    outside, _ = bench.start(PYTHON, "-c", PRELUDE + RANDOM_CALLS).communicate()
+    assert inside == [line.strip() for line in outside.splitlines()]

@@ -242,21 +242,21 @@ void traces(std::string_view text) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name for it
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
-  static const auto target = std::map<std::string, void (*)(std::string_view)>{
-      {"records", records},
-      {"rows", rows},
-      {"csv", csv},
-      {"feeds", feed},
-      {"quantities", quantities},
-      {"bucket", bucket},
-      {"traces", traces},
-      {"saved", saved},
-      {"graphs", graphs},
-      {"configs", configs},
-      {"commands", commands},
-      {"sandbox", sandbox},
-      {"trainers",
-       trainer_files}}.at(environment("ADVISOR_FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string, void (*)(std::string_view)>{{"records", records},
+                                                        {"rows", rows},
+                                                        {"csv", csv},
+                                                        {"feeds", feed},
+                                                        {"quantities", quantities},
+                                                        {"bucket", bucket},
+                                                        {"traces", traces},
+                                                        {"saved", saved},
+                                                        {"graphs", graphs},
+                                                        {"configs", configs},
+                                                        {"commands", commands},
+                                                        {"sandbox", sandbox},
+                                                        {"trainers", trainer_files}}
+          .at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;
 }

@@ -180,10 +180,13 @@ Answer CopyLayer::list(Call& call, const std::string& folder) {
     next->name.copy(record.d_name, sizeof record.d_name - 1);
     records.append(reinterpret_cast<const char*>(&record), size);
   }
-  // We cannot move the caller's descriptor, so it gets another that is at the right place. That is
-  // of our copy of the folder, since a network's file system may refuse such a place.
-  const Descriptor moved(::open(changes_.kept_at(folder).c_str(), O_RDONLY | O_CLOEXEC));
-  checked(::lseek(moved.get(), static_cast<off_t>(position), SEEK_SET));
+  // We cannot move the caller's descriptor, so it gets another that is at the right place. If the
+  // host's file system refuses such a place, it is of our copy of the folder, which tar notices.
+  Descriptor moved(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (::lseek(moved.get(), static_cast<off_t>(position), SEEK_SET) < 0) {
+    moved = Descriptor(::open(changes_.kept_at(folder).c_str(), O_RDONLY | O_CLOEXEC));
+    checked(::lseek(moved.get(), static_cast<off_t>(position), SEEK_SET));
+  }
   call.give(moved, (proc_field(about, "flags:", 8) & O_CLOEXEC) != 0, call.integer(0));
   call.put(call.word(1), records.data(), records.size());
   return std::ssize(records);

@@ -111,7 +111,7 @@ std::vector<Mount> freeze_mounts(const Setup& setup) {
     if (mount.dead) {
       setup.notes.add(Note::dead_mount, mount.point);
     }
-    }
+  }
   constexpr unsigned with_all_below = 0x8000; // AT_RECURSIVE
   if (set_read_only("/", true, with_all_below) != 0) {
     std::ranges::for_each(mounts, freeze_by_remounting);

@@ -37,8 +37,9 @@ sandboxing::Means find_means(const SandboxOptions& options) {
 
 // The C library tries these by itself, and does without them.
 bool is_routine_socket(std::string_view path) {
-  return std::ranges::any_of(std::array{"/run/nscd", "/run/systemd", "/run/dbus", "/dev/log"},
-                             [&](const char* folder) { return sandboxing::is_within(path, folder); });
+  return std::ranges::any_of(
+      std::array{"/run/nscd", "/run/systemd", "/run/dbus", "/dev/log"},
+      [&](const char* folder) { return sandboxing::is_within(path, folder); });
 }
 
 // How the files are kept, where that is not the best way.
@@ -52,7 +53,8 @@ std::optional<Finding> weaker_mode(const sandboxing::Setup& setup) {
         {{"cause", setup.means.namespaces_denied}, {"landlock", sandboxing::landlock_version()}}};
   }
   if (!setup.notes.all(Note::copy_layer).empty()) {
-    return Finding{"sandbox-without-overlay", {{"scratch", sandboxing::parent_of(setup.scratch.disk_folder())}}};
+    return Finding{"sandbox-without-overlay",
+                   {{"scratch", sandboxing::parent_of(setup.scratch.disk_folder())}}};
   }
   if (!setup.means.supervision) {
     return Finding{"sandbox-without-seccomp", {{"cause", setup.means.supervision_denied}}};
@@ -83,7 +85,9 @@ std::vector<Finding> Sandbox::findings() const {
   std::vector<std::string> names;
   const auto noted = [&](Note kind) {
     names = setup_->notes.all(kind);
-    std::erase_if(names, [&](const std::string& name) { return kind == Note::socket && is_routine_socket(name); });
+    std::erase_if(names, [&](const std::string& name) {
+      return kind == Note::socket && is_routine_socket(name);
+    });
     if (names.size() > most_named) {
       names.resize(most_named);
       names.emplace_back("...");

@@ -59,7 +59,8 @@ void copy_bytes(const std::string& from, const Descriptor& copy) {
   const Descriptor source(static_cast<int>(checked(::open(from.c_str(), O_RDONLY | O_CLOEXEC))));
   // Nobody watches the disk while we copy.
   struct stat status{};
-  if (struct statvfs disk{}; ::fstat(source.get(), &status) == 0 && ::fstatvfs(copy.get(), &disk) == 0 &&
+  if (struct statvfs disk{};
+      ::fstat(source.get(), &status) == 0 && ::fstatvfs(copy.get(), &disk) == 0 &&
       static_cast<std::uint64_t>(status.st_size) > disk.f_bavail * disk.f_frsize / 2) {
     refuse(ENOSPC);
   }
