@@ -139,7 +139,8 @@ class Bench:
         if machine.as_root and not IS_ROOT:
             pytest.skip("it needs root")
         self.machine, self.programs = machine, programs
-        self.top = Path(tempfile.mkdtemp(prefix="b", dir="/tmp"))
+        # Any user can get there, and it has few neighbours, each of which may take a mount.
+        self.top = Path(tempfile.mkdtemp(prefix="b", dir="/var/tmp"))
         self.top.chmod(0o755)
         self.files, self.tmp = self.top / "files", self.top / "tmp"
         self.work, self.home = self.files / "a, b:c\\d", self.files / "home"

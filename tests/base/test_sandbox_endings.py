@@ -45,7 +45,7 @@ if sys.argv[1] == "crash":
 
 
 def start_training(bench, ending, limit="60s"):
-    """Returns advisor once the script is past its checks, with the process that holds the script."""
+    """Once the script is past its checks: advisor, and the process that holds the script up."""
     names = ("saves/0/weights", "saves/1/weights", "last.pt", "best.pt", "native.log", "notes")
     bench.write({"train.py": TRAIN, "../home/history": "old", **dict.fromkeys(names, "old")})
     bench.before = snapshot(bench.files)

@@ -221,14 +221,14 @@ fails(errno.EACCES, open, "closed", "w")
 @on("root", "user", "docker")
 def test_a_gpus_device_can_be_opened_and_a_disks_cannot(bench):
     """Each is the null device under another name, in a /dev of the test's own."""
-    null = os.stat("/dev/null").st_rdev
+    null = Path("/dev/null").stat().st_rdev
 
     def make():
         mount("tmpfs", "/dev", "tmpfs")
-        os.mkdir("/dev/shm")
+        Path("/dev/shm").mkdir()
         for path in ("/dev/null", "/dev/nvidia0", "/dev/sda", bench.work / "device"):
             os.mknod(path, stat.S_IFCHR, null)
-            os.chmod(path, 0o666)
+            Path(path).chmod(0o666)
 
     with_mounts(bench, make)
     script = """
@@ -241,11 +241,11 @@ fails(errno.EACCES if P("/dev/sda").exists() else errno.ENOENT, os.open, "/dev/s
 
 
 @needs_root
-@pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="it needs FUSE")
+@pytest.mark.skipif(not Path("/dev/fuse").exists(), reason="it needs FUSE")
 @on("root")
 def test_a_mount_that_hangs_is_left_out(bench):
     bench.write({"../dead/.keep": ""})
-    with open("/dev/fuse", "r+b", buffering=0) as unanswered:
+    with Path("/dev/fuse").open("r+b", buffering=0) as unanswered:
         options = f"fd={unanswered.fileno()},rootmode=40000,user_id=0,group_id=0"
         with_mounts(bench, lambda: mount("dead", bench.files / "dead", "fuse", options=options))
         assert str(bench.files / "dead") in bench.python("pass")["findings"]["sandbox-dead-mounts"]
@@ -288,7 +288,7 @@ os.killpg(own.pid, 15); assert own.wait() == -15
         for server, name in ((by_path, path), (by_name, abstract)):
             server.bind(name)
             server.listen()
-        os.chmod(path, 0o777)
+        Path(path).chmod(0o777)
         arguments = (other.pid, path, abstract[1:], "@SHARED@")
         try:
             ran = bench.python(PRELUDE + script, *arguments, options=["everywhere"])

@@ -41,7 +41,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(content)
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
 
     def log_message(self, *_):
         pass
@@ -106,9 +106,10 @@ status, content, about = ask("GET", HUB + "/datasets/org/set/resolve/main/tokens
 assert (status, content) == (200, WEIGHTS) and about["X-Repo-Commit"]
 assert ask("GET", HUB + "/api/datasets/org/set/tree/main")[2]["Link"].startswith(f"<{HUB}/api/")
 assert ask("POST", HUB + "/api/datasets/org/set/paths-info/main", b"paths=a")[1] == b"paths=a"
-assert b"/org/new" in ask("POST", HUB + "/api/repos/create", b'{"name":"new","organization":"org"}')[1]
-for method, path in (("POST", "models/org/name/commit/main"), ("PUT", "a"), ("DELETE", "repos/delete"),
-                     ("POST", "models/org/name/paths-info/../commit/main")):
+made = ask("POST", HUB + "/api/repos/create", b'{"name": "new", "organization": "org"}')
+assert b"/org/new" in made[1]
+for method, path in (("POST", "models/org/name/commit/main"), ("DELETE", "repos/delete"),
+                     ("POST", "models/org/name/paths-info/../commit/main"), ("PUT", "a")):
     assert ask(method, f"{HUB}/api/{path}", b"x" * 1000000)[0] == 403
 """
     found = bench.python(PRELUDE + script)["findings"]
@@ -141,7 +142,9 @@ assert store.accept()[0].recv(9) == b"rank"
 """
     with socket.socket(type=socket.SOCK_DGRAM) as metrics:
         metrics.bind(("127.0.0.1", 0))
-        ran = bench.python(PRELUDE + script, tracker.host, hub.server_port, metrics.getsockname()[1])
+        ran = bench.python(
+            PRELUDE + script, tracker.host, hub.server_port, metrics.getsockname()[1]
+        )
         with pytest.raises(BlockingIOError):
             metrics.recv(9, socket.MSG_DONTWAIT)
     assert not tracker.seen and not hub.seen

@@ -22,6 +22,7 @@
 #include <climits>
 #include <csignal>
 #include <system_error>
+#include <utility>
 
 namespace advisor::sandboxing {
 namespace {

@@ -228,7 +228,9 @@ Answer CopyLayer::open(Call& call, const FileCall& asked, const std::string& pat
   } else if (writes && is_hosts) {
     const std::string real =
         changes_.copy(path, (flags & O_TRUNC) != 0 ? Contents::dropped : Contents::kept);
-    ::chmod(real.c_str(), status_of(real).value().st_mode | S_IWUSR); // it may have been a group's
+    if (const auto status = status_of(real)) {
+      ::chmod(real.c_str(), status->st_mode | S_IWUSR); // it may have been a group's
+    }
     checked(open_at(real.c_str()));
   } else {
     checked(open_at(changes_.located(path).c_str()));

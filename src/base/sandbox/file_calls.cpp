@@ -205,7 +205,8 @@ std::string FileLayer::resolve(const Call& call, const Name& name) {
       if (++links > most_links) {
         refuse(ELOOP);
       }
-      left = (in_proc ? as_seen(entry.target) : entry.target) + (must_be_folder ? "/" : "") + left;
+      left.insert(0,
+                  (in_proc ? as_seen(entry.target) : entry.target) + (must_be_folder ? "/" : ""));
       at = left.starts_with('/') ? "/" : at;
       continue;
     }

@@ -18,9 +18,8 @@ std::string OverlayLayer::as_seen(const std::string& real) {
 void OverlayLayer::own(const std::string& path, Contents contents) {
   const std::string file = view_.inside(path);
   const auto status = status_of(file);
-  if (!status || S_ISDIR(status->st_mode) || is_within(path, "/proc") ||
-      !(S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)) ||
-      !(view_.is_bound_file(path) || view_.is_foreign(*status))) {
+  if (!status || (!S_ISREG(status->st_mode) && !S_ISLNK(status->st_mode)) ||
+      (!view_.is_bound_file(path) && !view_.is_foreign(*status))) {
     return;
   }
   view_.open_up(parent_of(path));

@@ -14,13 +14,12 @@ public:
 
   Answer answer(Call& call, const FileCall& asked) override;
 
-  // Puts a copy that can be changed in the place of a file that cannot.
-  void own(const std::string& path, Contents contents = Contents::kept);
-
 private:
   Entry look_up(const std::string& path) override { return entry_at(view_.inside(path)); }
   std::string as_seen(const std::string& real) override;
 
+  // Puts a copy that can be changed in the place of a file that cannot.
+  void own(const std::string& path, Contents contents = Contents::kept);
   void prepare_to_change(const std::string& path, Contents contents);
   void prepare_folder_of(const std::string& path);
   void remove(const std::string& path, int flags);

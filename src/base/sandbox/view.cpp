@@ -119,7 +119,8 @@ void View::place(const std::string& path) {
   }
   const bool writable =
       holder == nullptr || ((holder->flags & MS_RDONLY) == 0 && !is_kernel_type(holder->type));
-  const bool is_folder = S_ISDIR(status->st_mode);
+  // Other users' closed folders are many in /tmp, and are not worth an overlay each.
+  const bool is_folder = S_ISDIR(status->st_mode) && ::access(path.c_str(), X_OK) == 0;
   if (!(writable && is_folder && overlay(path))) {
     if (writable && is_folder && rebuild(path)) {
       return;
@@ -127,7 +128,7 @@ void View::place(const std::string& path) {
     // If this fails too, the path stays empty.
     if (bind_mount(path, inside(path)) == 0 && writable && S_ISREG(status->st_mode)) {
       bound_.insert(path);
-    } else if (writable && is_folder && ::access(path.c_str(), X_OK) == 0) {
+    } else if (writable && is_folder) {
       read_only_.push_back(path);
     }
   }
