@@ -23,13 +23,13 @@ bool is_kernels(std::string_view path) {
          (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
 }
 
-bool may_open_for_writing(const std::string& path) {
+bool may_open_for_writing(const Call& call, const std::string& path) {
   const std::vector<std::string> parts = split(path, '/');
   if (parts.size() < 2 || parts[0] == "sys") {
     return false;
   }
   return parts[0] == "proc"
-             ? whole_number(parts[1]).has_value()
+             ? whole_number(parts[1]) == call.thread()
              : is_harmless_device(parts[1]) || parts[1] == "ptmx" || parts[1] == "pts";
 }
 
@@ -48,7 +48,7 @@ long put_text(Call& call, int argument, std::string_view text) {
   return static_cast<long>(size);
 }
 
-// The caller made this very call at our request.
+// Unless the caller already repeats the call at our request.
 Answer redirect(Call& call, const FileCall& asked, const std::string& real) {
   return asked.name.path == real ? proceed : call.repeat_with(asked.path_argument, real);
 }
@@ -180,10 +180,13 @@ Answer CopyLayer::list(Call& call, const std::string& folder) {
     next->name.copy(record.d_name, sizeof record.d_name - 1);
     records.append(reinterpret_cast<const char*>(&record), size);
   }
-  // We cannot move the caller's descriptor, so it gets another that is at the right place. That is
-  // of our copy of the folder, since a network's file system may refuse such a place.
-  const Descriptor moved(::open(changes_.kept_at(folder).c_str(), O_RDONLY | O_CLOEXEC));
-  checked(::lseek(moved.get(), static_cast<off_t>(position), SEEK_SET));
+  // We cannot move the caller's descriptor, so it gets another that is at the right place. If the
+  // host's file system refuses such a place, it is of our copy of the folder, which tar notices.
+  Descriptor moved(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (::lseek(moved.get(), static_cast<off_t>(position), SEEK_SET) < 0) {
+    moved = Descriptor(::open(changes_.kept_at(folder).c_str(), O_RDONLY | O_CLOEXEC));
+    checked(::lseek(moved.get(), static_cast<off_t>(position), SEEK_SET));
+  }
   call.give(moved, (proc_field(about, "flags:", 8) & O_CLOEXEC) != 0, call.integer(0));
   call.put(call.word(1), records.data(), records.size());
   return std::ssize(records);
@@ -192,7 +195,7 @@ Answer CopyLayer::list(Call& call, const std::string& folder) {
 Answer CopyLayer::open(Call& call, const FileCall& asked, const std::string& path) {
   int flags = asked.flags;
   const bool writes = (flags & writing_flags) != 0 && (flags & O_PATH) == 0;
-  if (is_kernels(path) && writes && !may_open_for_writing(path)) {
+  if (is_kernels(path) && writes && !may_open_for_writing(call, path)) {
     refuse(EACCES);
   }
   if (!diverged_ && (!writes || is_kernels(path) || changes_.is_scratch(path))) {
@@ -225,7 +228,9 @@ Answer CopyLayer::open(Call& call, const FileCall& asked, const std::string& pat
   } else if (writes && is_hosts) {
     const std::string real =
         changes_.copy(path, (flags & O_TRUNC) != 0 ? Contents::dropped : Contents::kept);
-    ::chmod(real.c_str(), status_of(real).value().st_mode | S_IWUSR); // it may have been a group's
+    if (const auto status = status_of(real)) {
+      ::chmod(real.c_str(), status->st_mode | S_IWUSR); // it may have been a group's
+    }
     checked(open_at(real.c_str()));
   } else {
     checked(open_at(changes_.located(path).c_str()));

@@ -18,9 +18,8 @@ std::string OverlayLayer::as_seen(const std::string& real) {
 void OverlayLayer::own(const std::string& path, Contents contents) {
   const std::string file = view_.inside(path);
   const auto status = status_of(file);
-  if (!status || S_ISDIR(status->st_mode) || is_within(path, "/proc") ||
-      !(S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)) ||
-      !(view_.is_bound_file(path) || view_.is_foreign(*status))) {
+  if (!status || (!S_ISREG(status->st_mode) && !S_ISLNK(status->st_mode)) ||
+      (!view_.is_bound_file(path) && !view_.is_foreign(*status))) {
     return;
   }
   view_.open_up(parent_of(path));
@@ -120,6 +119,7 @@ void OverlayLayer::check_socket(const std::string& path) const {
       std::ranges::count(kept_sockets, path) > 0) {
     return;
   }
+  // One that the command made in its place has another time.
   if (::statvfs(view_.inside(path).c_str(), &system) != 0 || (system.f_flag & ST_RDONLY) != 0 ||
       status_of(view_.inside(path)).value_or(*theirs).st_mtim.tv_nsec == theirs->st_mtim.tv_nsec) {
     setup_.notes.add(Note::socket, path);
