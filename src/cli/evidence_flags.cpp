@@ -56,6 +56,8 @@ FlagGroup describe(EvidenceFlags& flags) {
        {"--rehearse", "", "Even where there is a GPU", &flags.rehearse},
        {"--reach", "HOST", "That the rehearsed command may contact, such as its data's",
         &flags.hosts},
+       {"--unprotected", "", "Trace it with no sandbox, so that its writes are real",
+        &flags.unprotected},
        {"--trace-gpu", "ID", "The trace's GPU, where it names none that we know", &flags.trace_gpu},
        {"--trace-batch", "N", "Its batch per GPU; default: what it shows, or --batch-size",
         &flags.trace_batch},

@@ -14,6 +14,7 @@ struct EvidenceFlags {
   Text trace;
   Text train_command;
   bool rehearse = false;
+  bool unprotected = false;
   Texts hosts;
   Text trace_gpu;
   Text trace_batch;

@@ -68,9 +68,10 @@ std::vector<Finding> gaps_in(const WorkloadFlags& flags, const RehearsedJob& job
 RehearsedScript::RehearsedScript(WorkloadFlags& flags) {
   Text& command = flags.evidence.train_command;
   if (!command) {
-    if (flags.evidence.rehearse || !flags.evidence.hosts.empty()) {
-      throw InputError("--rehearse and --reach are for a training command. Put one after --.",
-                       "rehearse");
+    if (flags.evidence.rehearse || flags.evidence.unprotected || !flags.evidence.hosts.empty()) {
+      throw InputError(
+          "--rehearse, --reach and --unprotected are for a training command. Put one after --.",
+          "rehearse");
     }
     return;
   }
@@ -97,13 +98,14 @@ void RehearsedScript::rehearse(const WorkloadFlags& flags, std::optional<std::in
     ProgressLine line;
     outcome = advisor::rehearse(
         {.command = *command_,
-         .hosts = flags.evidence.hosts.empty() ? Texts() : items_of(flags.evidence.hosts, "--reach"),
+         .hosts =
+             flags.evidence.hosts.empty() ? Texts() : items_of(flags.evidence.hosts, "--reach"),
          .time_limit_s = time_limit_s * (is_traced_too_ ? share_beside_a_trace : 1),
          .times_loader = !names_own_input(flags),
          .may_be_other = is_traced_too_,
          .progress = line.callback()});
   } catch (const Failure& failure) {
-    if (!is_traced_too_ || failure.finding().code != "rehearsal-failed") {
+    if (!is_traced_too_) {
       throw;
     }
     findings_.push_back({"rehearsal-skipped", {{"cause", failure.finding()}}, "train-cmd"});
@@ -128,7 +130,7 @@ void RehearsedScript::rehearse(const WorkloadFlags& flags, std::optional<std::in
   }
   if (!names_own_input(flags)) {
     profile.loader_probe = outcome->loader;
-    profile.loader = outcome->loader          ? "script"
+    profile.loader = outcome->loader         ? "script"
                      : names_own_data(flags) ? profile.loader
                                              : std::string(synthetic_loader);
     profile.unit.clear();

@@ -213,12 +213,12 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
                        .tokenizer = flags.tokenizer,
                        .loader = apply_loader_flags(flags.loader, profile),
                        .train_command = flags.evidence.train_command,
+                       .unprotected = flags.evidence.unprotected,
                        .gpu = purpose == Purpose::saving_with_gpu_probe,
                        .size_is_given = samples || flags.data_size,
                        .locate_data = !flags.data_location};
   request.python = flags.loader.python.value_or(request.python);
-  request.time_limit_s =
-      limit_s.value_or(has_command ? command_limit_s : request.time_limit_s);
+  request.time_limit_s = limit_s.value_or(has_command ? command_limit_s : request.time_limit_s);
   apply_model_flags(flags.model, flags.loader.python, limit_s, !flags.data.empty(), profile);
   if (const TextSummary* text = text_of(profile);
       text != nullptr && !text->tokenizer.empty() && flags.data.empty() && saved.model &&

@@ -229,8 +229,9 @@ void run_probes(const ProbeRequest& request, Profile& profile) {
   if (request.train_command) {
     const double left_s = start + probing_ends * request.time_limit_s - wall_seconds();
     replace_observation(profile.observations,
-                        {.seen = trace_command({*request.train_command, request.python, left_s},
-                                               request.progress)});
+                        {.seen = trace_command(
+                             {*request.train_command, request.python, left_s, request.unprotected},
+                             request.progress)});
   }
 }
 

@@ -9,7 +9,8 @@ Rehearsal read_rehearsal(const JsonView& json) {
           .forward_flops = json["forward_flops"].number(),
           .training_flops = json["training_flops"].number(),
           .ranks = json["ranks"].integer(1),
-          .workers = json.optional("workers", [](const JsonView& count) { return count.integer(); })};
+          .workers =
+              json.optional("workers", [](const JsonView& count) { return count.integer(); })};
 }
 
 Json to_json(const Rehearsal& rehearsal) {

@@ -138,9 +138,15 @@ def test_a_probe_that_fails_leaves_the_others(photos):
     assert too_large["operators"] and "out of memory" in " ".join(too_large["warnings"])
 
 
+def traced(command, *flags, code=0, **more):
+    """Only a machine that seems to have a GPU traces."""
+    flags = ("--no-gpu-probe", "--train-cmd", command, *flags)
+    return run("profile", *flags, code=code, env=simulated(**more))
+
+
 @pytest.mark.parametrize("arguments", ["exit 20", "kill 20", "forever 0"])
 def test_a_command_is_traced_however_it_ends(arguments):
-    trace = run_json("profile", "--train-cmd", trainer(arguments), "--time-limit", "60s")["trace"]
+    trace = json.loads(traced(trainer(arguments), "--model", "resnet18").stdout)["trace"]
     assert trace["steps"] >= 12
     expected = {"step_ms": 50, "kernel_ms": 35, "nccl_ms": 5, "idle_ms": 15, "longest_gap_ms": 15}
     assert {key: trace[key] for key in expected} == pytest.approx(expected, rel=1e-3)
@@ -149,31 +155,43 @@ def test_a_command_is_traced_however_it_ends(arguments):
 
 def test_two_ranks_give_the_rate_of_one_gpu():
     both = f"{trainer('exit 20')} & {trainer('exit 20')}; wait"
-    job = ("--train-cmd", both, "--batch-size", 30, "--trace-gpu", "t4")
-    trace = run_json("profile", *job, env={**os.environ, "FAKE_CUPTI_DROPS": "1"})["trace"]
+    job = ("--batch-size", 30, "--trace-gpu", "t4")
+    trace = json.loads(traced(both, *job, FAKE_CUPTI_DROPS="1").stdout)["trace"]
     assert trace["ranks"] == 2 and "dropped" in trace["warnings"][-1]
-    assert stage(run_json("predict", *job, "--gpu", "t4"), "gpu")["samples_per_s"] == pytest.approx(
-        1000, rel=1e-3
+    predicted = run_json("predict", "--train-cmd", both, *job, "--gpu", "t4", env=simulated())
+    assert stage(predicted, "gpu")["samples_per_s"] == pytest.approx(1000, rel=1e-3)
+
+
+def test_on_a_gpu_a_script_is_rehearsed_for_its_model_and_traced_for_its_rate():
+    cases = ROOT / "tests/rehearsal/scripts/cases.py"
+    script = f"{python_with('torch')} {cases} teacher"
+    command = f'if [ -n "$ADVISOR_REHEARSAL" ]; then {script}; else {trainer("exit 20")}; fi'
+    profile = json.loads(traced(command, "--loader", "synthetic").stdout)
+    assert profile["model"]["parameters"] == profile["rehearsal"]["parameters"]
+    assert (profile["batch_per_gpu"], profile["trace"]["batch"]) == (4, 4)
+    assert (
+        json.loads(traced(command, "--loader", "synthetic", "--rehearse").stdout)["trace"] is None
     )
+
+
+def test_only_an_unprotected_command_writes_for_real(tmp_path):
+    command = f"touch {tmp_path}/made; {trainer('exit 20')}"
+    traced(command)
+    assert not (tmp_path / "made").exists()
+    traced(command, "--unprotected")
+    assert (tmp_path / "made").exists()
 
 
 def test_a_command_that_cannot_be_traced_says_why():
-    taken = {**os.environ, "FAKE_CUPTI_TAKEN": "1"}
-    assert (
-        "another tool"
-        in run("profile", "--train-cmd", trainer("forever 0"), code=1, env=taken).stderr
-    )
-    assert "no repeating steps" in run("profile", "--train-cmd", trainer("exit 1"), code=1).stderr
-    assert (
-        "forward passes only" in run("profile", "--train-cmd", trainer("infer 20"), code=1).stderr
-    )
-    error = run("profile", "--train-cmd", "echo oops >&2; exit 3", code=1).stderr
-    assert "never started CUDA" in error and "oops" in error
-    assert (
-        "time limit"
-        in run("profile", "--train-cmd", "sleep 99", "--time-limit", "1s", code=1).stderr
-    )
-    run("profile", "--train-cmd", "no-such-program", code=2)
+    def error(command, *flags, **more):
+        return traced(command, "--model", "resnet18", *flags, code=1, **more).stderr
+
+    assert "another tool" in error(trainer("forever 0"), FAKE_CUPTI_TAKEN="1")
+    assert "no repeating steps" in error(trainer("exit 1"))
+    assert "forward passes only" in error(trainer("infer 20"))
+    assert "never started CUDA" in (said := error("echo oops >&2; exit 3")) and "oops" in said
+    assert "time limit" in error("sleep 99", "--time-limit", "1s")
+    traced("no-such-program", code=2)
 
 
 def test_training_goes_on_when_cupti_is_taken(tmp_path):

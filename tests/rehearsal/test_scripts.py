@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from conftest import run, run_json, stage
 from rehearsing import SCRIPTS, codes, line_with, recipe_of, refusal, rehearsed, with_torch
+
+from conftest import run, run_json, stage
 
 FIRST, SECOND, LAST = 30 * 30 * 16 * 27, 28 * 28 * 16 * 144, 12544 * 2  # the convnet's MACs
 CONVNET = FIRST + SECOND + LAST
@@ -77,7 +78,11 @@ def test_time_follows_the_mean_shape_and_memory_the_largest():
 def test_spawned_ranks_under_fsdp():
     profile = case("spawned", PYTHONPATH="elsewhere")
     recipe = recipe_of(profile)
-    assert (profile["rehearsal"]["ranks"], recipe["sharding"], recipe["precision"]) == (3, "fsdp", "bf16")
+    assert (profile["rehearsal"]["ranks"], recipe["sharding"], recipe["precision"]) == (
+        3,
+        "fsdp",
+        "bf16",
+    )
 
 
 def test_a_command_may_set_its_own_python_path():
@@ -142,4 +147,6 @@ cases.train(model, cases.pictures(), loss_of)
 """
     done = run("profile", "--", "python", "-c", script, env=with_torch(), cwd=tmp_path)
     assert "rehearsal-cut-short" not in codes(json.loads(done.stdout))
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("old.pt", "real weights")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [
+        ("old.pt", "real weights")
+    ]

@@ -5,10 +5,13 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import ROOT, python_with, run, run_json, stage
 from rehearsing import SCRIPTS, codes, counted_for_real, recipe_of, rehearsed, with_torch
 
-SFT = "trl sft --model_name_or_path llama --dataset_name rows --use_peft --lora_r 8 --output_dir out"
+from conftest import ROOT, python_with, run, run_json, stage
+
+SFT = (
+    "trl sft --model_name_or_path llama --dataset_name rows --use_peft --lora_r 8 --output_dir out"
+)
 # The command; what only the real run needs; its batch; and what the rehearsal must learn.
 TRAINERS = {
     "torchrun": (
@@ -65,7 +68,9 @@ def test_a_trainer_gives_its_recipe_and_the_counts_of_a_real_step(trainer, input
     profile = rehearsed(*command, cwd=inputs)
     assert set(inputs.rglob("*")) == before
     recipe = recipe_of(profile)
-    assert [f"{key}={recipe[key]}".removesuffix(".0") for key, _ in (s.split("=") for s in learnt)] == learnt
+    assert [
+        f"{key}={recipe[key]}".removesuffix(".0") for key, _ in (s.split("=") for s in learnt)
+    ] == learnt
     assert not codes(profile) & {"rehearsal-cut-short", "rehearsal-made-up", "rehearsal-own-kernel"}
 
     seen, truth = profile["rehearsal"], counted_for_real(command + for_cpu, inputs)
@@ -80,7 +85,16 @@ def test_a_trainer_gives_its_recipe_and_the_counts_of_a_real_step(trainer, input
 
 
 def time_and_memory(*job):
-    machine = ("--gpu", "h100-sxm5-80gb", "--gpus", 8, "--sharding", "fsdp", "--loader", "synthetic")
+    machine = (
+        "--gpu",
+        "h100-sxm5-80gb",
+        "--gpus",
+        8,
+        "--sharding",
+        "fsdp",
+        "--loader",
+        "synthetic",
+    )
     predicted = run_json("predict", *job, *machine)
     return stage(predicted, "gpu")["samples_per_s"], predicted["gpu_memory_gib"]
 

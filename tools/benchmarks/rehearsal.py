@@ -16,7 +16,7 @@ SFT = "trl sft --model_name_or_path llama --dataset_name rows --use_peft --outpu
 # Each command, and what it imports.
 COMMANDS = {
     "torchvision, DDP": (
-        f"torchrun --standalone {SCRIPTS}/plain_ddp.py --data photos --arch resnet50 --batch-size 32",
+        f"torchrun --standalone {SCRIPTS}/plain_ddp.py --data photos --batch-size 32",
         "torchvision",
     ),
     "Lightning": (f"python {SCRIPTS}/with_lightning.py photos 1", "lightning, torchvision"),
@@ -71,7 +71,7 @@ def _resident_bytes(pid: int) -> int:
 
 def _rehearse(command: str, folder: Path, env: dict[str, str]) -> tuple[float, float]:
     start, peak = time.perf_counter(), 0
-    arguments = [ROOT / "build/advisor", "profile", "-o", "job.json", "--train-cmd", command]
+    arguments = [str(ROOT / "build/advisor"), "profile", "-o", "job.json", "--train-cmd", command]
     with subprocess.Popen(arguments, cwd=folder, env=env, stderr=subprocess.DEVNULL) as advisor:
         while advisor.poll() is None:
             peak = max(peak, _resident_bytes(advisor.pid))
@@ -115,6 +115,11 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
                 runs = json.loads((folder / "job.json").read_text())["loader_probe"]["runs"]
                 own = next(each for each in runs if each["workers"] == workers)
                 pairs.add((name, str(workers)), own["samples_per_s"], real)
-        print_row(name, f"{median(imports):.0f} s", f"{median(beyond):.0f} s", f"{max(peaks) / 1e9:.1f} GB")
+        print_row(
+            name,
+            f"{median(imports):.0f} s",
+            f"{median(beyond):.0f} s",
+            f"{max(peaks) / 1e9:.1f} GB",
+        )
     print()
     pairs.print("Command", "Workers")

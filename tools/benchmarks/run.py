@@ -10,7 +10,18 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import decode, habits, loaders, peers, profiler, rehearsal, scan, search, text, training
+from benchmarks import (
+    decode,
+    habits,
+    loaders,
+    peers,
+    profiler,
+    rehearsal,
+    scan,
+    search,
+    text,
+    training,
+)
 from loaders.bench import ROOT, photos_in
 
 BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {

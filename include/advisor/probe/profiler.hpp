@@ -14,6 +14,7 @@ struct ProbeRequest {
   std::optional<std::string> tokenizer; // of text; unset: the model's
   std::optional<UserLoader> loader;
   std::optional<std::string> train_command;
+  bool unprotected = false;       // the command is traced with no sandbox
   bool gpu = false;               // probe one, if there is one
   std::string python = "python3"; // whose CUDA libraries may serve
   double time_limit_s = 30;       // for all probes together

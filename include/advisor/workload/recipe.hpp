@@ -228,9 +228,9 @@ constexpr bool fuses_kernels(const Recipe& recipe) {
 constexpr bool runs_in_half(const Recipe& recipe) {
   return is_16_bit(recipe.precision) &&
          (bytes_of(formats_of(recipe.precision).weights) == 2 || recipe.half_weights ||
-          (recipe.lora > 0 && recipe.quantize == Quantization::none && !recipe.fp32_frozen) || recipe.fp32_gradients ||
-          recipe.sharding != Sharding::ddp || recipe.software == Software::megatron ||
-          updates_on_host(recipe));
+          (recipe.lora > 0 && recipe.quantize == Quantization::none && !recipe.fp32_frozen) ||
+          recipe.fp32_gradients || recipe.sharding != Sharding::ddp ||
+          recipe.software == Software::megatron || updates_on_host(recipe));
 }
 
 // Keys that are absent leave `recipe` as it is.

@@ -20,10 +20,10 @@ struct RehearsedLength {
 struct RehearsedJob {
   Rehearsal seen;
   ModelDescription model;
-  int input_size = 0; // the largest
+  int input_size = 0;                                     // the largest
   std::map<std::string, std::string, std::less<>> recipe; // the values, by each field's key
   std::optional<std::int64_t> samples;
-  bool has_lengths = false; // of many batches of text
+  bool has_lengths = false;        // of many batches of text
   std::optional<TextSummary> text; // where its lengths vary
   RehearsedLength length;
   std::optional<std::int64_t> validation_samples;

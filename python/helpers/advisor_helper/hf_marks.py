@@ -16,7 +16,7 @@ PROJECTIONS = {
     "v": "v|v_proj|value|value_proj|v_lin|wv",
     "k v": "kv_a_proj_with_mqa|kv_b_proj|kv_proj",
     "q k v": "qkv|qkv_proj|query_key_value|c_attn|Wqkv|in_proj_qkvz",
-    "o": r"o|o_proj|output_proj|out_proj|out_lin|\w*(attn|attention)\.(output\.)?(dense|c_proj|proj|Wo)",
+    "o": r"o|(o|out|output)_proj|out_lin|\w*(attn|attention)\.(output\.)?(dense|c_proj|proj|Wo)",
     "gate": "gate_proj|w1|wi_0",
     "gate up": "gate_up_proj|input_linear|Wi",
     "up": r"up_proj|w3|wi|wi_1|fc1|fc_in|c_fc|lin1|dense_h_to_4h|intermediate[._]dense",

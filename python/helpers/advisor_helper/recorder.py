@@ -127,7 +127,9 @@ class Recorder:
         self.weights: dict[int, dict[int, int]] = {}
         self.last_reader: dict[int, int] = {}  # by an operator's id: the place of another
         self.counted: set[int] = set()
-        self.hidden: dict[str, int] = {}  # operators whose arithmetic cannot be counted: their weights
+        self.hidden: dict[
+            str, int
+        ] = {}  # operators whose arithmetic cannot be counted: their weights
         self.reserved: list[StorageWeakRef] = []  # a freed storage's address would be used again
         self.saved: dict[int, tuple[int, float]] = {}  # bytes as they are, and in fp32
         self.in_block = False

@@ -44,8 +44,8 @@ class _OnMeta(TorchDispatchMode):
         self.recorder.record(func, args, tensors_in((args, kwargs)), result)
         if self.recorder.hidden:
             raise UsageError(
-                f"the model runs {min(self.recorder.hidden)}, whose work cannot be costed. Write it "
-                "with PyTorch's own products, or give a --trace of the job in place of --model."
+                f"the model runs {min(self.recorder.hidden)}, whose work cannot be costed. Write "
+                "it with PyTorch's own products, or give a --trace of the job in place of --model."
             )
         return result
 

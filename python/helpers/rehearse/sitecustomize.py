@@ -1,12 +1,12 @@
 """Python runs this as it starts, in every process of a command that is being rehearsed."""
 
 import importlib
-import os
 import sys
+from pathlib import Path
 
-_folder = os.path.dirname(os.path.abspath(__file__))
-sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _folder]
-_helpers = os.path.dirname(os.path.realpath(_folder))
+_folder = Path(__file__).resolve().parent
+sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != _folder]
+_helpers = str(_folder.parent)
 sys.path.append(_helpers)
 importlib.import_module("advisor_helper.rehearsal.start").start()
 sys.path.remove(_helpers)

@@ -26,7 +26,8 @@ double block_linear_macs(const ModelDescription& model) {
 std::optional<ModelDescription> borne_out(const std::string& config, const ModelDescription& seen,
                                           ImportOptions options) {
   constexpr double most_apart = 0.02;
-  options.input_size = seen.input == InputKind::text ? std::nullopt : std::optional(seen.input_size);
+  options.input_size =
+      seen.input == InputKind::text ? std::nullopt : std::optional(seen.input_size);
   options.images = 0;
   try {
     auto model = import_config(JsonView::parse_python(config, seen.name), options);

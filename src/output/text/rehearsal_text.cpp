@@ -14,7 +14,7 @@ namespace {
 std::string rehearsed_model_phrase(const RehearsedJob& job) {
   const Rehearsal& seen = job.seen;
   const std::string input =
-      job.model.input == InputKind::image ? fmt::format(" at a side of {}", job.input_size)
+      job.model.input == InputKind::image  ? fmt::format(" at a side of {}", job.input_size)
       : job.model.input != InputKind::text ? ""
       : job.text ? fmt::format("; samples have {} tokens on average and at most {}",
                                format_number(mean_length(job.text->lengths)), job.input_size)

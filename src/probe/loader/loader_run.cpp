@@ -180,9 +180,8 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
 Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, std::size_t batches,
                           int workers) {
   if (child.exit_code()) {
-    return Finding{
-        "loader-ended-early",
-        {{"batches", batches}, {"workers", workers}, {"output", last_words(child)}}};
+    return Finding{"loader-ended-early",
+                   {{"batches", batches}, {"workers", workers}, {"output", last_words(child)}}};
   }
   // The helper and its forked workers answer with every thread's stack.
   std::vector<ProcessStatus> asked =
@@ -194,9 +193,8 @@ Finding explain_shortfall(const UserLoader& loader, ChildProcess& child, std::si
       child.read_lines(0.02);
     }
   }
-  return Finding{
-      "loader-timed-out",
-      {{"batches", batches}, {"workers", workers}, {"output", last_words(child)}}};
+  return Finding{"loader-timed-out",
+                 {{"batches", batches}, {"workers", workers}, {"output", last_words(child)}}};
 }
 
 } // namespace

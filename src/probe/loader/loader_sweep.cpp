@@ -95,8 +95,8 @@ LoaderSweep sweep_counts(std::deque<int> counts,
       break;
     }
     progress(in_words({"running-loader", {{"workers", workers}}}));
-    const RunResult result = run(workers,
-                                        {0.85 * left_s / static_cast<double>(counts.size()), end});
+    const RunResult result =
+        run(workers, {0.85 * left_s / static_cast<double>(counts.size()), end});
     counts.pop_front();
     if (!result.run && runs.empty()) {
       throw Failure(result.why_not);
@@ -127,7 +127,9 @@ LoaderSweep sweep_loader(const UserLoader& loader, int batch_size, const LocalMa
                          double time_limit_s, const Progress& progress) {
   LoaderSweep sweep = sweep_counts(
       counts_to_try(loader, machine),
-      [&](int workers, RunLimits limits) { return run_loader(loader, workers, batch_size, limits); },
+      [&](int workers, RunLimits limits) {
+        return run_loader(loader, workers, batch_size, limits);
+      },
       batch_size, machine, time_limit_s, time_limit_s, progress);
   if (const LoaderRun& run = sweep.probe.runs.back();
       loader.counts_units && run.batch_items == run.batch_samples) {

@@ -92,11 +92,10 @@ RunResult LoaderLink::run(ChildProcess& command, int workers, RunLimits limits) 
                                    [&] { return !script_.is_open() || command.exit_code(); }},
                                   workers, limits);
   if (!result.run) {
-    result.why_not = {"rehearsal-loader-untimed",
-                      {{"batches", result.batches},
-                       {"workers", workers},
-                       {"has_failed", !script_.is_open()}},
-                      "time-limit"};
+    result.why_not = {
+        "rehearsal-loader-untimed",
+        {{"batches", result.batches}, {"workers", workers}, {"has_failed", !script_.is_open()}},
+        "time-limit"};
   }
   return result;
 }

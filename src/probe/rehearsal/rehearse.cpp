@@ -84,7 +84,7 @@ Finding failure_in(const Outbox& outbox) {
   const std::string code = failure["code"].text();
   constexpr auto codes = std::to_array<std::string_view>(
       {"rehearsal-crashed", "rehearsal-too-old", "rehearsal-needs-values", "rehearsal-skips-layers",
-       "rehearsal-uncounted-kernel"});
+       "rehearsal-uncounted-kernel", "rehearsal-generates"});
   if (std::ranges::count(codes, code) == 0) {
     failure.fail({"rehearsal-garbled"});
   }
@@ -99,19 +99,18 @@ Finding failure_in(const Outbox& outbox) {
   }
   const Finding ending =
       code ? Finding{"command-ended", {{"code", code.value_or(0)}}} : Finding{"command-stopped"};
-  const Finding why =
-      outbox.has("failure") ? failure_in(outbox)
-      : has_escaped         ? Finding{"rehearsal-hook-missed"}
-      : !outbox.has("torch")
-          ? Finding{"rehearsal-without-torch", {{"ending", ending}}}
-          : Finding{"rehearsal-without-steps",
-                    {{"ending", ending},
-                     {"has_ended", code.has_value()},
-                     {"has_trained", outbox.has("training")},
-                     {"place", code ? "" : where_it_stands(command, outbox)}}};
+  const Finding why = outbox.has("failure") ? failure_in(outbox)
+                      : has_escaped         ? Finding{"rehearsal-hook-missed"}
+                      : !outbox.has("torch")
+                          ? Finding{"rehearsal-without-torch", {{"ending", ending}}}
+                          : Finding{"rehearsal-without-steps",
+                                    {{"ending", ending},
+                                     {"has_ended", code.has_value()},
+                                     {"has_trained", outbox.has("training")},
+                                     {"place", code ? "" : where_it_stands(command, outbox)}}};
   const bool says_it_all = why.code != "rehearsal-crashed" && outbox.has("failure");
-  for (const TimeUp printed = after_seconds(1); !command.exit_code() && outbox.has("failure") &&
-                                                !printed();) {
+  for (const TimeUp printed = after_seconds(1);
+       !command.exit_code() && outbox.has("failure") && !printed();) {
     command.read_lines(0.05);
   }
   throw Failure({"rehearsal-failed",

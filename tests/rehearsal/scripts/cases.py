@@ -90,7 +90,9 @@ class Picky(nn.Module):
 
 
 def shapes_from_values(width=64, rows=8):
-    loader = DataLoader(TensorDataset(torch.ones(1, width).expand(9999, -1), torch.ones(9999)), rows)
+    loader = DataLoader(
+        TensorDataset(torch.ones(1, width).expand(9999, -1), torch.ones(9999)), rows
+    )
     train(Picky(width), loader, torch.sum)
 
 

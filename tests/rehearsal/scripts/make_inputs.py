@@ -20,7 +20,9 @@ words = [f"w{number}" for number in range(2000)]
 (folder / "rows").mkdir(exist_ok=True)
 with (folder / "rows/train.jsonl").open("w") as rows:
     for _ in range(400):
-        print(json.dumps({"text": " ".join(dice.choices(words, k=dice.randint(20, 200)))}), file=rows)
+        print(
+            json.dumps({"text": " ".join(dice.choices(words, k=dice.randint(20, 200)))}), file=rows
+        )
 
 model = folder / "llama"
 config = transformers.LlamaConfig(

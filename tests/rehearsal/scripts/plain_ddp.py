@@ -1,4 +1,4 @@
-"""A torchvision loop as people write it. It also runs on a CPU, where it is the truth to compare."""
+"""A torchvision loop as people write it. It also runs on a CPU, for real."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Has a command train for real on the CPU, under PyTorch's own counter, and prints the first step."""
+"""Has a command train for real on the CPU, and prints what PyTorch counts of one step."""
 
 import gc
 import json

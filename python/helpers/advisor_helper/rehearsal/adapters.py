@@ -46,7 +46,7 @@ def lora_settings(model: nn.Module) -> dict[str, Any]:
 
 
 def remove_adapters(model: nn.Module) -> None:
-    """Leaves the model as it would be trained in full, which is what a recipe's adapters are added to.
+    """Leaves the model as it would be trained in full: a recipe adds its own adapters to that.
 
     The script never goes on after this, so nothing is put back.
     """

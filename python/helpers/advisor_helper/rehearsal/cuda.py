@@ -35,8 +35,8 @@ PROPERTIES = SimpleNamespace(
     is_integrated=0,
 )
 DO_NOTHING = (
-    "set_device set_device_index set_device_idx set_stream synchronize empty_cache ipc_collect init "
-    "manual_seed manual_seed_all seed seed_all set_rng_state set_rng_state_all "
+    "set_device set_device_index set_device_idx set_stream synchronize empty_cache ipc_collect "
+    "init manual_seed manual_seed_all seed seed_all set_rng_state set_rng_state_all "
     "reset_peak_memory_stats reset_max_memory_allocated reset_max_memory_cached "
     "reset_accumulated_memory_stats set_per_process_memory_fraction set_sync_debug_mode"
 )
@@ -47,7 +47,7 @@ ARE_ZERO = (
 
 
 class Idle(contextlib.nullcontext[Any]):
-    """A stream, an event or a choice of device: nothing is ever queued, so nothing is waited for."""
+    """A stream, an event or a choice of device: nothing is queued, so nothing is waited for."""
 
     cuda_stream = 0
     device = torch.device("cuda", 0)

@@ -97,7 +97,10 @@ def _resized(arguments: Any, first: torch.Tensor, kind: str) -> tuple[Any, float
         full, half = first.shape[1], first.shape[1] // 2
 
         def cut(tensor: torch.Tensor) -> torch.Tensor:
-            index = tuple(slice(half if side == full and axis else None) for axis, side in enumerate(tensor.shape))
+            index = tuple(
+                slice(half if side == full and axis else None)
+                for axis, side in enumerate(tensor.shape)
+            )
             return tensor[index].contiguous()
 
         return tree_map_only(torch.Tensor, cut, arguments), half / full
@@ -147,7 +150,9 @@ def _around_main(seen: Pass) -> tuple[list[Operator], list[Operator]]:
 
     def kept(places: range) -> list[Operator]:
         return [
-            operators[i] for i in places if i in modelled or operators[i].macs or not operators[i].forward_only
+            operators[i]
+            for i in places
+            if i in modelled or operators[i].macs or not operators[i].forward_only
         ]
 
     return kept(range(main.start)), kept(range(main.end, len(operators)))
@@ -173,7 +178,9 @@ def describe_pass(
     given = main.arguments
     if is_narrow := any(p.element_size() == 2 for p in main.callee.parameters()):
         narrow_experts(main.callee.float(), dtype)
-        given = tree_map_only(torch.Tensor, lambda t: t.float() if t.is_floating_point() else t, given)
+        given = tree_map_only(
+            torch.Tensor, lambda t: t.float() if t.is_floating_point() else t, given
+        )
     if again or is_narrow or commonest.itemsize > 2:
         canonical = run(given)
         if canonical is None and again:
@@ -182,7 +189,9 @@ def describe_pass(
     operators = before + inside + after
     total = sum(op.macs for op in operators)
     if not counts[1] and sum(op.macs for op in operators if op.forward_only) <= 0.01 * total:
-        for op in operators:  # as every other route has it, though the first layer needs no gradient
+        for (
+            op
+        ) in operators:  # as every other route has it, though the first layer needs no gradient
             op.frozen = op.forward_only = False
 
     first, twins, ratio = first_input(main.arguments), {}, 1.0

@@ -1,4 +1,4 @@
-"""Makes CPU tensors that were sent to "cuda" say that they are there, and casts as autocast would."""
+"""CPU tensors that were sent to "cuda" say that they are there, and are cast as by autocast."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from .patching import around
 
 GPU = torch.device("cuda", 0)
 ASKED: dict[Any, Any] = {
-    torch.Tensor.device.__get__: GPU,  # type: ignore[attr-defined]
-    torch.Tensor.is_cuda.__get__: True,  # type: ignore[attr-defined]
-    torch.Tensor.is_cpu.__get__: False,  # type: ignore[attr-defined]
+    torch.Tensor.device.__get__: GPU,
+    torch.Tensor.is_cuda.__get__: True,
+    torch.Tensor.is_cpu.__get__: False,
     torch.Tensor.get_device: 0,
 }
 READ_MEMORY = {"numpy", "tolist", "__array__", "__repr__", "__format__"}
@@ -35,11 +35,13 @@ class PretendGpu(CudaLikeAutocast):
 
         # PyTorch keeps this mode beneath all others, so it gives its device after we have looked.
         @around(_device.DeviceContext, "__torch_function__")
-        def _(original: Any, mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        def _(
+            original: Any, mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
             named = kwargs or {}
-            if names_gpu(mode.device) and func in _device._device_constructors():
-                if named.get("device") is None:
-                    return self._make(func, args, named)
+            is_left_to_mode = func in _device._device_constructors() and named.get("device") is None
+            if names_gpu(mode.device) and is_left_to_mode:
+                return self._make(func, args, named)
             return original(mode, func, types, args, kwargs)
 
         # Modes belong to a thread, and prefetching threads move batches too.

@@ -56,7 +56,9 @@ class Director:
 
     def call(self, original: Any, module: nn.Module, *args: Any, **kwargs: Any) -> Any:
         """In place of `Module.__call__`."""
-        if not torch._C._is_torch_function_mode_enabled() or hasattr(type(module), "is_only_a_wrapper"):
+        if not torch._C._is_torch_function_mode_enabled() or hasattr(
+            type(module), "is_only_a_wrapper"
+        ):
             return original(module, *args, **kwargs)  # as in a loader
         if self.depth == 0:
             return self._call_outermost(original, module, args, kwargs)
@@ -71,7 +73,7 @@ class Director:
         result = self._run(call, lambda: original(module, *args, **kwargs))
         with torch._C.DisableTorchFunction():
             is_alike = first is not None and isinstance(result, torch.Tensor)
-            if is_alike and module._modules and layout_of(result)[::2] == layout_of(first)[::2]:  # type: ignore[arg-type]
+            if is_alike and module._modules and layout_of(result)[::2] == layout_of(first)[::2]:
                 self.keep_shape.add(module)
         return result
 
@@ -112,7 +114,12 @@ class Director:
             return result
         with for_real():
             made = [t for t in tensors_in(result) if is_dense(t) and not now.recorder.knows(t)]
-            if learns and made and not now.macs_of(call) and any(now.recorder.knows(t) for t in tensors_in(args)):
+            if (
+                learns
+                and made
+                and not now.macs_of(call)
+                and any(now.recorder.knows(t) for t in tensors_in(args))
+            ):
                 outbox.note("rehearsal-own-kernel", kind.__name__)  # it wrote them unseen
                 now.recorder.add_inputs(made)
         return result
@@ -141,14 +148,16 @@ class Director:
         except NeedsValuesError as error:
             if self.is_finishing:
                 raise
-            where = outbox.place_in(traceback.extract_stack() + traceback.extract_tb(error.__traceback__))  # type: ignore[arg-type]
+            where = outbox.place_in(
+                traceback.extract_stack() + traceback.extract_tb(error.__traceback__)
+            )
             outbox.give_up("rehearsal-needs-values", str(error), where)
         finally:
             self.fakes.in_model = False
             call.learns = any(not op.forward_only for op in now.operators_of(call))
 
     def _observe(self, now: Pass) -> None:
-        self.fakes.observe = lambda *call: now.record(*call, self.in_functions > 0)
+        self.fakes.observe = lambda *call: now.record(*call, in_function=self.in_functions > 0)
 
     def note_saved(self, tensor: torch.Tensor) -> Any:
         """Holding the tensor itself would keep its values, once they were computed."""
@@ -166,7 +175,9 @@ class Director:
             return bool(now.backwards) or not may_learn or now.feed in (None, last)
         # A trainer may fetch several batches ahead, and a script may have no loader.
         has_batch = now.feed is None or now.feed.used < len(now.feed.samples)
-        is_again = module is now.outermost[0].callee and (first is None or not now.recorder.knows(first))
+        is_again = module is now.outermost[0].callee and (
+            first is None or not now.recorder.knows(first)
+        )
         return has_batch and is_again and (bool(now.backwards) or not may_learn)
 
     def _begin_pass(self, first: torch.Tensor | None) -> None:
@@ -235,7 +246,9 @@ class Director:
         if self.trained not in self.updates:
             self.updates.append(self.trained)
 
-    def replay(self, call: Call, arguments: Any, batch: int, dtype: torch.dtype | None) -> Pass | None:
+    def replay(
+        self, call: Call, arguments: Any, batch: int, dtype: torch.dtype | None
+    ) -> Pass | None:
         """Runs an outermost module again, with CUDA's autocast to `dtype`. None if it fails."""
         self.current = again = Pass(Recorder(batch))
         self.gpu.forced_dtype, noted = dtype, dict(outbox.notes)

@@ -202,7 +202,9 @@ class Fakes(TorchDispatchMode):
         if func is aten.masked_select.default:
             source, mask = torch.broadcast_tensors(*args)
             func, args = aten.index.Tensor, (source, [mask])
-        if func is aten.index.Tensor and fake:  # a mask's count is all that its result's shape needs
+        if (
+            func is aten.index.Tensor and fake
+        ):  # a mask's count is all that its result's shape needs
             args = args[0], [part for index in args[1] for part in self._places_in(index)]
         try:
             shapes = self._shapes(func, args, kwargs)
@@ -234,7 +236,9 @@ class Fakes(TorchDispatchMode):
                 result = _on_meta(func, args, kwargs)
             except RuntimeError:  # autocast would have widened operands that differ
                 result = _on_meta(func, args, kwargs, widen=True)
-            self._results[key] = mapped(lambda t: Shapes(deferred.layout_of(t)), torch.Tensor, result)
+            self._results[key] = mapped(
+                lambda t: Shapes(deferred.layout_of(t)), torch.Tensor, result
+            )
         return self._results[key]
 
     def _run(self, func: Any, args: Any, kwargs: Any, inputs: Any, fake: bool) -> Any:

@@ -50,7 +50,10 @@ def _lengths(seen: Batches, job: dict[str, Any]) -> dict[str, Any]:
         "parts": parts,
         "longest": math.ceil(_longest(padded, seen_share, job["max_length"] or math.inf)),
         "rows_read": count,
-        "error": Z_90 * statistics.pstdev(padded) / mean * math.sqrt((1 - seen_share) * batch / count),
+        "error": Z_90
+        * statistics.pstdev(padded)
+        / mean
+        * math.sqrt((1 - seen_share) * batch / count),
         "is_constant": is_constant,
     }
 

@@ -37,7 +37,7 @@ def is_users(file: str) -> bool:
 
 
 def _line_of(entry: traceback.FrameSummary) -> str:
-    file = entry.filename.rpartition("-packages/")[2].removeprefix(os.getcwd() + "/")
+    file = entry.filename.rpartition("-packages/")[2].removeprefix(f"{Path.cwd()}/")
     return f"{file}:{entry.lineno}"
 
 

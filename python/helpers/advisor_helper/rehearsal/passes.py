@@ -44,7 +44,7 @@ class Pass:
     guessed_at: str = ""
 
     def record(
-        self, func: Any, args: Any, inputs: list[torch.Tensor], result: Any, in_function: bool
+        self, func: Any, args: Any, inputs: list[torch.Tensor], result: Any, *, in_function: bool
     ) -> None:
         weights = [t for t in inputs if isinstance(t, nn.Parameter)]
         self.frozen.update(storage_of(t) for t in weights if not t.requires_grad)
@@ -61,7 +61,7 @@ class Pass:
         op.forward_only = wanting == 0
         op.frozen = op.macs > 0 and wanting == 1 and op.parameters > 0
         if op.macs:
-            self.macs_in[operands[0].dtype if operands else inputs[0].dtype] += op.macs
+            self.macs_in[(operands or inputs)[0].dtype] += round(op.macs)
             self.is_channels_last |= op.kind == "conv" and any(map(_is_channels_last, operands))
 
     def record_kernel(self, name: str, tensors: list[torch.Tensor]) -> None:
@@ -70,7 +70,9 @@ class Pass:
             return
         shape = list(max(tensors, key=torch.Tensor.numel).shape)
         size_bytes = sum(t.nbytes for t in tensors) / self.recorder.batch
-        op = Operator("elementwise", name, shape, shape, bytes_fp32=size_bytes, bytes_mixed=size_bytes)
+        op = Operator(
+            "elementwise", name, shape, shape, bytes_fp32=size_bytes, bytes_mixed=size_bytes
+        )
         self.recorder.operators.append(op)
         for tensor in tensors:
             if self.recorder.weights_in(tensor):
@@ -92,7 +94,9 @@ class Pass:
         return sum(op.macs for op in self.recorder.operators)
 
     def saved_bytes(self) -> float:
-        return sum(size for key, (size, _) in self.recorder.saved.items() if key in self.recorder.producer)
+        return sum(
+            size for key, (size, _) in self.recorder.saved.items() if key in self.recorder.producer
+        )
 
 
 def _is_channels_last(tensor: torch.Tensor) -> bool:

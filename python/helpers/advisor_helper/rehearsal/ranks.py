@@ -110,7 +110,9 @@ def _launcher(api: Any) -> None:
 
 
 def _start_group(original: Any, *args: Any, **named: Any) -> None:
-    given = dict(zip(("backend", "init_method", "timeout", "world_size", "rank"), args, strict=False))
+    given = dict(
+        zip(("backend", "init_method", "timeout", "world_size", "rank"), args, strict=False)
+    )
     given.update(named)
 
     def number(key: str, usual: int) -> int:
@@ -182,14 +184,14 @@ def world_size() -> int:
 def install() -> None:
     pass_through(nn.DataParallel)
     pass_through(nn.parallel.DistributedDataParallel)
-    nn.SyncBatchNorm.forward = nn.modules.batchnorm._BatchNorm.forward  # type: ignore[method-assign]
+    nn.SyncBatchNorm.forward = nn.modules.batchnorm._BatchNorm.forward
 
     @around(torch.multiprocessing, "spawn")
     def spawn(_original: Any, fn: Any, args: Any = (), *_rest: Any, **_named: Any) -> None:
         fn(0, *args)
         sys.exit()
 
-    torch.multiprocessing.start_processes = torch.multiprocessing.spawn  # type: ignore[assignment]
+    torch.multiprocessing.start_processes = torch.multiprocessing.spawn
     if dist.is_available():
         _collectives(dist)
     once_imported("torch.distributed.launcher.api", _launcher)

@@ -11,7 +11,15 @@ from torch import nn
 from ..batches import length_of
 from . import outbox
 from .adapters import base_parameters, lora_settings, remove_adapters
-from .description import Replay, averaged, check_all_counted, describe_pass, input_of, mark, models_of
+from .description import (
+    Replay,
+    averaged,
+    check_all_counted,
+    describe_pass,
+    input_of,
+    mark,
+    models_of,
+)
 from .passes import Pass
 from .ranks import world_size
 from .schedule import Schedule
@@ -54,7 +62,11 @@ def _samples_in_epoch(loader: Any, ranks: int) -> int | None:
 
 
 def job_report(
-    passes: list[Pass], schedule: Schedule, accumulation: int | None, optimizers: Any, replay: Replay
+    passes: list[Pass],
+    schedule: Schedule,
+    accumulation: int | None,
+    optimizers: Any,
+    replay: Replay,
 ) -> dict[str, Any]:
     seen = max(reversed(passes), key=Pass.saved_bytes)
     loader = seen.feed.loader if seen.feed else None
@@ -69,7 +81,15 @@ def job_report(
     parameters = sum(p.numel() for p in weights)
     updated = {p for each in optimizers for group in each.param_groups for p in group["params"]}
     trainable = sum(p.numel() for p in weights if p.requires_grad and (p in updated or not updated))
-    alone = len(models) == 1 and sum(seen.macs_of(call) > 0.1 * seen.macs() for call in seen.outermost if call.callee is seen.main().callee) == 1
+    alone = (
+        len(models) == 1
+        and sum(
+            seen.macs_of(call) > 0.1 * seen.macs()
+            for call in seen.outermost
+            if call.callee is seen.main().callee
+        )
+        == 1
+    )
     lora = lora_settings(models[0]) if alone else {}
     pretrained = _pretrained(models[0]) if alone else None
     shown = {True: settings_of(seen, models, True), False: settings_of(seen, models, False)}
@@ -79,7 +99,9 @@ def job_report(
         description = describe_pass(seen, models, (base_parameters(models), 0), replay, True)
     if description is None:
         lora = {}
-        description = describe_pass(seen, models, (parameters, parameters - trainable), replay, False)
+        description = describe_pass(
+            seen, models, (parameters, parameters - trainable), replay, False
+        )
     assert description
     works = [each.macs() for each in passes]
     if kind != "text" and len(set(map(round, works))) > 1:
@@ -95,7 +117,9 @@ def job_report(
     name = pretrained.config.name_or_path if pretrained else ""
     return {
         "model": {"name": name or type(seen.main().callee).__name__, **description},
-        "config": _config_of(pretrained) if pretrained and (lora or trainable == parameters) else None,
+        "config": _config_of(pretrained)
+        if pretrained and (lora or trainable == parameters)
+        else None,
         "torch": torch.__version__,
         "parameters": parameters,
         "trainable_parameters": trainable,

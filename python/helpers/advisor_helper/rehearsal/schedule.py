@@ -85,15 +85,23 @@ def _of_lightning(trainer: Any) -> Schedule:
         epochs=epochs,
         steps=None if epochs else steps,
         most_steps=steps if epochs else None,
-        accumulation=trainer.accumulate_grad_batches if trainer.lightning_module.automatic_optimization else None,
+        accumulation=trainer.accumulate_grad_batches
+        if trainer.lightning_module.automatic_optimization
+        else None,
     )
     if trainer.limit_train_batches != 1 or isinstance(trainer.limit_train_batches, int):
         schedule.batches_per_epoch = _positive(trainer.num_training_batches)
     if not trainer.enable_validation:
         schedule.validation_samples = 0
     elif trainer.val_check_interval == 1.0 and trainer.limit_val_batches == 1.0:
-        loaders = trainer.val_dataloaders or trainer.fit_loop.epoch_loop.val_loop._data_source.dataloader()
-        sets = [getattr(each, "dataset", None) for each in (loaders if isinstance(loaders, list) else [loaders])]
+        loaders = (
+            trainer.val_dataloaders
+            or trainer.fit_loop.epoch_loop.val_loop._data_source.dataloader()
+        )
+        sets = [
+            getattr(each, "dataset", None)
+            for each in (loaders if isinstance(loaders, list) else [loaders])
+        ]
         samples = sum(length_of(each) or 0 for each in sets)
         schedule.validation_samples = round(samples / trainer.check_val_every_n_epoch)
     return schedule
@@ -159,7 +167,10 @@ def read_schedule(frame: FrameType | None) -> Schedule:
                 for name, length in _of_loops(frame).items():
                     if re.search(r"epoch|^ep?$", name, re.IGNORECASE) and length:
                         schedule.epochs, schedule.shown_by = length, outbox.place(frame)
-                    elif re.search(r"^(global_|train_)?(step|iter|iteration|it)(_num)?$", name) and length:
+                    elif (
+                        re.search(r"^(global_|train_)?(step|iter|iteration|it)(_num)?$", name)
+                        and length
+                    ):
                         schedule.turns, schedule.turn = length, frame.f_locals.get(name)
                         schedule.shown_by = outbox.place(frame)
         frame = frame.f_back

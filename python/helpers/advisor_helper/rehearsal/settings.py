@@ -17,7 +17,9 @@ MOST = 0.5  # of the work, for a setting to count as the model's
 def _share_within(seen: Pass, region: str) -> float:
     """Of the work in the blocks, or in the whole model if it has none."""
     operators = seen.recorder.operators
-    places = {i for call in seen.calls if call.callee == region for i in range(call.start, call.end)}
+    places = {
+        i for call in seen.calls if call.callee == region for i in range(call.start, call.end)
+    }
     has_blocks = any(op.in_block for op in operators)
     work = {
         i: op.macs
@@ -42,7 +44,11 @@ def _precision(seen: Pass, weights: list[nn.Parameter], has_adapters: bool) -> d
         return {"precision": "fp8-true" if trained is torch.bfloat16 else "fp8"}
     if products.itemsize > 2:
         convolutions = sum(op.macs for op in seen.recorder.operators if op.kind.endswith("conv"))
-        backend = torch.backends.cudnn if convolutions > MOST * seen.macs() else torch.backends.cuda.matmul
+        backend = (
+            torch.backends.cudnn
+            if convolutions > MOST * seen.macs()
+            else torch.backends.cuda.matmul
+        )
         named = getattr(backend, "conv", backend)
         stated = getattr(named, "fp32_precision", None)
         is_tf32 = stated == "tf32" if stated else backend.allow_tf32

@@ -51,7 +51,9 @@ def _with_workers(loader: Any, workers: int) -> Any:
     )
     batches = loader.batch_sampler
     if type(batches) is torch.utils.data.BatchSampler and length_of(batches.sampler):
-        vars(loader)["batch_sampler"] = type(batches)(Endless(batches.sampler), batches.batch_size, False)
+        vars(loader)["batch_sampler"] = type(batches)(
+            Endless(batches.sampler), batches.batch_size, False
+        )
     elif length_of(batches) and length_of(loader.dataset):
         vars(loader)["batch_sampler"] = Endless(batches)
     return loader

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,7 +42,7 @@ class Compiled(nn.Module):
     def __init__(self, module: nn.Module, run: Any) -> None:
         super().__init__()
         self._orig_mod = module
-        vars(self)["forward"] = run
+        self.forward = run
 
     def __getattr__(self, name: str) -> Any:
         module = self._modules["_orig_mod"]
@@ -75,6 +76,14 @@ def _triton(jit: Any, director: Director) -> None:
                     director.current.record_kernel(kernel.__name__, tensors_in((args, named)))
 
         return launch
+
+
+def _generation(utils: Any) -> None:
+    @around(utils.GenerationMixin, "generate")
+    def _(original: Any, *args: Any, **named: Any) -> Any:
+        if any(frame.name == "training_step" for frame in traceback.extract_stack()):
+            outbox.give_up("rehearsal-generates")
+        return original(*args, **named)
 
 
 def _watch_saved(director: Director) -> None:
@@ -158,4 +167,5 @@ def install(director: Director) -> None:
 
     around(nn.Module, "__call__")(director.call)
     once_imported("triton.runtime.jit", lambda jit: _triton(jit, director))
+    once_imported("transformers.generation.utils", _generation)
     once_imported("liger_kernel.transformers.monkey_patch", _liger)

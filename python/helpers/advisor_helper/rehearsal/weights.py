@@ -29,7 +29,7 @@ SAFETENSORS_TYPES = {
     **{"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2"},
 }
 _kept_bytes = 0
-_unsaved: dict[str, Any] = {}
+_unsaved: dict[Path, Any] = {}
 
 
 class AnyWeights(dict[str, Any]):
@@ -37,7 +37,7 @@ class AnyWeights(dict[str, Any]):
 
 
 def take_weight(_module: Any, _name: Any, weight: torch.Tensor | None) -> None:
-    global _kept_bytes  # noqa: PLW0603
+    global _kept_bytes
     with for_real():
         if weight is None or nn.parameter.is_lazy(weight) or not is_dense(weight):
             return
@@ -64,14 +64,14 @@ def _save(original: Any, content: Any, f: Any, *args: Any, **named: Any) -> None
         original(content, f, *args, **named)
     elif isinstance(f, (str, os.PathLike)):
         Path(f).write_bytes(b"")
-        _unsaved[os.path.abspath(f)] = content
+        _unsaved[Path(f).resolve()] = content
 
 
 def _load(original: Any, f: Any, map_location: Any = None, *args: Any, **named: Any) -> Any:
     if isinstance(f, (str, os.PathLike)):
-        if os.path.abspath(f) in _unsaved:
-            return _unsaved[os.path.abspath(f)]
-        if os.path.getsize(f) > LEAST_MAPPED_BYTES and zipfile.is_zipfile(f):
+        if Path(f).resolve() in _unsaved:
+            return _unsaved[Path(f).resolve()]
+        if Path(f).stat().st_size > LEAST_MAPPED_BYTES and zipfile.is_zipfile(f):
             named["mmap"] = True
     with for_real():
         return original(f, "meta" if str(map_location) == "meta" else "cpu", *args, **named)
@@ -89,7 +89,7 @@ def _safetensors(package: Any) -> None:
 
         def __init__(self, path: Any) -> None:
             super().__init__(self)
-            with open(path, "rb") as file:
+            with Path(path).open("rb") as file:
                 self.header = json.loads(file.read(struct.unpack("<Q", file.read(8))[0]))
             self.notes = self.header.pop("__metadata__", None)
 
@@ -114,13 +114,13 @@ def _safetensors(package: Any) -> None:
     def _(original: Any, filename: Any, framework: str, device: Any = "cpu", **named: Any) -> Any:
         in_loader = not torch._C._is_torch_function_mode_enabled()  # samples are stored so too
         is_stub = str(filename).startswith(_stubs())
-        if is_stub or (not in_loader and os.path.getsize(filename) > LEAST_MAPPED_BYTES):
+        if is_stub or (not in_loader and Path(filename).stat().st_size > LEAST_MAPPED_BYTES):
             return Unread(filename)
         return original(filename, framework, "cpu" if names_gpu(device) else device, **named)
 
 
 def _stubs() -> str:
-    return os.path.join(tempfile.gettempdir(), "advisor-headers-")
+    return f"{tempfile.gettempdir()}/advisor-headers-"
 
 
 def _hub(download: Any) -> None:
@@ -151,7 +151,9 @@ def _note_quantization(stated: Any) -> None:
         outbox.settings["quantize"] = "nf4" if bits <= 4 else "int8"
 
 
-def _from_config(original: Any, kind: Any, pretrained_model_name_or_path: Any, *_args: Any, **named: Any) -> Any:
+def _from_config(
+    original: Any, kind: Any, pretrained_model_name_or_path: Any, *_args: Any, **named: Any
+) -> Any:
     """As `from_pretrained`, less the weights and the kernels that only a GPU can load."""
     import transformers
 

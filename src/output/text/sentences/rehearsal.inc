@@ -22,6 +22,9 @@
  "at {place}, the model runs {name}, a kernel of its own whose work cannot be counted. Switch the "
  "script to PyTorch's operators for the rehearsal, describe the job with --model, or run advisor "
  "on a GPU."},
+{"rehearsal-generates",
+ "at {place}, it generates text as it trains. Generation takes most of such a job's time, and "
+ "advisor does not model that. Time a few steps on a GPU, and give --gpu-rate."},
 {"rehearsal-hook-missed",
  "its Python did not start as advisor set it up to, so it was stopped. That happens where a script "
  "replaces PYTHONPATH, or runs python with -E, -I or -S. Add to the path instead: "
