@@ -53,6 +53,6 @@ def remove_adapters(model: nn.Module) -> None:
     for module in model.modules():
         for switch in SWITCHES:
             if isinstance(vars(module).get(switch), bool):
-                setattr(module, switch, switch != "merged" or not hasattr(module, "base_layer"))
+                setattr(module, switch, True)
     for weight in model.parameters():
         weight.requires_grad_(weight.is_floating_point())

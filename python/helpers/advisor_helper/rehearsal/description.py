@@ -189,9 +189,8 @@ def describe_pass(
     operators = before + inside + after
     total = sum(op.macs for op in operators)
     if not counts[1] and sum(op.macs for op in operators if op.forward_only) <= 0.01 * total:
-        for (
-            op
-        ) in operators:  # as every other route has it, though the first layer needs no gradient
+        # As every other route has it, though the first layer's input needs no gradient.
+        for op in operators:
             op.frozen = op.forward_only = False
 
     first, twins, ratio = first_input(main.arguments), {}, 1.0

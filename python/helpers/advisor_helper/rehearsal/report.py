@@ -61,6 +61,37 @@ def _samples_in_epoch(loader: Any, ranks: int) -> int | None:
     return drawn or whole
 
 
+def _runs_one_model_once(seen: Pass, models: list[nn.Module]) -> bool:
+    """Only then can a recipe's adapters, or a config, stand for what was recorded."""
+    calls = [call for call in seen.outermost if call.callee is seen.main().callee]
+    return len(models) == 1 and sum(seen.macs_of(call) > 0.1 * seen.macs() for call in calls) == 1
+
+
+def _parameter_counts(models: list[nn.Module], optimizers: Any) -> tuple[int, int]:
+    """All of them, and those that are trained."""
+    weights = {p for model in models for p in model.parameters()}
+    updated = {p for each in optimizers for group in each.param_groups for p in group["params"]}
+    trained = [p for p in updated & weights or weights if p.requires_grad]
+    return sum(p.numel() for p in weights), sum(p.numel() for p in trained)
+
+
+def _model_and_recipe(
+    seen: Pass, models: list[nn.Module], counts: tuple[int, int], replay: Replay
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The base model under a recipe's adapters where that can be had, or else all that ran."""
+    as_run = settings_of(seen, models, has_adapters=False)
+    if _runs_one_model_once(seen, models) and (lora := lora_settings(models[0])):
+        recipe = settings_of(seen, models, has_adapters=True) | lora
+        remove_adapters(models[0])
+        if base := describe_pass(seen, models, (base_parameters(models), 0), replay, again=True):
+            return base, recipe
+    if outbox.settings.pop("quantize", None):
+        outbox.note("rehearsal-unquantized")
+    whole = describe_pass(seen, models, (counts[0], counts[0] - counts[1]), replay, again=False)
+    assert whole
+    return whole, as_run
+
+
 def job_report(
     passes: list[Pass],
     schedule: Schedule,
@@ -69,57 +100,29 @@ def job_report(
     replay: Replay,
 ) -> dict[str, Any]:
     seen = max(reversed(passes), key=Pass.saved_bytes)
-    loader = seen.feed.loader if seen.feed else None
-    # The data at hand may be less than one batch.
-    asked = getattr(getattr(loader, "batch_sampler", None), "batch_size", None)
-    batch = max(asked or 1, *(each.recorder.batch for each in passes))
-    models = models_of(seen)
-    kind, _ = input_of(seen)
-    mark(seen, models, kind == "text")
+    models, is_text = models_of(seen), input_of(seen)[0] == "text"
+    mark(seen, models, is_text)
     check_all_counted(seen, models)
-    weights = {p for model in models for p in model.parameters()}
-    parameters = sum(p.numel() for p in weights)
-    updated = {p for each in optimizers for group in each.param_groups for p in group["params"]}
-    trainable = sum(p.numel() for p in weights if p.requires_grad and (p in updated or not updated))
-    alone = (
-        len(models) == 1
-        and sum(
-            seen.macs_of(call) > 0.1 * seen.macs()
-            for call in seen.outermost
-            if call.callee is seen.main().callee
-        )
-        == 1
-    )
-    lora = lora_settings(models[0]) if alone else {}
-    pretrained = _pretrained(models[0]) if alone else None
-    shown = {True: settings_of(seen, models, True), False: settings_of(seen, models, False)}
-    description = None
-    if lora:
-        remove_adapters(models[0])
-        description = describe_pass(seen, models, (base_parameters(models), 0), replay, True)
-    if description is None:
-        lora = {}
-        description = describe_pass(
-            seen, models, (parameters, parameters - trainable), replay, False
-        )
-    assert description
+    parameters, trainable = _parameter_counts(models, optimizers)
+    description, recipe = _model_and_recipe(seen, models, (parameters, trainable), replay)
     works = [each.macs() for each in passes]
-    if kind != "text" and len(set(map(round, works))) > 1:
+    if not is_text and len(set(map(round, works))) > 1:
         averaged(description, seen, passes)
         error = statistics.stdev(works) / statistics.mean(works) / len(works) ** 0.5
         outbox.note("rehearsal-shapes-vary", str(len(passes)), error)
-    if not lora and outbox.settings.pop("quantize", None):
-        outbox.note("rehearsal-unquantized")
+
+    loader = seen.feed.loader if seen.feed else None
+    asked = getattr(getattr(loader, "batch_sampler", None), "batch_size", None)
     optimizer = optimizer_name(optimizers)
-    recipe = {**shown[bool(lora)], "batch_size": batch, **lora, **outbox.settings}
-    if accumulation:
-        recipe["accumulation"] = accumulation
+    recipe |= outbox.settings | ({"accumulation": accumulation} if accumulation else {})
+    # The data at hand may be less than one batch.
+    recipe["batch_size"] = max(asked or 1, *(each.recorder.batch for each in passes))
+    pretrained = _pretrained(models[0]) if _runs_one_model_once(seen, models) else None
     name = pretrained.config.name_or_path if pretrained else ""
+    has_config = pretrained and not description["frozen_parameters"]
     return {
         "model": {"name": name or type(seen.main().callee).__name__, **description},
-        "config": _config_of(pretrained)
-        if pretrained and (lora or trainable == parameters)
-        else None,
+        "config": _config_of(pretrained) if has_config else None,
         "torch": torch.__version__,
         "parameters": parameters,
         "trainable_parameters": trainable,

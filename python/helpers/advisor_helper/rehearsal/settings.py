@@ -107,7 +107,6 @@ def settings_of(seen: Pass, models: list[nn.Module], has_adapters: bool) -> dict
         op.kind == "softmax" and op.in_block for op in operators
     )
     return {
-        "batch_size": seen.recorder.batch,
         "layout": "nhwc" if seen.is_channels_last else "nchw",
         "recompute": kind if recomputed[kind] > MOST else "none",
         "compile": _share_within(seen, "compile") > MOST,
