@@ -24,6 +24,10 @@ LocalMachine this_machine();
 
 // Since boot, by any program, on the CPUs that this process may use.
 double occupied_cpu_seconds();
+double occupied_cpu_seconds(std::string_view proc_stat, const std::vector<int>& cpus);
+
+// The affinity mask of a process, where zero is this one. Empty for one that has ended.
+std::vector<int> cpus_of(int pid);
 
 // The tighter of affinity and quota.
 double usable_vcpus(const LocalMachine& machine);

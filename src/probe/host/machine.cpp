@@ -3,13 +3,13 @@
 #include "advisor/base/files.hpp"
 #include "advisor/base/text.hpp"
 #include "advisor/base/units.hpp"
+#include "cgroup.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 namespace advisor {
@@ -18,40 +18,10 @@ namespace {
 
 std::string text_of(const fs::path& path) { return read_small_file(path).value_or(""); }
 
-// Zero for "max" and for anything else that is not a number.
-double number_in(const std::string& text) { return std::strtod(text.c_str(), nullptr); }
-
-// The process's own group and each one above it, under cgroup v2 and v1: any can hold the limit.
-std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
-  std::vector<fs::path> folders;
-  for (const std::string& line : split(text_of(root / "proc/self/cgroup"), '\n')) {
-    const auto first = line.find(':') + 1;
-    const auto second = line.find(':', first);
-    const std::string mount = line.substr(first, second - first);
-    if (!mount.empty() && std::ranges::count(split(mount, ','), controller) == 0) {
-      continue;
-    }
-    for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
-         group = group.parent_path()) {
-      folders.push_back(root / "sys/fs/cgroup" / (mount.empty() ? "" : controller) / group);
-      if (group.empty()) {
-        break;
-      }
-    }
-  }
-  return folders;
-}
-
 std::optional<double> cpu_quota(const fs::path& root) {
   double tightest = unlimited;
   for (const fs::path& folder : cgroup_folders(root, "cpu")) {
-    auto parts = split(text_of(folder / "cpu.max"), ' ');
-    if (parts.size() != 2) {
-      parts = {text_of(folder / "cpu.cfs_quota_us"), text_of(folder / "cpu.cfs_period_us")};
-    }
-    if (number_in(parts[0]) > 0 && number_in(parts[1]) > 0) {
-      tightest = std::min(tightest, number_in(parts[0]) / number_in(parts[1]));
-    }
+    tightest = std::min(tightest, cpu_quota_in(folder).value_or(unlimited));
   }
   return tightest < unlimited ? std::optional(tightest) : std::nullopt;
 }
@@ -59,10 +29,7 @@ std::optional<double> cpu_quota(const fs::path& root) {
 double ram_bytes(const fs::path& root) {
   double bytes = number_after(text_of(root / "proc/meminfo"), "MemTotal") * kib;
   for (const fs::path& folder : cgroup_folders(root, "memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      const double limit = number_in(text_of(folder / file));
-      bytes = limit > 0 ? std::min(bytes, limit) : bytes;
-    }
+    bytes = std::min(bytes, memory_limit_in(folder).value_or(unlimited));
   }
   return bytes;
 }
@@ -77,20 +44,20 @@ std::vector<std::string> gpu_names(const fs::path& root) {
   return names;
 }
 
-std::vector<int> cpus_in_mask() {
+} // namespace
+
+std::vector<int> cpus_of(int pid) {
   cpu_set_t mask;
   std::vector<int> allowed;
-  if (::sched_getaffinity(0, sizeof mask, &mask) == 0) {
+  if (::sched_getaffinity(pid, sizeof mask, &mask) == 0) {
     for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
       if (CPU_ISSET(cpu, &mask)) {
         allowed.push_back(cpu);
       }
     }
   }
-  return allowed.empty() ? std::vector{0} : allowed;
+  return allowed.empty() && pid == 0 ? std::vector{0} : allowed;
 }
-
-} // namespace
 
 LocalMachine describe_machine(const fs::path& root, const std::vector<int>& allowed_cpus) {
   std::set<std::string> cores;
@@ -109,20 +76,25 @@ LocalMachine describe_machine(const fs::path& root, const std::vector<int>& allo
           .gpus = gpu_names(root)};
 }
 
-LocalMachine this_machine() { return describe_machine("/", cpus_in_mask()); }
+LocalMachine this_machine() { return describe_machine("/", cpus_of(0)); }
 
-double occupied_cpu_seconds() {
-  const std::string stat = text_of("/proc/stat");
+double occupied_cpu_seconds(std::string_view proc_stat, const std::vector<int>& cpus) {
   double ticks = 0;
-  for (const int cpu : cpus_in_mask()) {
-    const auto fields = split(text_after(stat, fmt::format("cpu{} ", cpu)), ' ');
+  for (const std::string& line : split(proc_stat, '\n')) {
+    const auto fields = line.starts_with("cpu") ? split(line, ' ') : std::vector<std::string>();
+    if (fields.empty() ||
+        std::ranges::count(cpus, whole_number(fields[0].substr(3)).value_or(-1)) == 0) {
+      continue;
+    }
     // User, nice, system, both kinds of interrupt, and stolen by the hypervisor.
-    for (const std::size_t busy : {0U, 1U, 2U, 5U, 6U, 7U}) {
+    for (const std::size_t busy : {1U, 2U, 3U, 6U, 7U, 8U}) {
       ticks += busy < fields.size() ? decimal_number(fields[busy]).value_or(0) : 0;
     }
   }
   return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
 }
+
+double occupied_cpu_seconds() { return occupied_cpu_seconds(text_of("/proc/stat"), cpus_of(0)); }
 
 double usable_vcpus(const LocalMachine& machine) {
   return std::min<double>(machine.hardware_threads, machine.cpu_quota.value_or(unlimited));
