@@ -1,4 +1,4 @@
-"""`advisor recommend` and `advisor predict`, for scripts.
+"""`advisor recommend`, `advisor predict` and `advisor diagnose`, for scripts.
 
 Each keyword is the flag of that name: `batch_size=64` is `--batch-size 64`, a list repeats its
 flag, `True` sets one that takes no value, and `None` or `False` leaves it out.
@@ -21,7 +21,9 @@ from typing import Any, cast
 from .results import (
     Candidate,
     CostLine,
+    Diagnosis,
     Finding,
+    Fix,
     Infeasible,
     Plan,
     Range,
@@ -35,7 +37,9 @@ __all__ = [
     "AdvisorError",
     "Candidate",
     "CostLine",
+    "Diagnosis",
     "Finding",
+    "Fix",
     "Infeasible",
     "InputError",
     "Plan",
@@ -44,6 +48,7 @@ __all__ = [
     "Stage",
     "Storage",
     "Suggestion",
+    "diagnose",
     "predict",
     "recommend",
 ]
@@ -72,6 +77,11 @@ def recommend(**flags: Value) -> Plan:
 def predict(**flags: Value) -> Candidate:
     """One configuration. If the job does not fit it, `fits` is False and `reason` says why."""
     return cast(Candidate, _run("predict", flags))
+
+
+def diagnose(**flags: Value) -> Diagnosis:
+    """What limits a running job. If the evidence does not decide, `bottleneck` is None."""
+    return cast(Diagnosis, _run("diagnose", flags))
 
 
 def _program() -> str:

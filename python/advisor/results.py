@@ -246,3 +246,125 @@ class Plan(TypedDict):
     warnings: list[str]
     not_modelled: list[str]
     findings: list[Finding]
+
+
+class Saving(TypedDict):
+    low: float
+    mid: float
+    high: float
+
+
+class Fix(TypedDict):
+    change: str
+    summary: str
+    free: bool
+    loader_workers: int | None
+    instance: str | None
+    speedup: Range | None
+    saving_share: Saving | None
+    saving_usd: float | None
+    saving_range_usd: Saving | None
+    candidate: Candidate | None
+
+
+class TimeShares(TypedDict):
+    running: float
+    queued: float
+    storage: float
+
+
+class TrainerActivity(TypedDict):
+    pid: int
+    time: TimeShares
+    thread_time: TimeShares
+    pinning_share: float
+    cpus: float
+    workers: int
+    idle_workers: int
+    worker_starts: int
+    without_workers_share: float
+    worker_time: TimeShares
+    worker_cpus: float
+    workers_use_network: bool
+
+
+class ProcessActivity(TypedDict):
+    pid: int
+    name: str
+    role: Literal["trainer", "worker", "other"]
+    seconds: float
+    cpus: float
+    time: TimeShares
+
+
+class CpuActivity(TypedDict):
+    online: int
+    allowed: int
+    cores: int
+    quota: float | None
+    throttled_share: float | None
+    used: float
+    used_by_others: float
+
+
+class MemoryActivity(TypedDict):
+    used_gib: float
+    trainers_gib: float
+    limit_gib: float
+    page_cache_gib: float
+    swapped_gib: float
+    major_faults_per_s: float
+    swap_in_mib_s: float
+    refetched_mib_s: float
+    pressure: float | None
+
+
+class DiskActivity(TypedDict):
+    read_mib_s: float | None
+    fetched_mib_s: float | None
+    written_mib_s: float | None
+    pressure: float | None
+    mount: str | None
+    file_system: str | None
+    remote: bool
+
+
+class HostActivity(TypedDict):
+    seconds: float
+    stopped: bool
+    uses_gpu: bool | None
+    trainers: list[TrainerActivity]
+    processes: list[ProcessActivity]
+    cpu: CpuActivity
+    memory: MemoryActivity
+    disk: DiskActivity
+
+
+class GpuActivity(TypedDict):
+    id: str
+    name: str | None
+    utilization: float
+    stalled_share: float
+    readings: int
+    readings_left_out: int
+    memory_used_gib: float | None
+    memory_gib: float | None
+
+
+class Diagnosis(TypedDict):
+    schema_version: Literal[1]
+    kind: Literal["diagnosis"]
+    bottleneck: Literal["fetch", "cpu", "transfer", "gpu", "sync"] | None
+    cause: Literal["model", "main-thread", "pinning", "workers", "no-workers", "cores", "quota", "affinity", "other-programs", "storage", "network", "swap"] | None
+    possible: list[Literal["fetch", "cpu", "transfer", "gpu", "sync"]]
+    summary: str
+    gpu_utilization: float | None
+    samples_per_s: float | None
+    evidence: list[str]
+    would_decide: list[str]
+    suggestions: list[Fix]
+    current: Candidate | None
+    prices_as_of: str | None
+    host: HostActivity | None
+    gpus: list[GpuActivity]
+    findings: list[Finding]

@@ -47,7 +47,8 @@ bool is_input_bound(const Candidate& predicted, double observed_per_s) {
 // so it corrects them only where it rules out their whole range.
 std::optional<double> gpu_factor_shown(const Candidate& predicted, const ObservedRun& run) {
   const auto gpu = rate_of(predicted, Stage::gpu);
-  if (!gpu || run.limit || !run.gpu_utilization ||
+  const bool gpus_waited = !run.limit || (run.limit_was_seen && run.limit < Stage::gpu);
+  if (!gpu || !gpus_waited || !run.gpu_utilization ||
       were_gpus_busy(predicted, *run.gpu_utilization)) {
     return std::nullopt;
   }
@@ -201,8 +202,8 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
       }
     }
     const double limit = rate_of(now, now.bottleneck).value_or(Range{}).mid;
-    if (found.empty() &&
-        (named || limit >= observed_per_s || limit * largest_factor < observed_per_s)) {
+    if (found.empty() && ((named && !run.limit_was_seen) || limit >= observed_per_s ||
+                          limit * largest_factor < observed_per_s)) {
       break;
     }
     // A run that beat several limits shows that each is at least that fast.

@@ -70,10 +70,11 @@ Flag no_commands_flag(bool* target) {
 }
 
 std::vector<Command> all_commands() {
-  return {recommend_command(),    predict_command(),        profile_command(), calibrate_command(),
-          report_command(),       diff_command(),           export_command(),  models_command(),
-          catalog_list_command(), catalog_update_command(), doctor_command(),  completion_command(),
-          manual_command()};
+  return {recommend_command(),    predict_command(),        profile_command(),
+          calibrate_command(),    diagnose_command(),       report_command(),
+          diff_command(),         export_command(),         models_command(),
+          catalog_list_command(), catalog_update_command(), doctor_command(),
+          completion_command(),   manual_command()};
 }
 
 std::vector<Flag> flags_of(const Command& command) {

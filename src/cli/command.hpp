@@ -64,6 +64,7 @@ Command recommend_command();
 Command predict_command();
 Command profile_command();
 Command calibrate_command();
+Command diagnose_command();
 Command report_command();
 Command diff_command();
 Command export_command();

@@ -250,6 +250,10 @@ apply_config(const ConfigFlags& config, const Command& command, const std::vecto
                                     !level.empty());
             refuse_shared_output(setting, settings);
           }
+          if (setting.key == "save") {
+            guard_configured_output(values_of(*flag).front(), file.parent_path(),
+                                    {.name = "profile"}, false);
+          }
           places.emplace_back("--" + setting.key, setting.place);
         }
       } catch (const InputError& error) {

@@ -16,13 +16,17 @@ namespace fs = std::filesystem;
 
 // By the kind of a JSON result, by the key of one that has no kind, or by a file's ending.
 constexpr auto writers = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"profile", "profile"},      {"plan", "recommend"},    {"candidate", "predict"},
-     {"sweep", "predict"},        {"diff", "diff"},         {"checks", "doctor"},
-     {"feeds", "catalog update"}, {"models", "models"},     {"instances", "catalog list"},
-     {"gpus", "catalog list"},    {"cpus", "catalog list"}, {"storage", "catalog list"},
-     {"regions", "catalog list"}, {"advisor", "export"},    {"AutoScalingGroupName", "export"},
-     {".html", "report"},         {".md", "report"},        {".csv", "report"},
-     {".yaml", "export"},         {".yml", "export"},       {".sh", "export"},
+    {{"profile", "profile"},      {"plan", "recommend"},
+     {"candidate", "predict"},    {"sweep", "predict"},
+     {"diagnosis", "diagnose"},   {"diff", "diff"},
+     {"checks", "doctor"},        {"feeds", "catalog update"},
+     {"models", "models"},        {"instances", "catalog list"},
+     {"gpus", "catalog list"},    {"cpus", "catalog list"},
+     {"storage", "catalog list"}, {"regions", "catalog list"},
+     {"advisor", "export"},       {"AutoScalingGroupName", "export"},
+     {".html", "report"},         {".md", "report"},
+     {".csv", "report"},          {".yaml", "export"},
+     {".yml", "export"},          {".sh", "export"},
      {".env", "export"}});
 
 std::string_view writer_family(const Command& command) {

@@ -16,6 +16,7 @@ COMMANDS = [
     "predict",
     "profile",
     "calibrate",
+    "diagnose",
     "report",
     "diff",
     "export",

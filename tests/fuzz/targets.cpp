@@ -11,6 +11,7 @@
 #include "advisor/importer/trainers.hpp"
 #include "advisor/output/report.hpp"
 #include "advisor/output/terminal.hpp"
+#include "advisor/probe/live.hpp"
 #include "advisor/probe/trace.hpp"
 #include "catalog/feeds/feed.hpp"
 #include "dataset/container.hpp"
@@ -212,6 +213,14 @@ void commands(std::string_view text) {
   require(passed <= text.data() + text.size());
 }
 
+void gpu_logs(std::string_view text) {
+  const JobActivity job = parse_gpu_log(text, {}, "log");
+  require(!job.gpus.empty());
+  for (const GpuActivity& gpu : job.gpus) {
+    require(gpu.readings > 0 && gpu.utilization >= 0 && gpu.utilization <= 1);
+  }
+}
+
 void traces(std::string_view text) {
   read_profiler_trace(as_file(text), [](std::string_view) {});
 }
@@ -222,20 +231,21 @@ void traces(std::string_view text) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name for it
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
-  static const auto target = std::map<std::string, void (*)(std::string_view)>{
-      {"records", records},
-      {"rows", rows},
-      {"csv", csv},
-      {"feeds", feed},
-      {"quantities", quantities},
-      {"bucket", bucket},
-      {"traces", traces},
-      {"saved", saved},
-      {"graphs", graphs},
-      {"configs", configs},
-      {"commands", commands},
-      {"trainers",
-       trainer_files}}.at(environment("ADVISOR_FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string, void (*)(std::string_view)>{{"records", records},
+                                                        {"rows", rows},
+                                                        {"csv", csv},
+                                                        {"feeds", feed},
+                                                        {"quantities", quantities},
+                                                        {"bucket", bucket},
+                                                        {"traces", traces},
+                                                        {"gpu_logs", gpu_logs},
+                                                        {"saved", saved},
+                                                        {"graphs", graphs},
+                                                        {"configs", configs},
+                                                        {"commands", commands},
+                                                        {"trainers", trainer_files}}
+          .at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;
 }

@@ -14,6 +14,7 @@ import pytest
 from conftest import ROOT, load, picture, run_json
 from onnx_writer import field, random_model
 from test_formats import rec, write_tar
+from test_gpu_log import GPU_LOGS
 from test_own_files import BOX, HEADER
 from test_text import LAYOUT_ROWS
 from test_traces import write_trace
@@ -119,6 +120,10 @@ def traces(folder):
     return [path.read_bytes()]
 
 
+def gpu_logs(_):
+    return [write([[0, 40, 0, 90], [0, 0, 5, 80]]) for write in GPU_LOGS.values()]
+
+
 def saved(_):
     """The files of earlier releases, and a plan with the keys that this one writes."""
     job = "--model gpt2 --samples 5M --gpu a100 --gpu-rate a100-sxm4-80gb=80 --recompute full"
@@ -185,6 +190,7 @@ RUNS = {
     bucket: 20_000,
     commands: 20_000,
     traces: 2000,
+    gpu_logs: 5000,
     trainers: 1500,
     saved: 1000,
     graphs: 0,  # the seeds alone: the importer forks, so its coverage follows the process table

@@ -39,6 +39,10 @@ def test_keywords_are_flags(advisor):
     ) == run_json("recommend", "--model", "resnet50", *IMAGENET, *flags, "--prices", prices)
 
 
+def test_a_diagnosis(advisor):
+    assert advisor.diagnose(gpu_util="97%")["bottleneck"] == "gpu"
+
+
 def test_no_answer_is_a_result_and_a_mistake_is_an_error(advisor, caplog):
     assert advisor.recommend(**JOB, budget=1)["infeasible"]["constraint"] == "budget"
     assert not advisor.predict(**JOB, instance="g5.xlarge", batch_size=4096)["fits"]

@@ -1,7 +1,7 @@
-// Prints the JSON Schema of a candidate, from the fields that it and its parts declare.
+// Prints the JSON Schemas of a candidate and a diagnosis, from the fields that they declare.
 
 #include "../../src/output/json/records.hpp"
-#include "advisor/evaluate/candidate.hpp"
+#include "advisor/advice/diagnosis.hpp"
 
 #include <iostream>
 
@@ -100,4 +100,9 @@ template <class T> Json schema_of(const SavedAs& rules) {
 } // namespace advisor
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
-int main() { std::cout << advisor::schema_of<advisor::Candidate>().dump(); }
+int main() {
+  using namespace advisor;
+  std::cout << Json::object(
+                   {{"candidate", schema_of<Candidate>()}, {"diagnosis", schema_of<Diagnosis>()}})
+                   .dump();
+}

@@ -1,4 +1,4 @@
-"""Turns a plan's schema into the types of the Python package."""
+"""Turns the schemas of a plan and a diagnosis into the types of the Python package."""
 
 import json
 
@@ -35,10 +35,12 @@ def annotation(schema: Schema, definitions: dict[str, Schema]) -> str:
     return PLAIN[schema["type"]]
 
 
-def module_text(plan: Schema) -> str:
-    definitions = plan["definitions"]
+def module_text(documents: dict[str, Schema]) -> str:
+    definitions: dict[str, Schema] = {}
+    for title, document in documents.items():
+        definitions |= document["definitions"] | {title: {**document, "title": title}}
     text = HEAD
-    for schema in (*definitions.values(), {**plan, "title": "Plan"}):
+    for schema in definitions.values():
         text += f"\n\nclass {schema['title']}(TypedDict):\n"
         for key, value in schema["properties"].items():
             text += f"    {key}: {annotation(value, definitions)}\n"

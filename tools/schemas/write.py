@@ -33,17 +33,21 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="made by tools/test")
     parser.add_argument("--into", type=Path, default=ROOT, help="in place of the checkout")
     args = parser.parse_args()
-    candidate = json.loads(subprocess.check_output([args.build / "advisor-declared"]))
+    declared = json.loads(subprocess.check_output([args.build / "advisor-declared"]))
+    candidate = declared["candidate"]
     schemas = {
         "profile": document("profile", documents.profile(candidate)),
         "candidate": document("candidate", documents.prediction(candidate)),
         "plan": document("plan", documents.plan(candidate)),
+        "diagnosis": document("diagnosis", declared["diagnosis"]),
     }
     texts = {
         f"docs/schemas/{kind}.schema.json": json.dumps(schema, indent=1) + "\n"
         for kind, schema in schemas.items()
     }
-    texts["python/advisor/results.py"] = module_text(schemas["plan"])
+    texts["python/advisor/results.py"] = module_text(
+        {"Plan": schemas["plan"], "Diagnosis": schemas["diagnosis"]}
+    )
     for name, text in texts.items():
         (args.into / name).parent.mkdir(parents=True, exist_ok=True)
         (args.into / name).write_text(text, encoding="utf-8")

@@ -20,6 +20,7 @@ struct ObservedRun {
   double samples_per_s = 0;
   std::optional<double> gpu_utilization; // as nvidia-smi shows it
   std::optional<Stage> limit;            // where the user knows it
+  bool limit_was_seen = false; // in the running job, so the other stages are known to be faster
 };
 
 // Makes the profile predict the run's rate on that machine, by correcting the stage that explains
