@@ -125,7 +125,9 @@ def test_the_text_gives_the_limit_and_then_the_free_fix(tmp_path):
     run("diagnose", *JOB, *FEW_WORKERS, *STARVED, "-o", tmp_path / "found.txt")
     text = (tmp_path / "found.txt").read_text()
     assert text.startswith("Preprocessing on the CPU limits this job")
-    assert text.index("Evidence") < text.index("Free          1. Raise") < text.index("Other set-ups")
+    assert (
+        text.index("Evidence") < text.index("Free          1. Raise") < text.index("Other set-ups")
+    )
     assert max(map(len, text.splitlines())) <= 100
 
 

@@ -28,6 +28,12 @@ TEST_CASE("workers that fill the machine are short of cores") {
         Cause::cores);
 }
 
+TEST_CASE("workers that only just keep up are not the limit of a trainer that never waits") {
+  RunFacts run = watched_run({.running = 0.99}, {.running = 0.85}, 3);
+  run.gpu_utilization.reset();
+  CHECK(verdict_of(run).cause == Cause::model);
+}
+
 TEST_CASE("waits for the disk are put down to swap only where the job's own pages come back") {
   RunFacts run = watched_run({.running = 0.1}, {.running = 0.1, .storage = 0.8}, 0.5);
   host_of(run).disk.fetched_mib_s = 40;

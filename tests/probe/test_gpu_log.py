@@ -139,6 +139,7 @@ def test_columns_that_look_alike_must_be_named(diagnosed):
         ("| NVIDIA-SMI 550.54   Driver Version: 550.54 |\n|  0  A10G  |  40%  |\n", "is not a log"),
         ("index, utilization.gpu [%]\n", "Record a minute"),
         ("index, utilization.gpu [%]\n0, [N/A]\n", "MIG"),
+        ("index, utilization.gpu [%]\n0, 40 %, 12 %\n", "columns of its header"),
         ("index, utilization.gpu [%]\n0, 40 %\n0, 5120 MiB\n", "line 3: '5120 MiB'"),
     ],
 )

@@ -2,7 +2,7 @@
 
 Use an idle machine. Needs Pillow; each framework is installed into an environment of its own.
 `own-loader` takes 30 minutes and `native` 15, `scan` writes 6 GB under build/ and `text` 10,
-and `throttled` needs root.
+and `throttled` and `diagnose` need root.
 """
 
 import argparse
@@ -10,7 +10,18 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import decode, habits, loaders, peers, profiler, scan, search, text, training
+from benchmarks import (
+    decode,
+    diagnose,
+    habits,
+    loaders,
+    peers,
+    profiler,
+    scan,
+    search,
+    text,
+    training,
+)
 from loaders.bench import ROOT, photos_in
 
 BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
@@ -25,6 +36,7 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "search": search.run,
     "recipes": search.run_recipes,
     "own-machines": search.run_own_machines,
+    "diagnose": diagnose.run,
     "habits": habits.run,
     "peers": peers.run,
 }
@@ -38,8 +50,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
-    if not args.photos and set(args.only) - {"peers", "recipes", "text"}:
-        parser.error("all but `--only peers recipes text` need a folder of photos")
+    if not args.photos and set(args.only) - {"diagnose", "peers", "recipes", "text"}:
+        parser.error("all but `--only diagnose peers recipes text` need a folder of photos")
     subprocess.run([ROOT / "tools/build", "all", "-DADVISOR_TESTS=ON"], check=True)
     work = ROOT / "build/benchmark"
     work.mkdir(exist_ok=True)

@@ -237,7 +237,9 @@ std::vector<Fix> free_fixes(const RunFacts& run, const Verdict& verdict, const C
   } else if (input_could_limit && trainer.workers == 0) {
     fixes = {host.first_workers()};
   }
-  if (trainer.workers > 0 && trainer.worker_starts >= 2 * trainer.workers) {
+  const bool restarts_matter = trainer.without_workers_share >= least_saving_share ||
+                               (input_could_limit && trainer.worker_starts >= 2 * trainer.workers);
+  if (trainer.workers > 0 && trainer.worker_starts >= trainer.workers && restarts_matter) {
     fixes.push_back(unsized_fix("persistent-workers", {"keep-workers",
                                                        {{"starts", trainer.worker_starts},
                                                         {"seconds", run.seen.host->seconds},

@@ -11,6 +11,7 @@ constexpr double never_ahead = 0.8;
 constexpr double seldom_ahead = 0.6; // enough, where the trainer and the GPU both visibly wait
 constexpr double nearly_full = 0.85; // of the CPUs
 constexpr double often = 0.25;       // queued, throttled or waiting for storage
+constexpr double clearly_more = 0.05;
 
 bool is_gpu_idle(const Verdict& verdict) { return verdict.gpu_share.value_or(1) < busy_gpu_share; }
 
@@ -163,7 +164,12 @@ Verdict from_host(Verdict verdict, const RunFacts& run, const HostActivity& host
     }
     verdict.gpu_share.reset();
   }
-  if (workers_active >= (is_gpu_idle(verdict) && trainer_rests ? seldom_ahead : never_ahead)) {
+  // Busy workers do not hold up a trainer that is busier, or that mostly does without them.
+  const bool is_trainer_slower =
+      !trainer_rests && (trainer.without_workers_share > 0.5 ||
+                         active_share(trainer.time) > workers_active + clearly_more);
+  if (!is_trainer_slower &&
+      workers_active >= (is_gpu_idle(verdict) && trainer_rests ? seldom_ahead : never_ahead)) {
     return held_by_workers(verdict, host, trainer);
   }
   if (waits_for_storage(trainer.time) ||

@@ -150,6 +150,8 @@ public:
     }
   }
 
+  [[nodiscard]] int damaged_lines() const { return damaged_lines_; }
+
   // Once, at the end.
   std::vector<GpuSeries> series(std::vector<Finding>& findings) {
     if (series_.size() == 1 && !columns_.gpu) {
@@ -218,7 +220,9 @@ JobActivity parse_gpu_log(std::string_view text, const std::vector<std::string>&
   live::add_working_gpus(series, live::Tails::left_out, job);
   if (job.gpus.empty()) {
     throw InputError(
-        {"log-has-no-readings", {{"origin", origin}, {"has_rows", series.size()}}, "gpu-log"});
+        {"log-has-no-readings",
+         {{"origin", origin}, {"has_rows", series.size()}, {"damaged", reader.damaged_lines()}},
+         "gpu-log"});
   }
   return job;
 }

@@ -42,8 +42,9 @@ bool is_index(const std::vector<Cells>& rows, std::size_t column) {
 
 } // namespace
 
-Cells cells_of(std::string_view line) {
-  line = trim(line);
+Cells cells_of(std::string_view text) {
+  const std::string plain = replaced(std::string(text), "\u00a0", " "); // as pasted from a web page
+  std::string_view line = trim(plain);
   line = trim(line.substr(line.starts_with('#') ? 1 : 0));
   const auto has = [&](char mark) { return line.find(mark) != std::string_view::npos; };
   const char separator = has(';') ? ';' : has('\t') ? '\t' : has(',') ? ',' : ' ';

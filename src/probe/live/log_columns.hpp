@@ -9,7 +9,7 @@ namespace advisor::live {
 using Cells = std::vector<std::string>;
 
 // At commas, semicolons or tabs, or else at spaces. Without quotes, and without dmon's leading #.
-Cells cells_of(std::string_view line);
+Cells cells_of(std::string_view text);
 
 // Without any unit after it. Empty for "[N/A]", "-" and the like.
 std::optional<double> reading_in(std::string_view cell);

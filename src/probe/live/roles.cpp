@@ -25,15 +25,18 @@ bool is_multiprocessing_child(const ProcessHistory& process) {
          runs(process, "multiprocessing-fork");
 }
 
-// Its parent, or the process for which that is a fork server.
-const ProcessHistory* owner_of(const ProcessHistory& process, const Processes& processes) {
-  const auto parent = std::ranges::find(processes, process.parent, &ProcessHistory::pid);
-  if (parent == processes.end()) {
+using ByPid = std::map<int, const ProcessHistory*>;
+
+// Its parent, or the process for which that is a fork server. Null for the root.
+const ProcessHistory* owner_of(const ProcessHistory& process, const ByPid& all) {
+  const auto parent = all.find(process.parent);
+  if (parent == all.end()) {
     return nullptr;
   }
+  const ProcessHistory& above = *parent->second;
   const bool is_server =
-      runs(*parent, "multiprocessing.forkserver") && !main_thread(*parent).last.is_fork;
-  return is_server && parent != processes.begin() ? owner_of(*parent, processes) : &*parent;
+      runs(above, "multiprocessing.forkserver") && !main_thread(above).last.is_fork;
+  return is_server && all.contains(above.parent) ? all.at(above.parent) : &above;
 }
 
 double active_seconds_of(const ProcessHistory& process) {
@@ -74,19 +77,25 @@ std::vector<Rank> ranks_in(const Processes& processes, const std::set<int>& gpu_
   };
   // Recent PyTorch names its workers. Otherwise they are the copies that have no copies themselves.
   const bool names_tell = std::ranges::any_of(processes, is_named);
-  const auto loads = [&](const ProcessHistory& each) {
-    return names_tell ? is_named(each) && !is_named(*owner_of(each, processes))
-                      : could_load(each) && std::ranges::none_of(processes, [&](const auto& other) {
-                          return other.parent == each.pid && could_load(other);
-                        });
+  ByPid all;
+  std::set<int> have_copies;
+  for (const ProcessHistory& process : processes) {
+    all[process.pid] = &process;
+    if (could_load(process)) {
+      have_copies.insert(process.parent);
+    }
+  }
+  const auto loads_for = [&](const ProcessHistory& each, const ProcessHistory& owner) {
+    return names_tell ? is_named(each) && !is_named(owner)
+                      : could_load(each) && !have_copies.contains(each.pid);
   };
 
   std::map<int, Rank> by_pid;
   for (const ProcessHistory& process : processes) {
     if (trains(process)) {
       by_pid[process.pid].trainer = &process;
-    } else if (const ProcessHistory* owner = owner_of(process, processes);
-               owner != nullptr && loads(process)) {
+    } else if (const ProcessHistory* owner = owner_of(process, all);
+               owner != nullptr && loads_for(process, *owner)) {
       by_pid[owner->pid].trainer = owner;
       by_pid[owner->pid].workers.push_back(&process);
     }

@@ -37,7 +37,8 @@
  "index,utilization.gpu,memory.used, or for dmon gpu,pwr,gtemp,mtemp,sm,mem."},
 {"log-has-no-readings",
  "{origin} has no reading of the utilization. {has_rows:?A GPU under MIG reports none: give --pid "
- "instead|Record a minute or more of training}."},
+ "instead|{damaged:?Its rows do not have the columns of its header|Record a minute or more of "
+ "training}}."},
 {"log-columns-guessed",
  "the log has no header, so column {column} is taken to be the GPU's utilization. If it is not, "
  "give --gpu-log-fields."},
