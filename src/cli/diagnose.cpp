@@ -186,8 +186,11 @@ Exit run_diagnose(const DiagnoseArgs& flags) {
   } else {
     warn_of_idle_flags(flags.machine);
   }
+  // A second copy of the job on its GPU could run the first out of memory.
+  WorkloadFlags workload = flags.workload;
+  workload.evidence.rehearse |= flags.pid && workload.evidence.train_command;
   // Any probe ends before the watch begins, since it would compete with the job.
-  Profile profile = build_profile(flags.workload, catalog, Purpose::cpu_prediction, flags.save);
+  Profile profile = build_profile(workload, catalog, Purpose::cpu_prediction, flags.save);
   if (has_gpu_work(profile)) {
     assume_input_keeps_up(profile, flags.workload.loader.loader.has_value());
   }
