@@ -62,6 +62,7 @@ class Recipe(TypedDict):
     train_embeddings: bool
     quantize: Literal["none", "nf4", "int8"]
     half_weights: bool
+    fp32_frozen: bool
     fp32_gradients: bool
     attention: Literal["fused", "plain"]
     software: Literal["pytorch-2", "pytorch-1", "tensorflow-1", "liger", "megatron"]
