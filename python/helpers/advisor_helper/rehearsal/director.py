@@ -23,7 +23,7 @@ from .loaders import Loaders
 from .passes import Call, Pass, first_input
 from .report import job_report
 from .schedule import Schedule, read_schedule
-from .timing import time_loader
+from .timing import sample_batches, time_loader
 from .weights import take_weight
 
 LEAST_PASSES = 3  # the first can be special, and the others show whether shapes vary
@@ -56,7 +56,9 @@ class Director:
 
     def call(self, original: Any, module: nn.Module, *args: Any, **kwargs: Any) -> Any:
         """In place of `Module.__call__`."""
-        if not torch._C._is_torch_function_mode_enabled() or hasattr(type(module), "is_only_a_wrapper"):
+        if not torch._C._is_torch_function_mode_enabled() or hasattr(
+            type(module), "is_only_a_wrapper"
+        ):
             return original(module, *args, **kwargs)  # as in a loader
         if self.depth == 0:
             return self._call_outermost(original, module, args, kwargs)
@@ -71,7 +73,7 @@ class Director:
         result = self._run(call, lambda: original(module, *args, **kwargs))
         with torch._C.DisableTorchFunction():
             is_alike = first is not None and isinstance(result, torch.Tensor)
-            if is_alike and module._modules and layout_of(result)[::2] == layout_of(first)[::2]:  # type: ignore[arg-type]
+            if is_alike and module._modules and layout_of(result)[::2] == layout_of(first)[::2]:
                 self.keep_shape.add(module)
         return result
 
@@ -99,8 +101,7 @@ class Director:
     def in_function(self, work: Callable[[], Any], kind: Any, args: Any) -> Any:
         """Of a custom autograd Function, inside which PyTorch tracks nothing."""
         now = self.current
-        is_operator = kind.__name__.startswith("GeneratedBackwardFor")  # which is seen as one
-        if not now or not self.fakes.observe or not torch.is_grad_enabled() or is_operator:
+        if not now or not self.fakes.observe or not torch.is_grad_enabled():
             return work()
         call = Call("function", len(now.recorder.operators))
         learns = any(t.requires_grad for t in tensors_in(args))
@@ -109,9 +110,16 @@ class Director:
             result = self._run(call, work)
         finally:
             self.in_functions -= learns
+        if kind.__name__.startswith("GeneratedBackwardFor"):  # a custom operator, seen as one
+            return result
         with for_real():
             made = [t for t in tensors_in(result) if is_dense(t) and not now.recorder.knows(t)]
-            if learns and made and not now.macs_of(call) and any(now.recorder.knows(t) for t in tensors_in(args)):
+            if (
+                learns
+                and made
+                and not now.macs_of(call)
+                and any(now.recorder.knows(t) for t in tensors_in(args))
+            ):
                 outbox.note("rehearsal-own-kernel", kind.__name__)  # it wrote them unseen
                 now.recorder.add_inputs(made)
         return result
@@ -140,14 +148,16 @@ class Director:
         except NeedsValuesError as error:
             if self.is_finishing:
                 raise
-            where = outbox.place_in(traceback.extract_stack() + traceback.extract_tb(error.__traceback__))  # type: ignore[arg-type]
+            where = outbox.place_in(
+                traceback.extract_stack() + traceback.extract_tb(error.__traceback__)
+            )
             outbox.give_up("rehearsal-needs-values", str(error), where)
         finally:
             self.fakes.in_model = False
             call.learns = any(not op.forward_only for op in now.operators_of(call))
 
     def _observe(self, now: Pass) -> None:
-        self.fakes.observe = lambda *call: now.record(*call, self.in_functions > 0)
+        self.fakes.observe = lambda *call: now.record(*call, in_function=self.in_functions > 0)
 
     def note_saved(self, tensor: torch.Tensor) -> Any:
         """Holding the tensor itself would keep its values, once they were computed."""
@@ -165,7 +175,9 @@ class Director:
             return bool(now.backwards) or not may_learn or now.feed in (None, last)
         # A trainer may fetch several batches ahead, and a script may have no loader.
         has_batch = now.feed is None or now.feed.used < len(now.feed.samples)
-        is_again = module is now.outermost[0].callee and (first is None or not now.recorder.knows(first))
+        is_again = module is now.outermost[0].callee and (
+            first is None or not now.recorder.knows(first)
+        )
         return has_batch and is_again and (bool(now.backwards) or not may_learn)
 
     def _begin_pass(self, first: torch.Tensor | None) -> None:
@@ -234,7 +246,9 @@ class Director:
         if self.trained not in self.updates:
             self.updates.append(self.trained)
 
-    def replay(self, call: Call, arguments: Any, batch: int, dtype: torch.dtype | None) -> Pass | None:
+    def replay(
+        self, call: Call, arguments: Any, batch: int, dtype: torch.dtype | None
+    ) -> Pass | None:
         """Runs an outermost module again, with CUDA's autocast to `dtype`. None if it fails."""
         self.current = again = Pass(Recorder(batch))
         self.gpu.forced_dtype, noted = dtype, dict(outbox.notes)
@@ -276,7 +290,12 @@ class Director:
         optimizers = self.stepped or self.optimizers
         job = job_report(self.recorded, self.schedule, accumulation, optimizers, self.replay)
         outbox.send("job", job)
-        if feed := self.recorded[-1].feed:
-            with for_real():
-                for seen in time_loader(feed.loader, self.loaders, int(job["recipe"]["batch_size"])):
-                    outbox.send("job", with_batches(job, seen, self.recorded))
+        if not (feed := self.recorded[-1].feed):
+            return
+        with for_real():
+            seen = None
+            for seen in time_loader(feed.loader, self.loaders, int(job["recipe"]["batch_size"])):
+                outbox.send("job", with_batches(job, seen, self.recorded))
+            if seen is None and job["model"]["input"] == "text":
+                seen = sample_batches(feed.loader, self.loaders)
+                outbox.send("job", with_batches(job, seen, self.recorded))

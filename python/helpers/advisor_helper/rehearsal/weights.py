@@ -29,7 +29,7 @@ SAFETENSORS_TYPES = {
     **{"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2"},
 }
 _kept_bytes = 0
-_unsaved: dict[str, Any] = {}
+_unsaved: dict[Path, Any] = {}
 
 
 class AnyWeights(dict[str, Any]):
@@ -37,7 +37,7 @@ class AnyWeights(dict[str, Any]):
 
 
 def take_weight(_module: Any, _name: Any, weight: torch.Tensor | None) -> None:
-    global _kept_bytes  # noqa: PLW0603
+    global _kept_bytes
     with for_real():
         if weight is None or nn.parameter.is_lazy(weight) or not is_dense(weight):
             return
@@ -64,14 +64,14 @@ def _save(original: Any, content: Any, f: Any, *args: Any, **named: Any) -> None
         original(content, f, *args, **named)
     elif isinstance(f, (str, os.PathLike)):
         Path(f).write_bytes(b"")
-        _unsaved[os.path.abspath(f)] = content
+        _unsaved[Path(f).resolve()] = content
 
 
 def _load(original: Any, f: Any, map_location: Any = None, *args: Any, **named: Any) -> Any:
     if isinstance(f, (str, os.PathLike)):
-        if os.path.abspath(f) in _unsaved:
-            return _unsaved[os.path.abspath(f)]
-        if os.path.getsize(f) > LEAST_MAPPED_BYTES and zipfile.is_zipfile(f):
+        if Path(f).resolve() in _unsaved:
+            return _unsaved[Path(f).resolve()]
+        if Path(f).stat().st_size > LEAST_MAPPED_BYTES and zipfile.is_zipfile(f):
             named["mmap"] = True
     with for_real():
         return original(f, "meta" if str(map_location) == "meta" else "cpu", *args, **named)
@@ -89,7 +89,7 @@ def _safetensors(package: Any) -> None:
 
         def __init__(self, path: Any) -> None:
             super().__init__(self)
-            with open(path, "rb") as file:
+            with Path(path).open("rb") as file:
                 self.header = json.loads(file.read(struct.unpack("<Q", file.read(8))[0]))
             self.notes = self.header.pop("__metadata__", None)
 
@@ -114,13 +114,13 @@ def _safetensors(package: Any) -> None:
     def _(original: Any, filename: Any, framework: str, device: Any = "cpu", **named: Any) -> Any:
         in_loader = not torch._C._is_torch_function_mode_enabled()  # samples are stored so too
         is_stub = str(filename).startswith(_stubs())
-        if is_stub or (not in_loader and os.path.getsize(filename) > LEAST_MAPPED_BYTES):
+        if is_stub or (not in_loader and Path(filename).stat().st_size > LEAST_MAPPED_BYTES):
             return Unread(filename)
         return original(filename, framework, "cpu" if names_gpu(device) else device, **named)
 
 
 def _stubs() -> str:
-    return os.path.join(tempfile.gettempdir(), "advisor-headers-")
+    return f"{tempfile.gettempdir()}/advisor-headers-"
 
 
 def _hub(download: Any) -> None:
@@ -151,7 +151,9 @@ def _note_quantization(stated: Any) -> None:
         outbox.settings["quantize"] = "nf4" if bits <= 4 else "int8"
 
 
-def _from_config(original: Any, kind: Any, pretrained_model_name_or_path: Any, *_args: Any, **named: Any) -> Any:
+def _from_config(
+    original: Any, kind: Any, pretrained_model_name_or_path: Any, *_args: Any, **named: Any
+) -> Any:
     """As `from_pretrained`, less the weights and the kernels that only a GPU can load."""
     import transformers
 
@@ -187,6 +189,31 @@ def _transformers(modeling: Any) -> None:
     answer(modeling.PreTrainedModel, "save_pretrained push_to_hub")
 
 
+def _unfetched(weights: Any) -> str | None:
+    """Ultralytics' description of the model whose weights it would download."""
+    is_missing = str(weights).endswith(".pt") and not Path(weights).exists()
+    return f"{Path(weights).stem}.yaml" if is_missing else None
+
+
+def _ultralytics_model(engine: Any) -> None:
+    @around(engine.Model, "_load")
+    def _(original: Any, model: Any, weights: Any, task: Any = None) -> None:
+        if description := _unfetched(weights):
+            model._new(description, task=task)
+        else:
+            original(model, weights, task=task)
+
+
+def _ultralytics_trainer(engine: Any) -> None:
+    @around(engine.BaseTrainer, "setup_model")
+    def _(original: Any, trainer: Any) -> Any:
+        trainer.model = _unfetched(trainer.model) or trainer.model
+        return original(trainer)
+
+    # It compares the results of trained weights in two precisions, and an A100 passes.
+    answer(engine, "check_amp", True)
+
+
 def install() -> None:
     nn.modules.module.register_module_parameter_registration_hook(take_weight)
     around(torch, "save")(_save)
@@ -197,3 +224,5 @@ def install() -> None:
     once_imported("safetensors.torch", lambda module: around(module, "save_file")(_save))
     once_imported("huggingface_hub.file_download", _hub)
     once_imported("transformers.modeling_utils", _transformers)
+    once_imported("ultralytics.engine.model", _ultralytics_model)
+    once_imported("ultralytics.engine.trainer", _ultralytics_trainer)
