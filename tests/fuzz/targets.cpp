@@ -11,6 +11,7 @@
 #include "advisor/importer/trainers.hpp"
 #include "advisor/output/report.hpp"
 #include "advisor/output/terminal.hpp"
+#include "advisor/probe/live.hpp"
 #include "advisor/probe/trace.hpp"
 #include "base/sandbox/mounts.hpp"
 #include "base/sandbox/requests.hpp"
@@ -214,6 +215,14 @@ void commands(std::string_view text) {
   require(passed <= text.data() + text.size());
 }
 
+void gpu_logs(std::string_view text) {
+  const JobActivity job = parse_gpu_log(text, {}, "log");
+  require(!job.gpus.empty());
+  for (const GpuActivity& gpu : job.gpus) {
+    require(gpu.readings > 0 && gpu.utilization >= 0 && gpu.utilization <= 1);
+  }
+}
+
 // Nothing may be smuggled into what the gateway passes on, and only reads may pass to the hub.
 void sandbox(std::string_view text) {
   using namespace sandboxing;
@@ -242,21 +251,22 @@ void traces(std::string_view text) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name for it
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
-  static const auto target =
-      std::map<std::string, void (*)(std::string_view)>{{"records", records},
-                                                        {"rows", rows},
-                                                        {"csv", csv},
-                                                        {"feeds", feed},
-                                                        {"quantities", quantities},
-                                                        {"bucket", bucket},
-                                                        {"traces", traces},
-                                                        {"saved", saved},
-                                                        {"graphs", graphs},
-                                                        {"configs", configs},
-                                                        {"commands", commands},
-                                                        {"sandbox", sandbox},
-                                                        {"trainers", trainer_files}}
-          .at(environment("ADVISOR_FUZZ_TARGET"));
+  static const auto target = std::map<std::string, void (*)(std::string_view)>{
+      {"records", records},
+      {"rows", rows},
+      {"csv", csv},
+      {"feeds", feed},
+      {"quantities", quantities},
+      {"bucket", bucket},
+      {"traces", traces},
+      {"gpu_logs", gpu_logs},
+      {"saved", saved},
+      {"graphs", graphs},
+      {"configs", configs},
+      {"commands", commands},
+      {"sandbox", sandbox},
+      {"trainers",
+       trainer_files}}.at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;
 }
