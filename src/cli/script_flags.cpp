@@ -151,9 +151,10 @@ void RehearsedScript::settle(const WorkloadFlags& flags, Profile& profile) const
   if (!job_) {
     return;
   }
-  if (!flags.epochs) {
-    settle_rehearsed_length(job_->length, profile);
-  }
+  // Other epochs leave each one as long as it was.
+  settle_rehearsed_length(
+      flags.epochs ? RehearsedLength{.most_in_epoch = job_->length.most_in_epoch} : job_->length,
+      profile);
   if (const std::vector<Finding> gaps = gaps_in(flags, *job_, profile); !gaps.empty()) {
     profile.warnings.push_back({"rehearsal-not-learnt", {{"gaps", gaps}}, "train-cmd"});
   }

@@ -57,6 +57,26 @@ def test_a_loop_of_steps_with_no_loader():
     assert "the rate of a DataLoader" in " ".join(profile["warnings"])
 
 
+@pytest.mark.parametrize(
+    ("name", "macs", "accumulation", "samples_in_all"),
+    [
+        ("slices_of_one_tensor", 32 * 48, 1, 2 * 3 * 640),
+        ("one_batch_for_ever", 32 * 48, 1, 700 * 16),
+        ("parts_of_a_batch", 32 * 48, 4, 500 * 64),
+        ("regrouped_batches", 32 * 48, 1, 25 * 16),
+        ("samples_in_columns", 7 * (32 + 48) * 48, 1, 100 * 16),
+    ],
+)
+def test_steps_and_their_number_are_found_however_batches_are_made(
+    name, macs, accumulation, samples_in_all
+):
+    profile = case(name)
+    recipe = recipe_of(profile)
+    assert (recipe["batch_size"], recipe["accumulation"]) == (16, accumulation)
+    assert flops(profile)[0] == 2 * macs
+    assert profile["samples"] * profile["epochs"] == pytest.approx(samples_in_all)
+
+
 def test_a_small_model_is_computed_where_a_shape_needs_values():
     profile = case("shapes_from_values")
     assert flops(profile)[0] == 2 * 2 * 64 * 64  # its bias lets every row through

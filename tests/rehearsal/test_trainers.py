@@ -129,6 +129,23 @@ def test_the_recorded_operators_agree_with_the_config_of_their_shape(tuning, fla
     assert recorded == pytest.approx(described, rel=0.05)
 
 
+def test_qlora_is_seen_without_its_kernels(inputs):
+    script = """
+import peft, torch, transformers
+four_bits = {"quant_method": "bitsandbytes", "load_in_4bit": True}
+model = transformers.AutoModelForCausalLM.from_pretrained(
+    "llama", quantization_config=four_bits, attn_implementation="flash_attention_2"
+)
+model = peft.get_peft_model(peft.prepare_model_for_kbit_training(model), peft.LoraConfig(r=4))
+rows = [{"input_ids": row, "labels": row} for row in torch.randint(100, (64, 32))]
+options = transformers.TrainingArguments("out", bf16=True)
+transformers.Trainer(model, options, train_dataset=rows).train()
+"""
+    recipe = recipe_of(rehearsed("python", "-c", script, cwd=inputs))
+    learnt = [recipe[key] for key in ("quantize", "lora", "recompute", "attention")]
+    assert learnt == ["nf4", 4, "full", "fused"]
+
+
 def test_recommend_answers_from_the_script_alone_and_flags_win(inputs, tmp_path):
     script = (SCRIPTS / "plain_ddp.py", "--data", "photos", "--arch", "resnet50", "--pretrained")
     command = ("torchrun", "--nproc-per-node", 4, *script, "--compile", "--channels-last")

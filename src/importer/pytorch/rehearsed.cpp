@@ -57,11 +57,12 @@ ModelDescription rehearsed_model(const JsonView& report, const ImportOptions& op
 Finding read_note(const JsonView& note) {
   const std::string code = note["code"].text();
   const bool is_warning = code != "rehearsal-computed" && code != "rehearsal-shapes-vary" &&
-                          code != "rehearsal-larger-batches";
+                          code != "rehearsal-larger-batches" && code != "rehearsal-repeats";
   constexpr auto codes = std::to_array<std::string_view>(
       {"rehearsal-computed", "rehearsal-shapes-vary", "rehearsal-larger-batches",
        "rehearsal-made-up", "rehearsal-own-kernel", "rehearsal-idle-weights",
-       "rehearsal-partly-recomputed", "rehearsal-unquantized"});
+       "rehearsal-partly-recomputed", "rehearsal-unquantized", "rehearsal-repeats",
+       "rehearsal-unread-loop"});
   if (std::ranges::count(codes, code) == 0) {
     note.fail({"rehearsal-garbled"});
   }
@@ -160,8 +161,11 @@ void use_rehearsed_data(const RehearsedJob& job, std::optional<std::int64_t> sam
 void settle_rehearsed_length(const RehearsedLength& length, Profile& profile) {
   const auto samples = samples_of(profile);
   if (!samples) {
-    if (length.most_in_epoch) {
-      profile.samples = std::llround(*length.most_in_epoch);
+    if (length.most_in_epoch || length.most_in_all) {
+      const double in_all = length.most_in_all.value_or(HUGE_VAL);
+      const double in_epoch = std::min(length.most_in_epoch.value_or(in_all), in_all);
+      profile.samples = std::llround(in_epoch);
+      profile.epochs = std::min(profile.epochs, in_all / in_epoch);
     }
     return;
   }

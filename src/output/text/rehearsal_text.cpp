@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace advisor {
 namespace {
 
@@ -56,6 +58,14 @@ std::string rehearsed_length_phrase(const RehearsedJob& job) {
                                     ? "steps for " + plural(length.in_all.value_or(0), "sample")
                                     : plural(length.epochs.value_or(1), "epoch"),
                                 printable(length.shown_by)));
+  }
+  if (length.most_in_epoch.value_or(HUGE_VAL) <
+      static_cast<double>(job.samples.value_or(max_samples))) {
+    parts.push_back(
+        fmt::format("{} in an epoch", plural(length.most_in_epoch.value_or(0), "sample")));
+  }
+  if (length.most_in_all) {
+    parts.push_back(fmt::format("it stops after {}", plural(*length.most_in_all, "sample")));
   }
   if (job.validation_samples.value_or(0) > 0) {
     parts.push_back(fmt::format("{} evaluated in each epoch",

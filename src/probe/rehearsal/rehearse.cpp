@@ -84,7 +84,7 @@ Finding failure_in(const Outbox& outbox) {
   const std::string code = failure["code"].text();
   constexpr auto codes = std::to_array<std::string_view>(
       {"rehearsal-crashed", "rehearsal-too-old", "rehearsal-needs-values", "rehearsal-skips-layers",
-       "rehearsal-uncounted-kernel", "rehearsal-generates"});
+       "rehearsal-uncounted-kernel", "rehearsal-generates", "rehearsal-steps-run-together"});
   if (std::ranges::count(codes, code) == 0) {
     failure.fail({"rehearsal-garbled"});
   }

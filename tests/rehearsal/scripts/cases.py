@@ -69,11 +69,77 @@ def no_loader():
         for _ in range(20):
             model(torch.randint(50, (6, 16)))
     for step in range(1000):
-        for _ in range(5):
+        for _it in range(5):
             tokens = torch.randint(50, (6, 16))
             functional.cross_entropy(model(tokens).flatten(0, 1), tokens.flatten()).backward()
         optimizer.step()
         print(step)
+
+
+def step_on(model, optimizer, inputs):
+    model(inputs.cuda()).sum().backward()
+    optimizer.step()
+
+
+def slices_of_one_tensor():
+    model, rows = nn.Linear(32, 48).cuda(), torch.ones(640, 32).cuda()
+    optimizer = torch.optim.SGD(model.parameters())
+    for _fold in range(2):
+        for _epoch in range(3):
+            for start in range(0, len(rows), 16):
+                step_on(model, optimizer, rows[start : start + 16])
+
+
+def one_batch_for_ever():
+    model, rows, iter_num = nn.Linear(32, 48).cuda(), torch.ones(16, 32).cuda(), 0
+    optimizer = torch.optim.SGD(model.parameters())
+    while True:
+        step_on(model, optimizer, rows)
+        iter_num += 1
+        if iter_num >= 700:
+            break
+
+
+def parts_of_a_batch():
+    model, step = nn.Linear(32, 48).cuda(), 0
+    optimizer = torch.optim.SGD(model.parameters())
+    batches = torch.utils.data.BatchSampler(
+        torch.utils.data.RandomSampler(range(40), True, 6400), 64, True
+    )
+    for _epoch in range(10**5):
+        for rows in DataLoader(torch.ones(40, 32), batch_sampler=batches):
+            for part in rows.chunk(4):
+                model(part.cuda()).sum().backward()
+            optimizer.step()
+            step += 1
+            if step == 500:
+                return
+
+
+def regrouped_batches():
+    model = nn.Linear(32, 48).cuda()
+    optimizer = torch.optim.SGD(model.parameters())
+    quarters = iter(DataLoader(torch.ones(400, 4, 32), None))
+    for _step in range(25):
+        step_on(model, optimizer, torch.cat([next(quarters) for _ in range(4)]))
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words, self.cell = nn.Embedding(9, 32), nn.RNN(32, 48)
+
+    def forward(self, tokens, state):
+        return self.cell(self.words(tokens), state)
+
+
+def samples_in_columns():
+    model, text = Recurrent().cuda(), torch.ones(700, 16).long().cuda()
+    optimizer, state = torch.optim.SGD(model.parameters()), torch.zeros(1, 16, 48).cuda()
+    for start in range(0, len(text), 7):
+        outputs, state = model(text[start : start + 7], state.detach())
+        outputs.sum().backward()
+        optimizer.step()
 
 
 class Picky(nn.Module):

@@ -19,7 +19,8 @@ from ..hf_marks import mark_call, mark_fusable
 from ..recorder import Operator, Trace
 from ..tracing import UNROLLED, kind_and_size, narrow_experts
 from . import outbox
-from .passes import Call, Pass, first_input
+from .inputs import first_input, is_in_list, tokens_a_sample
+from .passes import Call, Pass
 
 Replay = Callable[[Call, Any, int, "torch.dtype | None"], "Pass | None"]
 MOST_STRAY_SHARE = 0.02  # of the work, outside the call that is run again at another size
@@ -45,17 +46,21 @@ def models_of(seen: Pass) -> list[nn.Module]:
     return list(models)
 
 
-def input_of(seen: Pass) -> tuple[str, int]:
-    first = first_input(seen.main().arguments)
+def _kind_of(call: Call, batch: int) -> tuple[str, int]:
+    first = first_input(call.arguments)
     if first is None:
         return "other", 1
-    arguments = seen.main().arguments[0]
-    if first.dim() == 3 and arguments and isinstance(arguments[0], (list, tuple)):
-        first = first[None]  # detection models take a list of images
-    kind, size = kind_and_size(first)
-    if kind == "text" and len(first) < seen.recorder.batch:  # the samples are joined in one row
-        size = math.ceil(first.numel() / seen.recorder.batch)
-    return kind, size
+    kind, size = kind_and_size(first[None] if is_in_list(first, call.arguments) else first)
+    return kind, tokens_a_sample(first, batch) if kind == "text" else size
+
+
+def input_of(seen: Pass) -> tuple[str, int]:
+    """Where several modules take images, the others' are feature maps or a generator's noise."""
+    kinds = [_kind_of(call, seen.recorder.batch) for call in [seen.main(), *seen.outermost]]
+    is_text = kinds[0][0] == "text" or kinds[1][0] == "text"
+    return max(
+        (each for each in kinds if each[0] == ("text" if is_text else "image")), default=kinds[0]
+    )
 
 
 def mark(seen: Pass, models: list[nn.Module], is_text: bool) -> None:
@@ -194,7 +199,8 @@ def describe_pass(
             op.frozen = op.forward_only = False
 
     first, twins, ratio = first_input(main.arguments), {}, 1.0
-    if first is not None and kind != "other" and size > 3:
+    is_whole = _kind_of(main, batch) == (kind, size) and kind != "other" and size > 3
+    if first is not None and is_whole and (kind == "image" or first.shape[1] == size):
         arguments, ratio = _resized(given, first, kind)
         twins = _twins(inside, run(arguments) or [])
     stray = sum(op.macs for op in operators if id(op) not in twins)

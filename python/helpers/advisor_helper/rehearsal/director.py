@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import itertools
 import os
 import sys
 import traceback
@@ -18,9 +19,10 @@ from . import outbox
 from .deferred import is_dense, layout_of
 from .device import PretendGpu
 from .fakes import Fakes, NeedsValuesError, for_real
+from .inputs import first_input, is_in_list
 from .lengths import with_batches
-from .loaders import Loaders
-from .passes import Call, Pass, first_input
+from .loaders import Loaders, asked_batch
+from .passes import Call, Pass
 from .report import job_report
 from .schedule import Schedule, read_schedule
 from .timing import sample_batches, time_loader
@@ -28,6 +30,7 @@ from .weights import take_weight
 
 LEAST_PASSES = 3  # the first can be special, and the others show whether shapes vary
 VARIED_PASSES = 12
+MOST_UPDATES_A_PASS = 32
 MOST_PASSES = 2048  # to wait for an update
 LOADER_SHARE = 0.4  # of the time that is left once training starts
 
@@ -48,6 +51,8 @@ class Director:
         self.optimizers: list[Any] = []
         self.stepped: list[Any] = []
         self.schedule = Schedule()
+        self.batch_axis = 0
+        self.learners: set[torch.Tensor] = set()  # that a gradient has reached
         self.depth = 0
         self.in_functions = 0
         self.keep_shape: set[nn.Module] = set()
@@ -69,6 +74,9 @@ class Director:
         with torch._C.DisableTorchFunction():
             first = args[0] if args and isinstance(args[0], torch.Tensor) else None
             size_bytes = sum(t.nbytes for t in tensors_in((args[:1], kwargs))[:1] if is_dense(t))
+            is_time_first = getattr(module, "batch_first", True) is False and not now.feed
+            if is_time_first and first is not None and first.dim() == 3:
+                self._note_batch_side(now, first.shape[1])
         call = Call(module, len(now.recorder.operators), input_bytes=size_bytes)
         result = self._run(call, lambda: original(module, *args, **kwargs))
         with torch._C.DisableTorchFunction():
@@ -76,6 +84,12 @@ class Director:
             if is_alike and module._modules and layout_of(result)[::2] == layout_of(first)[::2]:
                 self.keep_shape.add(module)
         return result
+
+    def _note_batch_side(self, now: Pass, batch: int) -> None:
+        """With no loader, only a recurrent or attention layer shows that samples are columns."""
+        given = first_input(now.outermost[0].arguments) if now.outermost else None
+        if given is not None and now.recorder.batch != batch and given.shape[1:2] == (batch,):
+            self.batch_axis, now.is_hurried = 1, True
 
     def _run(self, call: Call, work: Callable[[], Any]) -> Any:
         now, nests = self.current, isinstance(call.callee, nn.Module)
@@ -132,7 +146,7 @@ class Director:
                 take_weight(module, "", weight)
             first = first_input((args, kwargs))
         if weights and self._begins_pass(module, first):
-            self._begin_pass(first)
+            self._begin_pass(None if first is None or is_in_list(first, (args, kwargs)) else first)
         now = self.current
         if now is None or (not weights and not self.fakes.observe):
             return original(module, *args, **kwargs)  # an augmentation or a metric
@@ -141,6 +155,8 @@ class Director:
         if weights:
             call.training = {each: each.training for each in module.modules()}
             now.outermost.append(call)
+            if first is not None:
+                now.note_input(first)
         self._observe(now)
         self.fakes.in_model = bool(weights)
         try:
@@ -174,28 +190,25 @@ class Director:
         if self.loaders.deliveries > now.deliveries:
             return bool(now.backwards) or not may_learn or now.feed in (None, last)
         # A trainer may fetch several batches ahead, and a script may have no loader.
-        has_batch = now.feed is None or now.feed.used < len(now.feed.samples)
-        is_again = module is now.outermost[0].callee and (
-            first is None or not now.recorder.knows(first)
-        )
+        has_batch = now.feed is None or bool(now.feed.waiting)
+        is_again = module is now.outermost[0].callee and (first is None or now.is_new_input(first))
         return has_batch and is_again and (bool(now.backwards) or not may_learn)
 
     def _begin_pass(self, first: torch.Tensor | None) -> None:
         self._end_pass()
         if self._has_seen_enough():
             self.finish()
-        feed = self.loaders.last
-        samples, size_bytes = len(first) if first is not None else 1, 0.0
-        if feed and feed.used < len(feed.samples):
-            samples, size_bytes = feed.samples[feed.used] or samples, feed.batch_bytes[feed.used]
-            feed.used += 1
+        feed = self.loaders.last if self.loaders.last and self.loaders.last.waiting else None
+        if feed:
+            is_turned = first is not None and first.shape[1:] == (feed.waiting[0].samples,)
+            samples, delivery = feed.take(None if first is None or is_turned else len(first))
         else:
-            feed = None
+            samples, delivery = 1 if first is None else first.shape[self.batch_axis], None
         is_evaluating = self.unlearnt > 1 and not torch.is_grad_enabled()
         self.current = Pass(
-            Recorder(samples),
+            Recorder(max(samples, 1)),
             feed,
-            size_bytes,
+            delivery,
             self.loaders.deliveries,
             is_hurried=is_evaluating or len(self.recorded) >= self._passes_wanted(),
         )
@@ -224,27 +237,34 @@ class Director:
         counted = len(self.updates) > 1 or self.schedule.accumulation or not self.optimizers
         return bool(counted) and len(self.recorded) >= self._passes_wanted()
 
-    def note_backward(self) -> None:
+    def note_backward(self, leaves: list[torch.Tensor]) -> None:
         now = self.current
         if now is None:
             return
         self.fakes.observe = None
+        self.learners.update(leaf for leaf in leaves if isinstance(leaf, nn.Parameter))
         now.guessed_at = self.fakes.guessed_at
-        self.trained += now.backwards == 0
         now.backwards += 1
-        if self.trained == now.backwards == 1:
-            self.schedule = read_schedule(sys._getframe())
+        if now.backwards > 1:
+            return
+        self.trained += 1
+        if self.trained == 1:
+            self.schedule = read_schedule(sys._getframe(), now.feed is not None)
             self.last_pass_s = LOADER_SHARE * outbox.seconds_left()
             atexit.register(self._finish_at_exit)
             outbox.send("training")
-        elif self.trained == 2 and now.backwards == 1:
-            self.schedule.compare(read_schedule(sys._getframe()))
+        for count in self.schedule.counts:
+            count.look()
 
     def note_update(self, optimizer: Any) -> None:
         if optimizer not in self.stepped:
             self.stepped.append(optimizer)
         if self.trained not in self.updates:
             self.updates.append(self.trained)
+        if self.current:
+            self.current.updates += 1
+            if self.current.updates > MOST_UPDATES_A_PASS:
+                outbox.give_up("rehearsal-steps-run-together")
 
     def replay(
         self, call: Call, arguments: Any, batch: int, dtype: torch.dtype | None
@@ -285,16 +305,21 @@ class Director:
         os._exit(0)
 
     def _report(self) -> None:
-        gaps = [b - a for a, b in zip(self.updates, self.updates[1:], strict=False)]
-        accumulation = self.schedule.accumulation or (gaps[-1] if gaps else None)
+        # An update may come early: at the first batch, or at the end of the data.
+        gaps = [b - a for a, b in itertools.pairwise([0, *self.updates])]
+        accumulation = self.schedule.accumulation or (max(gaps) if len(gaps) > 1 else None)
+        for weight in self.learners:  # a script with two optimizers freezes each one's in turn
+            weight.requires_grad_()
         optimizers = self.stepped or self.optimizers
         job = job_report(self.recorded, self.schedule, accumulation, optimizers, self.replay)
         outbox.send("job", job)
         if not (feed := self.recorded[-1].feed):
             return
+        delivery = self.recorded[-1].delivery
+        batch_size = asked_batch(feed.loader) or (delivery.samples if delivery else 1)
         with for_real():
             seen = None
-            for seen in time_loader(feed.loader, self.loaders, int(job["recipe"]["batch_size"])):
+            for seen in time_loader(feed.loader, self.loaders, batch_size):
                 outbox.send("job", with_batches(job, seen, self.recorded))
             if seen is None and job["model"]["input"] == "text":
                 seen = sample_batches(feed.loader, self.loaders)

@@ -64,7 +64,8 @@ def with_batches(job: dict[str, Any], seen: Batches, passes: list[Pass]) -> dict
         size, padded = job["model"]["input_size"], seen.padded
         is_own = padded and min(padded) / 2 <= size <= 2 * max(padded)
         return {**job, "lengths": _lengths(seen, job)} if is_own else job
-    ratio = seen.most_bytes / max(each.batch_bytes for each in passes) if seen.most_bytes else 1
+    rehearsed_bytes = max(each.delivery.size_bytes if each.delivery else 0 for each in passes)
+    ratio = seen.most_bytes / rehearsed_bytes if rehearsed_bytes else 1
     if ratio > NOTABLE:  # memory must allow for the largest batch
         job = copy.deepcopy(job)
         for op in job["model"]["operators"]:

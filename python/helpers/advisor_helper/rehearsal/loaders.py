@@ -13,7 +13,16 @@ from torch.utils.data import _utils, dataloader
 
 from ..batches import bytes_in, samples_in
 from .fakes import for_real
+from .inputs import first_input
 from .patching import around
+
+
+@dataclass
+class Delivery:
+    samples: int
+    rows: int  # its first side, of which the script may take a part at a time
+    size_bytes: float
+    rows_taken: int = 0
 
 
 @dataclass(eq=False)
@@ -21,11 +30,26 @@ class Feed:
     """One pass over a loader."""
 
     loader: Any
-    iterator: Any  # a weak reference
     asked: deque[int] = field(default_factory=deque)  # samples of the batches that are on order
-    samples: list[int] = field(default_factory=list)  # of each that was delivered
-    batch_bytes: list[float] = field(default_factory=list)
-    used: int = 0
+    waiting: deque[Delivery] = field(default_factory=deque)  # for the model
+
+    def take(self, rows: int | None) -> tuple[int, Delivery]:
+        """The samples in an input of so many rows. More rows than samples are their views."""
+        batch = self.waiting[0]
+        is_regrouped = self.loader.batch_sampler is None and len(self.waiting) > 1
+        if rows is None or not (rows < batch.rows or is_regrouped):
+            return self.waiting.popleft().samples, batch
+        batch.rows_taken += rows
+        while self.waiting and self.waiting[0].rows_taken >= self.waiting[0].rows:
+            used = self.waiting.popleft()
+            if self.waiting:
+                self.waiting[0].rows_taken += used.rows_taken - used.rows
+        return max(rows * batch.samples // max(batch.rows, 1), 1), batch
+
+
+def asked_batch(loader: Any) -> int | None:
+    size = getattr(getattr(loader, "batch_sampler", None), "batch_size", None)
+    return size if isinstance(size, int) else None
 
 
 def feed_of(iterator: Any) -> Feed:
@@ -37,17 +61,11 @@ class Loaders:
     def __init__(self) -> None:
         self.last: Feed | None = None  # that delivered
         self.deliveries = 0
-        self.made: weakref.WeakSet[Any] = weakref.WeakSet()
         self.running: weakref.WeakSet[Any] = weakref.WeakSet()
         base = dataloader._BaseDataLoaderIter
         around(base, "__init__")(self._start)
         around(base, "_next_index")(self._ask)
         around(base, "__next__")(self._deliver)
-
-        @around(dataloader.DataLoader, "__init__")
-        def _(original: Any, loader: Any, *args: Any, **named: Any) -> None:
-            original(loader, *args, **named)
-            self.made.add(loader)
 
         @around(_utils.signal_handling, "_set_worker_signal_handlers")
         def _(original: Any) -> None:  # the first thing that a worker does, forked or spawned
@@ -56,7 +74,7 @@ class Loaders:
             original()
 
     def _start(self, original: Any, iterator: Any, loader: Any) -> None:
-        iterator.advisor_feed = Feed(loader, weakref.ref(iterator))
+        iterator.advisor_feed = Feed(loader)
         self.running.add(iterator)
         original(iterator, loader)
         iterator._pin_memory = False
@@ -71,8 +89,10 @@ class Loaders:
         with for_real():
             batch = original(iterator)
             feed = feed_of(iterator)
-            feed.samples.append(feed.asked.popleft() if feed.asked else samples_in(batch, 0))
-            feed.batch_bytes.append(bytes_in(batch))
+            first = first_input(((batch,), {}))
+            rows = samples_in(batch, 0) if first is None else len(first)
+            samples = feed.asked.popleft() if feed.asked else rows
+            feed.waiting.append(Delivery(samples, rows, bytes_in(batch)))
         self.last = feed
         self.deliveries += 1
         return batch

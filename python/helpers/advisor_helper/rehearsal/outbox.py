@@ -36,9 +36,9 @@ def is_users(file: str) -> bool:
     return not file.startswith("<frozen") and not any(part in file for part in libraries)
 
 
-def _line_of(entry: traceback.FrameSummary) -> str:
-    file = entry.filename.rpartition("-packages/")[2].removeprefix(f"{Path.cwd()}/")
-    return f"{file}:{entry.lineno}"
+def line_of(path: str, line: int | None) -> str:
+    file = path.rpartition("-packages/")[2].removeprefix(f"{Path.cwd()}/")
+    return f"{file}:{line}"
 
 
 def place_in(stack: list[traceback.FrameSummary]) -> str:
@@ -46,9 +46,9 @@ def place_in(stack: list[traceback.FrameSummary]) -> str:
     own = library = ""
     for entry in stack:
         if is_users(entry.filename) and entry.line:
-            own, library = _line_of(entry), ""
+            own, library = line_of(entry.filename, entry.lineno), ""
         elif "-packages/" in entry.filename and "-packages/torch/" not in entry.filename:
-            library = _line_of(entry)
+            library = line_of(entry.filename, entry.lineno)
     return f"{own} (in {library})" if own and library else own or library
 
 
@@ -56,9 +56,9 @@ def place(frame: FrameType | None = None) -> str:
     return place_in(traceback.extract_stack(frame))
 
 
-def note(code: str, name: str = "", number: float = 0) -> None:
+def note(code: str, name: str = "", number: float = 0, where: str = "") -> None:
     if code not in notes:
-        notes[code] = {"code": code, "place": place(), "name": name, "number": number}
+        notes[code] = {"code": code, "place": where or place(), "name": name, "number": number}
 
 
 def send_failure(code: str, name: str, where: str) -> None:

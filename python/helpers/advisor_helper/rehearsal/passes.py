@@ -9,9 +9,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..recorder import Operator, Recorder, storage_of, tensors_in
+from ..recorder import Operator, Recorder, storage_of
 from . import outbox
-from .loaders import Feed
+from .loaders import Delivery, Feed
 
 
 @dataclass
@@ -31,10 +31,12 @@ class Call:
 class Pass:
     recorder: Recorder
     feed: Feed | None = None
-    batch_bytes: float = 0
+    delivery: Delivery | None = None
     deliveries: int = 0  # by all loaders, before it began
     is_hurried: bool = False  # layers were skipped, so it only counts
     backwards: int = 0
+    updates: int = 0
+    views: set[tuple[int, int]] = field(default_factory=set)  # that the models were given
     calls: list[Call] = field(default_factory=list)  # as they ended
     outermost: list[Call] = field(default_factory=list)
     gradients: dict[int, int] = field(default_factory=dict)  # operands needing one, by operator
@@ -80,6 +82,16 @@ class Pass:
             else:
                 self.recorder.producer.setdefault(storage_of(tensor), op)
 
+    def note_input(self, first: torch.Tensor) -> None:
+        self.views.add((storage_of(first), first.storage_offset()))
+
+    def is_new_input(self, first: torch.Tensor) -> bool:
+        """Another slice of one tensor is new. So is the same one once the weights have changed."""
+        if self.recorder.producer.get(storage_of(first)):
+            return False
+        is_known = (storage_of(first), first.storage_offset()) in self.views
+        return not is_known or (self.updates > 0 and self.feed is None)
+
     def operators_of(self, call: Call) -> list[Operator]:
         return self.recorder.operators[call.start : call.end]
 
@@ -101,12 +113,3 @@ class Pass:
 
 def _is_channels_last(tensor: torch.Tensor) -> bool:
     return tensor.dim() == 4 and not tensor.is_contiguous() and tensor.stride(1) == 1
-
-
-def first_input(arguments: Any) -> torch.Tensor | None:
-    """The one that says what a sample is: pixels, sound or tokens, and not labels or masks."""
-    named = {**next((arg for arg in arguments[0] if isinstance(arg, dict)), {}), **arguments[1]}
-    likely = [named.get(key) for key in ("input_ids", "tokens", "pixel_values", "input_features")]
-    tensors = [t for t in tensors_in(likely) if t.dim() > 1]
-    others = [t for t in tensors_in(arguments) if t.dim() > 0]
-    return tensors[0] if tensors else max(others, key=torch.Tensor.numel, default=None)

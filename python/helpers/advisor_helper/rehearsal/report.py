@@ -20,6 +20,7 @@ from .description import (
     mark,
     models_of,
 )
+from .loaders import asked_batch
 from .passes import Pass
 from .ranks import world_size
 from .schedule import Schedule
@@ -49,16 +50,22 @@ def _training_flops(seen: Pass) -> float:
     return 2 * sum(op.macs * passes(op) for op in seen.recorder.operators if op.macs)
 
 
-def _samples_in_epoch(loader: Any, ranks: int) -> int | None:
-    """A sampler may take a part of the dataset, and one that shares it among ranks takes theirs."""
-    whole = length_of(loader.dataset)
-    if isinstance(loader.dataset, torch.utils.data.IterableDataset) or loader.batch_size is None:
-        return whole if loader.batch_sampler is not None else None
-    drawn = length_of(loader.sampler)
-    if hasattr(loader.sampler, "num_replicas") and drawn:
-        drawn *= ranks
-        return whole if whole and whole <= drawn < whole + ranks else drawn
-    return drawn or whole
+def _samples_in_epoch(loader: Any, passes: list[Pass]) -> int | None:
+    """A sampler may draw more or fewer than the dataset has, and each rank has its own."""
+    whole, ranks = length_of(loader.dataset), world_size()
+    if loader.batch_sampler is None:
+        return None  # its items are batches, or are batched later
+    if isinstance(loader.dataset, torch.utils.data.IterableDataset):
+        return whole
+    if loader.batch_size:
+        step = 1
+        drawn = (length_of(loader.sampler) or 0) * (ranks if hasattr(loader.sampler, "rank") else 1)
+    else:
+        sizes = [each.delivery.samples for each in passes if each.delivery]
+        step = asked_batch(loader) or round(statistics.mean(sizes))
+        drawn = (length_of(loader.batch_sampler) or 0) * step * ranks
+        step = step if asked_batch(loader) else max(step, drawn // 4)  # its batches differ in size
+    return whole if not drawn or (whole and abs(drawn - whole) < step * ranks) else drawn
 
 
 def _runs_one_model_once(seen: Pass, models: list[nn.Module]) -> bool:
@@ -112,7 +119,8 @@ def job_report(
         outbox.note("rehearsal-shapes-vary", str(len(passes)), error)
 
     loader = seen.feed.loader if seen.feed else None
-    asked = getattr(getattr(loader, "batch_sampler", None), "batch_size", None)
+    is_whole = seen.delivery is not None and seen.delivery.samples == seen.recorder.batch
+    asked = asked_batch(loader) if is_whole else None
     optimizer = optimizer_name(optimizers)
     recipe |= outbox.settings | ({"accumulation": accumulation} if accumulation else {})
     # The data at hand may be less than one batch.
@@ -133,7 +141,7 @@ def job_report(
         "optimizer": optimizer,
         "ranks": world_size(),
         "workers": loader.num_workers if loader is not None else None,
-        "samples": _samples_in_epoch(loader, world_size()) if loader is not None else None,
+        "samples": _samples_in_epoch(loader, passes) if loader is not None else None,
         **schedule.report(accumulation or 1),
         "notes": list(outbox.notes.values()),
     }

@@ -2,48 +2,43 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import linecache
 import math
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
 from ..batches import length_of
 from . import outbox
+from .loops import Count, Loop, loops_in, read_loops, repeats_of
 
 
 @dataclass
 class Schedule:
     shown_by: str = ""
     epochs: float | None = None
-    steps: int | None = None  # of the optimizer, in place of the epochs
-    most_steps: int | None = None  # if the epochs do not end first
+    steps: int | None = None  # of the optimizer, if any epochs do not end first
     batches_per_epoch: int | None = None  # at most, of one rank
     accumulation: int | None = None
     validation_samples: int | None = None  # in each epoch
     max_length: int | None = None
     kept_checkpoints: int | None = None
-    turns: int | None = None  # of a loop of steps, each of which is a batch or an update
-    turn: Any = None  # that it is at
-    turns_are_updates: bool = False
-
-    def compare(self, later: Schedule) -> None:
-        """With what the next batch shows."""
-        self.turns_are_updates = later.turn == self.turn
+    counts: list[Count] = field(default_factory=list)  # of the script's own loops
+    repeats: int = 1  # of all of it
 
     def report(self, accumulation: int) -> dict[str, Any]:
         """Lengths are in one rank's batches."""
-        turns = self.turns and self.turns * (accumulation if self.turns_are_updates else 1)
+        in_all = [count.batches(accumulation) for count in self.counts if not count.is_in_epoch]
+        in_all += [self.steps * accumulation] if self.steps else []
+        in_epoch = [count.batches(accumulation) for count in self.counts if count.is_in_epoch]
+        most = self.repeats * min(in_all) if in_all else None
         return {
             "shown_by": self.shown_by,
-            "epochs": self.epochs,
-            "batches": self.steps * accumulation if self.steps else None if self.epochs else turns,
-            "most_batches": self.most_steps and self.most_steps * accumulation,
-            "batches_per_epoch": self.batches_per_epoch or (turns if self.epochs else None),
+            "epochs": self.epochs and self.epochs * self.repeats,
+            "batches": None if self.epochs else most,
+            "most_batches": most if self.epochs else None,
+            "batches_per_epoch": min(in_epoch, default=self.batches_per_epoch),
             "validation_samples": self.validation_samples,
             "max_length": self.max_length,
             "kept_checkpoints": self.kept_checkpoints,
@@ -83,8 +78,7 @@ def _of_lightning(trainer: Any) -> Schedule:
     schedule = Schedule(
         "Lightning",
         epochs=epochs,
-        steps=None if epochs else steps,
-        most_steps=steps if epochs else None,
+        steps=steps and math.ceil(steps / len(trainer.optimizers)),  # it counts each one's
         accumulation=trainer.accumulate_grad_batches
         if trainer.lightning_module.automatic_optimization
         else None,
@@ -137,41 +131,26 @@ READERS: dict[tuple[str, str], Callable[[Any], Schedule]] = {
 }
 
 
-def _of_loops(frame: FrameType) -> dict[str, int]:
-    """The length of each `for NAME in range(...)` around the frame's line."""
-    lengths = {}
-    source = "".join(linecache.getlines(frame.f_code.co_filename))
-    for loop in ast.walk(ast.parse(source)):
-        if not isinstance(loop, ast.For) or not isinstance(loop.target, ast.Name):
-            continue
-        calls = [node for node in ast.walk(loop.iter) if isinstance(node, ast.Call)]
-        ranges = [call for call in calls if ast.unparse(call.func).endswith("range")]
-        if ranges and loop.lineno <= frame.f_lineno <= (loop.end_lineno or 0):
-            scope = {**frame.f_globals, **frame.f_locals}
-            bounds = [eval(ast.unparse(bound), scope) for bound in ranges[0].args]
-            lengths[loop.target.id] = len(range(*bounds))
-    return lengths
+def _of_trainer(owner: Any) -> Schedule | None:
+    for kind in type(owner).__mro__:
+        if read := READERS.get((kind.__module__.partition(".")[0], kind.__name__)):
+            return read(owner)
+    return None
 
 
-def read_schedule(frame: FrameType | None) -> Schedule:
+def read_schedule(frame: FrameType | None, has_loader: bool) -> Schedule:
     """From the frames that a backward pass was called through."""
-    schedule = Schedule()
+    schedule, loops = None, list[Loop]()
     while frame:
         # Any of this may fail on another version, and the answer then says what was not learnt.
         with contextlib.suppress(Exception):
-            owner = frame.f_locals.get("self")
-            for kind in type(owner).__mro__:
-                if read := READERS.get((kind.__module__.partition(".")[0], kind.__name__)):
-                    return read(owner)
-            if outbox.is_users(frame.f_code.co_filename):
-                for name, length in _of_loops(frame).items():
-                    if re.search(r"epoch|^ep?$", name, re.IGNORECASE) and length:
-                        schedule.epochs, schedule.shown_by = length, outbox.place(frame)
-                    elif (
-                        re.search(r"^(global_|train_)?(step|iter|iteration|it)(_num)?$", name)
-                        and length
-                    ):
-                        schedule.turns, schedule.turn = length, frame.f_locals.get(name)
-                        schedule.shown_by = outbox.place(frame)
+            if shown := _of_trainer(frame.f_locals.get("self")):
+                schedule, loops = shown, []
+            elif outbox.is_users(frame.f_code.co_filename):
+                loops = loops_in(frame) + loops
         frame = frame.f_back
-    return schedule
+    if schedule:
+        schedule.repeats = repeats_of(loops)
+        return schedule
+    found = read_loops(loops, has_loader)
+    return Schedule(found.place, found.epochs, counts=found.counts, repeats=found.repeats)

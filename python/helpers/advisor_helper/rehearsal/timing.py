@@ -15,6 +15,7 @@ import torch
 from ..batches import Endless, length_of
 from ..recorder import tensors_in
 from . import outbox
+from .inputs import tokens_a_sample
 from .loaders import Loaders, feed_of
 
 MOST_ROWS = 200_000
@@ -38,9 +39,9 @@ class Batches:
         ids = next((t for t in tensors_in(likely) if t.dim() == 2), None)
         if ids is None or ids.is_floating_point():
             return
-        self.padded.append(ids.numel() / max(samples, len(ids)))
+        self.padded.append(tokens_a_sample(ids, samples))
         mask = named.get("attention_mask")
-        if isinstance(mask, torch.Tensor) and mask.shape == ids.shape and len(ids) >= samples:
+        if isinstance(mask, torch.Tensor) and mask.shape == ids.shape and len(ids) % samples == 0:
             self.rows += mask.count_nonzero(1).tolist()
 
 
@@ -65,9 +66,9 @@ def _lines(loader: Any, seen: Batches) -> Iterator[str]:
         iterator = torch.utils.data.DataLoader._get_iterator(loader)
         feed = feed_of(iterator)
         for batch in iterator:
-            samples, size_bytes = feed.samples.pop(), feed.batch_bytes.pop()
-            seen.add(batch, samples, size_bytes)
-            yield f"batch {samples} {size_bytes} {samples}\n"
+            made = feed.waiting.pop()
+            seen.add(batch, made.samples, made.size_bytes)
+            yield f"batch {made.samples} {made.size_bytes} {made.samples}\n"
         yield "restart\n"
 
 

@@ -111,7 +111,7 @@ def install(director: Director) -> None:
             for leaf in leaves:
                 if leaf.grad is None and is_dense(leaf):
                     leaf.grad = put_on_gpu(new_fake(layout_of(leaf)))
-            director.note_backward()
+            director.note_backward(leaves)
 
     @around(torch.Tensor, "backward")
     def _(_original: Any, tensor: torch.Tensor, *_args: Any, **_named: Any) -> None:

@@ -176,6 +176,8 @@ def _from_config(
     key = "dtype" if hasattr(config, "dtype") else "torch_dtype"
     dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype or torch.float32
     model = kind._from_config(config, **{key: dtype}).eval()
+    if bits := {"nf4": 4, "int8": 8}.get(outbox.settings.get("quantize", "")):
+        setattr(model, f"is_loaded_in_{bits}bit", True)  # by which PEFT turns recomputation on
     if named.get("device_map") not in (None, "cpu") or "quantize" in outbox.settings:
         model.cuda()
     if not named.get("output_loading_info"):

@@ -25,6 +25,12 @@
 {"rehearsal-generates",
  "at {place}, it generates text as it trains. Generation takes most of such a job's time, and "
  "advisor does not model that. Time a few steps on a GPU, and give --gpu-rate."},
+{"rehearsal-steps-run-together",
+ "at {place}, it has updated the weights many times with no sign of a new batch, so its steps "
+ "cannot be told apart. Feed it from a DataLoader, or describe the job with --model."},
+{"rehearsal-repeats", "the loop at {place} trains {number:#time}, and all of them are counted."},
+{"rehearsal-unread-loop",
+ "the loop at {place} trains more than once, and one run is counted. --trials N counts more."},
 {"rehearsal-hook-missed",
  "its Python did not start as advisor set it up to, so it was stopped. That happens where a script "
  "replaces PYTHONPATH, or runs python with -E, -I or -S. Add to the path instead: "
@@ -72,7 +78,7 @@
  "the script counts steps, so the job is taken to be the {samples:number} samples that they hold "
  "on one GPU. On N GPUs, divide the steps by N, or give --global-batch."},
 {"rehearsal-not-learnt", "the rehearsal did not show {gaps:;}."},
-{"unlearnt-epochs", "how long the job runs, so it is taken to be one epoch (--epochs)"},
+{"unlearnt-epochs", "how long the job runs, so it is taken to be one pass over its samples (--epochs)"},
 {"unlearnt-samples", "the size of the dataset (--samples)"},
 {"unlearnt-validation", "what is evaluated, so nothing is (--validation-samples)"},
 {"unlearnt-accumulation", "two updates, so each batch is taken to have one (--accumulation)"},
