@@ -142,6 +142,7 @@ options = transformers.TrainingArguments("out", bf16=True)
 transformers.Trainer(model, options, train_dataset=rows).train()
 """
     recipe = recipe_of(rehearsed("python", "-c", script, cwd=inputs))
+    assert "rehearsal-cut-short" not in codes(recipe)
     learnt = [recipe[key] for key in ("quantize", "lora", "recompute", "attention")]
     assert learnt == ["nf4", 4, "full", "fused"]
 

@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import nn
@@ -189,6 +190,11 @@ def _from_config(
 def _transformers(modeling: Any) -> None:
     around(modeling.PreTrainedModel, "from_pretrained")(_from_config)
     answer(modeling.PreTrainedModel, "save_pretrained push_to_hub")
+
+    @around(modeling.PreTrainedModel, "num_parameters")
+    def _(original: Any, model: Any, *args: Any, **named: Any) -> Any:
+        with mock.patch.object(model, "is_loaded_in_4bit", False, create=True):  # none is packed
+            return original(model, *args, **named)
 
 
 def _unfetched(weights: Any) -> str | None:
