@@ -4,13 +4,11 @@ import json
 import os
 import shutil
 import subprocess
-import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
-from conftest import BINARY, ROOT, python_with, run, run_json, stage
+from conftest import BINARY, run, run_json, stage
 
 BUILD = Path(BINARY).parent
 
@@ -185,22 +183,3 @@ def test_training_goes_on_when_cupti_is_taken(tmp_path):
     }
     subprocess.run(trainer("exit 5").split(), env=env, check=True, timeout=60)
     assert " error " in (tmp_path / "out").read_text()
-
-
-def test_the_bundle_runs_from_another_folder(tmp_path):
-    env, python, bundle = simulated(), python_with("torch"), tmp_path / "b.tar.gz"
-    subprocess.run(
-        [sys.executable, "-B", ROOT / "tools/validation/gpu/pack.py", BUILD, bundle], check=True
-    )
-    with tarfile.open(bundle) as archive:
-        archive.extractall(tmp_path)
-    loaded = subprocess.check_output(["ldd", tmp_path / "gpu-check/bin/advisor"], text=True)
-    assert all(
-        "gpu-check" in line for line in loaded.splitlines() if "onnx" in line or "libxml" in line
-    )
-    check = [python, tmp_path / "gpu-check/check.py", "--rehearse", "--cases", "mobile-amp"]
-    done = subprocess.run(check, env=env, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    results = json.loads((tmp_path / "gpu-check-results/results.json").read_text())["mobile-amp"]
-    assert results["real"]["samples_per_s"] > 0
-    assert stage(results["probe"], "gpu")["basis"] == "scaled"

@@ -16,6 +16,7 @@ from pathlib import Path
 from common.tables import Record, Row, read_table
 
 from .language_setups import language_runs
+from .own_runs import MEASURED, own_runs
 from .whole_run_setups import whole_run
 
 DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
@@ -161,7 +162,7 @@ def cell(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def write_table(measurements: Path, folder: Path) -> Path:
+def write_table(measurements: Path, folder: Path, measured: Path = MEASURED) -> Path:
     """Writes observations.csv, and its models under models/ and configs/."""
 
     def read(name: str) -> list[Row]:
@@ -174,6 +175,7 @@ def write_table(measurements: Path, folder: Path) -> Path:
     records += [*exchanges(read("allreduce")), *map(whole_run, read("end_to_end"))]
     records += language_runs(read("llm/llm_runs"))
     shutil.copytree(measurements / "llm/configs", folder / "configs", dirs_exist_ok=True)
+    records += own_runs(measured, folder / "configs")
     path = folder / "observations.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         table = csv.DictWriter(file, COLUMNS, lineterminator="\n")

@@ -1,0 +1,1 @@
+"""The bundle that checks advisor on a real GPU. tools/gpu-check packs it."""
