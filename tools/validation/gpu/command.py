@@ -63,7 +63,7 @@ def prepare(args: argparse.Namespace, bundle: Path, scratch: Path) -> tuple[Benc
 
 def check(bench: Bench, parts: list[Part], archive: Path, start: float, seconds: float) -> bool:
     os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # nvidia-smi's, so that both mean one GPU
-    # The usual cache may hold another PyTorch's kernels, and would outlive the check.
+    # A part that is stopped while it compiles would leave half a file in the host's own cache.
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(bench.scratch / "compiled")
     if bench.dry_run:
         # On tiny tensors more threads only wait for each other, and for long on a busy machine.
