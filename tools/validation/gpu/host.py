@@ -21,6 +21,7 @@ NEEDED = (
     "cuBLASLt",
     "cuDNN",
     "nvJPEG",
+    "Sandbox",
 )
 MOST_IDLE_MIB = 1024
 

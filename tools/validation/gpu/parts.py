@@ -22,8 +22,9 @@ def all_parts(bench: Bench, other_cuda: list[str]) -> list[Part]:
         work = partial(probes.probe, bench, name, data=data, cuda=cuda)
         return Part(f"probe-{f'cuda-{cuda}' if cuda else name}", 45, work, needs=name)
 
-    def injected(name: str) -> Part:
-        return Part(f"cupti-{name}", 40, partial(probes.injection, bench, name), needs=name)
+    def injected(name: str, alone: bool = False) -> Part:
+        work = partial(probes.injection, bench, name, alone=alone)
+        return Part(f"cupti-{name}", 65 if alone else 40, work, needs=name)
 
     def rehearsed(name: str) -> Part:
         return Part(f"rehearse-{name}", 55, partial(rehearsal.rehearse, bench, name), needs=name)
@@ -46,7 +47,7 @@ def all_parts(bench: Bench, other_cuda: list[str]) -> list[Part]:
         *recipes("fused-loss plain-attention adamw recompute-selective lora-recompute"),
         trained("llama-compile", 80),
         rehearsed("resnet50"),
-        injected("resnet50"),
+        injected("resnet50", alone=True),
         *(probed("resnet50", data=True, cuda=version) for version in other_cuda),
         rehearsed("llama-lora-recompute"),
         *recipes("amp short tf32 accumulation"),

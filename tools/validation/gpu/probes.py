@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from .bench import NO_INPUT, Bench, gpu_stage, run
+from .cases import Case
 from .runner import Result
 
 MEASURED_TOLERANCE = 0.15  # a trace is of the very job, so a larger error is a fault and not noise
@@ -68,24 +69,35 @@ def profiler_trace(bench: Bench, name: str, result: Result) -> None:
     compare_route(bench, name, result, profile, "measured")
 
 
-def injection(bench: Bench, name: str, result: Result) -> None:
-    """Traces the script through CUPTI, after writes that the sandbox must throw away."""
+def traced_command(bench: Bench, case: Case) -> str:
+    script = shlex.join(map(str, [sys.executable, *bench.script(case)]))
+    if not bench.dry_run:
+        return f"exec {script}"
+    # No driver loads the library into a CPU's training, so where it is asked for a stand-in runs.
+    stand_in = shlex.join([str(bench.bundle / "simulated/fake-trainer"), "forever", "0"])
+    is_traced = '[ -n "$CUDA_INJECTION64_PATH" ]'
+    return f"if {is_traced}; then exec {stand_in}; else LD_LIBRARY_PATH= exec {script}; fi"
+
+
+def injection(bench: Bench, name: str, result: Result, alone: bool = False) -> None:
+    """Traces the script through CUPTI, after writes that the sandbox must throw away.
+
+    `alone` gives no flag of the job, as a new user would not, so the script is rehearsed first.
+    """
     case, folder = bench.case(name), bench.scratch / result.name
     folder.mkdir()
     before = {"checkpoint": "kept", "old-checkpoint": "kept"}
     for file, text in before.items():
         (folder / file).write_text(text)
-    # No driver loads the library into a CPU's training, so a stand-in does.
-    stand_in: list[object] = [bench.bundle / "simulated/fake-trainer", "forever", 0]
-    trainer = stand_in if bench.dry_run else [sys.executable, *bench.script(case)]
     writes = f"cd {shlex.quote(str(folder))} && echo x | tee checkpoint new && rm old-checkpoint"
-    command = f"{writes} && exec {shlex.join(map(str, trainer))}"
-    stated = ("--trace-gpu", bench.gpu, "--trace-precision", case.recipe["precision"])
-    named = stated if bench.dry_run else ()  # on a GPU, reading these is part of the check
-    flags = (*case.flags, *NO_INPUT, "--no-gpu-probe", "--time-limit", "35s", *named)
-    profile = bench.profile(result, *flags, "--train-cmd", command, env=bench.gpu_environment())
+    flags = ["--time-limit", "60s"] if alone else ["--time-limit", "35s", *case.flags, *NO_INPUT]
+    if bench.dry_run:  # on a GPU, reading these is part of the check
+        flags += ["--trace-gpu", bench.gpu, "--trace-precision", case.recipe["precision"]]
+    command = ("--train-cmd", f"{writes} && {traced_command(bench, case)}", "--no-gpu-probe")
+    profile = bench.profile(result, *flags, *command, env=bench.gpu_environment())
     after = {file.name: file.read_text() for file in folder.iterdir()}
     result.require(after == before, f"the command's writes were kept, and left {after}")
+    result.require(profile["model"], "the command was not rehearsed, so there is no model")
     trace = profile["trace"] or {}
     result.require(trace.get("recorder") == "cupti", "the command was not traced through CUPTI")
     if trace:
