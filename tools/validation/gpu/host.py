@@ -65,7 +65,7 @@ def examine(bench: Bench, result: Result) -> None:
         check = found.get(name, {"present": False, "detail": "not looked for"})
         result.require(check["present"], f"{name}: {check['detail']}")
     versions = (name for name in NEEDED if name in found and "/" not in found[name]["detail"])
-    result.note(", ".join(f"{name} {found[name]['detail']}" for name in versions))
+    result.note("; ".join(f"{name}: {found[name]['detail']}" for name in versions))
     if not bench.dry_run:
         (bench.output / "logs/nvidia-smi.txt").write_text(run(result, "nvidia-smi", "-q"))
         used_mib = float(run(result, *smi_query(bench.nvml_gpu, "memory.used")))

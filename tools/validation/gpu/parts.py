@@ -27,7 +27,7 @@ def all_parts(bench: Bench, other_cuda: list[str]) -> list[Part]:
         return Part(f"cupti-{name}", 65 if alone else 40, work, needs=name)
 
     def rehearsed(name: str) -> Part:
-        return Part(f"rehearse-{name}", 55, partial(rehearsal.rehearse, bench, name), needs=name)
+        return Part(f"rehearse-{name}", 40, partial(rehearsal.rehearse, bench, name), needs=name)
 
     def recipes(names: str) -> list[Part]:
         return [trained(f"llama-{name}") for name in names.split()]

@@ -90,7 +90,8 @@ def injection(bench: Bench, name: str, result: Result, alone: bool = False) -> N
     for file, text in before.items():
         (folder / file).write_text(text)
     writes = f"cd {shlex.quote(str(folder))} && echo x | tee checkpoint new && rm old-checkpoint"
-    flags = ["--time-limit", "60s"] if alone else ["--time-limit", "35s", *case.flags, *NO_INPUT]
+    limit = "3m" if bench.dry_run else "60s" if alone else "35s"
+    flags = ["--time-limit", limit, *([] if alone else [*case.flags, *NO_INPUT])]
     if bench.dry_run:  # on a GPU, reading these is part of the check
         flags += ["--trace-gpu", bench.gpu, "--trace-precision", case.recipe["precision"]]
     command = ("--train-cmd", f"{writes} && {traced_command(bench, case)}", "--no-gpu-probe")

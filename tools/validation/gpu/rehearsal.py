@@ -11,7 +11,9 @@ FLOPS_TOLERANCE = 0.02
 
 
 def compare_settings(bench: Bench, name: str, result: Result, candidate: Any) -> None:
-    for key, value in bench.case(name).recipe.items():
+    # Adapters that are not PEFT's show as the trainable parameters, and not as a rank.
+    settings = {key: value for key, value in bench.case(name).recipe.items() if key != "lora"}
+    for key, value in settings.items():
         learnt = candidate["recipe"][key]
         result.require(
             learnt == value, f"it learnt {key}={learnt}, and the script ran with {value}"
@@ -27,7 +29,8 @@ def compare_loader(result: Result, profile: Any, real: dict[str, Any]) -> None:
 
 def rehearse(bench: Bench, name: str, result: Result) -> None:
     case = bench.case(name)
-    flags = ("--rehearse", "--no-gpu-probe", "--time-limit", "50s")
+    # Timing the loader at every count of workers takes what time it is given.
+    flags = ("--rehearse", "--no-gpu-probe", "--time-limit", "2m" if bench.dry_run else "30s")
     profile = bench.profile(result, *flags, "--", sys.executable, *bench.script(case))
     learnt = profile["rehearsal"]
     result.keep(rehearsal=learnt)
