@@ -64,9 +64,9 @@ def compare_utilization(result: Result, source: str, answer: Any, logged: float)
 def diagnose(bench: Bench, result: Result, starved: bool) -> None:
     """One worker that warps each image starves a ResNet. A Llama's tokens cost next to nothing."""
     if starved:
-        script = bench.script(bench.case("resnet50"), "--workers=1", "--warps=1")
+        script = bench.script(bench.case("resnet50"), "--workers=1", "--warps=3")
     else:
-        script = bench.script(bench.case("llama"))
+        script = bench.script(bench.case("llama"), "--workers=2")
     pid = start_steady_job(bench, result, script)
     has_smi = shutil.which("nvidia-smi")
     logs = start_logs(bench, result) if has_smi else {}

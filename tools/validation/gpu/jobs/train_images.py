@@ -13,7 +13,7 @@ MARGIN = 32
 
 
 class Images(Dataset):
-    """Crops of a few pictures in memory. Each warp adds some milliseconds of CPU time."""
+    """Crops of a few pictures in memory. Each warp adds about a millisecond of CPU time."""
 
     def __init__(self, samples: int, side: int, warps: int) -> None:
         self.samples, self.side, self.warps = samples, side, warps
