@@ -46,13 +46,13 @@ def lora_settings(model: nn.Module) -> dict[str, Any]:
 
 
 def remove_adapters(model: nn.Module) -> None:
-    """Leaves the model as it would be trained in full, which is what a recipe's adapters are added to.
+    """Leaves the model as it would be trained in full: a recipe adds its own adapters to that.
 
     The script never goes on after this, so nothing is put back.
     """
     for module in model.modules():
         for switch in SWITCHES:
             if isinstance(vars(module).get(switch), bool):
-                setattr(module, switch, switch != "merged" or not hasattr(module, "base_layer"))
+                setattr(module, switch, True)
     for weight in model.parameters():
         weight.requires_grad_(weight.is_floating_point())
