@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BINARY, run, run_json, stage
+from conftest import BINARY, ROOT, python_with, run, run_json, stage
 
 BUILD = Path(BINARY).parent
 
