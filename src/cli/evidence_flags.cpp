@@ -161,6 +161,7 @@ void settle_evidence(const EvidenceFlags& flags, const Catalog& catalog, Profile
   for (const std::string& text : flags.gpu_rates) {
     const auto [gpu, rate] = parse_gpu_rate(text, catalog);
     Circumstances made = circumstances_of(profile);
+    made.recipe.accumulation = profile.recipe.accumulation; // its updates are in the rate
     made.recipe = with_settings(made.recipe, differences);
     const auto stated_batch = with_settings(profile.recipe, differences).batch_size;
     replace_observation(

@@ -130,3 +130,11 @@ def test_following_the_way_to_fit_does_not_read_the_rate_again(job):
     reason = run_json("predict", *asked, "--gpu", "l40s", code=3)["reason"]
     remedy = reason[reason.index("--") :].removesuffix(" would fit").split()
     assert gpu_stage(*asked, *remedy, *A100)["basis"] == "scaled"
+
+
+def test_a_rate_that_was_measured_with_accumulation_is_given_back(tmp_path):
+    job = ("--model", "gpt2", "--batch-size", 4, "--accumulation", 4, "--gpu-rate", "a10g=20")
+    run("profile", *job, "-o", tmp_path / "job.json")
+    for given in (job, ("--profile", tmp_path / "job.json")):
+        gpu = stage(run_json("predict", *given, "--gpu", "a10g"), "gpu")
+        assert (gpu["samples_per_s"], gpu["basis"]) == (pytest.approx(20), "measured")

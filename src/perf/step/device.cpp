@@ -11,6 +11,7 @@ namespace {
 
 Recipe at_batch(Recipe recipe, int batch) {
   recipe.batch_size = batch;
+  recipe.accumulation = 1;
   return recipe;
 }
 
@@ -67,7 +68,7 @@ void rest_on_anchor(const GpuWork& work, const GpuAnchor& anchor, const Recipe& 
                     const GpuCalibration& calibration, Passes& passes) {
   const bool only_batch_differs =
       anchor.gpu == passes.gpu && at_batch(anchor.recipe, 1) == at_batch(recipe, 1);
-  const bool same = only_batch_differs && anchor.recipe == recipe;
+  const bool same = only_batch_differs && of_one_step(anchor.recipe) == recipe;
   passes.basis = same ? anchor.basis : Basis::scaled;
   Spread carried = only_batch_differs ? calibration.batch_spread : calibration.scaled_spread;
   if (work.guessed_parameters) { // its operators are a guess, which adds an estimate's own error

@@ -104,6 +104,4 @@ def measure(bench: Bench, name: str, result: Result, count: bool = False) -> Non
     result.keep(rows=list(rows_of(bench, name, real, estimate["gpu"], model)))
     if rate:
         compare_scaled(bench, result, case, rate)
-    # advisor takes a saved rate to be of passes that each end in an update.
-    if rate and case.recipe.get("accumulation", 1) == 1:
         add_to_profile(bench, result, case, rate)

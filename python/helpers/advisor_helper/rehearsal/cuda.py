@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from abc import ABCMeta
 from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
@@ -107,6 +108,9 @@ def install() -> None:
     answer(torch.cuda.profiler, "start stop")
     answer(torch.profiler.profile, "start stop step")
     for name in ("Stream", "Event", "device", "device_of"):
+        for base in getattr(torch.cuda, name).__mro__[1:]:  # PyTorch 2.4's compiler checks these
+            if isinstance(base, ABCMeta):
+                base.register(Idle)
         setattr(torch.cuda, name, Idle)
     for kind in ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Byte", "Bool"):
         setattr(torch.cuda, f"{kind}Tensor", getattr(torch, f"{kind}Tensor"))

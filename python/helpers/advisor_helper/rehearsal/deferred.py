@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import mmap
+import os
 import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -168,10 +169,13 @@ def writes_behind(tensors: list[torch.Tensor], small_only: bool = False) -> list
 
 
 def compute(writes: list[Write]) -> None:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(len(os.sched_getaffinity(0)))  # launchers leave a trainer only one
     while writes:  # each is dropped as it is run, and with it the last hold on its inputs
         write = writes.pop()
         write.run()
         write.forget()
+    torch.set_num_threads(threads)
 
 
 def make_up(tensors: list[torch.Tensor]) -> None:

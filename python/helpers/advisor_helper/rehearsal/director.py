@@ -226,7 +226,8 @@ class Director:
         if is_text:  # its lengths are read from the loader, which is much quicker
             return 1 if self.recorded[0].feed else LEAST_PASSES
         varies = len({round(each.macs()) for each in self.recorded}) > 1
-        return VARIED_PASSES if varies else LEAST_PASSES
+        is_slow = "rehearsal-computed" in outbox.notes
+        return VARIED_PASSES if varies else LEAST_PASSES - is_slow
 
     def _has_seen_enough(self) -> bool:
         if not self.recorded:
