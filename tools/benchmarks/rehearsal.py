@@ -39,7 +39,7 @@ def timed(iterator, loader):
         return start(iterator, loader)
     dataloader._BaseDataLoaderIter.__init__ = start
     loader.num_workers = loader.num_workers or 2  # on a CPU, Ultralytics turns them off
-    endless = RandomSampler(loader.dataset, True, 10**8)
+    endless = RandomSampler(loader.dataset, num_samples=10**8)  # one shuffled epoch after another
     options = {key: getattr(loader, key) for key in ("batch_size", "num_workers", "collate_fn")}
     batches, began = iter(DataLoader(loader.dataset, sampler=endless, **options)), time.time()
     marks = []
@@ -75,7 +75,7 @@ def _rehearse(command: str, folder: Path, env: dict[str, str]) -> tuple[float, f
     with subprocess.Popen(arguments, cwd=folder, env=env, stderr=subprocess.DEVNULL) as advisor:
         while advisor.poll() is None:
             peak = max(peak, _resident_bytes(advisor.pid))
-            time.sleep(0.5)
+            time.sleep(2)  # walking the page tables slows the loader that is being timed
     assert advisor.returncode == 0, command
     return time.perf_counter() - start, peak
 

@@ -20,6 +20,7 @@ from .loaders import Loaders, feed_of
 
 MOST_ROWS = 200_000
 SAMPLING_S = 1
+WARM_UP_S = 1.5  # new workers copy the script's pages as they touch them, and fill their caches
 
 
 @dataclass
@@ -86,8 +87,11 @@ def time_loader(loader: Any, loaders: Loaders, batch_size: int) -> Iterator[Batc
             loaders.stop_workers()
             link.sendall(f"workers {workers}\n".encode())
             lines = _lines(_with_workers(loader, workers), seen)
+            warm_at = time.monotonic() + WARM_UP_S
             while not select.select([link], [], [], 0)[0]:
-                link.sendall(next(lines).encode())
+                line = next(lines)
+                if time.monotonic() > warm_at:
+                    link.sendall(line.encode())
             loaders.stop_workers()
             yield seen
 
