@@ -21,6 +21,7 @@ struct ExportArgs {
   bool helpers = false;
   Text zone;
   bool internal_ips = false;
+  Text results;
   PriceFlags prices;
   Text path;
 };
@@ -40,7 +41,8 @@ Exit run_export(const ExportArgs& flags) {
                               flags.probe,
                               flags.helpers,
                               flags.zone.value_or(""),
-                              flags.internal_ips};
+                              flags.internal_ips,
+                              flags.results.value_or("")};
   const Exported result =
       export_plan(load_plan(*flags.plan), *flags.target, options, load_priced_catalog(flags.prices),
                   load_calibration(data_directory() / "profiles"));
@@ -72,6 +74,10 @@ Command export_command() {
          {"--internal-ips", "",
           "skypilot: your config sets aws.use_internal_ips, so all of EFA is used",
           &flags->internal_ips},
+         {"--results", "URL|none",
+          "skypilot: the bucket for what the command writes; default: a new one, if the machines "
+          "are deleted",
+          &flags->results},
          output_flag(flags->path)}},
        {"Names that only you know; a target ignores those that it does not need",
         {{"--name", "NAME", "For what is created; default: train-MODEL", &flags->name},

@@ -13,13 +13,18 @@ def refuse(*args, **_):
 def skypilot(path):
     from sky.utils import dag_utils
 
+    tasks = dag_utils.load_dag_from_yaml(path).tasks
+    for task in tasks:
+        for bucket in task.storage_mounts.values():  # what a launch checks before it makes one
+            bucket._validate_storage_spec(bucket.name)
     return [
         {
             "nodes": task.num_nodes,
             "types": [resources.instance_type for resources in task.resources],
             "spot": [resources.use_spot for resources in task.resources],
+            "buckets": [each.source or each.name for each in task.storage_mounts.values()],
         }
-        for task in dag_utils.load_dag_from_yaml(path).tasks
+        for task in tasks
     ]
 
 

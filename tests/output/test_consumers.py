@@ -36,14 +36,15 @@ def exported(plans, names, target, folder, *flags):
 
 def test_skypilot_parses_every_task(plans, tmp_path):
     paths = exported(plans, ANYWHERE, "skypilot", tmp_path)
-    *dags, probes = consume(
-        "skypilot", paths + exported(plans, ["volume"], "skypilot", tmp_path, "--probe"), tmp_path
-    )
-    assert len(probes) == 3
+    paths += exported(plans, ["volume"], "skypilot", tmp_path, "--probe")
+    paths += exported(plans, ["volume"], "skypilot", tmp_path, "--results", "s3://models/runs")
+    *dags, probes, (with_bucket,) = consume("skypilot", paths, tmp_path)
+    assert len(probes) == 3 and with_bucket["buckets"] == ["s3://models"]
     for name, (task, *helpers) in zip(ANYWHERE, dags, strict=True):
         plan = load(plans[name])
         row = plan["recommendation"]
         assert task["nodes"] == row["nodes"] and set(task["spot"]) == {row["market"] == "spot"}
+        assert len(task["buckets"]) == (name in ("helpers", "azure", "lambda"))
         assert name == "custom" or task["types"] == types_of(plan)
         assert [h["types"] for h in helpers] == (
             [[row["remote"]["instance"]]] if row["remote"] else []

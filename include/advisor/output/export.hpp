@@ -23,6 +23,7 @@ struct ExportOptions {
   bool helpers = false; // their group, for a target whose document holds only one
   std::string zone;
   bool internal_ips = false; // SkyPilot is set to use them, and so attaches every EFA interface
+  std::string results;       // a bucket's URL, or "none"
 };
 
 struct Exported {

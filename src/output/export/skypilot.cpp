@@ -1,5 +1,6 @@
 #include "disk.hpp"
 #include "launcher.hpp"
+#include "results.hpp"
 #include "slow_network.hpp"
 #include "stand_in.hpp"
 #include "targets.hpp"
@@ -126,7 +127,15 @@ bool can_stop(const Deployment& job) {
   return !job.is_spot() && !job.row().helpers && job.row().boot_disk_gib > 0;
 }
 
+// Without a command the user works on them by hand, and nothing would copy that work off.
+bool deletes_machines(const Deployment& job) {
+  return !can_stop(job) && !job.options().command.empty();
+}
+
 Json autostop(const Deployment& job) {
+  if (!can_stop(job) && !deletes_machines(job)) {
+    return {};
+  }
   return Json::object({{"idle_minutes", can_stop(job) ? 10 : 30}, {"down", !can_stop(job)}});
 }
 
@@ -194,14 +203,16 @@ Json trainers(Deployment& job) {
     }
   }
   const Rendezvous rendezvous{R"($(echo "$SKYPILOT_NODE_IPS" | head -n1))", "$SKYPILOT_NODE_RANK"};
+  const KeptResults kept = keeping_results(job, launching(job, rendezvous), deletes_machines(job));
   return Json::object(
       {{"name", job.name()},
        {"workdir", "."},
        {"num_nodes", row.nodes},
        {"resources", wanted.set("network_tier", network_tier(job)).set("ordered", ordered)},
        {"envs", object_of(job.environment(Role::trainer))},
+       {"file_mounts", kept.file_mounts},
        {"setup", setup_script(row)},
-       {"run", Json::text_or_null(launching(job, rendezvous))}});
+       {"run", Json::text_or_null(kept.script)}});
 }
 
 Json probe_task(const Deployment& job, const Candidate& row, const std::string& type,
@@ -257,13 +268,13 @@ std::string skypilot_task(Deployment& job) {
   } else if (job.is_spot()) {
     job.note("start it with `sky jobs launch`, or nothing restarts it after an interruption.");
   }
-  job.note(
-      can_stop(job)
-          ? "launch it from the folder with your code. The machines stop soon after the command "
-            "ends, and their disks are billed until `sky down`."
-          : "launch it from the folder with your code. The machines and their disks are deleted "
-            "soon after the command ends, so end it with `&& aws s3 sync OUTPUTS s3://...` or "
-            "the like.");
+  job.note(fmt::format(
+      "launch it from the folder with your code. {}",
+      can_stop(job) ? "The machines stop soon after the command ends, and their disks are billed "
+                      "until `sky down`."
+      : deletes_machines(job)
+          ? "The machines and their disks are deleted soon after the command ends."
+          : "The machines are billed until `sky down`, which deletes their disks."));
   if (job.options().command.empty()) {
     job.note("without --command, the task rents the machines and runs nothing.");
   }
