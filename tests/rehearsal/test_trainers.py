@@ -20,7 +20,7 @@ TRAINERS = {
         "batch_size=4 accumulation=2 precision=amp optimizer=sgd epochs=7 samples=24",
     ),
     "lightning": (
-        f"python {SCRIPTS}/with_lightning.py photos 1",
+        f"python {SCRIPTS}/with_lightning.py photos 1 2",
         "",
         "batch_size=2 accumulation=2 precision=bf16 optimizer=adamw epochs=12 samples=20"
         " validation_samples=4 input_size=160",

@@ -12,6 +12,7 @@ from loaders.bench import ROOT, python_for
 from .ratios import Pairs, print_row
 
 SCRIPTS = ROOT / "tests/rehearsal/scripts"
+LIGHTNING = f"python {SCRIPTS}/with_lightning.py photos 1"
 SFT = "trl sft --model_name_or_path llama --dataset_name rows --use_peft --output_dir out"
 # Each command, and what it imports.
 COMMANDS = {
@@ -19,7 +20,8 @@ COMMANDS = {
         f"torchrun --standalone {SCRIPTS}/plain_ddp.py --data photos --batch-size 32",
         "torchvision",
     ),
-    "Lightning": (f"python {SCRIPTS}/with_lightning.py photos 1", "lightning, torchvision"),
+    "Lightning, batch 32": (f"{LIGHTNING} 32", "lightning, torchvision"),
+    "Lightning, batch 2": (f"{LIGHTNING} 2", "lightning, torchvision"),
     "Trainer": (f"python {SCRIPTS}/with_trainer.py llama 128", "transformers.trainer"),
     "trl sft": (SFT, "trl.trainer.sft_trainer"),
     "yolo train": ("yolo train model=yolo11n.pt data=boxes.yaml", "ultralytics.models"),
@@ -55,7 +57,8 @@ def timed(iterator, loader):
 
 start, dataloader._BaseDataLoaderIter.__init__ = dataloader._BaseDataLoaderIter.__init__, timed
 """
-TIMED = ("torchvision, DDP", "Lightning", "yolo train")  # the others' loaders have no workers
+# The others' loaders have no workers.
+TIMED = ("torchvision, DDP", "Lightning, batch 32", "Lightning, batch 2", "yolo train")
 
 
 def _resident_bytes(pid: int) -> int:
@@ -69,15 +72,25 @@ def _resident_bytes(pid: int) -> int:
     return 1024 * own + sum(_resident_bytes(int(child)) for child in " ".join(lists).split())
 
 
-def _rehearse(command: str, folder: Path, env: dict[str, str]) -> tuple[float, float]:
-    start, peak = time.perf_counter(), 0
-    arguments = [str(ROOT / "build/advisor"), "profile", "-o", "job.json", "--train-cmd", command]
+def _rehearsal(command: str) -> list[str]:
+    return [str(ROOT / "build/advisor"), "profile", "-o", "job.json", "--train-cmd", command]
+
+
+def _seconds(arguments: list[str], folder: Path, env: dict[str, str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(arguments, cwd=folder, env=env, check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def _peak_bytes(command: str, folder: Path, env: dict[str, str]) -> int:
+    """In a run of its own, since walking the page tables slows the loader that is being timed."""
+    arguments, peak = _rehearsal(command), 0
     with subprocess.Popen(arguments, cwd=folder, env=env, stderr=subprocess.DEVNULL) as advisor:
         while advisor.poll() is None:
             peak = max(peak, _resident_bytes(advisor.pid))
-            time.sleep(2)  # walking the page tables slows the loader that is being timed
+            time.sleep(0.25)
     assert advisor.returncode == 0, command
-    return time.perf_counter() - start, peak
+    return peak
 
 
 def _own_rate(command: str, folder: Path, env: dict[str, str]) -> tuple[int, float]:
@@ -102,14 +115,10 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
     print_row("Command", "Imports", "Beyond them", "Memory")
     print_row(*["---"] * 4)
     for name, (command, modules) in COMMANDS.items():
-        imports, beyond, peaks = [], [], []
-        for _ in range(rounds):
-            start = time.perf_counter()
-            subprocess.run([python, "-c", f"import {modules}"], check=True, capture_output=True)
-            imports.append(time.perf_counter() - start)
-            seconds, peak = _rehearse(command, folder, env)
-            beyond.append(seconds - imports[-1])
-            peaks.append(peak)
+        imports, beyond, peak = [], [], _peak_bytes(command, folder, env)
+        for _ in range(rounds if name in TIMED else 1 + rounds // 4):  # a rate is the noisier
+            imports.append(_seconds([str(python), "-c", f"import {modules}"], folder, env))
+            beyond.append(_seconds(_rehearsal(command), folder, env) - imports[-1])
             if name in TIMED:
                 workers, real = _own_rate(command, folder, env)
                 runs = json.loads((folder / "job.json").read_text())["loader_probe"]["runs"]
@@ -119,7 +128,7 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
             name,
             f"{median(imports):.0f} s",
             f"{median(beyond):.0f} s",
-            f"{max(peaks) / 1e9:.1f} GB",
+            f"{peak / 1e9:.1f} GB",
         )
     print()
     pairs.print("Command", "Workers")

@@ -58,6 +58,14 @@ TreeUsage usage_of(const std::vector<ProcessStatus>& tree) {
   return usage;
 }
 
+double allocated_gib_of(const std::vector<ProcessStatus>& tree) {
+  double allocated_gib = 0;
+  for (const ProcessStatus& process : tree) {
+    allocated_gib += number_after(proc_file(process.pid, "status"), "RssAnon:") * kib / gib;
+  }
+  return allocated_gib;
+}
+
 TreeMemory memory_of(const std::vector<ProcessStatus>& tree) {
   const pid_t main = tree.empty() ? 0 : main_of(tree).pid;
   TreeMemory memory;
@@ -67,7 +75,6 @@ TreeMemory memory_of(const std::vector<ProcessStatus>& tree) {
     // Batches on their way through shared memory come and go, and the model counts them apart.
     const double own_gib = std::max(0.0, gib_of("Private_Dirty:") - gib_of("Pss_Shmem:"));
     memory.total_gib += gib_of("Pss:");
-    memory.private_gib += own_gib;
     memory.workers_private_gib += process.pid != main ? own_gib : 0;
   }
   return memory;

@@ -17,12 +17,14 @@ struct TreeUsage {
 struct TreeMemory {
   double total_gib = 0;           // shared pages once
   double workers_private_gib = 0; // of every process but the main one
-  double private_gib = 0;         // of all
 };
 
 TreeUsage usage_of(const std::vector<ProcessStatus>& tree);
 
 // Walks every page table, so it costs milliseconds a process.
 TreeMemory memory_of(const std::vector<ProcessStatus>& tree);
+
+// From the kernel's counters, so it costs next to nothing. Pages that a fork shares count again.
+double allocated_gib_of(const std::vector<ProcessStatus>& tree);
 
 } // namespace advisor

@@ -49,7 +49,8 @@ struct Record {
   std::vector<BatchArrival> arrivals;
   std::vector<Look> looks;
   std::vector<TreeMemory> memory;
-  double memory_seen_at = 0;
+  std::vector<double> allocated_gib;
+  double allocated_seen_at = 0;
   double samples = 0;
   double bytes = 0;
   double items = 0;
@@ -81,6 +82,13 @@ void take_line(const std::string& line, double now, Record& record) {
   }
 }
 
+// It stalls the workers, so it is done in the warm-up and after the timing only.
+void weigh_pages(const std::vector<ProcessStatus>& tree, Record& record) {
+  if (const TreeMemory memory = memory_of(tree); memory.total_gib > 0) { // not yet ended
+    record.memory.push_back(memory);
+  }
+}
+
 // At the end of a cycle, so that as much work is half done at one look as at another.
 bool look(const RunningLoader& loader, std::size_t seen_before, int workers, double now,
           Record& record) {
@@ -91,24 +99,28 @@ bool look(const RunningLoader& loader, std::size_t seen_before, int workers, dou
   }
   const std::vector<ProcessStatus> tree = loader.tree();
   record.looks.push_back({now, record.samples, usage_of(tree), occupied_cpu_seconds()});
-  if (now > record.memory_seen_at + seconds_between_memory_looks) {
-    record.memory_seen_at = now;
-    if (const TreeMemory memory = memory_of(tree); memory.total_gib > 0) { // not yet ended
-      record.memory.push_back(memory);
+  if (record.looks.size() == 1) {
+    weigh_pages(tree, record);
+  }
+  if (now > record.allocated_seen_at + seconds_between_memory_looks) {
+    record.allocated_seen_at = now;
+    if (const double allocated_gib = allocated_gib_of(tree); allocated_gib > 0) {
+      record.allocated_gib.push_back(allocated_gib);
     }
   }
   return true;
 }
 
 // The first look falls in the warm-up. Past it, allocators wobble, but a leak rises every time.
-bool is_growing(const std::vector<TreeMemory>& memory) {
+bool is_growing(const std::vector<double>& allocated_gib) {
   constexpr double least_step_gib = 2.0 / 1024;
-  if (memory.size() < 4) {
+  if (allocated_gib.size() < 4) {
     return false;
   }
-  const auto last = std::span(memory).last(std::min<std::size_t>(memory.size() - 1, 5));
-  const auto levels_off = [](const TreeMemory& a, const TreeMemory& b) {
-    return b.private_gib < a.private_gib + least_step_gib;
+  const auto last =
+      std::span(allocated_gib).last(std::min<std::size_t>(allocated_gib.size() - 1, 5));
+  const auto levels_off = [](double before, double after) {
+    return after < before + least_step_gib;
   };
   return std::ranges::adjacent_find(last, levels_off) == last.end();
 }
@@ -149,7 +161,7 @@ LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
                 .batch_items =
                     record.items > 0 ? std::optional(record.items / batches) : std::nullopt,
                 .batch_bytes = record.bytes / batches,
-                .memory_growing = is_growing(record.memory)};
+                .memory_growing = is_growing(record.allocated_gib)};
   const double main_read_bytes = per_sample(&TreeUsage::main_read_bytes);
   if (processes && run.read_bytes > main_read_bytes) { // what it reads is the workers' pipes
     run.read_bytes -= main_read_bytes;
@@ -228,6 +240,7 @@ RunResult time_batches(const RunningLoader& loader, int workers, RunLimits limit
   if (!rate || record.looks.size() < 2 || stuck) {
     return {.batches = record.arrivals.size()};
   }
+  weigh_pages(loader.tree(), record);
   LoaderRun run = summarize(record, *rate, workers);
   const bool crowded = was_crowded(record.looks, workers);
   run.throttled = crowded || throttled_periods("/") > throttled_before;

@@ -1,4 +1,4 @@
-"""usage: with_lightning.py PHOTOS DEVICES"""
+"""usage: with_lightning.py PHOTOS DEVICES BATCH"""
 
 import sys
 
@@ -40,6 +40,6 @@ lightning.Trainer(
     gradient_clip_val=1.0,
 ).fit(
     Classifier(),
-    torch.utils.data.DataLoader(train, 2, shuffle=True, num_workers=1),
+    torch.utils.data.DataLoader(train, int(sys.argv[3]), shuffle=True, num_workers=1),
     torch.utils.data.DataLoader(validation, 2),
 )
