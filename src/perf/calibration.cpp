@@ -116,6 +116,7 @@ Calibration load_calibration(const std::filesystem::path& profiles) {
                           .sync = read_sync(load("sync.json")),
                           .native = read_native(load("native.json")),
                           .placements = read_placements(load("placements.json")),
+                          .workers = read_worker_calibration(load("overlap.json")),
                           .tie_loss = load("overlap.json")["tie_loss"].number(0, 0.19),
                           .loaders = shipped_loaders(profiles),
                           .assumptions = read_assumptions(load("assumptions.json"))};
@@ -190,15 +191,6 @@ void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit) 
   }
 }
 
-void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visit) {
-  visit("context_gib", calibration.context_gib);
-  visit("saved_factor", calibration.saved_factor);
-  visit("transient_factor", calibration.transient_factor);
-  visit("cached_transients", calibration.cached_transients);
-  visit("cached_activations", calibration.cached_activations);
-  visit("cached_gradients", calibration.cached_gradients);
-}
-
 void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit) {
   visit("nvlink_efficiency", calibration.nvlink_efficiency);
   visit("nvlink_latency_us", calibration.nvlink_latency_us);
@@ -235,18 +227,6 @@ void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit
   visit("straggler", links.straggler);
   visit("tuned_overlap", links.tuned_overlap);
   visit("hop_us", links.hop_us);
-}
-
-void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit) {
-  for (std::size_t i = 1; i < memory.logit_copies.size(); ++i) {
-    visit(fmt::format("logit_copies.{}", name_of(static_cast<Stack>(i))),
-          memory.logit_copies.at(i));
-  }
-  visit("transient_factor", memory.transient_factor);
-  visit("cached_activations", memory.cached_activations);
-  visit("cached_gathered", memory.cached_gathered);
-  visit("margin", memory.margin);
-  visit("sharded_margin", memory.sharded_margin);
 }
 
 } // namespace advisor

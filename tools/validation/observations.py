@@ -17,6 +17,8 @@ from common.tables import Record, Row, read_table
 
 from .language_setups import language_runs
 from .own_runs import MEASURED, own_runs
+from .peaks import peaks
+from .step_setups import training
 from .whole_run_setups import whole_run
 
 DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
@@ -33,59 +35,9 @@ COLUMNS = (
     "tokens_per_gpu_s mfu allocated_gib reserved_gib device_gib labelled"
 ).split()
 
-# Variants of one design must be held out together, whatever they are called. The first match wins.
-FAMILIES = {
-    "bert": "bert",
-    "gpt": "mpt",
-    "t5": "t5_",
-    "convnext": "convnext|focalnet",
-    "resnet": "res|senet",
-    "mobile": "efficientnet|mobilenet|mixnet|tinynet|fbnet|rexnet|lcnet|nas",
-    "vit": "vit|eit|cait|xcit|swin",
-    "plain": "vgg|alexnet",
-}
 ON_EC2 = ("aws-devos50", "pollux")
 # A batch of 12 with no optimizer is mostly host overhead. It informs the fit, and is not scored.
 UNSCORED = ("ryujaehun", "arcca")
-LITGPT_RANK = 8  # its recipes adapt fewer layers at a higher rank
-
-
-def code_base(row: Row) -> str:
-    """Lambda's benchmarks are NVIDIA's examples."""
-    return "nvidia-dle" if row["source"].startswith("lambda") else row["source"]
-
-
-def software(version: str) -> str:
-    if version.startswith("tensorflow"):
-        return "tensorflow-1"
-    # NVIDIA's containers moved to PyTorch 2 in 2023.
-    container = version.startswith("pytorch NGC") and version < "pytorch NGC 23"
-    return "pytorch-1" if container or version.startswith("pytorch 1.") else "pytorch-2"
-
-
-def training(row: Row) -> Record:
-    notes, batch, gpus = row["notes"], int(row["batch_per_gpu"]), int(row["gpus"])
-    accumulation = re.search(r"grad_accum=(\d+)", notes)
-    nvidias = code_base(row) == "nvidia-dle"
-    families = (name for name, parts in FAMILIES.items() if re.search(parts, row["model"]))
-    return {
-        **{key: row[key] for key in ("source", "model", "input_size", "precision", "gpus")},
-        "code_base": code_base(row),
-        "family": next(families, "other"),
-        "software_version": row.get("framework_version"),
-        "gpu": row["gpu_id"],
-        "batch_size": batch,
-        "global_batch": accumulation and batch * gpus * int(accumulation[1]),
-        "layout": "nhwc" if row.get("layout") == "nhwc" else "nchw",
-        "optimizer": "sgd" if row.get("task") == "image-classification" or "SGD" in notes else "",
-        "recompute": "full" if "act_ckpt=True" in notes else "none",
-        "sharding": "fsdp" if "FSDP" in notes else "ddp",
-        "lora": LITGPT_RANK if "lora.yaml" in notes else 0,
-        "half_weights": nvidias and row["model"].startswith("bert"),  # apex O2
-        "attention": "plain" if nvidias or row["source"] in ("timm", "pollux") else "fused",
-        "software": software(row.get("framework_version", "")),
-        "fp32_products": "fp32 matmul" in notes,  # PyTorch's default keeps tf32 to convolutions
-    }
 
 
 def rates(rows: list[Row]) -> Iterator[Record]:
@@ -108,24 +60,6 @@ def rates(rows: list[Row]) -> Iterator[Record]:
             "samples_per_s": row["samples_per_s"],
             "scored": row["source"] not in UNSCORED,
             "scales": row["source"] != "tf-benchmarks" and "DataParallel" not in row["notes"],
-        }
-
-
-def peaks(measured: list[Row], timed: list[Row]) -> Iterator[Record]:
-    """litgpt's other recipes quantize weights, which is not modelled."""
-    kept = [r for r in measured if r["source"] != "litgpt" or "/lora.yaml" in r["notes"]]
-    kept = [r for r in kept if r["source"] != "litgpt" or r["gpus"] == "1"]
-    for row in kept + [r for r in timed if "FSDP" in r["notes"]]:  # those show that they fitted
-        mib = row.get("peak_mib")
-        yield {
-            "kind": "memory",
-            **training(row),
-            # Sizes and heads of one model are held out together.
-            "family": row["model"].split("_")[0]
-            if mib and row["source"] != "litgpt"
-            else row["source"],
-            "peak_gib": float(mib) / 1024 if mib else 0,
-            "tensors_only": bool(mib) and row["kind"] == "torch_max_allocated",
         }
 
 

@@ -3,12 +3,13 @@
 // The fitted constants under profiles/calibration, and the few that are assumed.
 
 #include "advisor/base/range.hpp"
+#include "advisor/perf/input/worker_calibration.hpp"
+#include "advisor/perf/step/memory_calibration.hpp"
 #include "advisor/workload/loader.hpp"
 #include "advisor/workload/model.hpp"
 
 #include <array>
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -50,21 +51,6 @@ struct HalfSizes {
   double outputs_per_sm = 2000;
 };
 
-// By how a language model's code runs: as it is, with some Triton kernels, under torch.compile, or
-// hand-fused throughout.
-enum class Stack : std::uint8_t { eager, triton, compiled, tuned };
-constexpr auto spellings(Stack /*tag*/) {
-  return std::to_array<std::string_view>({"eager", "triton", "compiled", "tuned"});
-}
-template <class Value> using PerStack = std::array<Value, spellings(Stack{}).size()>;
-
-constexpr std::size_t stack_of(const Recipe& recipe) {
-  return static_cast<std::size_t>(recipe.software == Software::megatron ? Stack::tuned
-                                  : recipe.compile                      ? Stack::compiled
-                                  : recipe.software == Software::liger  ? Stack::triton
-                                                                        : Stack::eager);
-}
-
 // The three language parts are fitted together, on top of the others. These multiply times.
 struct LanguageKernels {
   std::map<std::string, double> products; // by architecture, for those with published runs
@@ -92,17 +78,6 @@ struct LanguageLinks {
   double straggler = 0.03;
   double tuned_overlap = 0.5; // share of the exchanges within a pass that Megatron hides
   double hop_us = 1e-9;       // for each further node of a ring
-};
-
-struct LanguageMemory {
-  // In fp32, at the loss's peak. The first is not fitted: PyTorch holds the log-probabilities,
-  // their gradient and that of the logits.
-  PerStack<double> logit_copies = {3, 2, 2, 1};
-  double transient_factor = 1;
-  double cached_activations = 0; // what the allocator holds beside them
-  double cached_gathered = 0;    // and beside the blocks that FSDP gathers
-  double margin = 0;         // of the activations, that must be free too for it to be taken to fit
-  double sharded_margin = 0; // the same under FSDP, whose streams free memory late
 };
 
 struct GpuCalibration {
@@ -137,17 +112,6 @@ struct GpuCalibration {
 // Empty for a GPU without published runs in that precision.
 std::optional<double> gpu_factor(const GpuCalibration& calibration, const std::string& gpu,
                                  bool mixed);
-
-struct MemoryCalibration {
-  double context_gib = 0;
-  double saved_factor = 1;       // allocator overhead on saved activations
-  double transient_factor = 0;   // copies of the largest operator's tensors
-  double cached_transients = 0;  // more of them, freed but held by the allocator
-  double cached_activations = 0; // what it cannot reuse for another size
-  double cached_gradients = 0;   // the same for the optimizer's temporaries
-  Spread spread;
-  LanguageMemory language;
-};
 
 struct SyncCalibration {
   double nvlink_efficiency = 0.4;
@@ -215,6 +179,7 @@ struct Calibration {
   SyncCalibration sync;
   NativeCalibration native;
   PlacementCalibration placements;
+  WorkerCalibration workers;
   double tie_loss = 0; // of the rate, where the CPUs and the GPUs are equally fast
   std::vector<LoaderDescription> loaders;
   Assumptions assumptions;
@@ -222,12 +187,8 @@ struct Calibration {
 
 Calibration load_calibration(const std::filesystem::path& profiles);
 
-// Each fitted constant by name, so that the fit and the files share one list.
-using ConstantVisitor = std::function<void(const std::string& name, double& value)>;
 void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit);
-void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visit);
 void visit_constants(SyncCalibration& calibration, const ConstantVisitor& visit);
 void visit_language_speed(Calibration& calibration, const ConstantVisitor& visit);
-void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit);
 
 } // namespace advisor
