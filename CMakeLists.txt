@@ -7,6 +7,7 @@ option(ADVISOR_WERROR "Treat compiler warnings as errors" OFF)
 option(ADVISOR_BY_FOLDER "Compile each folder as one file" ON)
 
 set(ADVISOR_CUDA AUTO CACHE STRING "The CUDA module: AUTO, OFF, or ON to require every part of it")
+set(ADVISOR_MEDIA AUTO CACHE STRING "The reader of audio and video: AUTO, OFF, or ON to require it")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

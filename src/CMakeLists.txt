@@ -23,7 +23,12 @@ advisor_layer(workload USES base)
 advisor_layer(catalog USES base PRIVATE ${YAML_CPP_LIBRARIES})
 advisor_layer(perf USES workload catalog COMPILED WHOLE)
 advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG ${WEBP_LIBRARY}
-              LibArchive::LibArchive ZLIB::ZLIB TBB::tbb pugixml::pugixml ${json})
+              LibArchive::LibArchive ZLIB::ZLIB TBB::tbb pugixml::pugixml ${json} ${MINIZIP_LIBRARY}
+              ${YAML_CPP_LIBRARIES} ${CMAKE_DL_LIBS} COMPILED APART bitmap.cpp manifest_rows.cpp)
+# Headers alone: stb is nothing more, and libtiff is loaded on first use.
+find_path(STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
+find_path(TIFF_INCLUDE tiffio.h REQUIRED)
+target_include_directories(advisor_dataset SYSTEM PRIVATE ${STB_INCLUDE} ${TIFF_INCLUDE})
 advisor_layer(importer USES workload PRIVATE onnx onnx_proto ${YAML_CPP_LIBRARIES} COMPILED WHOLE)
 advisor_layer(probe USES dataset PRIVATE TBB::tbb ZLIB::ZLIB ${json} ${CMAKE_DL_LIBS}
               COMPILED WHOLE)
@@ -45,4 +50,5 @@ target_link_options(advisor PRIVATE LINKER:--disable-new-dtags)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS
                                                       ADVISOR_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(media)
 add_subdirectory(probe/gpu/cuda)

@@ -14,3 +14,9 @@ target_link_libraries(advisor-bare-decode PRIVATE JPEG::JPEG Threads::Threads)
 
 add_executable(advisor-example ${PROJECT_SOURCE_DIR}/examples/library/cheapest.cpp)
 target_link_libraries(advisor-example PRIVATE advisor::advisor)
+
+if(TARGET advisor-media)
+  find_package(TIFF REQUIRED)
+  add_executable(advisor-bare-media benchmarks/bare_media.cpp)
+  target_link_libraries(advisor-bare-media PRIVATE PkgConfig::MEDIA TIFF::TIFF)
+endif()

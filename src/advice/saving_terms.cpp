@@ -9,14 +9,22 @@
 namespace advisor {
 namespace {
 
-double shrinking_core_hours(const Profile& profile, const Calibration& calibration) {
-  const auto& probe = profile.cpu_probe;
+double rewriting_core_hours(const Profile& profile, const Calibration& calibration) {
   // On the reference CPU, as the work is rented and not done where it was timed.
+  if (const auto& media = profile.media_probe; media && media->converted && profile.dataset) {
+    return media->converted->cpu_ms_per_second *
+           speed_from_reference(media->reference_ms, calibration) / 1e3 *
+           seconds_in(*profile.dataset).value_or(0) / seconds_per_hour;
+  }
+  const auto& probe = profile.cpu_probe;
   const double ms =
       probe && probe->resized
           ? probe->resized->convert_ms * speed_from_reference(probe->reference_ms, calibration)
           : 0;
-  return ms / 1e3 * static_cast<double>(samples_of(profile).value_or(0)) / seconds_per_hour;
+  const double images =
+      profile.dataset ? profile.dataset->decodes_per_sample / profile.dataset->read_share : 1;
+  return ms / 1e3 * images * static_cast<double>(samples_of(profile).value_or(0)) /
+         seconds_per_hour;
 }
 
 // Plans save these names, so they never change.
@@ -46,8 +54,8 @@ std::vector<std::string> settings_for(const Job& job, const Filters& filters,
     settings.push_back("allow=" + join(names_of(allowed), ","));
   }
   std::ranges::move(as_assignments(changes.settings), std::back_inserter(settings));
-  if (changes.shrinks_images) {
-    settings.emplace_back("shrink-images");
+  if (changes.rewrites_data) {
+    settings.emplace_back(job.profile.media_probe ? "convert-media" : "shrink-images");
   }
   if (!changes.settings.empty()) {
     Recipe changed = with_settings(job.training.recipe, changes.settings);
@@ -70,11 +78,19 @@ std::vector<Finding> cautions_of(const Job& job, const Changes& changes,
   if (effect_of(others) > Effect::none) {
     cautions.push_back({"caution-convergence"});
   }
-  if (const auto& probe = job.profile.cpu_probe;
-      changes.shrinks_images && probe && probe->resized) {
+  if (const auto& probe = job.profile.cpu_probe; changes.rewrites_data && probe && probe->resized) {
     cautions.push_back({"caution-shrinking",
                         {{"side", probe->resized->short_side},
-                         {"hours", shrinking_core_hours(job.profile, *job.calibration)}}});
+                         {"hours", rewriting_core_hours(job.profile, *job.calibration)}}});
+  }
+  if (const auto& probe = job.profile.media_probe;
+      changes.rewrites_data && probe && probe->converted && job.profile.dataset) {
+    cautions.push_back({"caution-converting",
+                        {{"side", probe->converted->short_side},
+                         {"rate", probe->clip.sample_rate_hz},
+                         {"bytes", probe->converted->bytes_per_second *
+                                       seconds_in(*job.profile.dataset).value_or(0)},
+                         {"hours", rewriting_core_hours(job.profile, *job.calibration)}}});
   }
   return cautions;
 }
@@ -86,19 +102,20 @@ double conversion_usd(const Candidate& candidate) {
 } // namespace
 
 std::size_t count_of(const Changes& changes) {
-  return changes.allowed.size() + changes.settings.size() + (changes.shrinks_images ? 1 : 0);
+  return changes.allowed.size() + changes.settings.size() + (changes.rewrites_data ? 1 : 0);
 }
 
-std::optional<ShrunkJob> with_shrunk_images(const Job& job) {
-  auto profile = with_resized_images(job.profile);
+std::optional<RewrittenJob> with_rewritten_data(const Job& job) {
+  auto profile = job.profile.media_probe ? with_converted_media(job.profile)
+                                         : with_resized_images(job.profile);
   if (!profile) {
     return std::nullopt;
   }
   if (work_of(job.work).guessed_parameters) {
     profile->model.reset();
   }
-  ShrunkJob shrunk{resolve_job(*profile, *job.catalog, *job.calibration),
-                   shrinking_core_hours(job.profile, *job.calibration)};
+  RewrittenJob shrunk{resolve_job(*profile, *job.catalog, *job.calibration),
+                      rewriting_core_hours(job.profile, *job.calibration)};
   shrunk.job.work = job.work;
   return shrunk;
 }
@@ -127,8 +144,8 @@ Suggestion suggestion_of(const Job& job, const SearchRequest& request, const Cha
                          const std::optional<Candidate>& winner) {
   std::vector<std::string> names = names_of(changes.allowed);
   std::ranges::transform(changes.settings, std::back_inserter(names), change_name);
-  if (changes.shrinks_images) {
-    names.emplace_back("resize");
+  if (changes.rewrites_data) {
+    names.emplace_back(job.profile.media_probe ? "convert" : "resize");
   }
   const bool only_allows = names.size() == changes.allowed.size();
   Suggestion suggestion{

@@ -9,16 +9,16 @@ namespace advisor {
 struct Changes {
   std::vector<Change> allowed;
   std::vector<Setting> settings; // of the recipe
-  bool shrinks_images = false;
+  bool rewrites_data = false;
 };
 std::size_t count_of(const Changes& changes);
 
-struct ShrunkJob {
+struct RewrittenJob {
   Job job;
   double core_hours = 0; // of the reference CPU, to shrink them
 };
 // Empty where the probe did not measure that.
-std::optional<ShrunkJob> with_shrunk_images(const Job& job);
+std::optional<RewrittenJob> with_rewritten_data(const Job& job);
 
 // Of work on a converter that reads and rewrites every sample.
 double one_off_usd(const Input& input, const Schedule& schedule, const Rental& rental,

@@ -276,7 +276,7 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
   if (!winner && list.all.empty()) {
     add_together(trials, Effect::risky);
   }
-  if (const auto shrunk = with_shrunk_images(job)) {
+  if (const auto shrunk = with_rewritten_data(job)) {
     SearchCache own;
     Trials on_shrunk(shrunk->job, own, request, shrunk->core_hours);
     const std::size_t before = list.all.size();

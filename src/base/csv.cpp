@@ -157,6 +157,12 @@ CsvTable read_csv(const std::filesystem::path& path, const std::vector<std::stri
   return parse_csv(read_text(path, max_table_bytes), required, path.string());
 }
 
+void for_each_csv_row(std::string_view text, char separator, std::string_view origin,
+                      const std::function<bool(const std::vector<std::string>&)>& take) {
+  for (Reader reader(text, separator, origin); !reader.done() && take(reader.next());) {
+  }
+}
+
 std::string_view cell(const CsvRow& row, std::string_view heading) {
   if (const auto exact = row.cells.find(std::string(heading)); exact != row.cells.end()) {
     return exact->second;

@@ -13,6 +13,13 @@
 namespace advisor {
 
 MemoryFile::MemoryFile(std::string_view content) : file_(::memfd_create("advisor", MFD_CLOEXEC)) {
+  replace(content);
+}
+
+void MemoryFile::replace(std::string_view content) {
+  if (::ftruncate(file_.get(), 0) != 0 || ::lseek(file_.get(), 0, SEEK_SET) != 0) {
+    throw Failure({"text-not-passed", {{"cause", last_system_error()}}});
+  }
   while (!content.empty()) {
     const ssize_t written = ::write(file_.get(), content.data(), content.size());
     if (written <= 0) {
@@ -22,8 +29,10 @@ MemoryFile::MemoryFile(std::string_view content) : file_(::memfd_create("advisor
   }
 }
 
-std::string MemoryFile::path() const {
-  return fmt::format("/proc/{}/fd/{}", ::getpid(), file_.get());
+std::string MemoryFile::path() const { return path_for_child(file_); }
+
+std::string path_for_child(const Descriptor& file) {
+  return fmt::format("/proc/{}/fd/{}", ::getpid(), file.get());
 }
 
 std::vector<std::string> helper_command(const std::string& python, std::string_view script,

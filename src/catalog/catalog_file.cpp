@@ -10,6 +10,18 @@
 namespace advisor {
 namespace {
 
+std::vector<VideoEngines> read_video_engines(const JsonView& gpu) {
+  constexpr double pixels_at_1080p = 1920 * 1080;
+  std::vector<VideoEngines> engines;
+  if (const auto rates = gpu.find("video_decoder_fps")) {
+    for (const auto& [codec, fps] : rates->members()) {
+      engines.push_back(
+          {codec, gpu["video_decoders"].integer(1) * fps.positive() * pixels_at_1080p});
+    }
+  }
+  return engines;
+}
+
 Gpu read_gpu(const JsonView& json) {
   return {.id = json["id"].text(),
           .aliases = json.texts("aliases"),
@@ -26,7 +38,8 @@ Gpu read_gpu(const JsonView& json) {
           .watts = json.number_or("watts", 0),
           .l2_mib = json.number_or("l2_mib", 0),
           .jpeg_engines = static_cast<int>(json.number_or("jpeg_decoders", 0)),
-          .built_like = json.text_or_empty("built_like")};
+          .built_like = json.text_or_empty("built_like"),
+          .video = read_video_engines(json)};
 }
 
 HostCpu read_cpu(const JsonView& json, std::string_view name_key, std::string_view speed_key) {

@@ -33,11 +33,11 @@ UserLoader python_loader(const std::string& text, const Text& python) {
 } // namespace
 
 std::vector<Flag> describe(LoaderFlags& flags) {
-  return {{"--loader", "L", "pytorch (default), another shipped one, synthetic, or FILE.py:FUNC",
+  return {{"--loader", "L", "A shipped one, synthetic, or FILE.py:FUNC; default: by the data",
            &flags.loader},
           {"--loader-cmd", "CMD", "Any program that prints 'batch N'; {workers} is filled in",
            &flags.command},
-          {"--python", "PATH", "For FILE.py:FUNC, timm:NAME and tokenizers; default: python3",
+          {"--python", "PATH", "For FILE.py:FUNC, timm:NAME, tokenizers, tables; default: python3",
            &flags.python},
           {"--unit", "NAME", "What your loader counts, such as tokens", &flags.unit}};
 }

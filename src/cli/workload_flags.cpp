@@ -146,6 +146,34 @@ Profile shrunk(const Profile& profile) {
   return *smaller;
 }
 
+Profile converted(const Profile& profile) {
+  const auto cheaper = with_converted_media(profile);
+  if (!cheaper) {
+    throw InputError("--convert-media needs a shipped loader, and a probe of --data that had time "
+                     "to convert some audio or video. Plain WAV at the job's rate needs none. "
+                     "Leave it out, or raise --time-limit.",
+                     "convert-media");
+  }
+  return *cheaper;
+}
+
+ClipRequest clip_of(const WorkloadFlags& flags) {
+  const auto count = [](const Text& text, const char* flag, int least, int most) {
+    return text ? std::optional(static_cast<int>(parse_count(*text, flag, least, most)))
+                : std::nullopt;
+  };
+  if (flags.frame_stride && flags.clip_seconds) {
+    throw InputError(
+        "--frame-stride and --clip-seconds both say how far a clip reaches. Give one of them.",
+        "frame-stride");
+  }
+  return {count(flags.frames, "--frames", 1, max_clip_frames),
+          count(flags.frame_stride, "--frame-stride", 1, 100'000),
+          flags.clip_seconds ? std::optional(parse_amount(*flags.clip_seconds, "--clip-seconds"))
+                             : std::nullopt,
+          count(flags.sample_rate, "--sample-rate", 1000, 384'000)};
+}
+
 } // namespace
 
 std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGroup>& others) {
@@ -154,7 +182,7 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
        {"--train-config", "FILE",
         "Of Axolotl, LLaMA-Factory, TRL, torchtune, DeepSpeed or Accelerate", &flags.train_configs},
-       {"--data", "PATH", "Images, shards or JSONL text, here or at s3://; quote a glob",
+       {"--data", "PATH", "Images, audio, video or text, here or at s3://; quote a glob",
         &flags.data},
        {"--tokenizer", "T", "ORG/NAME, a folder or a tokenizer.json; default: the model's",
         &flags.tokenizer},
@@ -166,6 +194,14 @@ std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGrou
        {"--data-size", "SIZE", "The same in bytes, such as 1.5TB", &flags.data_size},
        {"--shrink-images", "", "As if --data had been shrunk once to what the model needs",
         &flags.shrink_images},
+       {"--convert-media", "", "As if audio or video had been converted once, to load cheaply",
+        &flags.convert_media},
+       {"--frames", "N", "In a sample of video; default: 16", &flags.frames},
+       {"--frame-stride", "N", "From one of those frames to the next; default: 4",
+        &flags.frame_stride},
+       {"--clip-seconds", "S", "That a sample spans; default: all of a recording",
+        &flags.clip_seconds},
+       {"--sample-rate", "HZ", "That audio is resampled to; default: 16000", &flags.sample_rate},
        {"--epochs", "N", "Default: 1", &flags.epochs},
        {"--validation-samples", "N", "Evaluated in each epoch; default: the dataset's own",
         &flags.validation_samples},
@@ -211,7 +247,11 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
                            : std::nullopt;
   ProbeRequest request{.data = flags.data,
                        .tokenizer = flags.tokenizer,
+                       .clip = clip_of(flags),
                        .loader = apply_loader_flags(flags.loader, profile),
+                       .shipped_loaders = flags.data.empty() || flags.loader.loader
+                                              ? std::vector<LoaderDescription>()
+                                              : shipped_loaders(profiles_folder()),
                        .train_command = flags.evidence.train_command,
                        .unprotected = flags.evidence.unprotected,
                        .gpu = purpose == Purpose::saving_with_gpu_probe,
@@ -269,6 +309,9 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
   script.settle(flags, profile);
   if (flags.shrink_images) {
     profile = shrunk(profile);
+  }
+  if (flags.convert_media) {
+    profile = converted(profile);
   }
   check_data_suits_model(profile);
   if (purpose == Purpose::gpu_prediction) {

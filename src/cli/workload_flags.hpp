@@ -24,6 +24,11 @@ struct WorkloadFlags {
   Text samples;
   Text data_size;
   bool shrink_images = false;
+  bool convert_media = false;
+  Text frames;
+  Text frame_stride;
+  Text clip_seconds;
+  Text sample_rate;
   Text epochs;
   Text trials;
   Text validation_samples;

@@ -3,9 +3,9 @@
 #include "advisor/base/threads.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/dataset/bucket.hpp"
-#include "even_sample.hpp"
 #include "input_file.hpp"
 #include "key_filter.hpp"
+#include "media_files.hpp"
 
 #include <fmt/core.h>
 
@@ -19,10 +19,11 @@ constexpr int pages_before_sampling = 20;
 constexpr std::size_t folders_to_sample_from = 32;
 constexpr std::size_t max_held_files = 2000;
 constexpr std::uint64_t first_range_bytes = 1U << 20U;
+constexpr std::uint64_t most_held_media_bytes = 2U << 20U;
 
 // What lies under one prefix.
 struct Listed {
-  std::array<FileGroup, 2> groups; // named as images, and others; without their samples
+  Tally tally;
   std::vector<std::string> folders;
   DatasetSummary skips;
   bool started = false;
@@ -61,15 +62,15 @@ std::vector<double> weights_of(const std::vector<std::string>& folders,
 
 class Lister {
 public:
-  Lister(Bucket& bucket, KeyFilter& filter, const ScanLimits& limits)
-      : bucket_(bucket), filter_(filter), limits_(limits) {}
+  Lister(Bucket& bucket, KeyFilter& filter, const Roots& roots, const ScanLimits& limits)
+      : bucket_(bucket), filter_(filter), roots_(roots), limits_(limits) {}
 
   // Empty if it would take more than a few requests.
-  std::optional<Tree> list_briefly() {
+  std::optional<Listing> list_briefly() {
     int pages = 0;
     for (const std::string& prefix : filter_.prefixes()) {
       add(list(prefix, false, [&] { return ++pages >= pages_before_sampling; }), 1);
-      if (!tree_.complete) {
+      if (!listing_.complete) {
         return std::nullopt;
       }
     }
@@ -77,7 +78,7 @@ public:
   }
 
   // Pages come one after another, but folders can be listed side by side, and sampled.
-  Tree list_by_folder() {
+  Listing list_by_folder() {
     std::vector<std::string> folders = filter_.prefixes();
     while (!folders.empty() && folders.size() < folders_to_sample_from) {
       for (const Listed& level : list_each(std::exchange(folders, {}), true)) {
@@ -144,37 +145,36 @@ private:
                   object.archived ? in_words({"object-archived"}) : "empty file");
       return;
     }
-    const std::size_t group = named_as_image(object.key) ? 0 : 1;
-    listed.groups.at(group).files += 1;
-    listed.groups.at(group).bytes += static_cast<double>(object.bytes);
+    const std::string_view telling = roots_.below(url);
+    const std::size_t group =
+        telling.empty() ? static_cast<std::size_t>(sort_by_name(url)) : group_of({}, telling);
+    listed.tally.count(group, std::string_view(url).substr(0, url.rfind('/')), object.bytes);
     samples_.at(group).offer(hash_of(0, object.key),
                              [&] { return SampleRef{url, object.bytes, {}, &bucket_}; });
   }
 
   void add(const Listed& listed, double weight) {
-    const std::array groups = {&tree_.named_as_images, &tree_.others};
-    for (std::size_t i = 0; i < groups.size(); ++i) {
-      groups.at(i)->files += weight * listed.groups.at(i).files;
-      groups.at(i)->bytes += weight * listed.groups.at(i).bytes;
-    }
-    add_skipped(tree_.skips, listed.skips);
-    tree_.complete = tree_.complete && listed.complete;
+    total_.add(listed.tally, weight);
+    add_skipped(listing_.skips, listed.skips);
+    listing_.complete = listing_.complete && listed.complete;
   }
 
-  Tree finish() {
-    tree_.named_as_images.sample = samples_[0].take_in_order();
-    tree_.others.sample = samples_[1].take_in_order();
-    tree_.files_seen = seen_;
-    return std::move(tree_);
+  Listing finish() {
+    fill_groups(total_, samples_, listing_);
+    listing_.hold = hold_objects;
+    listing_.files_seen = seen_;
+    return std::move(listing_);
   }
 
   Bucket& bucket_;
   KeyFilter& filter_;
+  const Roots& roots_;
   const ScanLimits& limits_;
-  std::array<EvenSample, 2> samples_;
+  GroupSamples samples_;
+  Tally total_;
   std::atomic<double> seen_ = 0;
   bool countable_ = true;
-  Tree tree_;
+  Listing listing_;
 };
 
 std::pair<std::string, std::string> bucket_and_key(const std::string& url) {
@@ -236,20 +236,20 @@ std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns, do
                                   key.substr(0, key.find_first_of("*?[{")), time_limit_s);
 }
 
-Tree walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns,
-                 const ScanLimits& limits) {
+Listing walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns, const Roots& roots,
+                    const ScanLimits& limits) {
   KeyFilter filter = filter_for(bucket, patterns);
-  std::optional<Tree> tree = Lister(bucket, filter, limits).list_briefly();
-  if (!tree) {
-    tree = Lister(bucket, filter, limits).list_by_folder();
+  std::optional<Listing> listing = Lister(bucket, filter, roots, limits).list_briefly();
+  if (!listing) {
+    listing = Lister(bucket, filter, roots, limits).list_by_folder();
   }
-  if (const auto missing = filter.first_unmatched(); missing && tree->complete) {
+  if (const auto missing = filter.first_unmatched(); missing && listing->complete) {
     throw InputError({"empty-prefix", {{"url", bucket.url_of(*missing)}}, "data"});
   }
-  return std::move(*tree);
+  return std::move(*listing);
 }
 
-void hold_sample(FileGroup& group, const ScanLimits& limits) {
+void hold_objects(FileGroup& group, const ScanLimits& limits) {
   std::vector<SampleRef>& sample = group.sample;
   std::size_t count = 0;
   std::atomic<std::size_t> held_bytes = 0;
@@ -261,11 +261,15 @@ void hold_sample(FileGroup& group, const ScanLimits& limits) {
       try {
         Bytes bytes;
         InputFile(file).read(0, first_range_bytes, bytes);
-        if (bytes.size() < file.bytes && looks_like_image(bytes)) {
+        const bool is_media = looks_like_media(bytes);
+        if (bytes.size() < file.bytes &&
+            (looks_like_image(bytes) || (is_media && file.bytes <= most_held_media_bytes))) {
           InputFile(file).read(0, file.bytes, bytes);
         }
         held_bytes += bytes.size();
-        file.held = std::move(bytes);
+        if (!is_media || bytes.size() == file.bytes) { // of a long one, only parts are read
+          file.held = std::move(bytes);
+        }
       } catch (const BadSample&) {
         return; // the check that follows names it
       } catch (const OutOfTime&) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tree_walk.hpp"
+#include "listing.hpp"
 
 namespace advisor {
 
@@ -8,10 +8,10 @@ namespace advisor {
 std::shared_ptr<Bucket> open_bucket(const std::vector<std::string>& patterns, double time_limit_s);
 
 // What `walk_tree` does for folders.
-Tree walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns,
-                 const ScanLimits& limits);
+Listing walk_bucket(Bucket& bucket, const std::vector<std::string>& patterns, const Roots& roots,
+                    const ScanLimits& limits);
 
-// Downloads the start of the group's sample, so that probes time no network. Drops the rest.
-void hold_sample(FileGroup& group, const ScanLimits& limits);
+// The Hold of a bucket.
+void hold_objects(FileGroup& group, const ScanLimits& limits);
 
 } // namespace advisor

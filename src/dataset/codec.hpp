@@ -15,6 +15,8 @@ struct Codec {
 extern const Codec jpeg_codec;
 extern const Codec png_codec;
 extern const Codec webp_codec;
+extern const Codec tiff_codec;
+extern const Codec bitmap_codec;
 
 // Throws BadSample for a size that no real image has, before anything is allocated.
 ImageSize checked_size(std::uint64_t width, std::uint64_t height);

@@ -4,11 +4,20 @@
 
 #include <array>
 #include <functional>
+#include <vector>
 
 namespace advisor {
 
-// Receives each record's offset and its image, which is empty if it has none. False stops reading.
-using RecordSink = std::function<bool(std::uint64_t offset, ByteView image)>;
+// An image, a recording or a video in a record.
+struct Part {
+  ByteView bytes;
+  bool is_mask = false; // by its name
+};
+
+bool looks_like_part(ByteView head);
+
+// Receives each record's offset and its parts, if it has any. False stops reading.
+using RecordSink = std::function<bool(std::uint64_t offset, const std::vector<Part>& parts)>;
 
 // One record format. `read` throws BadSample, naming the offset.
 struct Container {

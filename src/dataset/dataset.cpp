@@ -4,15 +4,23 @@
 #include "advisor/dataset/bucket.hpp"
 #include "bucket_walk.hpp"
 #include "container.hpp"
-#include "image_folder.hpp"
 #include "input_file.hpp"
+#include "loose_files.hpp"
+#include "manifest.hpp"
+#include "pairing.hpp"
 #include "paths.hpp"
 #include "shards.hpp"
+#include "splits.hpp"
+#include "tables.hpp"
 #include "text/text_dataset.hpp"
+#include "tree_walk.hpp"
+#include "yolo_config.hpp"
+#include "zip.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
@@ -46,42 +54,150 @@ ScanLimits with_download_limit(ScanLimits limits, const Bucket& bucket) {
   return limits;
 }
 
+bool is_usable(const Dataset& dataset) { return dataset.text || !dataset.sample.empty(); }
+
+// Tries each way of keeping samples on what was listed.
+class DatasetReader {
+public:
+  DatasetReader(const std::vector<std::string>& paths, const Roots& roots, const ScanLimits& limits)
+      : paths_(paths), roots_(roots), limits_(limits) {}
+
+  [[nodiscard]] Dataset read(Listing listing) const {
+    Splits splits = split_up(std::move(listing), roots_);
+    std::vector<Tree*> held_out;
+    std::ranges::copy_if(std::array{&splits.validation, &splits.test}, std::back_inserter(held_out),
+                         [](const Tree* tree) { return !is_empty(*tree); });
+    Dataset dataset = read_split(splits.training, TableUse::sampled);
+    for (Tree* tree : held_out) {
+      if (!is_usable(dataset)) { // it is all there is
+        Dataset other = read_split(*tree, TableUse::sampled);
+        dataset = is_usable(other) ? std::move(other) : std::move(dataset);
+      } else if (dataset.summary.validation_samples == 0) {
+        add_validation(std::move(*tree), dataset);
+      }
+    }
+    return dataset;
+  }
+
+private:
+  // Only its size matters, so few of its files are opened.
+  void add_validation(Tree tree, Dataset& dataset) const {
+    constexpr std::size_t files_to_open = 64;
+    constexpr double budget_share = 0.25;
+    find_layout(tree, roots_);
+    for (FileGroup* group : {&tree.images, &tree.masks, &tree.media}) {
+      group->sample.resize(std::min(group->sample.size(), files_to_open));
+    }
+    tree.masks = {};
+    const FileGroup& largest =
+        *std::ranges::max({&tree.images, &tree.media, &tree.others}, {},
+                          [](const FileGroup* group) { return group->bytes; });
+    const std::string path =
+        largest.sample.empty() ? "" : std::ranges::min(largest.sample, {}, &SampleRef::path).path;
+    ScanLimits reading = limits_;
+    reading.text_bytes *= budget_share;
+    const Dataset held_out =
+        DatasetReader(paths_, roots_, reading).read_split(std::move(tree), TableUse::counted);
+    if (held_out.summary.samples > 0) {
+      dataset.summary.validation_samples = held_out.summary.samples;
+      dataset.warnings.push_back({"held-out-rows",
+                                  {{"rows", held_out.summary.samples}, {"path", path}},
+                                  "validation-samples",
+                                  Severity::note});
+    }
+  }
+
+  [[nodiscard]] Dataset read_split(Tree tree, TableUse use) const {
+    if (in_zip_) {
+      find_layout(tree, roots_);
+      return check_loose_files(std::move(tree), limits_);
+    }
+    if (auto tables = read_tables(tree, roots_, limits_, use)) {
+      return std::move(*tables);
+    }
+    if (auto zips = list_zips(tree, limits_)) {
+      return read_zips(std::move(*zips));
+    }
+    if (auto shards = read_shards(tree, limits_)) {
+      return std::move(*shards);
+    }
+    if (auto listed = read_manifests(tree, roots_, limits_)) {
+      return std::move(*listed);
+    }
+    find_layout(tree, roots_);
+    Dataset dataset = check_loose_files(tree, limits_);
+    if (dataset.sample.empty()) { // JSON beside images is their labels
+      return read_text_dataset(tree, paths_, limits_).value_or(std::move(dataset));
+    }
+    if (dataset.summary.bytes < (tree.images.bytes + tree.media.bytes + tree.others.bytes) / 2) {
+      dataset.warnings.push_back({"unreadable-bytes", {}, "data"});
+    }
+    return dataset;
+  }
+
+  [[nodiscard]] Dataset read_zips(ZipContents zips) const {
+    std::vector<std::string> archives(zips.archives.size());
+    std::ranges::transform(zips.archives, archives.begin(), &SampleRef::path);
+    const Roots roots(archives);
+    DatasetReader members(archives, roots, limits_);
+    members.in_zip_ = true;
+    double member_bytes = 0;
+    for (const FileGroup& group : zips.listing.groups) {
+      member_bytes += group.bytes;
+    }
+    Dataset dataset = members.read(std::move(zips.listing));
+    DatasetSummary& summary = dataset.summary;
+    if (is_usable(dataset)) {
+      summary.mean_image_bytes = image_bytes_per_sample(summary);
+      summary.bytes = std::max(std::round(summary.bytes * zips.bytes / member_bytes), 1.0);
+    }
+    summary.format = "zip";
+    summary.shards = std::ssize(zips.archives);
+    summary.splittable = true;
+    summary.exact = summary.exact && zips.warnings.empty();
+    dataset.shards = std::move(zips.archives);
+    dataset.unpack_ms = *zips.unpack_ms * summary.decodes_per_sample;
+    std::ranges::move(zips.warnings, std::back_inserter(dataset.warnings));
+    return dataset;
+  }
+
+  const std::vector<std::string>& paths_;
+  const Roots& roots_;
+  const ScanLimits& limits_;
+  bool in_zip_ = false;
+};
+
+Dataset open_yolo(const std::string& config, const YoloPaths& paths, const ScanLimits& limits) {
+  Dataset dataset = open_dataset(paths.training, limits);
+  dataset.summary.name = config;
+  dataset.summary.layout = "yolo";
+  if (!paths.validation.empty()) {
+    dataset.summary.validation_samples = open_dataset(paths.validation, limits).summary.samples;
+  }
+  return dataset;
+}
+
 } // namespace
 
 Dataset open_dataset(const std::vector<std::string>& patterns, const ScanLimits& limits) {
+  if (const auto yolo = patterns.size() == 1 ? read_yolo_config(patterns.front()) : std::nullopt) {
+    return open_yolo(patterns.front(), *yolo, limits);
+  }
   const std::shared_ptr<Bucket> bucket = open_bucket(patterns, limits.bucket_time_limit_s);
   const std::vector<std::string> paths = bucket ? patterns : expand_paths(patterns);
-  Tree tree = bucket ? walk_bucket(*bucket, paths, limits) : walk_tree(paths, limits);
-  std::optional<Dataset> shards =
-      read_shards(tree, bucket ? with_download_limit(limits, *bucket) : limits);
-  const FileGroup others = tree.others; // what is held of an object is only its start
-  if (bucket && !shards) {
-    hold_sample(tree.named_as_images, limits);
-    hold_sample(tree.others, limits);
-  }
-  // What is held has been paid for, and takes no time to check.
-  Dataset dataset =
-      shards ? std::move(*shards) : check_image_folder(tree, bucket ? ScanLimits() : limits);
-  if (!shards && dataset.sample.empty()) { // JSON beside images is their labels
-    tree.others = others;
-    if (auto text = read_text_dataset(tree, paths,
-                                      bucket ? with_download_limit(limits, *bucket) : limits)) {
-      dataset = std::move(*text);
-    }
-  }
-  dataset.bucket = bucket;
+  const Roots roots(patterns);
+  Listing listing =
+      bucket ? walk_bucket(*bucket, paths, roots, limits) : walk_tree(paths, roots, limits);
+  const bool complete = listing.complete;
+  const ScanLimits reading = bucket ? with_download_limit(limits, *bucket) : limits;
+  Dataset dataset = DatasetReader(paths, roots, reading).read(std::move(listing));
+  dataset.bucket = bucket ? bucket : dataset.bucket;
   dataset.summary.name = paths.size() == 1
                              ? paths.front()
                              : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
   std::ranges::sort(dataset.summary.skipped, {}, &SkippedFile::path);
-  if (dataset.text) {
-    return dataset;
-  }
-  if (dataset.sample.empty()) {
-    refuse_empty(dataset.summary, tree.complete);
-  }
-  if (!shards && dataset.summary.bytes < (tree.named_as_images.bytes + tree.others.bytes) / 2) {
-    dataset.warnings.push_back({"unreadable-bytes", {}, "data"});
+  if (!is_usable(dataset)) {
+    refuse_empty(dataset.summary, complete);
   }
   return dataset;
 }

@@ -20,6 +20,28 @@ inline std::uint64_t hash_of(std::uint64_t parent, std::string_view name) {
   return hash ^ (hash >> 31U);
 }
 
+// Mixes two even samples in the proportion of what they stand for, at every length.
+template <class Item>
+std::vector<Item> interleaved(std::vector<Item> a, double a_stands_for, std::vector<Item> b,
+                              double b_stands_for) {
+  if (a.empty() || b.empty()) {
+    return std::move(a.empty() ? b : a);
+  }
+  std::vector<Item> mixed;
+  std::size_t from_a = 0;
+  std::size_t from_b = 0;
+  while (true) {
+    const bool a_is_due = (static_cast<double>(from_a) + 0.5) * b_stands_for <=
+                          (static_cast<double>(from_b) + 0.5) * a_stands_for;
+    std::vector<Item>& source = a_is_due ? a : b;
+    std::size_t& taken = a_is_due ? from_a : from_b;
+    if (taken == source.size()) {
+      return mixed;
+    }
+    mixed.push_back(std::move(source[taken++]));
+  }
+}
+
 // Keeps the samples that hash lowest: an even draw, whatever order and thread they arrive from.
 class EvenSample {
 public:

@@ -10,7 +10,7 @@ namespace advisor {
 namespace {
 
 const Codec* find_codec(ByteView head) {
-  for (const Codec* codec : {&jpeg_codec, &png_codec, &webp_codec}) {
+  for (const Codec* codec : {&jpeg_codec, &png_codec, &webp_codec, &tiff_codec, &bitmap_codec}) {
     if (codec->matches(head)) {
       return codec;
     }

@@ -65,11 +65,8 @@ std::vector<Verdict> check_in_order(const std::vector<SampleRef>& sample,
   return verdicts;
 }
 
-struct Usable {
-  double files = 0;
-  double bytes = 0;
+struct Usable : FileGroup {
   double pixels = 0;
-  std::vector<SampleRef> sample;
 };
 
 Usable usable_part(const FileGroup& group, const ScanLimits& limits, DatasetSummary& summary) {
@@ -94,6 +91,7 @@ Usable usable_part(const FileGroup& group, const ScanLimits& limits, DatasetSumm
   const auto checked = static_cast<double>(verdicts.size());
   const auto good = static_cast<double>(usable.sample.size());
   usable.files = good * group.files / checked;
+  usable.folders = good > 0 ? group.folders : 0;
   usable.pixels *= group.files / checked;
   usable.bytes = usable.bytes / checked_bytes * group.bytes;
   summary.headers_read += std::ssize(usable.sample);
@@ -102,37 +100,47 @@ Usable usable_part(const FileGroup& group, const ScanLimits& limits, DatasetSumm
   return usable;
 }
 
-// Mixes two even samples in the proportion of what they stand for, at every length.
-std::vector<SampleRef> interleave(const Usable& a, const Usable& b) {
-  std::vector<SampleRef> mixed;
-  std::size_t from_a = 0;
-  std::size_t from_b = 0;
-  while (true) {
-    const bool a_is_due = (static_cast<double>(from_a) + 0.5) * b.files <=
-                          (static_cast<double>(from_b) + 0.5) * a.files;
-    const std::vector<SampleRef>& source = a_is_due ? a.sample : b.sample;
-    std::size_t& taken = a_is_due ? from_a : from_b;
-    if (taken == source.size()) {
-      return mixed;
-    }
-    mixed.push_back(source[taken++]);
-  }
-}
-
 } // namespace
 
 Dataset check_image_folder(const Tree& tree, const ScanLimits& limits) {
   Dataset dataset{.summary = tree.skips};
   DatasetSummary& summary = dataset.summary;
   summary.format = "image-folder";
-  const Usable images = usable_part(tree.named_as_images, limits, summary);
-  const Usable others = usable_part(tree.others, limits, summary);
-  dataset.sample = interleave(images, others);
-  summary.samples = std::llround(images.files + others.files);
-  summary.bytes = std::round(images.bytes + others.bytes);
-  if (summary.samples > 0) {
-    summary.mean_pixels = (images.pixels + others.pixels) / (images.files + others.files);
+  summary.layout = tree.layout;
+  Usable named = usable_part(tree.images, limits, summary);
+  Usable others = usable_part(tree.others, limits, summary);
+  Usable masks = usable_part(tree.masks, limits, summary);
+  const double pixels = named.pixels + others.pixels;
+  FileGroup images = merged(std::move(named), std::move(others));
+  if (images.files == 0) {
+    return dataset;
   }
+  const double samples = limits.frames ? images.folders : images.files / tree.files_per_sample;
+  summary.samples = std::max(1LL, std::llround(samples));
+  summary.bytes = std::round(images.bytes + masks.bytes);
+  // A set may keep several kinds of mask, of which a loader reads one.
+  const double masks_read = std::min(masks.files, images.files);
+  const double mask_share = masks_read / std::max(masks.files, 1.0);
+  const double files_read = images.files + masks_read;
+  const double each = limits.frames ? *limits.frames : tree.files_per_sample;
+  summary.decodes_per_sample = each * files_read / images.files;
+  summary.masks_per_sample = each * masks_read / images.files;
+  summary.mean_pixels = (pixels + mask_share * masks.pixels) / files_read;
+  if (limits.frames || masks.files > 0) {
+    const double file_bytes = (images.bytes + mask_share * masks.bytes) / files_read;
+    summary.mean_image_bytes = file_bytes;
+    summary.read_share =
+        std::min(1.0, samples * summary.decodes_per_sample * file_bytes / summary.bytes);
+    summary.layout = limits.frames ? "frames" : summary.layout;
+  }
+  masks.files = masks_read;
+  dataset.sample = merged(std::move(images), std::move(masks)).sample;
+  add_count_warning(tree, dataset);
+  return dataset;
+}
+
+void add_count_warning(const Tree& tree, Dataset& dataset) {
+  DatasetSummary& summary = dataset.summary;
   const std::string count = format_number(static_cast<double>(summary.samples));
   if (!tree.complete) {
     summary.exact = false;
@@ -141,7 +149,6 @@ Dataset check_image_folder(const Tree& tree, const ScanLimits& limits) {
   } else if (!summary.exact) {
     dataset.warnings.push_back({"unusable-files", {{"count", count}}, "data"});
   }
-  return dataset;
 }
 
 } // namespace advisor

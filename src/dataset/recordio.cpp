@@ -12,10 +12,11 @@ constexpr std::uint64_t whole = 0;
 constexpr std::uint64_t last_part = 3;
 
 // After a flag, a label and two ids; a flag above zero counts further labels.
-ByteView image_in(ByteView record) {
+std::vector<Part> image_in(ByteView record) {
   const std::uint64_t start = 24 + 4 * little_endian(record, 0, 4);
-  return start < record.size() && looks_like_image(record.subspan(start)) ? record.subspan(start)
-                                                                          : ByteView{};
+  return start < record.size() && looks_like_image(record.subspan(start))
+             ? std::vector<Part>{{record.subspan(start)}}
+             : std::vector<Part>{};
 }
 
 void read_recordio(ShardStream& stream, const RecordSink& sink) {

@@ -3,7 +3,7 @@
 #include "advisor/base/threads.hpp"
 #include "advisor/base/units.hpp"
 #include "container.hpp"
-#include "even_sample.hpp"
+#include "record_tally.hpp"
 
 #include <fmt/core.h>
 #include <oneapi/tbb/parallel_for.h>
@@ -36,7 +36,7 @@ Kind kind_of(const SampleRef& file) {
       return {container};
     }
   }
-  return {nullptr, looks_like_image(head)};
+  return {nullptr, looks_like_part(head)};
 }
 
 // A shard whose first bytes are damaged can be told only by its name.
@@ -58,8 +58,9 @@ bool is_mostly_shards(const Tree& tree) {
   const std::size_t count = std::min(tree.others.sample.size(), files_to_decide);
   const double stands_for =
       tree.others.files / static_cast<double>(std::max<std::size_t>(count, 1));
-  FileGroup shards;
-  FileGroup images{tree.named_as_images.files, tree.named_as_images.bytes};
+  FileCount shards;
+  FileCount images = tree.images;
+  images.add(tree.media);
   std::vector<Kind> kinds(count);
   on_threads(heads_at_once, count,
              [&](std::size_t i) { kinds[i] = kind_of(tree.others.sample[i]); });
@@ -67,7 +68,7 @@ bool is_mostly_shards(const Tree& tree) {
     const SampleRef& file = tree.others.sample[i];
     const Kind& kind = kinds[i];
     if (kind.image || container_of(file.path, kind) != nullptr) {
-      FileGroup& group = kind.image ? images : shards;
+      FileCount& group = kind.image ? images : shards;
       group.files += stands_for;
       group.bytes += stands_for * static_cast<double>(file.bytes);
     }
@@ -81,10 +82,7 @@ struct ShardTally {
   std::string problem;
   bool finished = false;
   double bytes_read = 0;
-  double samples = 0;
-  double image_bytes = 0;
-  double pixels = 0;
-  double max_pixels = 0;
+  RecordTally records;
   double unpack_s = 0;
   DatasetSummary skips;
 };
@@ -100,23 +98,9 @@ void read_records(const SampleRef& shard, const TimeUp& time_up, EvenSample& sam
       hash_of(shard.bytes, shard.path.substr(shard.path.rfind('/') + 1));
   ShardStream stream(shard);
   tally.finished = true;
-  tally.container->read(stream, [&](std::uint64_t offset, ByteView image) {
-    try {
-      if (image.empty()) {
-        throw BadSample(Finding{"record-without-image"});
-      }
-      const double pixels = pixels_of(read_image_size(image));
-      tally.samples += 1;
-      tally.image_bytes += static_cast<double>(image.size());
-      tally.pixels += pixels;
-      tally.max_pixels = std::max(tally.max_pixels, pixels);
-      sample.offer(hash_of(shard_hash, std::to_string(offset)), [&] {
-        return SampleRef{record_name(shard.path, offset), image.size(),
-                         Bytes(image.begin(), image.end())};
-      });
-    } catch (const BadSample& bad) {
-      add_skipped(tally.skips, record_name(shard.path, offset), bad.what());
-    }
+  tally.container->read(stream, [&](std::uint64_t offset, const std::vector<Part>& parts) {
+    count_record(record_name(shard.path, offset), hash_of(shard_hash, std::to_string(offset)),
+                 parts, tally.records, sample, tally.skips);
     // The stream reads ahead, so a few records say little about the bytes that each takes.
     constexpr double enough_bytes = 4 * mib;
     tally.finished = stream.file_bytes_used() < enough_bytes || !time_up();
@@ -159,18 +143,6 @@ void warn_of_damage(Dataset& dataset, const std::string& path, const std::string
   }
 }
 
-void leave_out(Dataset& dataset, const std::string& path, const std::string& problem) {
-  add_skipped(dataset.summary, path, problem);
-  std::erase_if(dataset.sample,
-                [&](const SampleRef& record) { return record.path.starts_with(path + "@"); });
-  warn_of_damage(dataset, path, problem);
-}
-
-std::string without_digits(std::string path) {
-  std::erase_if(path, [](char c) { return c >= '0' && c <= '9'; });
-  return path;
-}
-
 // A file that is empty, or starts like no shard, is a damaged one if it is numbered among them.
 void find_lost_shards(const std::vector<SampleRef>& unrecognised, const Tree& tree,
                       Dataset& dataset) {
@@ -180,7 +152,7 @@ void find_lost_shards(const std::vector<SampleRef>& unrecognised, const Tree& tr
   }
   for (const SampleRef& file : unrecognised) {
     if (patterns.contains(without_digits(file.path))) {
-      leave_out(dataset, file.path, in_words({"shard-starts-wrong"}));
+      leave_out_shard(dataset, file.path, in_words({"shard-starts-wrong"}));
     }
   }
   for (const SkippedFile& file : tree.skips.skipped) {
@@ -193,14 +165,18 @@ void find_lost_shards(const std::vector<SampleRef>& unrecognised, const Tree& tr
 void add_up(ShardTally& total, const ShardTally& shard) {
   total.finished = total.finished && shard.finished;
   total.bytes_read += shard.bytes_read;
-  total.samples += shard.samples;
-  total.image_bytes += shard.image_bytes;
-  total.pixels += shard.pixels;
-  total.max_pixels = std::max(total.max_pixels, shard.max_pixels);
+  total.records.add(shard.records);
   total.unpack_s += shard.unpack_s;
 }
 
 } // namespace
+
+void leave_out_shard(Dataset& dataset, const std::string& path, const std::string& problem) {
+  add_skipped(dataset.summary, path, problem);
+  std::erase_if(dataset.sample,
+                [&](const SampleRef& record) { return record.path.starts_with(path + "@"); });
+  warn_of_damage(dataset, path, problem);
+}
 
 std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
   if (!is_mostly_shards(tree)) {
@@ -225,7 +201,7 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
     }
     if (!tally.problem.empty()) {
       damage = fmt::format("{}: {}", files[i].path, tally.problem);
-      leave_out(dataset, files[i].path, tally.problem);
+      leave_out_shard(dataset, files[i].path, tally.problem);
       continue;
     }
     if (!summary.format.empty() && summary.format != tally.container->name) {
@@ -245,7 +221,7 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
     throw InputError({"no-whole-shard", {{"damage", damage}}});
   }
   find_lost_shards(unrecognised, tree, dataset);
-  if (total.samples == 0) {
+  if (total.records.samples == 0) {
     return dataset;
   }
 
@@ -253,12 +229,9 @@ std::optional<Dataset> read_shards(const Tree& tree, const ScanLimits& limits) {
   summary.bytes = std::round(summary.bytes * tree.others.bytes / bytes_opened);
   summary.shards =
       std::llround(static_cast<double>(dataset.shards.size()) * tree.others.files / opened);
-  summary.samples = std::llround(total.samples * summary.bytes / total.bytes_read);
-  summary.headers_read = std::llround(total.samples);
-  summary.mean_image_bytes = total.image_bytes / total.samples;
-  summary.mean_pixels = total.pixels / total.samples;
-  summary.max_pixels = total.max_pixels;
-  dataset.unpack_ms = 1e3 * total.unpack_s / total.samples;
+  summary.samples = std::llround(total.records.samples * summary.bytes / total.bytes_read);
+  dataset.unpack_ms = 1e3 * total.unpack_s / total.records.samples;
+  describe_records(total.records, limits, dataset);
   if (!total.finished) {
     summary.exact = false;
     dataset.warnings.push_back({"shards-partly-read",

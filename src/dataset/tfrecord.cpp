@@ -2,6 +2,7 @@
 
 #include "bytes.hpp"
 #include "container.hpp"
+#include "naming.hpp"
 
 #include <array>
 #include <optional>
@@ -47,13 +48,14 @@ std::optional<std::uint64_t> take_varint(ByteView& bytes) {
   return std::nullopt;
 }
 
-// The largest image in a protobuf message, whatever its feature is called. On the way from an
-// Example to a bytes value every field is length-delimited, so no other kind need be understood.
-ByteView largest_image(ByteView message, int depth) {
-  if (looks_like_image(message)) {
-    return message;
+// The parts in a protobuf message, whatever their features are called. On the way from an Example
+// to a bytes value every field is length-delimited, so no other kind need be understood.
+void find_parts(ByteView message, int depth, bool is_mask, std::vector<Part>& parts) {
+  // Packed numbers can start as an MP3 without a tag does.
+  if (looks_like_image(message) || (looks_like_part(message) && message[0] != 0xFF)) {
+    parts.push_back({message, is_mask});
+    return;
   }
-  ByteView largest;
   while (depth > 0 && !message.empty()) {
     const auto tag = take_varint(message);
     const auto length = take_varint(message);
@@ -61,11 +63,15 @@ ByteView largest_image(ByteView message, int depth) {
     if (!tag || !length || (*tag & 7U) != length_delimited || *length > message.size()) {
       break;
     }
-    const ByteView image = largest_image(message.first(*length), depth - 1);
-    largest = image.size() > largest.size() ? image : largest;
+    const ByteView field = message.first(*length);
+    if (constexpr int entry_depth = 3;
+        depth == entry_depth && *tag >> 3U == 1) { // a feature's name
+      is_mask = place_within({}, std::string(field.begin(), field.end())).masks;
+    } else {
+      find_parts(field, depth - 1, is_mask, parts);
+    }
     message = message.subspan(*length);
   }
-  return largest;
 }
 
 void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
@@ -89,7 +95,9 @@ void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
     if (!checksum_holds(bytes, length)) {
       stream.fail({"wrong-checksum"}, offset);
     }
-    if (!sink(offset, largest_image(ByteView(bytes).first(length), example_depth))) {
+    std::vector<Part> parts;
+    find_parts(ByteView(bytes).first(length), example_depth, false, parts);
+    if (!sink(offset, parts)) {
       return;
     }
   }

@@ -2,7 +2,6 @@
 
 #include "advisor/base/files.hpp"
 #include "advisor/base/units.hpp"
-#include "even_sample.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -13,6 +12,7 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <ranges>
 #include <set>
@@ -30,22 +30,10 @@ struct Folder {
   std::uint64_t hash = 0;
   std::size_t depth = 0;
   FolderId id;
+  Place place;
 };
 
-// Files and bytes, for names like images and for others.
-struct Tally {
-  std::array<double, 2> files{};
-  std::array<double, 2> bytes{};
-
-  void add(const Tally& other, double weight) {
-    for (std::size_t group = 0; group < 2; ++group) {
-      files.at(group) += other.files.at(group) * weight;
-      bytes.at(group) += other.bytes.at(group) * weight;
-    }
-  }
-};
-
-struct Listing {
+struct Contents {
   bool started = false;
   Tally tally;
   std::vector<Folder> folders;
@@ -53,41 +41,55 @@ struct Listing {
   double weight = 1; // all its names over those looked at
 };
 
+// Folders of one depth and place are taken to be alike. Those of train/ are nothing like val/'s.
+using LevelKey = std::pair<std::size_t, Place>;
+
 struct Level {
   double listed = 0;
   double pending = 0;
-  double subfolders = 0;
+  std::map<Place, double> subfolders;
   Tally tally;
+  Tally below; // all that lies under an average one
 };
 
 class Walker {
 public:
-  explicit Walker(const ScanLimits& limits) : limits_(limits) {}
+  Walker(const Roots& roots, const ScanLimits& limits) : roots_(roots), limits_(limits) {}
 
-  Tree walk(const std::vector<std::string>& roots) {
+  Listing walk(const std::vector<std::string>& roots) {
     for (const std::string& root : roots) {
       forbid_ancestors(root, roots.size());
     }
-    Listing top{.started = true};
+    Contents top{.started = true};
     look_at(AT_FDCWD, {}, roots, top);
     merge({}, top);
     while (!pending_.empty() && !time_is_up()) {
-      // Deepest first, so that a walk cut short has seen what the leaves hold.
-      const auto count = static_cast<std::ptrdiff_t>(std::min(folders_at_once, pending_.size()));
-      const std::vector<Folder> batch(pending_.end() - count, pending_.end());
-      pending_.erase(pending_.end() - count, pending_.end());
-      std::vector<Listing> listings(batch.size());
+      const std::vector<Folder> batch = next_batch();
+      std::vector<Contents> contents(batch.size());
       tbb::parallel_for(std::size_t{0}, batch.size(),
-                        [&](std::size_t i) { list(batch[i], listings[i]); });
+                        [&](std::size_t i) { list(batch[i], contents[i]); });
       for (std::size_t i = 0; i < batch.size(); ++i) {
-        merge(batch[i], listings[i]);
+        merge(batch[i], contents[i]);
       }
-      limits_.progress(in_words({"counting-files", {{"files", tree_.files_seen}}}));
+      limits_.progress(in_words({"counting-files", {{"files", listing_.files_seen}}}));
     }
     return finish();
   }
 
 private:
+  // Deepest first, so that a walk cut short has seen what the leaves hold, and each place in turn.
+  std::vector<Folder> next_batch() {
+    std::vector<Folder> batch;
+    while (batch.size() < folders_at_once && !pending_.empty()) {
+      for (auto& [place, folders] : pending_) {
+        batch.push_back(std::move(folders.back()));
+        folders.pop_back();
+      }
+      std::erase_if(pending_, [](const auto& entry) { return entry.second.empty(); });
+    }
+    return batch;
+  }
+
   // A walk that has found no file has nothing to extrapolate from, so it may go on a little.
   [[nodiscard]] bool time_is_up() const {
     return found_a_file_ ? limits_.stop_counting() : limits_.stop_checking();
@@ -107,7 +109,7 @@ private:
   }
 
   void look_at(int folder_fd, const Folder& folder, const std::vector<std::string>& names,
-               Listing& listing) {
+               Contents& seen) {
     std::vector<struct stat> statuses(names.size());
     std::vector<int> errors(names.size());
     tbb::parallel_for(
@@ -122,42 +124,44 @@ private:
       // A root's spelling must not change the sample.
       const std::string name = folder.depth > 0 ? names[i] : std::to_string(i);
       const std::uint64_t hash = hash_of(folder.hash, name);
+      const std::string_view telling = folder.depth > 0 ? names[i] : roots_.below(names[i]);
       if (errors[i] != 0) {
-        add_skipped(listing.skips, path(),
+        add_skipped(seen.skips, path(),
                     errors[i] == ENOENT
                         ? "broken link"
                         : "unreadable: " + std::generic_category().message(errors[i]));
       } else if (S_ISDIR(status.st_mode)) {
-        listing.folders.push_back({path() + (names[i].ends_with('/') ? "" : "/"),
-                                   hash,
-                                   folder.depth + 1,
-                                   {status.st_dev, status.st_ino}});
+        seen.folders.push_back({path() + (names[i].ends_with('/') ? "" : "/"),
+                                hash,
+                                folder.depth + 1,
+                                {status.st_dev, status.st_ino},
+                                place_within(folder.place, telling)});
       } else if (!S_ISREG(status.st_mode) || status.st_size == 0) {
-        add_skipped(listing.skips, path(),
+        add_skipped(seen.skips, path(),
                     S_ISREG(status.st_mode) ? "empty file" : in_words({"not-a-regular-file"}));
       } else {
-        const std::size_t group = named_as_image(names[i]) ? 0 : 1;
-        listing.tally.files.at(group) += 1;
-        listing.tally.bytes.at(group) += static_cast<double>(status.st_size);
+        const std::size_t group = telling.empty() ? static_cast<std::size_t>(sort_by_name(names[i]))
+                                                  : group_of(folder.place, telling);
+        seen.tally.count(group, folder.prefix, static_cast<std::uint64_t>(status.st_size));
         samples_.at(group).offer(hash, [&] {
           return SampleRef{.path = path(), .bytes = static_cast<std::uint64_t>(status.st_size)};
         });
       }
     }
-    if (listing.tally.files[0] + listing.tally.files[1] > 0) {
+    if (seen.tally.files() > 0) {
       found_a_file_ = true;
     }
   }
 
-  void list(const Folder& folder, Listing& listing) {
-    listing.started = !time_is_up();
-    if (!listing.started) {
+  void list(const Folder& folder, Contents& seen) {
+    seen.started = !time_is_up();
+    if (!seen.started) {
       return;
     }
     const auto close = [](DIR* open) { ::closedir(open); };
     const std::unique_ptr<DIR, decltype(close)> directory(::opendir(folder.prefix.c_str()));
     if (!directory) {
-      add_skipped(listing.skips, folder.prefix, "unreadable: " + last_system_error());
+      add_skipped(seen.skips, folder.prefix, "unreadable: " + last_system_error());
       return;
     }
     double looked_at = 0;
@@ -176,14 +180,14 @@ private:
       named += static_cast<double>(names.size());
       // Names are cheap and sizes are not: past the limit, only count.
       if (looked_at == 0 || !time_is_up()) {
-        look_at(::dirfd(directory.get()), folder, names, listing);
+        look_at(::dirfd(directory.get()), folder, names, seen);
         looked_at += static_cast<double>(names.size());
       } else if (names.size() == names_at_once && limits_.stop_checking()) {
         named = names_by_folder_size(folder, named, entry_bytes / named);
         break;
       }
     } while (names.size() == names_at_once);
-    listing.weight = looked_at > 0 ? named / looked_at : 1;
+    seen.weight = looked_at > 0 ? named / looked_at : 1;
   }
 
   // A folder's own size grows with its names, in blocks that are about 70% full.
@@ -197,71 +201,68 @@ private:
     return std::max(names, named + 1);
   }
 
-  void merge(const Folder& folder, Listing& listing) {
-    if (!listing.started) {
-      pending_.push_back(folder);
+  void merge(const Folder& folder, Contents& seen) {
+    if (!seen.started) {
+      pending_[folder.place].push_back(folder);
       return;
     }
-    std::ranges::sort(listing.folders, {}, &Folder::hash);
-    std::erase_if(listing.folders, [&](const Folder& sub) {
+    std::ranges::sort(seen.folders, {}, &Folder::hash);
+    std::erase_if(seen.folders, [&](const Folder& sub) {
       return (sub.depth > 1 && ancestors_.contains(sub.id)) || !entered_.insert(sub.id).second;
     });
-    pending_.insert(pending_.end(), listing.folders.begin(), listing.folders.end());
-
-    levels_.resize(std::max(levels_.size(), folder.depth + 2));
-    const auto subfolders = static_cast<double>(listing.folders.size());
-    Level& level = levels_[folder.depth];
+    Level& level = levels_[{folder.depth, folder.place}];
     level.listed += 1;
-    level.subfolders += subfolders * listing.weight;
-    level.tally.add(listing.tally, listing.weight);
-    levels_[folder.depth + 1].pending += subfolders * (listing.weight - 1);
-    tree_.complete = tree_.complete && listing.weight == 1;
-    tree_.files_seen += listing.tally.files[0] + listing.tally.files[1];
-    add_skipped(tree_.skips, listing.skips);
+    for (FileCount& group : seen.tally.groups) { // it is one folder, however few names were seen
+      group.folders /= seen.weight;
+    }
+    level.tally.add(seen.tally, seen.weight);
+    for (const Folder& sub : seen.folders) {
+      pending_[sub.place].push_back(sub);
+      level.subfolders[sub.place] += seen.weight;
+      levels_[{sub.depth, sub.place}].pending += seen.weight - 1;
+    }
+    listing_.complete = listing_.complete && seen.weight == 1;
+    listing_.files_seen += seen.tally.files();
+    add_skipped(listing_.skips, seen.skips);
   }
 
-  // Each folder not reached is taken to hold what those listed at its depth held, on average.
-  Tree finish() {
-    for (const Folder& folder : pending_) {
-      levels_[folder.depth].pending += 1;
+  // Each folder not reached is taken to hold what those listed at its level held, on average.
+  Listing finish() {
+    for (const auto& [place, folders] : pending_) {
+      for (const Folder& folder : folders) {
+        levels_[{folder.depth, place}].pending += 1;
+      }
     }
     Tally total;
-    Tally below; // all that lies under an average folder of the next depth
-    for (const Level& level : levels_ | std::views::reverse) {
-      Tally here;
-      if (level.listed > 0) {
-        here.add(level.tally, 1 / level.listed);
-        here.add(below, level.subfolders / level.listed);
+    for (auto& [key, level] : levels_ | std::views::reverse) {
+      level.below.add(level.tally, 1 / std::max(level.listed, 1.0));
+      for (const auto& [place, count] : level.subfolders) {
+        level.below.add(levels_.at({key.first + 1, place}).below, count / level.listed);
       }
       total.add(level.tally, 1);
-      total.add(here, level.pending);
-      below = here;
+      total.add(level.below, level.pending);
     }
-    tree_.complete = tree_.complete && pending_.empty();
-    tree_.named_as_images = {total.files[0], total.bytes[0], samples_[0].take_in_order()};
-    tree_.others = {total.files[1], total.bytes[1], samples_[1].take_in_order()};
-    return std::move(tree_);
+    listing_.complete = listing_.complete && pending_.empty();
+    fill_groups(total, samples_, listing_);
+    return std::move(listing_);
   }
 
+  const Roots& roots_;
   const ScanLimits& limits_;
-  std::array<EvenSample, 2> samples_;
+  GroupSamples samples_;
   std::atomic<bool> found_a_file_ = false;
-  std::vector<Folder> pending_;
+  std::map<Place, std::vector<Folder>> pending_;
   std::set<FolderId> entered_;
   std::set<FolderId> ancestors_;
-  std::vector<Level> levels_;
-  Tree tree_;
+  std::map<LevelKey, Level> levels_;
+  Listing listing_;
 };
 
 } // namespace
 
-bool named_as_image(std::string_view name) {
-  const std::string extension = lower(name.substr(name.rfind('.') + 1));
-  return extension == "jpg" || extension == "jpeg" || extension == "png" || extension == "webp";
-}
-
-Tree walk_tree(const std::vector<std::string>& roots, const ScanLimits& limits) {
-  return Walker(limits).walk(roots);
+Listing walk_tree(const std::vector<std::string>& paths, const Roots& roots,
+                  const ScanLimits& limits) {
+  return Walker(roots, limits).walk(paths);
 }
 
 } // namespace advisor

@@ -3,6 +3,7 @@
 #include "bytes.hpp"
 #include "container.hpp"
 #include "input_file.hpp"
+#include "naming.hpp"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -13,7 +14,7 @@ namespace advisor {
 namespace {
 
 constexpr std::size_t tar_chunk_bytes = 64U << 10U;
-constexpr std::size_t enough_to_recognize = 16;
+constexpr std::size_t enough_to_recognize = 32;
 
 class TarReader {
 public:
@@ -36,8 +37,8 @@ public:
     return in_member_ ? member : nullptr;
   }
 
-  // Leaves `bytes` empty unless the member is an image.
-  void read_if_image(Bytes& bytes) {
+  // Leaves `bytes` empty unless the member is a part, and fits in `room`.
+  void read_if_part(Bytes& bytes, std::size_t room) {
     bytes.clear();
     for (std::size_t wanted = enough_to_recognize;; wanted = tar_chunk_bytes) {
       const std::size_t held = bytes.size();
@@ -45,7 +46,7 @@ public:
       const auto got = archive_read_data(tar_.get(), &bytes[held], wanted);
       check(got < 0 ? ARCHIVE_FATAL : ARCHIVE_OK);
       bytes.resize(held + static_cast<std::size_t>(got));
-      if (!looks_like_image(bytes) || bytes.size() > max_sample_bytes) {
+      if (!looks_like_part(bytes) || bytes.size() > room) {
         bytes.clear();
       }
       if (got == 0 || bytes.empty()) {
@@ -107,7 +108,9 @@ void read_webdataset(ShardStream& stream, const RecordSink& sink) {
   TarReader tar(stream);
   std::string key;
   std::uint64_t offset = 0;
-  Bytes largest;
+  std::vector<Bytes> members;
+  std::vector<Part> parts;
+  std::size_t room = max_sample_bytes;
   Bytes bytes;
   while (archive_entry* member = tar.next_member()) {
     const std::string member_key = key_of(member);
@@ -115,20 +118,26 @@ void read_webdataset(ShardStream& stream, const RecordSink& sink) {
       continue;
     }
     if (member_key != key) {
-      if (!key.empty() && !sink(offset, largest)) {
+      if (!key.empty() && !sink(offset, parts)) {
         return;
       }
       key = member_key;
       offset = tar.member_offset();
-      largest.clear();
+      members.clear();
+      parts.clear();
+      room = max_sample_bytes;
     }
-    tar.read_if_image(bytes);
-    if (bytes.size() > largest.size()) {
-      largest.swap(bytes);
+    const bool is_mask =
+        place_within({}, std::string(archive_entry_pathname(member)).substr(key.size())).masks;
+    tar.read_if_part(bytes, room);
+    if (!bytes.empty()) {
+      room -= bytes.size();
+      parts.push_back({members.emplace_back(std::move(bytes)), is_mask});
+      bytes = {};
     }
   }
   if (!key.empty()) {
-    sink(offset, largest);
+    sink(offset, parts);
   }
   while (stream.compressed() &&
          stream.append(tar_chunk_bytes, bytes) > 0) { // gzip's checksum comes last

@@ -38,6 +38,7 @@ InputFacts input_facts(const Profile& profile) {
   return {.loader = profile.loader,
           .dataset = dataset,
           .cpu_probe = profile.cpu_probe,
+          .media_probe = profile.media_probe,
           .loader_probe = profile.loader_probe,
           .gpu_probe = probe != nullptr ? std::optional(*probe) : std::nullopt,
           .cpu_time = profile.cpu_time,

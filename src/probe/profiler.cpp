@@ -6,6 +6,7 @@
 #include "advisor/probe/conversion.hpp"
 #include "advisor/probe/cpu_probe.hpp"
 #include "advisor/probe/gpu_probe.hpp"
+#include "advisor/probe/media_probe.hpp"
 #include "advisor/probe/storage_probe.hpp"
 #include "advisor/probe/text_probe.hpp"
 #include "advisor/probe/trace.hpp"
@@ -112,6 +113,53 @@ void locate(const Bucket& bucket, Profile& profile) {
   }
 }
 
+void check_clip(const ClipRequest& clip, const DatasetSummary* dataset) {
+  const SampleKind kind = dataset != nullptr ? kind_of_samples(*dataset) : SampleKind::image;
+  const bool has_frames =
+      kind == SampleKind::video || (dataset != nullptr && dataset->layout == "frames");
+  const auto check = [](bool given, bool suits, const char* setting, const char* what) {
+    if (given && !suits) {
+      throw InputError({"clip-without-media", {{"setting", setting}, {"what", what}}, setting});
+    }
+  };
+  check(clip.frames.has_value(), has_frames, "frames", "video");
+  check(clip.frame_stride.has_value(), has_frames, "frame-stride", "video");
+  check(clip.seconds.has_value(), kind != SampleKind::image, "clip-seconds", "media");
+  check(clip.sample_rate_hz.has_value(), kind == SampleKind::audio, "sample-rate", "audio");
+}
+
+// A loader that a saved profile names stays, if it can read the new data.
+void choose_loader(const std::vector<LoaderDescription>& loaders, const DatasetSummary& dataset,
+                   Profile& profile) {
+  const auto now = std::ranges::find(loaders, profile.loader, &LoaderDescription::name);
+  if (!dataset.text && now != loaders.end() &&
+      (!now->usual_for.empty() || now->name == Profile{}.loader ||
+       now->takes != kind_of_samples(dataset))) {
+    profile.loader = usual_loader(loaders, dataset).name;
+  }
+}
+
+void add_media_probe(const ProbeRequest& request, const LocalMachine& machine, double limit_s,
+                     Dataset& dataset, Profile& profile) {
+  const ClipSettings usual;
+  const ClipSettings clip{request.clip.frames.value_or(usual.frames),
+                          request.clip.frame_stride.value_or(usual.frame_stride),
+                          request.clip.seconds,
+                          request.clip.sample_rate_hz.value_or(usual.sample_rate_hz)};
+  MediaProbe probe =
+      probe_media(dataset, {clip, input_size_of(profile), limit_s, request.progress});
+  probe.cpu_model = machine.cpu_model;
+  add_skip_warning(dataset.summary, profile.warnings);
+  if (constexpr double rough = 0.1; probe.relative_error > rough) {
+    profile.warnings.push_back(
+        {"media-probe-rough",
+         {{"clips", probe.samples_timed}, {"percent", 100 * probe.relative_error}},
+         "time-limit"});
+  }
+  profile.media_probe = probe;
+  profile.dataset = dataset.summary; // less what did not decode
+}
+
 // `gpu`, if not null, is given some of the images.
 void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine& machine,
                 Profile& profile, GpuRequest* gpu) {
@@ -123,11 +171,12 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   // oneTBB sees the affinity mask but not a CPU quota.
   const tbb::global_control threads(tbb::global_control::max_allowed_parallelism,
                                     static_cast<std::size_t>(thread_counts(machine).back()));
-  Dataset dataset = open_dataset(request.data, {after_seconds(counting_ends * limit_s),
-                                                after_seconds(checking_ends * limit_s),
-                                                request.progress, request.size_is_given,
-                                                std::max(reading_ends * limit_s, least_bucket_s),
-                                                text_bytes_a_second * limit_s});
+  Dataset dataset = open_dataset(
+      request.data,
+      {after_seconds(counting_ends * limit_s), after_seconds(checking_ends * limit_s),
+       request.progress, request.size_is_given, std::max(reading_ends * limit_s, least_bucket_s),
+       text_bytes_a_second * limit_s, request.python, request.clip.frames});
+  check_clip(request.clip, &dataset.summary);
   if (dataset.text) {
     dataset.summary.text =
         probe_text(*dataset.text,
@@ -139,6 +188,7 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   }
   use_dataset(profile, dataset.summary);
   profile.warnings = dataset.warnings;
+  choose_loader(request.shipped_loaders, dataset.summary, profile);
   if (dataset.bucket && request.locate_data) {
     locate(*dataset.bucket, profile);
   }
@@ -166,6 +216,10 @@ void probe_data(const ProbeRequest& request, double limit_s, const LocalMachine&
   }
   if (!profile.storage_probe) {
     profile.warnings.push_back({"storage-not-measured", {{"why_not", why_not}}});
+  }
+  if (dataset.summary.media) {
+    add_media_probe(request, machine, seconds_until(timing_ends), dataset, profile);
+    return;
   }
   CpuProbe probe = probe_cpu(dataset, machine,
                              {.output_size = input_size_of(profile),
@@ -203,6 +257,9 @@ void run_probes(const ProbeRequest& request, Profile& profile) {
   const double start = wall_seconds();
   if (request.tokenizer && request.data.empty()) {
     throw InputError({"tokenizer-without-text", {}, "tokenizer"});
+  }
+  if (request.data.empty()) {
+    check_clip(request.clip, nullptr);
   }
   const bool probes_gpu = request.gpu && may_have_gpu();
   if (request.data.empty() && !request.loader && !probes_gpu && !request.train_command) {

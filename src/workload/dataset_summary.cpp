@@ -11,7 +11,16 @@ double bytes_per_sample(const DatasetSummary& dataset) {
 }
 
 double image_bytes_per_sample(const DatasetSummary& dataset) {
-  return dataset.mean_image_bytes.value_or(bytes_per_sample(dataset));
+  return dataset.mean_image_bytes.value_or(bytes_per_sample(dataset) / dataset.decodes_per_sample);
+}
+
+SampleKind kind_of_samples(const DatasetSummary& dataset) {
+  return dataset.media ? dataset.media->kind : SampleKind::image;
+}
+
+std::optional<double> seconds_in(const DatasetSummary& dataset) {
+  const double recordings = static_cast<double>(dataset.samples) * dataset.decodes_per_sample;
+  return dataset.media ? std::optional(recordings * dataset.media->mean_seconds) : std::nullopt;
 }
 
 std::optional<std::int64_t> max_readers(const DatasetSummary& dataset) {
@@ -19,7 +28,8 @@ std::optional<std::int64_t> max_readers(const DatasetSummary& dataset) {
 }
 
 bool is_loose_files(const DatasetSummary& dataset) {
-  return dataset.format == "image-folder" || dataset.format == "loader-files";
+  return dataset.format.ends_with("-folder") || dataset.format == "manifest" ||
+         dataset.format == "loader-files";
 }
 
 DatasetSummary packed(DatasetSummary files) {
@@ -28,6 +38,7 @@ DatasetSummary packed(DatasetSummary files) {
   files.mean_image_bytes = image_bytes_per_sample(files);
   files.format = "webdataset";
   files.bytes += tar_bytes_per_sample * static_cast<double>(files.samples);
+  files.read_share = 1; // shards are streamed whole
   files.skipped.clear();
   return files;
 }
@@ -89,7 +100,14 @@ DatasetSummary read_dataset_summary(const JsonView& json) {
                                                                    item["reason"].text()};
                                               }),
                          .skipped_count = count_or_zero("skipped_count"),
-                         .text = json.optional("text", read_text_summary)};
+                         .text = json.optional("text", read_text_summary),
+                         .media = json.optional("media", read_media_summary),
+                         .layout = json.text_or_empty("layout")};
+  if (const auto decodes = json.find("decodes_per_sample")) {
+    dataset.decodes_per_sample = decodes->number(1, 1e9);
+    dataset.masks_per_sample = json["masks_per_sample"].number(0, dataset.decodes_per_sample);
+    dataset.read_share = json["read_share"].positive(1);
+  }
   if (const auto found = json.find("samples_found")) {
     dataset.samples_found = found->count();
   }
@@ -117,11 +135,18 @@ Json to_json(const DatasetSummary& dataset) {
                             {"mean_pixels", dataset.mean_pixels},
                             {"max_pixels", dataset.max_pixels},
                             {"headers_read", dataset.headers_read},
+                            {"layout", Json::text_or_null(dataset.layout)},
+                            {"decodes_per_sample", dataset.decodes_per_sample},
+                            {"masks_per_sample", dataset.masks_per_sample},
+                            {"read_share", dataset.read_share},
                             {"skipped_count", dataset.skipped_count},
                             {"skipped", Json::array(dataset.skipped, skipped_json)}});
   if (dataset.text) {
     json.set("tokens", tokens_in(*dataset.text, dataset.samples).mid)
         .set("text", to_json(*dataset.text, dataset.samples));
+  }
+  if (dataset.media) {
+    json.set("seconds", seconds_in(dataset)).set("media", to_json(*dataset.media));
   }
   return json;
 }

@@ -3,6 +3,7 @@
 #include "advisor/base/units.hpp"
 #include "advisor/workload/profile.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace advisor {
@@ -14,7 +15,10 @@ StageCost read_stage_cost(const JsonView& json) {
                  .ms_per_source_megapixel = json.number_or("ms_per_source_megapixel", 0),
                  .ms_per_output_megapixel = json.number_or("ms_per_output_megapixel", 0),
                  .ms_per_mixed_megapixel = json.number_or("ms_per_mixed_megapixel", 0),
-                 .ms_per_native_ms = json.number_or("ms_per_native_ms", 0)};
+                 .ms_per_native_ms = json.number_or("ms_per_native_ms", 0),
+                 .ms_per_second = json.number_or("ms_per_second", 0),
+                 .ms_per_million_values = json.number_or("ms_per_million_values", 0),
+                 .ms_per_million_resampled = json.number_or("ms_per_million_resampled", 0)};
   if (const auto stage = json.find("native_stage")) {
     cost.native_stage = stage->name<NativeStage>();
   }
@@ -28,6 +32,9 @@ double cost_ms(const StageCost& stage, const SampleFeatures& sample) {
          stage.ms_per_source_megapixel * source_megapixels +
          stage.ms_per_output_megapixel * output_megapixels +
          stage.ms_per_mixed_megapixel * std::sqrt(source_megapixels * output_megapixels) +
+         stage.ms_per_second * sample.seconds +
+         stage.ms_per_million_values * sample.source_values / 1e6 +
+         stage.ms_per_million_resampled * sample.resampled_values / 1e6 +
          (stage.native_stage ? stage.ms_per_native_ms * sample.native_ms[*stage.native_stage] : 0);
 }
 
@@ -44,6 +51,19 @@ const LoaderDescription& find_loader(const std::vector<LoaderDescription>& loade
   throw_unknown("loader", name, known);
 }
 
+const LoaderDescription& usual_loader(const std::vector<LoaderDescription>& loaders,
+                                      const DatasetSummary& dataset) {
+  const SampleKind kind = kind_of_samples(dataset);
+  for (const std::string& trait : {dataset.layout, dataset.format, std::string(name_of(kind))}) {
+    for (const LoaderDescription& loader : loaders) {
+      if (loader.takes == kind && std::ranges::count(loader.usual_for, trait) > 0) {
+        return loader;
+      }
+    }
+  }
+  return find_loader(loaders, Profile{}.loader);
+}
+
 Spread read_spread(const JsonView& json) {
   return {json["below"].number(0, 10), json["above"].number(0, 10)};
 }
@@ -55,7 +75,10 @@ LoaderDescription read_loader(const JsonView& json) {
           .main_process = read_stage_cost(json["main_process"]),
           .worker_gib = json["worker_gib"].number(),
           .queued_batches_per_worker = json["queued_batches_per_worker"].number(),
-          .spread = read_spread(json["spread"])};
+          .spread = read_spread(json["spread"]),
+          .takes = json.find("takes") ? json["takes"].name<SampleKind>() : SampleKind::image,
+          .uses_sndfile = json.flag_or_false("uses_sndfile"),
+          .usual_for = json.texts("usual_for")};
 }
 
 } // namespace advisor

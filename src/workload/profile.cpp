@@ -57,6 +57,28 @@ void add_text_warnings(const Profile& profile, const TextSummary& text,
   }
 }
 
+// A model that transcribes speech has the length of its text as its input size.
+bool takes_only_text(const ModelDescription& model, SampleKind data) {
+  const auto reads_media = [](const Operator& op) {
+    return op.in_tower || is_convolution(op.kind);
+  };
+  return model.input == InputKind::text &&
+         (data == SampleKind::image || std::ranges::none_of(model.operators, reads_media));
+}
+
+void add_frames_warning(const Profile& profile, std::vector<Finding>& warnings) {
+  if (!profile.dataset || !profile.model || profile.model->input != InputKind::image ||
+      kind_of_samples(*profile.dataset) == SampleKind::audio) {
+    return;
+  }
+  const double images = (profile.dataset->decodes_per_sample - profile.dataset->masks_per_sample) *
+                        (profile.media_probe ? profile.media_probe->work.frames_kept : 1);
+  if (constexpr double several = 1.5; images > several) {
+    warnings.push_back(
+        {"one-image-of-several", {{"model", profile.model->name}, {"images", images}}, "model"});
+  }
+}
+
 template <class Seen> std::vector<Json> all_json(const Observations& observations) {
   std::vector<Json> all;
   for (const Observation& observation : observations) {
@@ -101,6 +123,7 @@ void use_dataset(Profile& profile, DatasetSummary dataset) {
   }
   profile.samples.reset();
   profile.cpu_probe.reset();
+  profile.media_probe.reset();
   profile.storage_probe.reset();
   forget_cpu_runs(profile.corrections);
   profile.corrections.fetch.clear();
@@ -125,15 +148,43 @@ std::optional<Profile> with_resized_images(Profile profile) {
   return profile;
 }
 
+std::optional<Profile> with_converted_media(Profile profile) {
+  if (!profile.dataset || !profile.dataset->media || !profile.media_probe ||
+      !profile.media_probe->converted || profile.loader_probe) {
+    return std::nullopt;
+  }
+  const ConvertedMedia converted = *profile.media_probe->converted;
+  DatasetSummary& dataset = *profile.dataset;
+  MediaSummary& media = *dataset.media;
+  const double file_bytes = converted.bytes_per_second * media.mean_seconds;
+  dataset.bytes = file_bytes * static_cast<double>(dataset.samples) * dataset.decodes_per_sample;
+  dataset.mean_image_bytes = file_bytes;
+  dataset.read_share = std::clamp(converted.work.read_bytes / file_bytes, 1e-9, 1.0);
+  if (media.kind == SampleKind::video) {
+    media.codec = "h264";
+    media.frame_pixels = converted.work.pixels_kept / std::max(converted.work.frames_kept, 1.0);
+  } else {
+    media.codec = "pcm_s16le";
+    media.rate_hz = profile.media_probe->clip.sample_rate_hz;
+  }
+  profile.media_probe->work = converted.work;
+  profile.media_probe->converted.reset();
+  return profile;
+}
+
 void check_data_suits_model(const Profile& profile) {
   if (!profile.dataset) {
     return;
   }
   const std::string& dataset = profile.dataset->name;
   const TextSummary* text = text_of(profile);
+  const SampleKind kind = kind_of_samples(*profile.dataset);
   if (text == nullptr && uses_shipped_loader(profile) && profile.model &&
-      profile.model->input == InputKind::text) {
-    throw InputError({"images-for-text", {{"model", profile.model->name}, {"dataset", dataset}}});
+      takes_only_text(*profile.model, kind)) {
+    throw InputError({"images-for-text",
+                      {{"model", profile.model->name},
+                       {"dataset", dataset},
+                       {"kind", kind == SampleKind::image ? "images" : name_of(kind)}}});
   }
   if (text != nullptr && profile.model && profile.model->input == InputKind::image) {
     throw InputError({"text-for-images", {{"model", profile.model->name}, {"dataset", dataset}}});
@@ -181,6 +232,7 @@ std::vector<Finding> warnings_of(const Profile& profile) {
   if (const TextSummary* text = text_of(profile)) {
     add_text_warnings(profile, *text, warnings);
   }
+  add_frames_warning(profile, warnings);
   add(profile.model);
   if (const auto uncosted = profile.model ? uncosted_warning(*profile.model) : std::nullopt) {
     warnings.push_back(*uncosted);
@@ -275,6 +327,7 @@ Profile read_profile(const JsonView& json) {
       .dataset = json.optional("dataset", read_dataset_summary),
       .data_location = json.optional("data_location", read_location).value_or(DataLocation{}),
       .cpu_probe = json.optional("cpu_probe", read_cpu_probe),
+      .media_probe = json.optional("media_probe", read_media_probe),
       .storage_probe = json.optional("storage_probe", read_storage_probe),
       .loader_probe = json.optional("loader_probe", read_loader_probe),
       .rehearsal = json.optional("rehearsal", read_rehearsal),
@@ -327,6 +380,7 @@ Json to_json(const Profile& profile) {
            {"dataset", part_json(profile.dataset)},
            {"data_location", to_json(profile.data_location)},
            {"cpu_probe", part_json(profile.cpu_probe)},
+           {"media_probe", part_json(profile.media_probe)},
            {"storage_probe", part_json(profile.storage_probe)},
            {"loader_probe", part_json(profile.loader_probe)},
            {"rehearsal", part_json(profile.rehearsal)},

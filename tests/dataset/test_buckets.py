@@ -16,6 +16,9 @@ import pytest
 from conftest import program, require, run, run_json
 from loopback import Server
 from test_formats import jpeg, scan, write_tar
+from test_layouts import fill, many, write_zip
+from test_media import encode
+from test_tables import write_tables
 
 KEY_ID, SECRET, TOKEN = "AKIDADVISORTEST", "s3cr3t/with+signs", "session-t0ken"
 ODD_NAMES = [
@@ -154,6 +157,30 @@ def test_text_in_a_bucket_is_read_past_its_first_range(store):
     dataset = scan("s3://private/text")
     assert (dataset["samples"], dataset["validation_samples"]) == (1000, 1)
     assert dataset["tokens"] == 500_000
+
+
+def test_media_tables_archives_and_manifests_in_a_bucket_give_what_they_give_here(store, tmp_path):
+    flac = encode(tmp_path / "speech/train/0.flac", "sine=d=2").read_bytes()
+    fill(tmp_path, many("speech/train/{}.flac", 5, flac) | many("speech/dev/{}.flac", 2, flac))
+    # Longer than what is downloaded whole.
+    encode(tmp_path / "video/a.mp4", "testsrc2=d=5:s=320x240,noise=alls=60:allf=t", "-preset 0")
+    fill(tmp_path, many("listed/pics/{}.jpg", 5) | {"listed/a.csv": "1.jpg,7\n3.jpg,7\n"})
+    write_zip(tmp_path / "a.zip", many("train/{}.jpg", 6) | many("val/{}.jpg", 2))
+    script = """
+save("a.parquet", {"image": [cell(JPEG)] * 30}, row_group_size=7)
+with pa.ipc.new_stream("a.arrow", pq.read_schema("a.parquet")) as stream:
+    stream.write(pq.read_table("a.parquet"))
+"""
+    files = [path for path in write_tables(tmp_path, script).rglob("*") if path.is_file()]
+    store({f"private/kinds/{path.relative_to(tmp_path)}": path.read_bytes() for path in files})
+    for name in ("speech", "video", "listed/a.csv", "a.zip", "a.parquet", "a.arrow"):
+        here, there = (scan(f"{root}/{name}") for root in (tmp_path, "s3://private/kinds"))
+        for key in ("format", "samples", "validation_samples", "bytes", "seconds", "mean_pixels"):
+            assert there.get(key) == pytest.approx(here.get(key)), name
+    video = run_json("profile", "--data", "s3://private/kinds/video", "--time-limit", "5s")
+    assert video["media_probe"]["work"]["frames_decoded"] > 60
+    fill(tmp_path, {"far.csv": "s3://private/kinds/listed/pics/0.jpg\n" * 3})
+    assert scan(tmp_path / "far.csv")["samples"] == 3
 
 
 def test_a_listing_is_paged(store):

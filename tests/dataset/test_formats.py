@@ -140,8 +140,8 @@ def test_other_peoples_record_files(reference, name, format_name, samples, pixel
     assert pixels in (None, dataset["mean_pixels"])
 
 
-def test_any_other_format_is_told_to_use_a_loader(reference):
-    assert "--loader FILE.py:FUNC" in refusal(reference / "datasets/containers/petastorm.parquet")
+def test_other_peoples_parquet_and_a_mix_of_formats(reference):
+    assert scan(reference / "datasets/containers/petastorm.parquet")["samples"] == 10
     assert "mixes" in refusal(reference / "datasets/containers")
 
 
@@ -301,7 +301,7 @@ def test_previews_beside_the_shards_and_paths_named_twice_change_nothing(shards)
 def test_one_photo_among_files_of_another_format_is_told_of_the_loader(tmp_path):
     (tmp_path / "cover.jpg").write_bytes(jpeg())
     for index in range(5):
-        picture(64, 64).save(tmp_path / f"{index}.tiff")
+        picture(64, 64).save(tmp_path / f"{index}.tga")
     assert "--loader FILE.py" in run("profile", "--loader", "synthetic", "--data", tmp_path).stderr
 
 

@@ -102,7 +102,7 @@ def test_however_the_files_were_saved_the_rows_are_the_same(tmp_path):
     assert (dataset["samples"], dataset["tokens"]) == (8 * 9, 8 * (3 * PLAIN + 6 * CHAT))
     assert (dataset["exact"], dataset["validation_samples"], dataset["skipped_count"]) == (
         True,
-        4,
+        2,
         1,
     )
 
@@ -120,7 +120,6 @@ FAULTS = {
     "turns.jsonl": (f'{GOOD}\n{{"messages": [{{"x": 1}}]}}', "line 2: 'messages' must be a list"),
     "mixed.jsonl": (f"{GOOD}\n{lines(PAIRS)}", "line 2: this row has 'chosen'"),
     "deep.jsonl": ('{"text":' + "[" * 100_000, "line 1: the row nests"),
-    "rows.parquet": ("PAR1", "does not read Parquet"),
 }
 
 

@@ -13,6 +13,7 @@ import pytest
 from conftest import BINARY, ROOT, python_with, run
 from loopback import Server
 from test_formats import write_tar
+from test_media import encode
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCKS = {
@@ -55,6 +56,11 @@ def furnish(folder, commands, photos, profile):
     if "chats.jsonl" in commands:
         turns = '[{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "So."}]'
         (folder / "chats.jsonl").write_text(f'{{"messages": {turns}}}\n' * 1000)
+    if "train.csv" in commands:
+        (folder / "train.csv").write_text("path,label\nphotos/class0/0.jpg,0\n")
+    if "speech/" in commands:
+        encode(folder / "speech/a.flac", "sine=d=1")
+        encode(folder / "videos/a.mp4", "testsrc2=d=3:s=64x64", "-preset ultrafast")
     if ".tar" in commands:
         for index in range(128):
             write_tar(folder / f"train-{index:03}.tar", 1)

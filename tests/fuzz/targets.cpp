@@ -18,6 +18,8 @@
 #include "catalog/feeds/feed.hpp"
 #include "dataset/container.hpp"
 #include "dataset/key_filter.hpp"
+#include "dataset/manifest_rows.hpp"
+#include "dataset/naming.hpp"
 #include "dataset/text/text_scan.hpp"
 #include "importer/routes.hpp"
 #include "output/export/shell_words.hpp"
@@ -89,13 +91,25 @@ void records(std::string_view text) {
     container->matches(shard.held);
     attempt([&] {
       ShardStream stream(shard);
-      container->read(stream, [](std::uint64_t /*offset*/, ByteView image) {
-        attempt([&] { read_image_size(image); });
+      container->read(stream, [](std::uint64_t /*offset*/, const std::vector<Part>& parts) {
+        for (const Part& part : parts) {
+          attempt([&] { read_image_size(part.bytes); });
+        }
         return true;
       });
     });
   }
   attempt([&] { read_image_size(shard.held); });
+}
+
+void manifests(std::string_view text) {
+  const Roots roots({std::string(text.substr(0, text.size() / 2))});
+  require(text.ends_with(roots.below(text)) && group_of({}, text) < group_count);
+  require(pairing_name(text).size() <= text.size());
+  const SampleRef file{"list", text.size(), Bytes(text.begin(), text.end())};
+  if (const auto listed = read_manifest_rows(file, [] { return false; })) {
+    require(!listed->sample.empty() && listed->rows >= static_cast<double>(listed->sample.size()));
+  }
 }
 
 // Wherever a file of lines is cut in two, each row must be met once.
@@ -251,22 +265,14 @@ void traces(std::string_view text) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name for it
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace advisor;
-  static const auto target = std::map<std::string, void (*)(std::string_view)>{
-      {"records", records},
-      {"rows", rows},
-      {"csv", csv},
-      {"feeds", feed},
-      {"quantities", quantities},
-      {"bucket", bucket},
-      {"traces", traces},
-      {"gpu_logs", gpu_logs},
-      {"saved", saved},
-      {"graphs", graphs},
-      {"configs", configs},
-      {"commands", commands},
-      {"sandbox", sandbox},
-      {"trainers",
-       trainer_files}}.at(environment("ADVISOR_FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string, void (*)(std::string_view)>{
+          {"records", records},   {"rows", rows},       {"manifests", manifests},
+          {"csv", csv},           {"feeds", feed},      {"quantities", quantities},
+          {"bucket", bucket},     {"traces", traces},   {"gpu_logs", gpu_logs},
+          {"saved", saved},       {"graphs", graphs},   {"configs", configs},
+          {"commands", commands}, {"sandbox", sandbox}, {"trainers", trainer_files}}
+          .at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;
 }

@@ -15,6 +15,7 @@ from conftest import ROOT, load, picture, run_json
 from onnx_writer import field, random_model
 from test_formats import rec, write_tar
 from test_gpu_log import GPU_LOGS
+from test_layouts import MANIFESTS, coco
 from test_own_files import BOX, HEADER
 from test_text import LAYOUT_ROWS
 from test_traces import write_trace
@@ -37,7 +38,7 @@ def masked_crc(data):
 
 def records(folder):
     images = []
-    for kind in ("JPEG", "PNG", "WEBP"):
+    for kind in ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "PPM"):
         picture(8, 8).save(buffer := io.BytesIO(), kind)
         images.append(buffer.getvalue())
     example = field(1, field(1, field(2, field(1, field(1, images[1])))))
@@ -55,6 +56,10 @@ def rows(_):
     chats = [LAYOUT_ROWS["tools"], LAYOUT_ROWS["conversations"]]
     files += [json.dumps(chats), "\ufeff" + json.dumps(chats[0], indent=1) * 2]
     return [*files, gzip.compress(files[0].encode(), mtime=0)]
+
+
+def manifests(_):
+    return [*MANIFESTS.values(), coco(["a.jpg"]), "set/train_2/masks/a_gt.png"]
 
 
 def csv(_):
@@ -193,6 +198,7 @@ def trainers(_):
 RUNS = {
     records: 20_000,
     rows: 5000,
+    manifests: 3000,
     csv: 3000,
     feeds: 3000,
     quantities: 20_000,

@@ -20,6 +20,7 @@ from benchmarks import (
     rehearsal,
     scan,
     search,
+    task_loaders,
     text,
     training,
 )
@@ -31,6 +32,8 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "training": training.run,
     "throttled": training.run_throttled,
     "decode": decode.run,
+    "task-loaders": task_loaders.run,
+    "media-decode": task_loaders.run_decoding,
     "scan": scan.run,
     "text": text.run,
     "profiler": profiler.run,

@@ -4,7 +4,7 @@ Tensor rates are dense. NVIDIA's RTX PRO sheets do not say whether theirs count 
 halved, as that gives the rate an SM and clock of the Ada cards before them.
 """
 
-from common.tables import Row
+from common.tables import Record, Row
 
 COLUMNS = (
     *("gpu_id", "architecture", "memory_gb", "mem_bandwidth_gbs", "fp32_tflops", "tf32_tflops"),
@@ -59,6 +59,39 @@ WATTS_AND_L2_MIB = {
     }.items()
     for gpu in gpus.split()
 }
+
+# Frames of 1080p a second on one video decoder, by its generation, after NVIDIA's NVDEC application
+# note. The A100 and Hopper have Turing's, so neither decodes AV1. Volta's is taken to be Pascal's.
+VIDEO_FPS = {
+    "pascal": {"h264": 694, "hevc": 810, "vp9": 846},
+    "turing": {"h264": 771, "hevc": 1316, "vp9": 932},
+    "ampere": {"h264": 748, "hevc": 1415, "vp9": 1075, "av1": 790},
+    "ada": {"h264": 903, "hevc": 1641, "vp9": 1290, "av1": 1018},
+    "blackwell": {"h264": 2172, "hevc": 1872, "vp9": 1445, "av1": 1119},
+}
+# By the start of a GPU's name; the first that matches counts. The rest decode on the host.
+VIDEO_DECODERS = {
+    "p4 p100 v100": (1, "pascal"),
+    "t4": (2, "turing"),
+    "rtx2080ti quadro-rtx": (1, "turing"),
+    "a100": (5, "turing"),
+    "h100 h200 gh200": (7, "turing"),
+    "a10 a40 rtx-a5000 rtx-a6000": (2, "ampere"),
+    "rtx3090 rtx-a4000": (1, "ampere"),
+    "l40s rtx6000-ada": (3, "ada"),
+    "l4": (4, "ada"),
+    "rtx4090": (1, "ada"),
+    "b200 b300 gb200 gb300": (7, "blackwell"),
+    "rtx-pro-4500": (2, "blackwell"),
+    "rtx-pro-6000": (4, "blackwell"),
+}
+
+
+def video_decoders(gpu_id: str) -> Record:
+    for names, (count, generation) in VIDEO_DECODERS.items():
+        if gpu_id.startswith(tuple(names.split())):
+            return {"video_decoders": count, "video_decoder_fps": VIDEO_FPS[generation]}
+    return {}
 
 
 def more_gpus() -> list[Row]:

@@ -2,7 +2,7 @@
 
 from common.tables import Record, Row, number, without_blanks
 
-from .gpu_sheets import BUILT_LIKE, WATTS_AND_L2_MIB
+from .gpu_sheets import BUILT_LIKE, WATTS_AND_L2_MIB, video_decoders
 
 # An alias that several GPUs share is a filter for all of them, and ambiguous as one machine's GPU.
 EXTRA_ALIASES = {
@@ -62,6 +62,7 @@ def _clock_ghz(row: Row) -> float:
 
 def gpu_record(row: Row) -> Record:
     usable = USABLE_WITH_ECC if row["gpu_id"] in GDDR_WITH_ECC else 1
+    video = video_decoders(row["gpu_id"])
     return without_blanks(
         {
             "id": row["gpu_id"],
@@ -77,11 +78,12 @@ def gpu_record(row: Row) -> Record:
             "pcie_generation": number(row["pcie_gen"]),
             "nvlink_gb_s": number(row["nvlink_gbs"]),
             "jpeg_decoders": number(row["jpeg_decoders"]),
+            **video,
             "watts": WATTS_AND_L2_MIB[row["gpu_id"]][0],
             "l2_mib": WATTS_AND_L2_MIB[row["gpu_id"]][1],
             "built_like": BUILT_LIKE.get(row["architecture"]),
             "source": "datasheets",
-            "unverified": [*row["unverified_fields"].split(), "watts", "l2_mib"],
+            "unverified": [*row["unverified_fields"].split(), "watts", "l2_mib", *video],
         }
     )
 

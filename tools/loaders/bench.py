@@ -50,7 +50,7 @@ def photos_in(folder: Path) -> list[Path]:
 
 @cache
 def python_for(loader: str) -> str:
-    command = [str(ROOT / "tools/python-env"), ENVIRONMENTS[loader]]
+    command = [str(ROOT / "tools/python-env"), ENVIRONMENTS.get(loader, "torch")]
     folder = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
     return f"{folder}/bin/python"
 

@@ -1,7 +1,7 @@
 """Fits per-stage costs to timed runs. No cost may be negative, so that it extrapolates sanely."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ class Sample:
     source_megapixels: float
     output_megapixels: float
     native_ms: dict[str, float]
+    of_sound: dict[str, float] = field(default_factory=dict)  # by term
 
     def feature(self, stage: str, term: str) -> float:
         return {
@@ -47,6 +48,7 @@ class Sample:
             OUTPUT: self.output_megapixels,
             MIXED: math.sqrt(self.source_megapixels * self.output_megapixels),
             NATIVE: self.native_ms.get(stage, 0),
+            **self.of_sound,
         }[term]
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .pipelines import PIPELINES, Setup
+from .task_pipelines import TASK_PIPELINES
 from .training import training_steps
 
 
@@ -30,22 +31,25 @@ def _private_gib(pid: int | None) -> float:
 
 
 def time_loader(name: str, setup: Setup, samples: int) -> dict[str, Any]:
-    batches = training_steps(setup) if setup.model_width else iter(PIPELINES[name](setup))
+    pipeline = PIPELINES.get(name) or TASK_PIPELINES[name]
+    batches = training_steps(setup) if setup.model_width else iter(pipeline(setup))
     cycle = max(setup.workers, 1)
     # Behind a slow step the queues must fill before the workers settle to its pace.
     for _ in range((3 if setup.model_width else 2) * cycle):
         next(batches)
     # Workers finish in bursts, so count whole cycles of them.
     count = max(samples // setup.batch_size // cycle, 1) * cycle
-    wall, cpu = time.perf_counter(), _cpu_seconds()
+    wall, cpu, own = time.perf_counter(), _cpu_seconds(), time.process_time()
     for _ in range(count):
         next(batches)
     wall, cpu = time.perf_counter() - wall, _cpu_seconds() - cpu
+    own = time.process_time() - own
     workers = [_private_gib(child.pid) for child in multiprocessing.active_children()]
     per_sample = 1e3 / (count * setup.batch_size)
     return {
         "wall_ms": wall * per_sample,
         "cpu_ms": cpu * per_sample,
+        "main_ms": own * per_sample,
         "worker_gib": max(workers, default=0),
     }
 

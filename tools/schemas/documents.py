@@ -26,6 +26,8 @@ DATASET = {
         exact=FLAG,
         tokens=added(AMOUNT),
         text=added(PRIVATE),
+        seconds=added(AMOUNT),
+        media=added(PRIVATE),
         skipped=many(record(path=TEXT, reason=TEXT)),
     ),
     "additionalProperties": True,
@@ -74,6 +76,7 @@ def profile(candidate: Schema) -> Schema:
     return record(
         **job_settings(candidate),
         **each(maybe(PRIVATE), "model cpu_probe storage_probe loader_probe gpu_probe cpu_time"),
+        media_probe=added(maybe(PRIVATE)),
         trace=maybe({**trace, "additionalProperties": True}),
         rehearsal=added(maybe(rehearsal)),
         stated=added(many(TEXT)),

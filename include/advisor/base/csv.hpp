@@ -3,6 +3,7 @@
 // Tables as spreadsheets save them.
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -31,6 +32,10 @@ CsvTable parse_csv(std::string_view text, const std::vector<std::string>& requir
 
 // UTF-8, or UTF-16 with its byte order mark. Up to 64 MiB and 200,000 rows.
 CsvTable read_csv(const std::filesystem::path& path, const std::vector<std::string>& required);
+
+// For a table with no header that is known. Stops once `take` returns false.
+void for_each_csv_row(std::string_view text, char separator, std::string_view origin,
+                      const std::function<bool(const std::vector<std::string>&)>& take);
 
 // Empty where the table has no such column.
 std::string_view cell(const CsvRow& row, std::string_view heading);

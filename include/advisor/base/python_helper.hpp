@@ -14,10 +14,14 @@ class MemoryFile {
 public:
   explicit MemoryFile(std::string_view content);
   [[nodiscard]] std::string path() const;
+  void replace(std::string_view content);
 
 private:
   Descriptor file_;
 };
+
+// By which a child process can open one of ours.
+std::string path_for_child(const Descriptor& file);
 
 std::vector<std::string> helper_command(const std::string& python, std::string_view script,
                                         const std::vector<std::string>& arguments);

@@ -6,6 +6,12 @@
 
 namespace advisor {
 
+// All of a GPU's video decoders together, on one codec that they know.
+struct VideoEngines {
+  std::string codec; // as FFmpeg names it
+  double pixels_per_s = 0;
+};
+
 struct Gpu {
   std::string id;
   std::vector<std::string> aliases;
@@ -23,6 +29,7 @@ struct Gpu {
   double l2_mib = 0;
   int jpeg_engines = 0;
   std::string built_like; // an older architecture with the same kind of SM
+  std::vector<VideoEngines> video;
 };
 
 // Whether it is sold on boards that link every GPU, rather than as cards with a bridge at most.

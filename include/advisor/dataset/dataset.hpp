@@ -19,6 +19,8 @@ struct SampleRef {
   std::uint64_t bytes = 0;
   Bytes held;               // the image of a record or an object, since neither can be read at will
   Bucket* bucket = nullptr; // that the path is in
+  double start_s = 0;       // of audio or video
+  double length_s = 0;      // zero until it is known
 };
 
 struct Dataset {
@@ -37,7 +39,9 @@ struct ScanLimits {
   Progress progress = [](std::string_view) {};
   bool size_is_given = false; // so that a count that cannot be made is no error
   double bucket_time_limit_s = std::numeric_limits<double>::infinity(); // cuts off a request
-  double text_bytes = 1U << 30U; // of text that is read whole; a figure, so that runs repeat
+  double text_bytes = 1U << 30U;  // of text that is read whole; a figure, so that runs repeat
+  std::string python = "python3"; // that reads tables
+  std::optional<int> frames;      // where each folder of images is a video, those in a sample
 };
 
 // Finds, counts and samples what `--data` names: folders, files, globs and brace ranges, here or in

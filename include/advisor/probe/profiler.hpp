@@ -2,6 +2,7 @@
 
 #include "advisor/base/clock.hpp"
 #include "advisor/probe/loader_sweep.hpp"
+#include "advisor/workload/loader.hpp"
 #include "advisor/workload/profile.hpp"
 
 #include <string>
@@ -9,10 +10,20 @@
 
 namespace advisor {
 
+// What the user said of a clip.
+struct ClipRequest {
+  std::optional<int> frames;
+  std::optional<int> frame_stride;
+  std::optional<double> seconds;
+  std::optional<int> sample_rate_hz;
+};
+
 struct ProbeRequest {
   std::vector<std::string> data;
   std::optional<std::string> tokenizer; // of text; unset: the model's
+  ClipRequest clip;
   std::optional<UserLoader> loader;
+  std::vector<LoaderDescription> shipped_loaders; // to choose from by the data, if none is named
   std::optional<std::string> train_command;
   bool unprotected = false;       // the command is traced with no sandbox
   bool gpu = false;               // probe one, if there is one

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/base/json.hpp"
+#include "advisor/workload/media.hpp"
 #include "advisor/workload/text_summary.hpp"
 
 #include <cstdint>
@@ -19,9 +20,9 @@ struct SkippedFile {
 
 struct DatasetSummary {
   std::string name; // a shipped name, or the path as given
-  // "image-folder"; a record format, such as "webdataset"; "arrays" for pixels that need no
-  // decoding; "jsonl" or "json" for text; "loader-files" or "loader-stream" for what only the
-  // user's loader can read.
+  // "image-folder", "audio-folder", "video-folder" or "manifest"; a record format, such as
+  // "webdataset"; "zip", "parquet" or "arrow"; "arrays" for pixels that need no decoding; "jsonl"
+  // or "json" for text; "loader-files" or "loader-stream" for what only the user's loader can read.
   std::string format;
   std::string source; // of a shipped profile
   std::int64_t samples = 0;
@@ -39,12 +40,24 @@ struct DatasetSummary {
   std::vector<SkippedFile> skipped; // at most `max_listed_skips`
   std::int64_t skipped_count = 0;
   std::optional<TextSummary> text;
+  std::optional<MediaSummary> media;
+  std::string layout; // "coco", "yolo", "masks" or "frames", where one was recognized
+  // The means above are of one image or recording, and a sample may have several.
+  double decodes_per_sample = 1;
+  double masks_per_sample = 0; // among those
+  double read_share = 1;       // of its bytes in an epoch, where a sample is a clip of a file
 };
 
 inline constexpr std::size_t max_listed_skips = 1000;
 
 double bytes_per_sample(const DatasetSummary& dataset);
 
+SampleKind kind_of_samples(const DatasetSummary& dataset);
+
+// Of audio or video, in all the training samples.
+std::optional<double> seconds_in(const DatasetSummary& dataset);
+
+// Of one image or recording.
 double image_bytes_per_sample(const DatasetSummary& dataset);
 
 // How many processes can share the reading: a shard without an index has one reader.

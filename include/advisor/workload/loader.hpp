@@ -1,7 +1,8 @@
 #pragma once
 
 #include "advisor/base/range.hpp"
-#include "advisor/workload/measurements.hpp"
+#include "advisor/workload/dataset_summary.hpp"
+#include "advisor/workload/media.hpp"
 
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ struct SampleFeatures {
   double source_pixels = 0;
   double output_pixels = 0;
   StageTimes native_ms; // on the reference CPU
+  double seconds = 0;   // these three of sound
+  double source_values = 0;
+  double resampled_values = 0;
 };
 
 // CPU time of one stage on the reference CPU, as a sum of terms.
@@ -27,6 +31,9 @@ struct StageCost {
   double ms_per_mixed_megapixel = 0; // the geometric mean of the two: a resize's first pass
   std::optional<NativeStage> native_stage;
   double ms_per_native_ms = 0;
+  double ms_per_second = 0;
+  double ms_per_million_values = 0;
+  double ms_per_million_resampled = 0;
 };
 
 struct LoaderDescription {
@@ -37,9 +44,16 @@ struct LoaderDescription {
   double worker_gib = 0;                // besides queued batches
   double queued_batches_per_worker = 0; // zero where the workers are threads
   Spread spread;                        // of the rate, from held-out runs
+  SampleKind takes = SampleKind::image;
+  bool uses_sndfile = false;          // rather than FFmpeg
+  std::vector<std::string> usual_for; // layouts and formats; with none, it must be asked for
 };
 
 double cost_ms(const StageCost& stage, const SampleFeatures& sample);
+
+// The one that such data is usually read with.
+const LoaderDescription& usual_loader(const std::vector<LoaderDescription>& loaders,
+                                      const DatasetSummary& dataset);
 
 // Throws an InputError with suggestions.
 const LoaderDescription& find_loader(const std::vector<LoaderDescription>& loaders,

@@ -53,6 +53,7 @@ struct Profile {
   std::optional<DatasetSummary> dataset;
   DataLocation data_location;
   std::optional<CpuProbe> cpu_probe;
+  std::optional<MediaProbe> media_probe;
   std::optional<StorageProbe> storage_probe;
   std::optional<LoaderProbe> loader_probe;
   std::optional<Rehearsal> rehearsal;
@@ -73,7 +74,10 @@ void use_dataset(Profile& profile, DatasetSummary dataset);
 // The job as it would be once its images were shrunk. Empty where that was not measured.
 std::optional<Profile> with_resized_images(Profile profile);
 
-// The shipped loaders are for images. Token ids, or a job known only by its trace, go without
+// The same for audio or video that was converted once.
+std::optional<Profile> with_converted_media(Profile profile);
+
+// The shipped loaders are not for text. Token ids, or a job known only by its trace, go without
 // unless a loader `is_named`. Throws an InputError if the data does not suit the model.
 void check_data_suits_model(const Profile& profile);
 void assume_input_keeps_up(Profile& profile, bool is_named);

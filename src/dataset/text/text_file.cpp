@@ -27,19 +27,6 @@ std::int64_t line_at(const SampleRef& source, std::uint64_t offset) {
   return line;
 }
 
-// PowerShell's `>` writes UTF-16.
-void hold_as_utf8(SampleRef& source) {
-  Bytes head;
-  if (source.bucket == nullptr) {
-    InputFile(source).read(0, 2, head);
-  }
-  if (has_at(head, 0, "\xFF\xFE") || has_at(head, 0, "\xFE\xFF")) {
-    const std::string text = read_text(source.path, max_utf16_bytes) + "\n";
-    source.held.assign(text.begin(), text.end());
-    source.bytes = text.size();
-  }
-}
-
 // `ahead` is what has been read already from `offset` on.
 RowSplitter rows_from(const InputFile& input, Framing framing, std::uint64_t offset,
                       ByteView ahead) {
@@ -79,6 +66,18 @@ bool starts_row(const TextFile& file, const InputFile& input, std::uint64_t offs
 }
 
 } // namespace
+
+void hold_as_utf8(SampleRef& source) {
+  Bytes head;
+  if (source.bucket == nullptr && source.held.empty()) {
+    InputFile(source).read(0, 2, head);
+  }
+  if (has_at(head, 0, "\xFF\xFE") || has_at(head, 0, "\xFE\xFF")) {
+    const std::string text = read_text(source.path, max_utf16_bytes) + "\n";
+    source.held.assign(text.begin(), text.end());
+    source.bytes = text.size();
+  }
+}
 
 RowSplitter rows_of(ShardStream& stream) {
   return RowSplitter([&stream](Bytes& piece) {

@@ -21,6 +21,9 @@ struct TextFile {
 // Throws an InputError that names the file.
 TextFile open_text_file(SampleRef source);
 
+// PowerShell's `>` writes UTF-16.
+void hold_as_utf8(SampleRef& source);
+
 // The stream must outlive it.
 RowSplitter rows_of(ShardStream& stream);
 

@@ -145,6 +145,7 @@ void use_rehearsed_data(const RehearsedJob& job, std::optional<std::int64_t> sam
   }
   profile.dataset.reset();
   profile.cpu_probe.reset();
+  profile.media_probe.reset();
   profile.storage_probe.reset();
   profile.samples = samples;
   if (job.text && samples) {

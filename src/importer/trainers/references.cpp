@@ -13,7 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int folders_above = 4;
-constexpr std::string_view text_files = "*.json|*.jsonl|*.ndjson|*.json.gz|*.jsonl.gz";
+constexpr std::string_view text_files =
+    "*.json|*.jsonl|*.ndjson|*.json.gz|*.jsonl.gz|*.parquet|*.arrow";
 constexpr std::string_view data_endings = "*.json*|*.parquet|*.arrow|*.csv|*.tsv|*.txt|*.gz|*.zst";
 
 std::vector<fs::path> places_for(const Section& file, const std::string& name) {

@@ -214,8 +214,12 @@ std::string job_phrase(const Profile& workload) {
                                 format_number(static_cast<double>(*samples)), unit_of(workload)));
   }
   if (workload.dataset) {
+    const auto seconds = seconds_in(*workload.dataset);
     parts.push_back(
-        fmt::format("{} ({})", workload.dataset->name, format_bytes(workload.dataset->bytes)));
+        fmt::format("{} ({}{})", workload.dataset->name, format_bytes(workload.dataset->bytes),
+                    seconds ? fmt::format(", {} of {}", format_hours(*seconds / seconds_per_hour),
+                                          name_of(kind_of_samples(*workload.dataset)))
+                            : ""));
   }
   if (workload.trials > 1) {
     parts.push_back(plural(workload.trials, "trial"));

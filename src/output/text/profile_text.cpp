@@ -32,12 +32,51 @@ std::string token_lines(const TextSummary& text, std::int64_t rows) {
                                          format_number(text.lengths.longest)));
 }
 
+std::string media_line(const MediaSummary& media, double seconds) {
+  const bool is_video = media.kind == SampleKind::video;
+  return labelled(
+      is_video ? "Video" : "Audio",
+      fmt::format(
+          "{} seconds{} ({}); mean {} s, at most {} s; mostly {}, {}", format_number(seconds),
+          media.seconds_error > 0 ? fmt::format(" within {:.1f}%", 100 * media.seconds_error) : "",
+          format_hours(seconds / seconds_per_hour), format_number(media.mean_seconds),
+          format_number(media.longest_seconds), media.codec,
+          is_video ? fmt::format("{:.3g} megapixels at {:.3g} frames/s", media.frame_pixels / 1e6,
+                                 media.rate_hz)
+                   : fmt::format("at {:.0f} Hz", media.rate_hz)));
+}
+
+std::string clip_phrase(const MediaWork& work) {
+  const std::string stages =
+      work.frames_kept > 0
+          ? fmt::format("seek and decode {:.2f} ({:.0f} frames, to keep {:.0f}), to RGB {:.2f}",
+                        work.decode_ms, work.frames_decoded, work.frames_kept, work.convert_ms)
+          : fmt::format("decode {:.2f}, resample {:.2f}, spectrogram {:.2f}", work.decode_ms,
+                        work.convert_ms, work.spectrogram_ms);
+  return fmt::format("{:.2f} ms a clip, or {} seconds of it a second on a core: open {:.2f}, {}",
+                     total_ms(work), format_number(1e3 * work.seconds / total_ms(work)),
+                     work.open_ms, stages);
+}
+
+std::string media_probe_lines(const MediaProbe& probe) {
+  return labelled("Native CPU",
+                  fmt::format("{}; within {:.1f}% after {} timings on {}", clip_phrase(probe.work),
+                              100 * probe.relative_error, probe.samples_timed, probe.cpu_model)) +
+         labelled("Converted", probe.converted ? clip_phrase(probe.converted->work) : "");
+}
+
 std::string dataset_lines(const DatasetSummary& dataset) {
   constexpr std::size_t skips_shown = 20;
   std::string found =
       fmt::format("{}, {} a sample", dataset.format, format_bytes(bytes_per_sample(dataset)));
   if (dataset.mean_pixels) {
     found += fmt::format(", {:.3g} megapixels on average", *dataset.mean_pixels / 1e6);
+  }
+  if (dataset.decodes_per_sample > 1) {
+    found += fmt::format(", {:.3g} decodes a sample", dataset.decodes_per_sample);
+  }
+  if (!dataset.layout.empty()) {
+    found += ", in the layout " + dataset.layout;
   }
   if (dataset.shards) {
     found += ", " + plural(*dataset.shards, "shard");
@@ -49,6 +88,12 @@ std::string dataset_lines(const DatasetSummary& dataset) {
   std::string lines = labelled("Data", found);
   if (dataset.text) {
     lines += token_lines(*dataset.text, dataset.samples);
+  }
+  if (dataset.media) {
+    lines += media_line(*dataset.media, seconds_in(dataset).value_or(0));
+  }
+  if (dataset.validation_samples > 0) {
+    lines += labelled("Validation", plural(dataset.validation_samples, "sample"));
   }
   for (std::size_t i = 0; i < dataset.skipped.size() && i < skips_shown; ++i) {
     lines += labelled(i == 0 ? "Skipped" : "",
@@ -142,6 +187,7 @@ std::string profile_text(const Profile& profile) {
          (gpu != nullptr ? gpu_probe_lines(*gpu) : "") +
          (profile.dataset ? dataset_lines(*profile.dataset) : "") +
          (profile.cpu_probe ? cpu_lines(*profile.cpu_probe) : "") +
+         (profile.media_probe ? media_probe_lines(*profile.media_probe) : "") +
          (profile.storage_probe ? storage_lines(*profile.storage_probe) : "") +
          (profile.loader_probe ? loader_table(*profile.loader_probe, unit_of(profile)) : "");
 }

@@ -3,28 +3,12 @@
 #include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/perf/input/loader_curve.hpp"
+#include "advisor/perf/input/stage_costs.hpp"
 
 #include <cmath>
 
 namespace advisor {
 namespace {
-
-// The native pipeline's times as the reference CPU would have them, at the job's output size.
-StageTimes native_times(const SampleFeatures& sample, const std::optional<CpuProbe>& probe,
-                        const NativeCalibration& native) {
-  StageTimes times;
-  for (const NativeStage stage : native_stages) {
-    times[stage] = cost_ms(native.stages[stage], sample);
-    if (probe && stage != NativeStage::read) {
-      SampleFeatures as_probed = sample;
-      as_probed.output_pixels = std::pow(probe->output_size, 2);
-      // Stage by stage, so that another compiler or libjpeg cancels out along with the CPU.
-      times[stage] *= probe->stage_ms[stage] / cost_ms(native.stages[stage], as_probed) *
-                      native.reference_ms[stage] / probe->reference_ms[stage];
-    }
-  }
-  return times;
-}
 
 void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog& catalog,
                     const Assumptions& assumptions) {
@@ -47,25 +31,58 @@ void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog
 
 void add_stages(PipelineCost& cost, const InputFacts& facts, const DatasetSummary& dataset,
                 const LoaderDescription& loader, const NativeCalibration& native) {
-  const SampleFeatures sample = features_of(facts, dataset, native);
+  const SampleFeatures sample = features_for(facts, dataset, loader, native);
   for (const StageCost& stage : loader.stages) {
-    if (dataset.format != "arrays" || (stage.name != "read" && stage.name != "decode")) {
-      cost.worker_ms += cost_ms(stage, sample);
-      cost.handoff_ms += stage.name == "handoff" ? cost_ms(stage, sample) : 0;
-    }
+    cost.worker_ms += sample_ms(stage, sample, dataset);
+    cost.handoff_ms += stage.name == "handoff" ? sample_ms(stage, sample, dataset) : 0;
   }
-  cost.main_ms = cost_ms(loader.main_process, sample);
-  if (const auto& probe = facts.cpu_probe) {
-    const double sampling = probe->relative_error * z_90 / 1.96;
-    cost.worker_ms += probe->unpack_ms * native.reference_ms[NativeStage::decode] /
-                      probe->reference_ms[NativeStage::decode];
-    cost.measured_on = probe->cpu_model;
+  cost.main_ms = sample_ms(loader.main_process, sample, dataset);
+  const auto use_probe = [&](const auto& probe) {
+    const double sampling = probe.relative_error * z_90 / 1.96;
+    cost.worker_ms += probe.unpack_ms * native.reference_ms[NativeStage::decode] /
+                      probe.reference_ms[NativeStage::decode];
+    cost.measured_on = probe.cpu_model;
     cost.basis = cost.basis_there = Basis::scaled;
     cost.spread = combine(loader.spread, {sampling, sampling});
+  };
+  if (const auto& clips = facts.media_probe) {
+    use_probe(*clips);
+    cost.evidence = {
+        "clips-timed",
+        {{"timings", clips->samples_timed}, {"kind", loader.takes}, {"loader", loader.name}}};
+  } else if (const auto& probe = facts.cpu_probe) {
+    use_probe(*probe);
     cost.evidence = {"images-timed", {{"timings", probe->samples_timed}, {"loader", loader.name}}};
   } else {
     cost.spread = combine(loader.spread, native.spread);
     cost.evidence = {"mean-image", {{"loader", loader.name}, {"dataset", dataset.name}}};
+  }
+}
+
+void check_loader_suits(const InputFacts& facts, const DatasetSummary& dataset,
+                        const LoaderDescription& loader,
+                        const std::vector<LoaderDescription>& loaders) {
+  const SampleKind kind = kind_of_samples(dataset);
+  if (loader.takes != kind) {
+    std::vector<std::string> suitable;
+    for (const LoaderDescription& other : loaders) {
+      if (other.takes == kind) {
+        suitable.push_back(other.name);
+      }
+    }
+    throw InputError({"loader-for-other-data",
+                      {{"loader", loader.name},
+                       {"takes", loader.takes},
+                       {"dataset", dataset.name},
+                       {"kind", kind},
+                       {"suitable", suitable}},
+                      "loader"});
+  }
+  if (dataset.media && !facts.media_probe) {
+    throw InputError({"media-not-timed", {{"kind", kind}}, "data"});
+  }
+  if (!dataset.media && !dataset.mean_pixels) {
+    throw InputError({"pixels-unknown", {{"loader", loader.name}}});
   }
 }
 
@@ -74,28 +91,19 @@ PipelineCost shipped_loader_cost(const InputFacts& facts, const Calibration& cal
   if (!facts.cpu_time && !facts.dataset) {
     throw InputError(Finding{"job-without-data"});
   }
-  if (!facts.cpu_time && !facts.dataset->mean_pixels) {
-    throw InputError({"pixels-unknown", {{"loader", loader.name}}});
+  if (!facts.cpu_time) {
+    check_loader_suits(facts, *facts.dataset, loader, calibration.loaders);
   }
   return loader_cost(facts, loader, calibration.native);
 }
 
 } // namespace
 
-SampleFeatures features_of(const InputFacts& facts, const DatasetSummary& dataset,
-                           const NativeCalibration& native) {
-  SampleFeatures sample{.bytes = image_bytes_per_sample(dataset),
-                        .source_pixels = dataset.mean_pixels.value_or(0),
-                        .output_pixels = std::pow(facts.input_size, 2)};
-  sample.native_ms = native_times(sample, facts.cpu_probe, native);
-  return sample;
-}
-
 PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loader,
                          const NativeCalibration& native) {
   PipelineCost cost{.worker_gib = loader.worker_gib,
                     .queued_batches_per_worker = loader.queued_batches_per_worker};
-  if (facts.dataset && facts.dataset->mean_pixels) {
+  if (facts.dataset && (facts.dataset->mean_pixels || facts.media_probe)) {
     add_stages(cost, facts, *facts.dataset, loader, native);
   }
   return cost;
@@ -124,10 +132,7 @@ PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
                                              speed_from_reference(probe->reference_ms, calibration))
                           : shipped_loader_cost(facts, calibration);
   if (cost.tensor_bytes == 0) { // the model's own input
-    const double size = facts.input_size;
-
-    cost.tensor_bytes = (facts.is_text ? sizeof(std::int64_t) : 3 * sizeof(float) * size) * size /
-                        facts.units_per_sample;
+    cost.tensor_bytes = tensor_bytes_of(facts) / facts.units_per_sample;
   }
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
   cost.other_cpu_error = catalog.cpu_scaling_error;

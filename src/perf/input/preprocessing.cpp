@@ -18,6 +18,25 @@ constexpr double queue_depth = 2;
 constexpr double decoder_threads = 4;
 constexpr double workspace_bytes_per_pixel = 6;
 
+// Assumed: the share of NVIDIA's rate for one long stream that is left once each clip needs a seek
+// and a decoder of its own.
+constexpr double clip_efficiency = 0.6;
+
+// Samples a second; zero where the host must decode them.
+double engine_rate(const Offload& offload, const Gpu& gpu, double decoded_share) {
+  if (decoded_share == 0) {
+    return 0;
+  }
+  if (offload.video_codec.empty()) {
+    return gpu.jpeg_engines * offload.fitted.engine_megapixels_per_s * 1e6 /
+           (decoded_share * offload.mean_pixels);
+  }
+  const auto engines = std::ranges::find(gpu.video, offload.video_codec, &VideoEngines::codec);
+  return engines == gpu.video.end()
+             ? 0
+             : clip_efficiency * engines->pixels_per_s / offload.decoded_pixels;
+}
+
 GpuPreprocessing preprocessing_on(const Offload& offload, const Gpu& gpu, Placement placement) {
   const PlacementCalibration& fitted = offload.fitted;
   const double decoded = placement == Placement::gpu_decode ? offload.jpeg_share : 0;
@@ -38,15 +57,16 @@ GpuPreprocessing preprocessing_on(const Offload& offload, const Gpu& gpu, Placem
             .spread = offload.probed_spread,
             .engines_spread = offload.probed_spread};
   }
-  const bool engines = decoded > 0 && gpu.jpeg_engines > 0;
+  const double engines_per_s = engine_rate(offload, gpu, decoded);
+  const bool engines = engines_per_s > 0;
   const double bytes =
-      (engines ? 0 : decoded * decode_bytes_per_pixel * offload.mean_pixels) +
+      (engines || !offload.video_codec.empty()
+           ? 0
+           : decoded * decode_bytes_per_pixel * offload.mean_pixels) +
       offload.augment_factor * (augment_bytes_per_pixel * offload.mean_pixels +
                                 augment_bytes_per_output_pixel * offload.output_pixels);
   return {.seconds = bytes / (gpu.memory_gb_s * 1e9 * fitted.bandwidth_share),
-          .engines_per_s = engines ? gpu.jpeg_engines * fitted.engine_megapixels_per_s * 1e6 /
-                                         (decoded * offload.mean_pixels)
-                                   : unlimited,
+          .engines_per_s = engines ? engines_per_s : unlimited,
           .host_decodes_entropy = !engines,
           .spread = fitted.bandwidth_share_spread,
           .engines_spread = fitted.engine_spread};

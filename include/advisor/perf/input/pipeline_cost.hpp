@@ -17,6 +17,7 @@ struct InputFacts {
   std::string loader;
   std::optional<DatasetSummary> dataset;
   std::optional<CpuProbe> cpu_probe;
+  std::optional<MediaProbe> media_probe;
   std::optional<LoaderProbe> loader_probe;
   std::optional<GpuProbe> gpu_probe;
   std::optional<KnownCpuTime> cpu_time;
@@ -53,10 +54,6 @@ struct PipelineCost {
 // From the best evidence that there is. Throws an InputError if there is none.
 PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
                            const Calibration& calibration);
-
-// The mean image of a dataset whose pixels are known.
-SampleFeatures features_of(const InputFacts& facts, const DatasetSummary& dataset,
-                           const NativeCalibration& native);
 
 // Of a shipped loader on the data, if there is any.
 PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loader,

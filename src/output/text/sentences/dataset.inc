@@ -34,13 +34,13 @@
 {"no-files", "It holds no files, hidden ones aside."},
 {"skipped-such-as", "Skipped {skipped_count}, such as {path} ({reason})."},
 {"no-usable-images",
- "no usable images or text in {name}. {found} --data reads JPEG, PNG and WebP images, loose or in "
- "shards ({formats}), and text in JSON or JSON Lines. For anything else, such as Parquet, audio or "
- "video, have your own loader timed: --loader FILE.py:FUNC."},
+ "no usable images, audio, video or text in {name}. {found} --data reads those loose, in shards "
+ "({formats}), in zip archives, in Parquet or Arrow, or from a list of paths. For anything else, "
+ "have your own loader timed: --loader FILE.py:FUNC."},
 {"unreadable-bytes",
  "most of the bytes are in files that --data cannot read. If those are the dataset, have your "
  "own loader timed: --loader FILE.py:FUNC."},
-{"not-an-image", "not a JPEG, PNG or WebP image"},
+{"not-an-image", "not a JPEG, PNG, WebP, TIFF, BMP or PPM image"},
 {"checking-files", "checking: {done} of {all} files"},
 {"scan-timed-out",
  "the time limit ended the scan after {files_seen:number} files, so the count of {count} samples "
@@ -65,7 +65,7 @@
 {"record-cut-short", "cut short in a record"},
 {"record-without-magic", "corrupt record (no magic number)"},
 {"corrupt-gzip", "corrupt gzip data"},
-{"record-without-image", "a record with no JPEG, PNG or WebP image"},
+{"record-without-image", "a record with no image, audio or video"},
 {"reading-shards", "reading: {done} of {all} shards"},
 {"damaged-shard", "the shard {path} is damaged and is left out: {problem}."},
 {"shard-starts-wrong", "at offset 0, it does not start as the other shards do"},
@@ -131,9 +131,6 @@
  "this row {paired:?has|lacks} 'chosen' and 'rejected', unlike those before it. Give --data only "
  "the rows of one kind of training."},
 {"json-without-rows", "JSON that holds no rows of a known layout"},
-{"table-not-read",
- "--data does not read {parquet:?Parquet|Arrow}, as in {path}. For text, save it as JSON Lines, "
- "with the datasets library's to_json. Or have your own loader timed: --loader FILE.py:FUNC."},
 {"held-out-rows",
  "files named as a validation or test split, such as {path}, count as {rows:#validation sample} "
  "and are not trained on. To train on one, name it with --data."},
@@ -142,3 +139,33 @@
  "{high:number}) is an estimate, and a far longer or a bad row may have been missed. "
  "{starts_only:?A gzip file can be read only from its start, so if it is sorted by length the "
  "count and the lengths are wrong. Unpack it, or raise|For an exact count, raise} --time-limit."},
+{"damaged-bitmap", "damaged, or a kind of BMP or PPM that is not read"},
+{"damaged-tiff", "damaged TIFF"},
+{"no-libtiff",
+ "reading TIFF needs libtiff, which is not installed. On Debian or Ubuntu, install libtiff6."},
+{"damaged-zip", "not a whole zip archive"},
+{"member-not-read",
+ "{encrypted:?encrypted|{bytes:?it claims {bytes:bytes}, which is over the limit of 256 MiB|empty file}}"},
+{"listed-file-missing", "{names_one:?listed, but missing or empty|a row that names no file}"},
+{"listed-files-missing",
+ "{manifest} lists files such as {path}, and they are neither beside it, nor in a folder next to "
+ "it, nor under the current one. Run this where the paths start, or give --data their folder."},
+{"yolo-path-missing",
+ "{config} names {entry}, which is not there. Correct its 'path', or give --data the folder of "
+ "images."},
+{"not-a-yolo-config",
+ "{config}{line:?, line {line},} is no data file of YOLO's, in which 'train' names the images. For "
+ "a trainer's settings, use --train-config."},
+{"no-pyarrow",
+ "reading Parquet and Arrow needs pyarrow. Run pip install pyarrow, or name an interpreter that "
+ "has it with --python.{output}"},
+{"tables-without-rows", "{path} and the tables beside it have no rows. Write the data again."},
+{"tables-partly-counted",
+ "{stream:?an Arrow stream has no footer, and only its start was read|the time limit came before "
+ "every footer was read}, so the count of {samples:number} samples is extrapolated. Give --samples "
+ "if you know it."},
+{"bad-table-row",
+ "{path} holds no encoded images, audio or video, and no text that can be counted: {problem} Or "
+ "have your own loader timed: --loader FILE.py:FUNC."},
+{"reader-gave-out", "{stalled:?reading it took over {limit_s} s|it crashed its decoder, or passed the limit of memory}"},
+{"damaged-file", "damaged ({cause})"},

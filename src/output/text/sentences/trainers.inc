@@ -84,7 +84,7 @@
 {"trainer-data-remote", "the dataset {name} is not on this machine"},
 {"trainer-data-missing", "'{name}' is not beside {file} or in the working folder"},
 {"trainer-data-unlisted", "{file} does not list the dataset {name}"},
-{"trainer-data-format", "'{name}' is not JSON or JSONL"},
+{"trainer-data-format", "'{name}' is not JSON, JSONL, Parquet or Arrow"},
 {"trainer-test-split", "it is the dataset's test split"},
 {"trainer-data-uncounted",
  "the data cannot be counted: {why:;}. {has_length:?Every sample is priced at the full sequence "

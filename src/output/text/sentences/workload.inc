@@ -38,7 +38,7 @@
 {"measurement-of-another-model",
  "the profile's GPU measurements are of another model or input size, so they are not used."},
 {"images-for-text",
- "{model} takes text, and {dataset} is images. Give --samples N for the job's length, and "
+ "{model} takes text, and {dataset} is {kind}. Give --samples N for the job's length, and "
  "--loader FILE.py:FUNC to time your input."},
 {"text-for-images",
  "{model} takes images, and {dataset} is text. Give a language model, or --data with images."},

@@ -1,0 +1,310 @@
+#include "manifest.hpp"
+
+#include "advisor/base/text.hpp"
+#include "advisor/base/threads.hpp"
+#include "advisor/dataset/bucket.hpp"
+#include "bucket_walk.hpp"
+#include "loose_files.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+namespace advisor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t rows_to_decide = 12;
+constexpr std::size_t most_remote_rows = 256; // each takes a request
+constexpr std::size_t most_subfolders = 64;
+constexpr std::size_t lookups_at_once = 16;
+
+std::string joined(const std::string& base, std::string path) {
+  std::ranges::replace(path, '\\', '/'); // as Windows writes them
+  if (path.starts_with(bucket_scheme) || path.starts_with('/')) {
+    return path;
+  }
+  const std::size_t scheme = base.starts_with(bucket_scheme) ? bucket_scheme.size() : 0;
+  return base.substr(0, scheme) +
+         (fs::path(base.substr(scheme)) / path).lexically_normal().string();
+}
+
+class Finder {
+public:
+  Finder(const SampleRef& manifest, const ManifestRows& rows, const ScanLimits& limits)
+      : bucket_(manifest.bucket) {
+    for (const auto& [column, path] : rows.sample.front().paths) {
+      if (bucket_ == nullptr && path.starts_with(bucket_scheme)) {
+        own_bucket_ = open_bucket({path}, limits.bucket_time_limit_s);
+        bucket_ = own_bucket_.get();
+      }
+    }
+    const std::string folder = manifest.path.substr(0, manifest.path.rfind('/') + 1);
+    bases_ = {folder, joined(folder, "../"), "", joined(folder, "../../")};
+    const std::size_t nearest = bases_.size();
+    for (const std::string& parent :
+         {folder, joined(folder, "../"), joined(folder, "../images/")}) {
+      std::ranges::move(subfolders_of(parent), std::back_inserter(bases_));
+    }
+    // train.csv's 1.jpg is that of train_images/, though test_images/ has one too.
+    const std::optional<Split> split = place_within({}, file_name_of(manifest.path)).split;
+    std::stable_partition(
+        bases_.begin() + static_cast<std::ptrdiff_t>(nearest), bases_.end(),
+        [&](const std::string& base) {
+          return place_within({}, fs::path(base).parent_path().filename().string()).split == split;
+        });
+  }
+
+  // The folder that a column's paths start from.
+  [[nodiscard]] std::optional<std::string> base_of(const std::string& column,
+                                                   const ManifestRows& rows) const {
+    std::vector<std::string> paths;
+    for (const ManifestRow& row : rows.sample) {
+      const auto cell =
+          std::ranges::find(row.paths, column, [](const auto& each) { return each.first; });
+      if (cell != row.paths.end() && paths.size() < (is_remote() ? 3 : rows_to_decide)) {
+        paths.push_back(cell->second);
+      }
+    }
+    const bool is_mask = place_within({}, column).masks;
+    std::optional<std::string> found;
+    for (const std::string& base : bases_) { // images/ and masks/ may hold the same names
+      const bool suits =
+          place_within({}, fs::path(base).parent_path().filename().string()).masks == is_mask;
+      if ((!found || suits) && std::ranges::any_of(paths, [&](const std::string& path) {
+            return find(joined(base, path)).has_value();
+          })) {
+        found = base;
+        if (suits || base == bases_.front()) {
+          break;
+        }
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::optional<SampleRef> find(const std::string& path) const {
+    if (!path.starts_with(bucket_scheme)) {
+      std::error_code error;
+      const std::uintmax_t bytes = fs::file_size(path, error);
+      return error || bytes == 0 ? std::nullopt : std::optional(SampleRef{path, bytes});
+    }
+    if (!is_in_bucket(path)) {
+      return std::nullopt;
+    }
+    const std::string key = path.substr(bucket_->url_of("").size());
+    for (const BucketObject& object : bucket_->list(key, true, "").objects) {
+      if (object.key == key && object.bytes > 0) {
+        return SampleRef{path, object.bytes, {}, bucket_};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool is_remote() const { return bucket_ != nullptr; }
+  [[nodiscard]] const std::shared_ptr<Bucket>& own_bucket() const { return own_bucket_; }
+
+private:
+  [[nodiscard]] bool is_in_bucket(const std::string& path) const {
+    return bucket_ != nullptr && path.starts_with(bucket_->url_of(""));
+  }
+
+  [[nodiscard]] std::vector<std::string> subfolders_of(const std::string& parent) const {
+    std::vector<std::string> folders;
+    if (is_in_bucket(parent)) {
+      for (const std::string& folder :
+           bucket_->list(parent.substr(bucket_->url_of("").size()), true, "").folders) {
+        folders.push_back(bucket_->url_of(folder));
+      }
+    }
+    constexpr int most_names = 2000;
+    std::error_code error;
+    int names = 0;
+    for (fs::directory_iterator at(parent.empty() ? "." : parent, error), end;
+         !error && at != end && names++ < most_names; at.increment(error)) {
+      if (std::error_code ignored; at->is_directory(ignored)) {
+        folders.push_back(parent + at->path().filename().string() + "/");
+      }
+    }
+    std::ranges::sort(folders);
+    folders.resize(std::min(folders.size(), most_subfolders / (is_remote() ? 8 : 1)));
+    return folders;
+  }
+
+  Bucket* bucket_;
+  std::shared_ptr<Bucket> own_bucket_;
+  std::vector<std::string> bases_;
+};
+
+// Columns whose files are nowhere, such as those of the addresses that they came from, are left
+// out.
+std::map<std::string, std::string> bases_by_column(const Finder& finder, const ManifestRows& rows) {
+  std::set<std::string> columns;
+  for (const ManifestRow& row :
+       std::span(rows.sample).first(std::min(rows.sample.size(), rows_to_decide))) {
+    for (const auto& [column, path] : row.paths) {
+      columns.insert(column);
+    }
+  }
+  std::map<std::string, std::string> bases;
+  for (const std::string& column : columns) {
+    if (const auto base = finder.base_of(column, rows)) {
+      bases[column] = *base;
+    }
+  }
+  return bases;
+}
+
+struct FoundRow {
+  std::vector<std::pair<SampleRef, Sort>> files;
+  std::string missing;
+};
+
+FoundRow find_row(const ManifestRow& row, const std::map<std::string, std::string>& bases,
+                  const Finder& finder) {
+  FoundRow found;
+  std::set<std::string> seen;
+  for (const auto& [column, listed] : row.paths) {
+    const auto base = bases.find(column);
+    if (base == bases.end() || !seen.insert(joined(base->second, listed)).second) {
+      continue;
+    }
+    std::optional<SampleRef> file = finder.find(joined(base->second, listed));
+    if (!file) {
+      return {.missing = joined(base->second, listed)};
+    }
+    file->start_s = row.start_s;
+    file->length_s = row.length_s;
+    const Sort sort = sort_by_name(listed);
+    const bool is_mask = sort == Sort::image && bases.size() > 1 &&
+                         (place_within({}, column).masks || place_within({}, listed).masks);
+    found.files.emplace_back(std::move(*file), is_mask ? Sort::mask : sort);
+  }
+  return found;
+}
+
+ManifestRows together(ManifestRows a, ManifestRows b) {
+  if (a.sample.empty()) {
+    return b;
+  }
+  a.sample = interleaved(std::move(a.sample), a.rows, std::move(b.sample), b.rows);
+  a.rows += b.rows;
+  a.complete = a.complete && b.complete;
+  return a;
+}
+
+// Several files in a folder may describe the same samples, as COCO's captions and boxes do. Parts
+// of one list differ only in their numbers.
+std::vector<SampleRef> candidates_in(const Tree& tree, const Roots& roots) {
+  std::vector<SampleRef> files =
+      named_with(tree.others, {"csv", "tsv", "txt", "lst", "json", "jsonl", "ndjson"}).sample;
+  const auto is_for_training = [&](const SampleRef& file) {
+    return split_stem(roots.below(file.path), Split::training).has_value();
+  };
+  const FileGroup& loose = tree.media.files > tree.images.files ? tree.media : tree.images;
+  std::erase_if(files, [&](const SampleRef& file) {
+    return !roots.names(file.path) && !loose.sample.empty() &&
+           (!is_for_training(file) || is_for_training(loose.sample.front()));
+  });
+  std::ranges::sort(files, {}, [&](const SampleRef& file) {
+    return std::tuple(!is_for_training(file), file.path.find("instances") == std::string::npos,
+                      file.path.size(), file.path);
+  });
+  return files;
+}
+
+} // namespace
+
+std::optional<Dataset> read_listed_files(const SampleRef& manifest, const ManifestRows& rows,
+                                         const ScanLimits& limits) {
+  const Finder finder(manifest, rows, limits);
+  const std::map<std::string, std::string> bases = bases_by_column(finder, rows);
+  if (bases.empty()) {
+    return std::nullopt;
+  }
+  std::vector<FoundRow> found(
+      std::min(rows.sample.size(), finder.is_remote() ? most_remote_rows : SIZE_MAX));
+  on_threads(lookups_at_once, found.size(),
+             [&](std::size_t i) { found[i] = find_row(rows.sample[i], bases, finder); });
+  const double rows_each = rows.rows / static_cast<double>(found.size());
+  Tree tree{.layout = rows.layout};
+  tree.hold = finder.is_remote() ? hold_objects : Hold();
+  double whole_rows = 0;
+  for (FoundRow& row : found) {
+    if (row.files.empty()) {
+      add_skipped(tree.skips, row.missing.empty() ? manifest.path : row.missing,
+                  in_words({"listed-file-missing", {{"names_one", !row.missing.empty()}}}));
+      continue;
+    }
+    whole_rows += rows_each;
+    for (auto& [file, sort] : row.files) {
+      FileGroup& group = sort == Sort::media  ? tree.media
+                         : sort == Sort::mask ? tree.masks
+                                              : tree.images;
+      group.add({1, static_cast<double>(file.bytes)}, rows_each);
+      group.sample.push_back(std::move(file));
+    }
+  }
+  const std::int64_t lost = tree.skips.skipped_count;
+  tree.skips.skipped_count = std::llround(static_cast<double>(lost) * rows_each);
+  tree.skips.exact = lost == 0 || rows_each == 1;
+  tree.complete = rows.complete;
+  tree.files_seen = rows.rows;
+  if (tree.media.files > 0) {
+    tree.images = tree.masks = {};
+  } else if (tree.images.files == 0) {
+    std::swap(tree.images, tree.masks);
+  }
+  tree.layout = tree.masks.files > 0 ? "masks" : tree.layout;
+  tree.files_per_sample =
+      std::max((tree.media.files + tree.images.files) / std::max(whole_rows, 1.0), 1.0);
+  ScanLimits by_rows = limits;
+  by_rows.frames.reset();
+  Dataset dataset = check_loose_files(std::move(tree), by_rows);
+  dataset.summary.format = "manifest";
+  dataset.bucket = finder.own_bucket();
+  return dataset;
+}
+
+std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
+                                      const ScanLimits& limits) {
+  constexpr int most_tries = 8;
+  std::optional<SampleRef> first;
+  ManifestRows all;
+  int tries = 0;
+  for (const SampleRef& file : candidates_in(tree, roots)) {
+    const bool is_named = roots.names(file.path);
+    if (first ? !is_named && without_digits(file.path) != without_digits(first->path)
+              : ++tries > most_tries) {
+      continue;
+    }
+    std::optional<ManifestRows> rows;
+    try {
+      rows = read_manifest_rows(file, limits.stop_counting);
+    } catch (const InputError&) {
+      if (is_named || first) {
+        throw;
+      }
+    }
+    if (rows) {
+      first = first.value_or(file);
+      all = together(std::move(all), std::move(*rows));
+    }
+  }
+  if (!first) {
+    return std::nullopt;
+  }
+  std::optional<Dataset> dataset = read_listed_files(*first, all, limits);
+  if (!dataset && tree.images.files + tree.media.files == 0) {
+    const auto row = std::ranges::find_if(
+        all.sample, [](const ManifestRow& each) { return !each.paths.empty(); });
+    throw InputError({"listed-files-missing",
+                      {{"manifest", first->path},
+                       {"path", row != all.sample.end() ? row->paths.front().second : ""}},
+                      "data"});
+  }
+  return dataset;
+}
+
+} // namespace advisor

@@ -1,0 +1,98 @@
+#include "pairing.hpp"
+
+#include "advisor/base/text.hpp"
+#include "input_file.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace advisor {
+namespace {
+
+// Of the files that `is_partner` picks, the share that are named as some image is. Both groups are
+// samples, so only some of the pairs can show.
+template <class Pick>
+double paired_share(const FileGroup& images, const FileGroup& partners, Pick is_partner) {
+  std::set<std::string> names;
+  for (const SampleRef& image : images.sample) {
+    names.insert(pairing_name(image.path));
+  }
+  double picked = 0;
+  double paired = 0;
+  for (const SampleRef& file : partners.sample) {
+    if (is_partner(file)) {
+      picked += 1;
+      paired += names.contains(pairing_name(file.path)) ? 1 : 0;
+    }
+  }
+  return paired == 0 ? 0
+                     : paired / picked * images.files / static_cast<double>(images.sample.size());
+}
+
+// As the classes mask/ and no_mask/ are, whose files may be numbered alike.
+bool are_classes(const Tree& tree, const Roots& roots) {
+  return std::ranges::any_of(tree.images.sample, [&](const SampleRef& image) {
+    const std::string_view path = roots.below(image.path);
+    return lower(path.substr(0, path.rfind('/') + 1)).find("mask") != std::string::npos;
+  });
+}
+
+bool is_coco_file(const SampleRef& file, bool can_open) {
+  const std::string name = lower(file_name_of(file.path));
+  if (!name.ends_with(".json")) {
+    return false;
+  }
+  if (name.starts_with("instances_") || name.find("coco") != std::string::npos) {
+    return true;
+  }
+  Bytes head;
+  try {
+    InputFile(file).read(0, can_open ? 4096 : 0, head);
+  } catch (const BadSample&) {
+    return false;
+  }
+  const std::string text(head.begin(), head.end());
+  const auto has = [&](const char* key) { return text.find(key) != std::string::npos; };
+  return has(R"("categories")") || (has(R"("images")") && has(R"("file_name")"));
+}
+
+std::string box_layout(const Tree& tree) {
+  constexpr double most = 0.5;
+  const auto is_yolo_label = [](const SampleRef& file) {
+    return file.path.ends_with(".txt") && file.path.find("labels/") != std::string::npos;
+  };
+  if (paired_share(tree.images, tree.others, is_yolo_label) > most) {
+    return "yolo";
+  }
+  constexpr std::size_t few = 32; // a file for each image is no COCO
+  const auto& others = tree.others.sample;
+  return others.size() <= few &&
+                 std::ranges::any_of(others,
+                                     [&](const SampleRef& file) {
+                                       return is_coco_file(file,
+                                                           !tree.hold || file.bucket != nullptr);
+                                     })
+             ? "coco"
+             : "";
+}
+
+} // namespace
+
+void find_layout(Tree& tree, const Roots& roots) {
+  constexpr double most = 0.5;
+  const auto any = [](const SampleRef& /*file*/) { return true; };
+  if (paired_share(tree.images, tree.masks, any) < most || are_classes(tree, roots)) {
+    tree.images = merged(std::move(tree.images), std::exchange(tree.masks, {}));
+  } else {
+    tree.layout = "masks";
+  }
+  if (tree.images.files == 0) {
+    return;
+  }
+  tree.layout = tree.layout.empty() ? box_layout(tree) : tree.layout;
+  if (!tree.layout.empty()) {
+    tree.others = {};
+  }
+}
+
+} // namespace advisor

@@ -1,0 +1,266 @@
+#include "zip.hpp"
+
+#include "advisor/base/http.hpp"
+#include "input_file.hpp"
+
+#include <minizip/unzip.h>
+
+#include <algorithm>
+#include <exception>
+#include <map>
+#include <utility>
+
+namespace advisor {
+namespace {
+
+constexpr std::size_t most_held_members = 2000;
+constexpr std::uint64_t most_member_bytes = 256U << 20U;
+
+struct Member {
+  std::string name;
+  std::uint64_t bytes = 0;
+  bool encrypted = false;
+};
+
+// Failures throw BadSample.
+class ZipFile {
+public:
+  explicit ZipFile(SampleRef archive) : archive_(std::move(archive)), file_(archive_) {
+    zlib_filefunc64_def io{.zopen64_file = [](voidpf self, const void*, int) { return self; },
+                           .zread_file = read,
+                           .ztell64_file = [](voidpf self, voidpf) -> ZPOS64_T {
+                             return static_cast<ZipFile*>(self)->position_;
+                           },
+                           .zseek64_file = seek,
+                           .zclose_file = [](voidpf, voidpf) { return 0; },
+                           .zerror_file = [](voidpf, voidpf) { return 0; },
+                           .opaque = this};
+    zip_.reset(unzOpen2_64("", &io));
+    check(zip_ ? UNZ_OK : UNZ_BADZIPFILE);
+  }
+
+  [[nodiscard]] double members() const {
+    unz_global_info64 info{};
+    unzGetGlobalInfo64(zip_.get(), &info);
+    return static_cast<double>(info.number_entry);
+  }
+
+  // Calls `take` with each member and its place, until it returns false.
+  template <class Take> void list(Take take) {
+    std::string name(UINT16_MAX, '\0');
+    for (int result = members() > 0 ? unzGoToFirstFile(zip_.get()) : UNZ_END_OF_LIST_OF_FILE;
+         result != UNZ_END_OF_LIST_OF_FILE; result = unzGoToNextFile(zip_.get())) {
+      check(result);
+      unz_file_info64 info{};
+      check(unzGetCurrentFileInfo64(zip_.get(), &info, name.data(), name.size(), nullptr, 0,
+                                    nullptr, 0));
+      if (!take(Member{name.substr(0, info.size_filename), info.uncompressed_size,
+                       (info.flag & 1U) != 0},
+                unzGetOffset64(zip_.get()))) {
+        return;
+      }
+    }
+  }
+
+  // The buffer grows with what is really there, never with what the directory claims.
+  Bytes unpack(std::uint64_t place) {
+    constexpr std::size_t piece_bytes = 256U << 10U;
+    check(unzSetOffset64(zip_.get(), place));
+    check(unzOpenCurrentFile(zip_.get()));
+    Bytes bytes;
+    Bytes piece(piece_bytes);
+    for (int got = 0;
+         (got = check(unzReadCurrentFile(zip_.get(), piece.data(), piece_bytes))) > 0;) {
+      bytes.insert(bytes.end(), piece.begin(), piece.begin() + got);
+    }
+    check(unzCloseCurrentFile(zip_.get())); // which compares the checksum
+    return bytes;
+  }
+
+private:
+  int check(int result) {
+    if (failure_) {
+      std::rethrow_exception(std::exchange(failure_, nullptr));
+    }
+    if (result < UNZ_OK) {
+      throw BadSample(Finding{"damaged-zip"});
+    }
+    return result;
+  }
+
+  // The library reads a byte at a time. An exception may not cross its frames, so it waits.
+  static uLong read(voidpf self, voidpf /*stream*/, void* room, uLong count) {
+    ZipFile& zip = *static_cast<ZipFile*>(self);
+    const std::uint64_t least_bytes = zip.archive_.bucket != nullptr ? 512U << 10U : 32U << 10U;
+    if (zip.position_ < zip.buffer_start_ ||
+        zip.position_ - zip.buffer_start_ + count > zip.buffer_.size()) {
+      try {
+        zip.buffer_start_ = zip.position_;
+        zip.file_.read(zip.position_, std::max<std::uint64_t>(count, least_bytes), zip.buffer_);
+      } catch (const std::exception&) {
+        zip.failure_ = std::current_exception();
+        zip.buffer_.clear();
+      }
+    }
+    const ByteView rest = ByteView(zip.buffer_).subspan(zip.position_ - zip.buffer_start_);
+    const ByteView part = rest.first(std::min<std::size_t>(rest.size(), count));
+    std::ranges::copy(part, static_cast<std::uint8_t*>(room));
+    zip.position_ += part.size();
+    return part.size();
+  }
+
+  static long seek(voidpf self, voidpf /*stream*/, ZPOS64_T offset, int origin) {
+    ZipFile& zip = *static_cast<ZipFile*>(self);
+    zip.position_ = offset + (origin == ZLIB_FILEFUNC_SEEK_CUR   ? zip.position_
+                              : origin == ZLIB_FILEFUNC_SEEK_END ? zip.file_.size()
+                                                                 : 0);
+    return zip.position_ <= zip.file_.size() ? 0 : -1;
+  }
+
+  SampleRef archive_;
+  InputFile file_;
+  Bytes buffer_;
+  std::uint64_t buffer_start_ = 0;
+  std::uint64_t position_ = 0;
+  std::exception_ptr failure_;
+  std::unique_ptr<void, decltype(&unzClose)> zip_{nullptr, unzClose};
+};
+
+// Where the sampled members lie.
+struct Whereabouts {
+  std::vector<SampleRef> archives;
+  std::map<std::string, std::pair<std::size_t, std::uint64_t>> members;
+};
+
+void hold_members(const Whereabouts& where, double& unpack_ms, FileGroup& group,
+                  const ScanLimits& limits) {
+  std::optional<ZipFile> zip;
+  std::size_t open_index = 0;
+  std::size_t count = 0;
+  std::size_t held_bytes = 0;
+  const double start_s = thread_cpu_seconds();
+  for (; count < std::min(group.sample.size(), most_held_members) &&
+         held_bytes < EvenSample::max_held_bytes && (count == 0 || !limits.stop_checking());
+       ++count) {
+    SampleRef& member = group.sample[count];
+    const auto [index, place] = where.members.at(member.path);
+    try {
+      if (!zip || index != open_index) {
+        zip.emplace(where.archives[index]);
+        open_index = index;
+      }
+      member.held = zip->unpack(place);
+    } catch (const BadSample&) {
+      member.held = {0}; // which no format starts with, so the check that follows names it
+    } catch (const OutOfTime&) {
+      if (count == 0) {
+        throw;
+      }
+      break;
+    }
+    member.bytes = member.held.size();
+    held_bytes += member.held.size();
+  }
+  group.sample.resize(count);
+  unpack_ms =
+      std::max(unpack_ms,
+               count > 0 ? 1e3 * (thread_cpu_seconds() - start_s) / static_cast<double>(count) : 0);
+}
+
+bool is_hidden(const std::string& name) {
+  return name.starts_with('.') || name.find("/.") != std::string::npos ||
+         name.starts_with("__MACOSX/");
+}
+
+class ZipLister {
+public:
+  explicit ZipLister(const ScanLimits& limits) : limits_(limits) {}
+
+  void list(const SampleRef& archive, Listing& listing) {
+    ZipFile zip(archive);
+    Tally tally;
+    double seen = 0;
+    const std::size_t index = where_->archives.size();
+    where_->archives.push_back(archive);
+    zip.list([&](const Member& member, std::uint64_t place) {
+      const std::string path = archive.path + "/" + member.name;
+      const std::string name = member.name.substr(member.name.starts_with("./") ? 2 : 0);
+      const bool is_file = !name.ends_with('/') && !is_hidden(name);
+      if (is_file && (member.encrypted || member.bytes == 0 || member.bytes > most_member_bytes)) {
+        add_skipped(listing.skips, path,
+                    in_words({"member-not-read",
+                              {{"encrypted", member.encrypted}, {"bytes", member.bytes}}}));
+      } else if (is_file) {
+        const std::size_t group = group_of({}, name);
+        tally.count(group, std::string_view(path).substr(0, path.rfind('/')), member.bytes);
+        samples_.at(group).offer(hash_of(archive.bytes, name), [&] {
+          where_->members[path] = {index, place};
+          return SampleRef{path, member.bytes};
+        });
+      }
+      constexpr double least_seen = 1000;
+      return ++seen < least_seen || !limits_.stop_counting();
+    });
+    total_.add(tally, zip.members() / std::max(seen, 1.0));
+    listing.complete = listing.complete && seen >= zip.members();
+    listing.files_seen += seen;
+  }
+
+  // Each archive that was listed stands for `weight`.
+  void finish(double weight, ZipContents& contents) {
+    Tally all;
+    all.add(total_, weight);
+    fill_groups(all, samples_, contents.listing);
+    contents.listing.hold = [where = where_, unpack_ms = contents.unpack_ms](
+                                FileGroup& group, const ScanLimits& limits) {
+      hold_members(*where, *unpack_ms, group, limits);
+    };
+  }
+
+private:
+  const ScanLimits& limits_;
+  std::shared_ptr<Whereabouts> where_ = std::make_shared<Whereabouts>();
+  GroupSamples samples_;
+  Tally total_;
+};
+
+} // namespace
+
+std::optional<ZipContents> list_zips(const Tree& tree, const ScanLimits& limits) {
+  const FileGroup zips = named_with(tree.others, {"zip"});
+  // An archive left beside its own files is not the dataset.
+  if (zips.files == 0 || tree.images.files + tree.media.files > zips.files ||
+      2 * zips.bytes < tree.others.bytes) {
+    return std::nullopt;
+  }
+  ZipContents contents{.unpack_ms = std::make_shared<double>()};
+  static_cast<Walked&>(contents.listing) = tree;
+  ZipLister lister(limits);
+  double opened_bytes = 0;
+  std::string damage;
+  for (const SampleRef& archive : zips.sample) {
+    if (!contents.archives.empty() && limits.stop_counting()) {
+      break;
+    }
+    opened_bytes += static_cast<double>(archive.bytes);
+    try {
+      lister.list(archive, contents.listing);
+      contents.archives.push_back(archive);
+      contents.bytes += static_cast<double>(archive.bytes);
+    } catch (const BadSample& bad) {
+      damage = archive.path + ": " + bad.what();
+      add_skipped(contents.listing.skips, archive.path, bad.what());
+      contents.warnings = {
+          {"damaged-shard", {{"path", archive.path}, {"problem", bad.what()}}, "data"}};
+    }
+  }
+  if (contents.archives.empty()) {
+    throw InputError({"no-whole-shard", {{"damage", damage}}});
+  }
+  contents.listing.complete = contents.listing.complete && opened_bytes >= zips.bytes;
+  contents.bytes *= zips.bytes / opened_bytes;
+  lister.finish(zips.bytes / opened_bytes, contents);
+  return contents;
+}
+
+} // namespace advisor
