@@ -20,6 +20,9 @@ from advisor_helper.describe import describe
 from common.jsonfile import write_json
 from describe.zoo import SHIPPED, library_of, trace_named
 
+# Those that only jobs/gpu_rates.csv has.
+OF_JOBS = (("regnety_1280", 224), ("whisper_tiny_encoder", 3000))
+
 
 def smallest_size(name: str) -> int:
     """The first of some usual image sides at which the model runs."""
@@ -61,7 +64,7 @@ def describe_measured(name: str, size: int) -> str:
 
 
 def measured_models(measurements: Path) -> list[tuple[str, int]]:
-    wanted = set()
+    wanted = set(OF_JOBS)
     for table in ("gpu_throughput.csv", "gpu_memory.csv"):
         with (measurements / table).open(newline="", encoding="utf-8") as file:
             wanted |= {(row["model"], int(row["input_size"])) for row in csv.DictReader(file)}

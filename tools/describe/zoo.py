@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
+import torch
 import torchvision
+import transformers as hf
 from torch import nn
 
 from advisor_helper.recorder import Trace
@@ -72,7 +74,10 @@ def library_of(name: str) -> str:
     return "torchvision" if name.startswith((*TORCHVISION, "ssd300")) else "timm"
 
 
-def build_named(name: str, size: int) -> nn.Module:
+def build_named(name: str, size: int) -> nn.Module | tuple[nn.Module, torch.Tensor]:
+    if name == "whisper_tiny_encoder":
+        config = hf.WhisperConfig()  # whose defaults are those of the tiny model
+        return hf.WhisperForAudioClassification(config), torch.empty(2, config.num_mel_bins, size)
     if is_language_model(name):
         return build_language_model(name, size)
     if name == "ssd300_resnet50":
