@@ -1,3 +1,4 @@
+#include "lifetimes.hpp"
 #include "rewrite.hpp"
 #include "sequences.hpp"
 
@@ -140,9 +141,13 @@ Step lower_passes(const ModelDescription& model, const Recipe& recipe) {
     }
   }
   count_weights(step, model);
+  correct_kept_tensors(step, model);
 #define ADVISOR_REWRITE(name) name(step, model);
 #include "rewrites.inc"
 #undef ADVISOR_REWRITE
+  if (!step.is_language) {
+    step.backward = backward_moments(step, model);
+  }
   step.checkpoint_bytes =
       step.trained_parameters *
       (bytes_of(formats_of(recipe.precision).weights) + state_bytes(step.recipe));

@@ -3,14 +3,22 @@
 #include "advisor/base/units.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
+
+double context_gib(const Recipe& recipe, const MemoryCalibration& calibration) {
+  const bool is_older =
+      recipe.software == Software::pytorch_1 || recipe.software == Software::tensorflow_1;
+  return calibration.context_gib + (is_older ? calibration.all_kernels_gib : 0);
+}
 
 // What is held at one moment. The state is plain arithmetic, and the activations are an estimate.
 struct Moment {
   double state = 0;
   double activations = 0;
+  double kept = 0; // of those, what lies still from the forward pass to the backward one
 };
 
 // A language model's peak is at one of four moments, and what it holds differs much between them.
@@ -25,9 +33,12 @@ GpuMemory by_moment(const Step& step, const MemoryCalibration& calibration, doub
   double largest = 0;
   for (const Tensor& tensor : step.tensors) {
     const bool is_state = tensor.role != TensorRole::activations;
+    const bool is_kept = !is_state && (tensor.lifetime == Lifetime::until_backward ||
+                                       tensor.lifetime == Lifetime::in_pipeline);
     const auto hold = [&](std::initializer_list<Moment*> moments, double copies = 1) {
       for (Moment* moment : moments) {
         (is_state ? moment->state : moment->activations) += copies * tensor.bytes;
+        moment->kept += is_kept ? tensor.bytes : 0;
       }
     };
     switch (tensor.lifetime) {
@@ -66,20 +77,91 @@ GpuMemory by_moment(const Step& step, const MemoryCalibration& calibration, doub
   }
   backward_starts.activations += largest * fitted.transient_factor;
   backward_ends.activations += largest * fitted.transient_factor;
-  const auto peak_gib = [&](double more_activations) {
+  const double passing_margin = gathered > 0 ? fitted.sharded_margin : fitted.margin;
+  const auto peak_gib = [&](double margins) {
     double peak = 0;
     for (const Moment& moment : {at_loss, backward_starts, backward_ends, at_update}) {
-      peak = std::max(peak, moment.state + moment.activations * (1 + more_activations));
+      const double margin =
+          moment.kept * fitted.margin + (moment.activations - moment.kept) * passing_margin;
+      peak = std::max(peak, moment.state + moment.activations + margins * margin);
     }
     return peak / gib;
   };
   const double allocated = peak_gib(0);
-  const double margin = gathered > 0 ? fitted.sharded_margin : fitted.margin;
   const double most_activations =
       std::max({at_loss.activations, backward_starts.activations, backward_ends.activations});
   return {allocated,
           (most_activations * fitted.cached_activations + gathered * fitted.cached_gathered) / gib,
-          allocated + calibration.context_gib, peak_gib(margin * z / z_90) - allocated};
+          allocated + context_gib(step.recipe, calibration), peak_gib(z / z_90) - allocated};
+}
+
+// The tensors that `Step::backward` leaves out, by when they are held.
+struct BesideActivations {
+  double whole_step = 0;
+  double both_passes = 0;
+  double freed_by_backward = 0; // the weights' 16-bit copies
+  double made_by_backward = 0;
+  double at_update = 0;
+};
+
+BesideActivations beside_activations(const Step& step) {
+  BesideActivations bytes;
+  for (const Tensor& tensor : step.tensors) {
+    const double state = tensor.role == TensorRole::activations ? 0 : tensor.bytes;
+    switch (tensor.lifetime) {
+    case Lifetime::whole_step:
+      bytes.whole_step += tensor.bytes;
+      break;
+    case Lifetime::until_backward:
+      bytes.freed_by_backward += state;
+      break;
+    case Lifetime::one_block:
+      bytes.both_passes += state;
+      break;
+    case Lifetime::in_pipeline:
+      bytes.both_passes += tensor.bytes;
+      break;
+    case Lifetime::end_of_backward:
+    case Lifetime::after_backward:
+      bytes.made_by_backward += tensor.bytes;
+      break;
+    case Lifetime::at_update:
+      bytes.at_update += tensor.bytes;
+      break;
+    case Lifetime::one_kernel:
+    case Lifetime::at_loss:
+    case Lifetime::on_host:
+      break;
+    }
+  }
+  return bytes;
+}
+
+// Other models' layers differ in size, so their peak can come anywhere in the backward pass.
+GpuMemory along_backward(const Step& step, const MemoryCalibration& calibration, double z) {
+  const BesideActivations state = beside_activations(step);
+  const double at_update = state.made_by_backward + state.at_update;
+  const TensorBytes all = tensor_bytes(step);
+  const double made_by_forward =
+      all.weights + all.gradients + all.optimizer + all.activations - state.made_by_backward;
+  // Blocks that are run again cast their weights again, so autocast's copies end with forward.
+  const bool recomputes = step.recipe.recompute != Recompute::none;
+  double peak = at_update;
+  for (const BackwardMoment& moment : step.backward) {
+    const double copies =
+        recomputes && &moment != &step.backward.back() ? 0 : state.freed_by_backward;
+    peak = std::max(peak, state.both_passes + moment.activation_bytes +
+                              std::lerp(copies, state.made_by_backward, moment.share_done));
+  }
+  const double allocated = state.whole_step + peak;
+  // The allocator keeps the blocks of the forward pass, and later tensors fit only some of them.
+  const double reserved =
+      std::max(allocated, made_by_forward + all.largest * calibration.cached_transients +
+                              at_update * calibration.cached_gradients) +
+      all.activations * calibration.cached_activations;
+  return {allocated / gib, (reserved - allocated) / gib,
+          allocated / gib + context_gib(step.recipe, calibration),
+          allocated / gib * calibration.margin * z / z_90};
 }
 
 } // namespace
@@ -101,20 +183,7 @@ TensorBytes tensor_bytes(const Step& step) {
 }
 
 GpuMemory gpu_memory(const Step& step, const MemoryCalibration& calibration, double z) {
-  if (step.is_language) {
-    return by_moment(step, calibration, z);
-  }
-  // In other models the activations outweigh the rest, so all is taken to be held at once.
-  const TensorBytes bytes = tensor_bytes(step);
-  const double allocated = (bytes.weights + bytes.gradients + bytes.optimizer +
-                            bytes.activations * calibration.saved_factor +
-                            bytes.largest * calibration.transient_factor) /
-                           gib;
-  const double cached = bytes.largest * calibration.cached_transients +
-                        bytes.activations * calibration.cached_activations +
-                        bytes.gradients * calibration.cached_gradients;
-  const double needed = allocated + calibration.context_gib;
-  return {allocated, cached / gib, needed, needed * (factor_at(calibration.spread, z) - 1)};
+  return step.is_language ? by_moment(step, calibration, z) : along_backward(step, calibration, z);
 }
 
 double shown_gib(const GpuMemory& memory, const Gpu& gpu) {

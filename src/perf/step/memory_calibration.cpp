@@ -6,11 +6,11 @@ namespace advisor {
 
 void visit_constants(MemoryCalibration& calibration, const ConstantVisitor& visit) {
   visit("context_gib", calibration.context_gib);
-  visit("saved_factor", calibration.saved_factor);
-  visit("transient_factor", calibration.transient_factor);
+  visit("all_kernels_gib", calibration.all_kernels_gib);
   visit("cached_transients", calibration.cached_transients);
   visit("cached_activations", calibration.cached_activations);
   visit("cached_gradients", calibration.cached_gradients);
+  visit("margin", calibration.margin);
 }
 
 void visit_constants(LanguageMemory& memory, const ConstantVisitor& visit) {

@@ -42,6 +42,24 @@ double largest_block_share(const ModelDescription& model) {
   return inputs > 0 ? largest / inputs : 2 / std::sqrt(operators);
 }
 
+// Each block's part is held until the backward pass reaches that block.
+void keep_by_block(Step& step, const ModelDescription& model, double bytes) {
+  double inputs = 0;
+  for (const Operator& op : model.operators) {
+    inputs += op.count * op.block_input_bytes;
+  }
+  for (std::size_t i = 0; i < model.operators.size(); ++i) {
+    const Operator& op = model.operators[i];
+    if (const double share = inputs > 0 ? op.count * op.block_input_bytes / inputs
+                             : i == 0   ? 1
+                                        : 0;
+        share > 0) {
+      step.tensors.push_back(
+          {TensorRole::activations, Lifetime::until_backward, share * bytes, i, true});
+    }
+  }
+}
+
 } // namespace
 
 void recompute_blocks(Step& step, const ModelDescription& model) {
@@ -61,7 +79,7 @@ void recompute_blocks(Step& step, const ModelDescription& model) {
   const double one_block = dropped * largest_block_share(model);
   if (kept + one_block < dropped) {
     std::erase_if(step.tensors, is_kept_by_blocks);
-    step.tensors.push_back({TensorRole::activations, Lifetime::until_backward, kept, 0, true});
+    keep_by_block(step, model, kept);
     step.tensors.push_back({TensorRole::activations, Lifetime::one_block, one_block});
   }
 }

@@ -17,7 +17,8 @@ struct TensorBytes {
 };
 TensorBytes tensor_bytes(const Step& step);
 
-// The peak of one GPU, in GiB.
+// The peak of one GPU, in GiB. The first two together are what torch.cuda.max_memory_reserved
+// counts.
 struct GpuMemory {
   double allocated = 0; // as torch.cuda.max_memory_allocated counts
   double cached = 0;    // freed, but held by the allocator while the GPU has room

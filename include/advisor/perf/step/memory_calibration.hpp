@@ -13,17 +13,18 @@ struct LanguageMemory {
   double cached_activations = 0; // what the allocator holds beside them
   double cached_gathered = 0;    // and beside the blocks that FSDP gathers
   double margin = 0;         // of the activations, that must be free too for it to be taken to fit
-  double sharded_margin = 0; // the same under FSDP, whose streams free memory late
+  double sharded_margin = 0; // the same of short-lived ones under FSDP, which frees them late
 };
 
 struct MemoryCalibration {
   double context_gib = 0;
-  double saved_factor = 1;       // allocator overhead on saved activations
-  double transient_factor = 0;   // copies of the largest operator's tensors
-  double cached_transients = 0;  // more of them, freed but held by the allocator
-  double cached_activations = 0; // what it cannot reuse for another size
-  double cached_gradients = 0;   // the same for the optimizer's temporaries
-  Spread spread;
+  double all_kernels_gib = 0; // more, under older software, whose CUDA loads unused kernels too
+  // What the allocator reserves beyond the tensors of the forward pass, as shares of these three.
+  double cached_transients = 0;  // the largest operator's tensors
+  double cached_activations = 0; // those that are kept for the backward pass
+  double cached_gradients = 0;   // with the optimizer's temporaries
+  double margin = 0;             // of the tensors, that must be free too for it to be taken to fit
+  Spread spread;                 // of the peak that nvidia-smi shows
   LanguageMemory language;
 };
 

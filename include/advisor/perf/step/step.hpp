@@ -60,6 +60,12 @@ struct Tensor {
   bool fusable = false;
 };
 
+// What is held while one operator's gradients are computed, beside the model's state.
+struct BackwardMoment {
+  double activation_bytes = 0; // still kept, or in flight
+  double share_done = 0;       // of the weights, those that have their gradients by then
+};
+
 // The last goes between a GPU and its own host.
 enum class CollectiveKind : std::uint8_t {
   all_reduce,
@@ -117,6 +123,7 @@ struct Step {
   std::vector<Kernel> kernels;
   std::vector<Collective> collectives;
   std::vector<Tensor> tensors;
+  std::vector<BackwardMoment> backward; // those at which memory can peak; none in a language model
   std::array<Weights, 3> weights;
   double blocks = 0;             // on this rank
   double block_input_bytes = 0;  // of them all, for the longest micro-batch
