@@ -9,6 +9,9 @@ target_link_libraries(advisor-declared PRIVATE advisor_evaluate)
 add_executable(advisor-trainer-files validation/trainer_files.cpp)
 target_link_libraries(advisor-trainer-files PRIVATE advisor_output advisor_importer)
 
+add_executable(advisor-loader-rates validation/loader_rates.cpp)
+target_link_libraries(advisor-loader-rates PRIVATE advisor_perf)
+
 add_executable(advisor-bare-decode benchmarks/bare_decode.cpp)
 target_link_libraries(advisor-bare-decode PRIVATE JPEG::JPEG Threads::Threads)
 

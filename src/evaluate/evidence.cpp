@@ -60,7 +60,8 @@ Support fetch_support(const Input& input, const Assumptions& assumptions,
             {"cached", mid.cache_hit_rate >= 0.005 ? mid.cache_hit_rate : 0}}}};
 }
 
-Support cpu_support(const Input& input, const Configuration& config, const PipelineCost* pipeline) {
+Support cpu_support(const Input& input, const Configuration& config, const PipelineCost* pipeline,
+                    const Prediction& mid) {
   if (pipeline == nullptr) {
     return {Basis::assumed, {"synthetic-input"}};
   }
@@ -68,6 +69,10 @@ Support cpu_support(const Input& input, const Configuration& config, const Pipel
   Support support{cpu_evidence(*pipeline, *config.instance, 1).basis, pipeline->evidence};
   if ((cpu.name.empty() || cpu.name != pipeline->measured_on) && !pipeline->same_on_every_vcpu) {
     support.evidence = {"scaled-to-cpu", {{"evidence", support.evidence}, {"cpu", cpu.name}}};
+  }
+  if (mid.crowding_loss >= 0.005) {
+    support.evidence = {"workers-crowded",
+                        {{"evidence", support.evidence}, {"loss", mid.crowding_loss}}};
   }
   if (const Helpers& helpers = config.helpers; helpers.count > 0) {
     const bool recorded = input.remote.curve.offered_up_to_per_s > 0;
@@ -232,7 +237,8 @@ std::vector<StageReport> report_stages(const Input& input, const Assumptions& as
   return {report(Stage::fetch, &StageRates::fetch,
                  fetch_support(input, assumptions, config, scenarios.mid)),
           report(Stage::cpu, &StageRates::cpu,
-                 cpu_support(input, config, host_pipeline(input, config.placement, device))),
+                 cpu_support(input, config, host_pipeline(input, config.placement, device),
+                             scenarios.mid)),
           report(Stage::transfer, &StageRates::transfer, transfer_support(input, config)),
           report(Stage::gpu, &StageRates::gpu, gpu_support(device, config.training->recipe)),
           report(Stage::sync, &StageRates::sync, sync_support(config, exchange_observed))};

@@ -28,6 +28,7 @@ struct Scenario {
   StageRates fixed;                // the stages that the page cache does not touch
   double device_per_s = unlimited; // compute and exposed sync
   double storage_tie_loss = 0;
+  bool is_bound = false; // then workers cost nothing, so that it holds for any fewer
 };
 
 struct Epoch {
@@ -35,6 +36,7 @@ struct Epoch {
   Stage bottleneck = Stage::gpu;
   double input_per_s = unlimited;
   double samples_per_s = unlimited;
+  double crowding_loss = 0;
 };
 
 Scenario scenario_at(const Input& input, const Schedule& schedule, const Calibration& calibration,
@@ -85,7 +87,8 @@ Scenario scenario_at(const Input& input, const Schedule& schedule, const Calibra
 }
 
 // The stages that the page cache changes.
-void add_input_stages(const Scenario& scenario, double miss_rate, StageRates& stages) {
+void add_input_stages(const Scenario& scenario, double miss_rate, Epoch& epoch) {
+  StageRates& stages = epoch.stages;
   const Input& input = scenario.input;
   const Configuration& config = scenario.config;
   const double wait_s =
@@ -94,6 +97,13 @@ void add_input_stages(const Scenario& scenario, double miss_rate, StageRates& st
       std::min(config.workers, max_useful_workers(input, config.placement, config.nodes));
   WorkerRate workers =
       worker_rate(*scenario.pipeline, *config.instance, useful, wait_s, scenario.cpu_factor);
+  if (!scenario.is_bound && !has_open_helpers(config)) {
+    // With the middle scenario's waits, or slower storage would pass for a gain.
+    const double kept = crowding_factor(*scenario.pipeline, *config.instance, useful,
+                                        scenario.cold.wait_s * miss_rate, scenario.z);
+    workers.samples_per_s *= kept;
+    epoch.crowding_loss = 1 - kept;
+  }
   double readers = std::max<double>({1.0 * useful, config.instance->gpus, 1});
   if (config.placement == Placement::remote) {
     const bool chosen = config.helpers.count > 0;
@@ -122,9 +132,9 @@ void add_input_stages(const Scenario& scenario, double miss_rate, StageRates& st
 Epoch epoch_at(const Scenario& scenario, double miss_rate) {
   const Configuration& config = scenario.config;
   Epoch epoch{scenario.fixed};
-  StageRates& stages = epoch.stages;
+  const StageRates& stages = epoch.stages;
   if (scenario.pipeline != nullptr) {
-    add_input_stages(scenario, miss_rate, stages);
+    add_input_stages(scenario, miss_rate, epoch);
   }
   epoch.input_per_s = std::min({stages.fetch, stages.cpu, stages.transfer});
   if (scenario.device_per_s <= epoch.input_per_s) {
@@ -158,10 +168,40 @@ double warm_hit_rate(const Scenario& scenario, const std::optional<DeviceEstimat
       config.placement == Placement::remote) {
     return 0;
   }
-  return shuffled_hit_rate(
+  return cache_hit_rate(
       config.instance->ram_gib -
           training_memory_gib(scenario.input, scenario.calibration.assumptions, config, device),
-      scenario.dataset->bytes / gib);
+      *scenario.dataset, config.nodes, scenario.z);
+}
+
+// Worker processes are forked anew for each pass, and the GPUs wait for their first batches.
+struct Restart {
+  double forking_s = 0;
+  double first_samples = 0; // over all nodes
+};
+
+Restart restart_of(const Scenario& scenario, const std::optional<DeviceEstimate>& device) {
+  const Configuration& config = scenario.config;
+  const PipelineCost* pipeline = scenario.pipeline;
+  // Threads live on between passes, and so does the service that helpers feed.
+  if (scenario.is_bound || pipeline == nullptr || pipeline->queued_batches_per_worker == 0 ||
+      pipeline->scaling.worker_start_s == 0 || config.placement == Placement::remote) {
+    return {};
+  }
+  const int batch = device ? device->batching.micro : config.training->usual_batch;
+  const int useful =
+      std::min(config.workers, max_useful_workers(scenario.input, config.placement, config.nodes));
+  return {pipeline->scaling.worker_start_s * config.workers / std::max(config.instance->gpus, 1.0),
+          scenario.input.units_per_sample * batch * useful * config.nodes};
+}
+
+// Of one pass. GPUs that wait for input anyway catch up on their late start.
+double pass_seconds(double samples, double per_s, double input_per_s, double device_per_s,
+                    const Restart& restart) {
+  const double first_batches_s = std::min(restart.first_samples, samples) / input_per_s;
+  return samples > 0 ? restart.forking_s +
+                           std::max(samples / per_s, first_batches_s + samples / device_per_s)
+                     : 0;
 }
 
 void add_conversion(Prediction& result, const Scenario& scenario) {
@@ -179,19 +219,22 @@ void add_conversion(Prediction& result, const Scenario& scenario) {
 }
 
 void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, const Epoch& warm,
-               double warm_hits, double samples) {
+               double warm_hits, double samples, const Restart& restart) {
   const Input& input = scenario.input;
   const Configuration& config = scenario.config;
   const Assumptions& assumptions = scenario.calibration.assumptions;
   const double epochs = scenario.schedule.epochs;
   const double cold_count = cold_epochs(epochs, config.nodes);
-  const auto hours_at = [&](double cold_per_s, double warm_per_s, double per_epoch) {
-    return per_epoch * (cold_count / cold_per_s + (epochs - cold_count) / warm_per_s) /
+  const auto hours_of = [&](const auto& seconds_in) {
+    return (cold_count * seconds_in(cold) + (epochs - cold_count) * seconds_in(warm)) /
            seconds_per_hour;
   };
 
   JobHours& hours = result.hours;
-  const double all_epochs = hours_at(cold.samples_per_s, warm.samples_per_s, samples);
+  const double all_epochs = hours_of([&](const Epoch& epoch) {
+    return pass_seconds(samples, epoch.samples_per_s, epoch.input_per_s, scenario.device_per_s,
+                        restart);
+  });
   hours.training = std::min(all_epochs, samples * epochs / result.samples_per_s / seconds_per_hour);
   hours.cold_start = all_epochs - hours.training;
   if (config.cloud != nullptr) {
@@ -211,8 +254,10 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
   }
   const double validation = scenario.schedule.validation_samples;
   const double forward_per_s = scenario.fixed.gpu * forward_only_speedup;
-  hours.validation = hours_at(std::min(cold.input_per_s, forward_per_s),
-                              std::min(warm.input_per_s, forward_per_s), validation);
+  hours.validation = hours_of([&](const Epoch& epoch) {
+    return pass_seconds(validation, std::min(epoch.input_per_s, forward_per_s), epoch.input_per_s,
+                        forward_per_s, restart);
+  });
   if (const DatasetSummary* dataset = scenario.dataset) {
     if (config.storage.tier != nullptr) {
       const Staging copy = staging(config, *dataset, assumptions);
@@ -267,13 +312,15 @@ Prediction predict_in(const Scenario& scenario, const std::optional<DeviceEstima
                     .bottleneck = last.bottleneck,
                     .samples_per_s = last.samples_per_s,
                     .first_epoch_samples_per_s = cold.samples_per_s,
-                    .cache_hit_rate = warms_up ? warm_hits : 0};
+                    .cache_hit_rate = warms_up ? warm_hits : 0,
+                    .crowding_loss = last.crowding_loss};
   if (device) {
     result.gpu_utilization = std::min(1.0, last.samples_per_s * device->busy_s_per_sample /
                                                factor_at(device->compute_spread, scenario.z));
   }
   if (const auto samples = scenario.schedule.samples) {
-    add_hours(result, scenario, cold, warm, warm_hits, static_cast<double>(*samples));
+    add_hours(result, scenario, cold, warm, warm_hits, static_cast<double>(*samples),
+              restart_of(scenario, device));
   }
   return result;
 }
@@ -303,6 +350,7 @@ Prediction predict_bound(const Input& input, const Schedule& schedule,
                          const Calibration& calibration, const Configuration& config,
                          const std::optional<DeviceEstimate>& device, double z) {
   Scenario scenario = scenario_at(input, schedule, calibration, config, device, z);
+  scenario.is_bound = true;
   if (scenario.pipeline != nullptr) {
     // Fewer workers have a narrower range; and their rate is found by iteration, so not exactly.
     const Spread narrowest = cpu_evidence(*scenario.pipeline, *config.instance, 1).spread;

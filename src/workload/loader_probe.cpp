@@ -20,7 +20,8 @@ LoaderRun read_run(const JsonView& json) {
           .memory_gib = json["memory_gib"].number(),
           .worker_gib = json.optional_number("worker_gib"),
           .memory_growing = json["memory_growing"].flag(),
-          .throttled = json["throttled"].flag()};
+          .throttled = json["throttled"].flag(),
+          .disturbance = read_disturbance(json)};
 }
 
 Json run_json(const LoaderRun& run) {
@@ -36,7 +37,8 @@ Json run_json(const LoaderRun& run) {
                        {"memory_gib", run.memory_gib},
                        {"worker_gib", run.worker_gib},
                        {"memory_growing", run.memory_growing},
-                       {"throttled", run.throttled}});
+                       {"throttled", run.throttled},
+                       {"disturbance", run.disturbance}});
 }
 
 } // namespace
@@ -48,7 +50,8 @@ LoaderProbe read_loader_probe(const JsonView& json) {
                     .reference_ms = read_reference_times(json["reference_ms"]),
                     .batch_size = json["batch_size"].integer(1),
                     .runs = json.list("runs", read_run),
-                    .warnings = json.findings()};
+                    .warnings = json.findings(),
+                    .disturbance = read_disturbance(json)};
   if (probe.runs.empty() || !std::ranges::is_sorted(probe.runs, {}, &LoaderRun::workers)) {
     json.fail({"unordered-runs"});
   }
@@ -62,6 +65,7 @@ Json to_json(const LoaderProbe& probe) {
                        {"reference_ms", to_json(probe.reference_ms)},
                        {"batch_size", probe.batch_size},
                        {"runs", Json::array(probe.runs, run_json)},
+                       {"disturbance", probe.disturbance},
                        {"warnings", probe.warnings},
                        {"findings", findings_json(probe.warnings)}});
 }

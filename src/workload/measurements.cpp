@@ -43,6 +43,11 @@ double sustained_reads_per_s(const StorageProbe& probe) {
   return rates.empty() ? unlimited : median(rates);
 }
 
+double read_disturbance(const JsonView& probe) {
+  return probe.optional("disturbance", [](const JsonView& size) { return size.number(0, 10); })
+      .value_or(0);
+}
+
 StageTimes read_stage_times(const JsonView& json) {
   StageTimes times;
   for (const NativeStage stage : native_stages) {
@@ -91,6 +96,7 @@ CpuProbe read_cpu_probe(const JsonView& json) {
     probe.fit[stage] = {term("fixed_ms"), term("ms_per_mib"), term("ms_per_megapixel")};
   }
   probe.unpack_ms = json.number_or("unpack_ms", 0);
+  probe.disturbance = read_disturbance(json);
   if (const auto resized = json.find("resized")) {
     probe.resized = read_resize_probe(*resized);
   }
@@ -124,6 +130,7 @@ Json to_json(const CpuProbe& probe) {
                        {"stopped_by", probe.stopped_by},
                        {"scaling", Json::array(probe.scaling, rate_json)},
                        {"unpack_ms", probe.unpack_ms},
+                       {"disturbance", probe.disturbance},
                        {"resized", probe.resized ? resize_json(*probe.resized) : Json()}});
 }
 

@@ -105,3 +105,46 @@ TEST_CASE("measured memory a worker limits the workers of a plan") {
   CHECK(best.loader_workers == 14); // 16 are wanted, but 29 GiB are left
   CHECK(best.samples_per_s.mid == Approx(700));
 }
+
+TEST_CASE("a run on a busy machine gives way to a calm one, and else widens the range") {
+  LoaderRun slowed = run_of(1, 66, 15);
+  slowed.disturbance = 0.3;
+  const PipelineCost cost = on_laptop({slowed, run_of(2, 200, 10)});
+  CHECK(cost.worker_ms == Approx(10));
+  CHECK(cost.spread.below < 0.01);
+
+  Paper paper;
+  paper.sell("host", 8, 1);
+  paper.calibration.native.reference_ms[NativeStage::decode] = 1;
+  paper.profile.cpu_time.reset();
+  paper.profile.loader_probe =
+      read_loader_probe(JsonView::parse(to_json(LoaderProbe{.vcpus = 4,
+                                                            .reference_ms = {{0, 1, 1, 1, 1}},
+                                                            .batch_size = 100,
+                                                            .runs = {slowed},
+                                                            .disturbance = 0.3})
+                                            .dump(),
+                                        "probe"));
+  const PipelineCost lasting = must(paper.job().input.pipeline);
+  CHECK(lasting.spread.below == Approx(0.3).epsilon(0.01));
+  CHECK(lasting.spread.above == Approx(0.3).epsilon(0.01));
+  CHECK(lasting.evidence.code == "timed-while-busy");
+}
+
+TEST_CASE("a loader that is known only by one rate is uncertain at more workers a rank") {
+  Paper paper;
+  paper.use_photos();
+  paper.profile.cpu_time.reset();
+  paper.profile.loader = "dali";
+  paper.calibration.workers = {.spread_per_doubling = {0.2, 0.1}, .untimed_spread = {0, 0.4}};
+  const auto spread = [&](double gpus, int workers) {
+    return cpu_evidence(must(paper.job().input.pipeline), {.vcpus = 64, .gpus = gpus}, workers)
+        .spread;
+  };
+  CHECK(spread(1, 16).below == 0);
+  CHECK(spread(1, 16).above == Approx(0.4));
+  paper.profile.corrections = {.cpu = Observed{"", 2}, .cpu_workers = 4};
+  CHECK(spread(1, 16).below == Approx(0.4));
+  CHECK(spread(1, 16).above == Approx(0.2));
+  CHECK(spread(4, 16).below == 0);
+}

@@ -7,9 +7,11 @@
 #include "paper.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <list>
 #include <numeric>
 #include <random>
+#include <span>
 
 using namespace advisor;
 
@@ -20,6 +22,37 @@ Candidate on_first_machine(Paper& paper, MachineRequest request) {
   request.instance = &paper.cloud().instances.front();
   request.offer = &request.instance->offers.front();
   return predict_machine(paper.job(), request);
+}
+
+// Of one node, over 3,000 samples. The first `shielded` of them are never evicted.
+double simulated_hit_rate(int room, int shielded, int nodes) {
+  constexpr int samples = 3000;
+  constexpr int timed_epochs = 10;
+  std::mt19937 random(7);
+  std::vector<int> order(samples);
+  std::iota(order.begin(), order.end(), 0);
+  std::list<int> recent;
+  std::vector<std::list<int>::iterator> place(samples, recent.end());
+  double hits = 0;
+  for (int epoch = -4 * nodes; epoch < timed_epochs; ++epoch) {
+    hits = epoch == 0 ? 0 : hits;
+    std::shuffle(order.begin(), order.end(), random);
+    for (const int sample : std::span(order).first(samples / nodes)) {
+      if (sample < shielded) {
+        ++hits;
+        continue;
+      }
+      if (place[sample] != recent.end()) {
+        ++hits;
+        recent.erase(place[sample]);
+      } else if (std::ssize(recent) == room - shielded) {
+        place[recent.back()] = recent.end();
+        recent.pop_back();
+      }
+      place[sample] = recent.insert(recent.begin(), sample);
+    }
+  }
+  return hits * nodes / (timed_epochs * samples);
 }
 
 } // namespace
@@ -48,30 +81,100 @@ TEST_CASE("waiting for storage takes workers' time, and more workers win it back
   CHECK(worker_rate(cost, host, 16, 0.03, 1).samples_per_s == Approx(400));
 }
 
-TEST_CASE("the page cache formula matches a simulated LRU cache") {
-  constexpr int samples = 3000;
-  std::mt19937 random(7);
-  for (const std::size_t room : {600, 1500, 2700}) {
-    std::vector<int> order(samples);
-    std::iota(order.begin(), order.end(), 0);
-    std::list<int> recent;
-    std::vector<std::list<int>::iterator> place(samples, recent.end());
-    double hits = 0;
-    for (int epoch = 0; epoch < 11; ++epoch) {
-      std::shuffle(order.begin(), order.end(), random);
-      for (const int sample : order) {
-        if (place[sample] != recent.end()) {
-          ++hits;
-          recent.erase(place[sample]);
-        } else if (recent.size() == room) {
-          place[recent.back()] = recent.end();
-          recent.pop_back();
-        }
-        place[sample] = recent.insert(recent.begin(), sample);
-      }
-    }
-    CHECK(hits / (10 * samples) == Approx(shuffled_hit_rate(room, samples)).margin(0.015));
+TEST_CASE("busy cores slow each other down, which second threads make up for on a full host") {
+  const PipelineCost cost{.worker_ms = 10, .scaling = {.core_exponent = 0.1}};
+  const auto rate = [&](int threads_per_core, int workers) {
+    const HostCpu cpu{.threads_per_core = threads_per_core, .second_thread_gain = 0.25};
+    return worker_rate(cost, {.vcpus = 64, .cpu = cpu}, workers, 0, 1).samples_per_s;
+  };
+  CHECK(rate(1, 2) == Approx(200));
+  CHECK(rate(1, 64) == Approx(6400 / std::sqrt(2.0)));
+  CHECK(rate(2, 32) == rate(1, 32));
+  CHECK(rate(2, 64) == Approx(4000));
+  for (int workers = 1; workers < 80; ++workers) { // which the search's bounds rely on
+    CHECK(rate(2, workers + 1) >= rate(2, workers));
   }
+}
+
+TEST_CASE(
+    "more runnable workers than vCPUs lose rate, but those that wait or are held back do not") {
+  PipelineCost cost{.worker_ms = 10,
+                    .scaling = {.crowding_exponent = 0.5, .crowding_spread = {0.5, 0.6}}};
+  const Instance host{.vcpus = 8};
+  CHECK(crowding_factor(cost, host, 8, 0, -z_90) == 1);
+  CHECK(crowding_factor(cost, host, 32, 0, 0) == Approx(0.5));
+  CHECK(crowding_factor(cost, host, 32, 0, -z_90) == Approx(0.25));
+  CHECK(crowding_factor(cost, host, 32, 0, z_90) == 1);
+  CHECK(crowding_factor(cost, host, 32, 0.03, 0) == Approx(1));
+  CHECK(crowding_factor(cost, host, 56, 0.03, 0) == Approx(0.5));
+  cost.ceiling_per_s = 300;
+  CHECK(crowding_factor(cost, host, 32, 0, 0) == 1);
+}
+
+TEST_CASE("a prediction loses to crowding, and the choice of workers avoids it") {
+  Paper paper;
+  paper.sell("host", 4, 1);
+  paper.calibration.workers.crowding_exponent = 0.5;
+  CHECK(on_first_machine(paper, {.workers = 16}).samples_per_s.mid == Approx(150));
+  CHECK(on_first_machine(paper, {}).samples_per_s.mid == Approx(300));
+}
+
+TEST_CASE("each epoch starts the workers again, and waits for their first batches") {
+  Paper paper;
+  paper.sell("host", 32, 1);
+  paper.profile.samples = 8000;
+  paper.profile.epochs = 100;
+  paper.profile.recipe.batch_size = 100;
+  paper.calibration.workers.worker_start_s = 0.05;
+  const auto epoch_s = [&](int workers) {
+    return must(on_first_machine(paper, {.workers = workers}).hours).mid * 3600 / 100;
+  };
+  CHECK(epoch_s(20) == Approx(10).epsilon(1e-3)); // threads live on
+  paper.calibration.loaders.front().queued_batches_per_worker = 2;
+  CHECK(epoch_s(20) == Approx(1 + 1 + 10).epsilon(1e-3));
+  CHECK(epoch_s(4) == Approx(0.2 + 20).epsilon(1e-3)); // the GPU catches up
+}
+
+TEST_CASE("the LRU formula matches a simulated cache") {
+  for (const int room : {600, 1500, 2700}) {
+    CHECK(simulated_hit_rate(room, 0, 1) == Approx(lru_hit_rate(room, 3000)).margin(0.015));
+  }
+}
+
+TEST_CASE("the page cache formula matches a simulated cache with a shielded half") {
+  for (const int room : {600, 1500, 2700}) {
+    CHECK(simulated_hit_rate(room, room / 2, 1) ==
+          Approx(shuffled_hit_rate(room, 3000)).margin(0.015));
+    const DatasetSummary files{.format = "image-folder", .bytes = 3000 * gib};
+    CHECK(simulated_hit_rate(room, room / 2, 4) ==
+          Approx(cache_hit_rate(room, files, 4, 0)).margin(0.015));
+  }
+}
+
+TEST_CASE("the page cache formula is near what Linux does, and its range reaches down to LRU") {
+  // Files of 112 KiB in a control group of 150 MiB, over ten shuffled epochs on ext4.
+  const DatasetSummary files{.format = "image-folder", .bytes = gib};
+  for (const auto [cached, hits] : {std::pair(0.97, 0.95),
+                                    {0.90, 0.74},
+                                    {0.80, 0.66},
+                                    {0.69, 0.49},
+                                    {0.60, 0.36},
+                                    {0.49, 0.23},
+                                    {0.35, 0.12}}) {
+    CHECK(cache_hit_rate(cached, files, 1, 0) == Approx(hits).margin(0.085));
+    CHECK(cache_hit_rate(cached, files, 1, -z_90) == Approx(lru_hit_rate(cached, 1)));
+    CHECK(cache_hit_rate(cached, files, 1, -z_90) < hits);
+  }
+}
+
+TEST_CASE(
+    "data that is read in a fixed order gets nothing from a cache that is a little too small") {
+  DatasetSummary records{.format = "webdataset", .bytes = 100 * gib, .shards = 1};
+  CHECK(cache_hit_rate(95, records, 1, 0) == 0);
+  CHECK(cache_hit_rate(100, records, 1, -z_90) == 1);
+  records.shards = 500;
+  CHECK(cache_hit_rate(95, records, 1, 0) == Approx(shuffled_hit_rate(95, 100)));
+  CHECK(cache_hit_rate(95, records, 1, -z_90) == 0);
 }
 
 TEST_CASE("the first epoch is cold, and later ones come from the page cache if the data fits") {
@@ -90,7 +193,7 @@ TEST_CASE("the first epoch is cold, and later ones come from the page cache if t
   host.ram_gib = 36'000 / 2048.0; // half of it
   const Candidate thrashing = on_first_machine(paper, {.storage = &disk});
   CHECK(thrashing.bottleneck == Stage::fetch);
-  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.1534)).epsilon(1e-3));
+  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.2973)).epsilon(1e-3));
 
   host.block_mib_s = 50; // the instance's link is the lower limit
   CHECK(on_first_machine(paper, {.storage = &disk}).first_epoch_samples_per_s == Approx(50));

@@ -116,7 +116,7 @@ TEST_CASE("a random crop lies inside any image") {
 TEST_CASE("the reference photo stops when its time is up, but is always timed once") {
   ReferenceTimer timer;
   CHECK(timer.run_until([] { return true; }, 40) == 1);
-  CHECK(timer.mean_ms()[NativeStage::decode] > 0);
+  CHECK(usual_times(timer.runs()).ms[NativeStage::decode] > 0);
   int looks = 0;
   CHECK(timer.run_until([&] { return ++looks == 2; }, 40) == 2);
   CHECK(timer.run_until([] { return false; }, 3) == 3);

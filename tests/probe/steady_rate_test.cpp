@@ -55,3 +55,13 @@ TEST_CASE("a short run leaves out the half second in which buffers grow") {
   }
   CHECK(must(steady_rate(arrivals, 1)).samples_per_s == Approx(2000));
 }
+
+TEST_CASE("a cycle with a batch from a passing slowdown is not timed") {
+  std::vector<BatchArrival> arrivals = bunches(7, 48);
+  for (std::size_t i = 24; i < arrivals.size(); ++i) {
+    arrivals[i].seconds += 2;
+  }
+  CHECK(must(steady_rate(arrivals, 4)).samples_per_s < 350);
+  arrivals[24].slowed = true;
+  CHECK(must(steady_rate(arrivals, 4)).samples_per_s == Approx(400));
+}

@@ -84,6 +84,10 @@ Paper random_paper(Dice& dice) {
   sell_storage(paper, dice);
 
   paper.calibration.tie_loss = dice.pick({0.0, 0.15});
+  paper.calibration.workers = {.core_exponent = 0.1,
+                               .crowding_exponent = 0.3,
+                               .crowding_spread = {0.2, 0.3},
+                               .worker_start_s = 0.05};
   paper.calibration.sync.tcp_latency_us_per_gpu = 5000;
   paper.calibration.placements = {0.1, {0.5, 0.5}, 200, {0.5, 0.5}, 1, 1};
   paper.calibration.loaders.front().queued_batches_per_worker = 2;

@@ -53,6 +53,11 @@ LOADERS = {
     "MXNet": "mxnet",
     "": "pytorch",
 }
+# Where the source's scripts set them, by the loader and then the GPUs of a node that they cover.
+WORKERS_PER_GPU = {
+    "MXNet native": dict.fromkeys((1, 2, 4, 8), 8),
+    "Paddle native reader": {8: 8},
+}
 CALTECH_BYTES = 39_000
 
 
@@ -62,11 +67,19 @@ def _starting(table: dict[str, Any], text: str) -> Any:
 
 
 def _machine(row: Row) -> Record:
-    """Every run is taken to have had a worker for each vCPU."""
+    """A run is taken to have had a worker for each vCPU, unless its scripts say otherwise."""
     if listed := _starting(IN_THE_CATALOG, row["instance_or_machine"]):
         return {"instance": listed[0], "workers": listed[1]}
     vcpus, cpu, ram_gib, gbps = _starting(HOSTS, row["instance_or_machine"])
-    host = {"vcpus": vcpus, "workers": vcpus, "cpu": cpu, "ram_gib": ram_gib, "network_gbps": gbps}
+    gpus = int(row["gpus_per_node"])
+    workers = gpus * (_starting(WORKERS_PER_GPU, row["loader"]) or {}).get(gpus, 0) or vcpus
+    host = {
+        "vcpus": vcpus,
+        "workers": workers,
+        "cpu": cpu,
+        "ram_gib": ram_gib,
+        "network_gbps": gbps,
+    }
     return {"gpu": _starting(GPUS, row["gpu"]), **host}
 
 

@@ -11,12 +11,13 @@ from statistics import median, quantiles
 from typing import Any
 
 from common.jsonfile import write_json
-from common.tables import Row
+from common.tables import Record, Row
 from loaders.bench import ROOT, advisor
 
 FOLDS = Path(__file__).with_name("folds")  # written by tools/refit
 # The sync constants are fitted to runs of this source, which the series repeats.
 FITTED_SOURCES = {"nvdle": "nvidia-dle"}
+OVERLAP = ROOT / "profiles/calibration/overlap.json"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Result:
     mid: float
     high: float
     linear: float
+    bottleneck: str
 
     @property
     def is_synthetic(self) -> bool:
@@ -61,12 +63,12 @@ def with_own_images(profile: Any, row: Row) -> Any:
     return profile
 
 
-def held_out_data(series: str, tie_loss: float, folder: Path) -> dict[str, str]:
+def held_out_data(series: str, overlap: Record, folder: Path) -> dict[str, str]:
     """The environment of a copy of the shipped data, with constants that did not see the series."""
     shutil.copytree(ROOT / "profiles", folder / "profiles")
     (folder / "catalogs").symlink_to(ROOT / "catalogs")
     calibration = folder / "profiles/calibration"
-    write_json(calibration / "overlap.json", {"tie_loss": tie_loss})
+    write_json(calibration / "overlap.json", json.loads(OVERLAP.read_text()) | overlap)
     if source := FITTED_SOURCES.get(series):
         folds = json.loads((FOLDS / "sync.json").read_text())
         values = map(float, folds["folds"][f"source {source}"].split())
@@ -76,9 +78,9 @@ def held_out_data(series: str, tie_loss: float, folder: Path) -> dict[str, str]:
     return {"ADVISOR_DATA_DIR": str(folder)}
 
 
-def predict_from(anchor: Row, rows: list[Row], tie_loss: float) -> list[Result]:
+def predict_from(anchor: Row, rows: list[Row], overlap: Record) -> list[Result]:
     with tempfile.TemporaryDirectory() as folder:
-        env = held_out_data(anchor["source"], tie_loss, Path(folder))
+        env = held_out_data(anchor["source"], overlap, Path(folder))
         profile = Path(folder) / "job.json"
         described = advisor("profile", *job_flags(anchor), "--no-gpu-probe")
         profile.write_text(json.dumps(with_own_images(described, anchor)))
@@ -93,19 +95,21 @@ def predict_from(anchor: Row, rows: list[Row], tie_loss: float) -> list[Result]:
             # Only what differs, since a flag that is given again drops its correction.
             job = [flag for flag in job_flags(row) if flag not in job_flags(anchor)]
             asked = ("--profile", profile, *job, *machine_flags(row), "--format=json")
-            rate = advisor("predict", *asked, env=env, codes=(0, 3))["samples_per_s"]
+            answer = advisor("predict", *asked, env=env, codes=(0, 3))
+            rate, published = answer["samples_per_s"], float(row["samples_per_s"])
             linear = float(anchor["samples_per_s"]) * int(row["gpus"]) / int(anchor["gpus"])
-            rates = (rate["low"], rate["mid"], rate["high"], linear)
-            results.append(Result(row, *(each / float(row["samples_per_s"]) for each in rates)))
+            low, mid, high = (rate[end] / published for end in ("low", "mid", "high"))
+            results.append(Result(row, low, mid, high, linear / published, answer["bottleneck"]))
         return results
 
 
-def predict_all(table: list[Row], tie_loss_of: Callable[[str], float]) -> list[Result]:
+def predict_all(table: list[Row], overlap_of: Callable[[str], Record]) -> list[Result]:
+    """`overlap_of` gives the constants of overlap.json to replace, for a series."""
     runs = {row["id"]: row for row in table if row["kind"] == "run"}
 
     def from_anchor(name: str) -> list[Result]:
         rows = [row for row in runs.values() if row["anchor"] == name]
-        return predict_from(runs[name], rows, tie_loss_of(runs[name]["source"]))
+        return predict_from(runs[name], rows, overlap_of(runs[name]["source"]))
 
     anchors = sorted({row["anchor"] for row in runs.values()} - {""})
     with ThreadPoolExecutor(2) as pool:
@@ -119,8 +123,8 @@ def errors_phrase(ratios: list[float]) -> str:
 
 def score(table: list[Row]) -> list[list[str]]:
     """Its rows of docs/accuracy.md."""
-    tie_losses = json.loads((FOLDS / "tie_loss.json").read_text())["without"]
-    results = predict_all(table, tie_losses.__getitem__)
+    without = json.loads((FOLDS / "tie_loss.json").read_text())["without"]
+    results = predict_all(table, without.__getitem__)
     cases: dict[str, Callable[[Result], bool]] = {
         "All with an anchor": lambda _: True,
         "Marked input-bound": lambda r: r.row["input_bound"] == "yes",

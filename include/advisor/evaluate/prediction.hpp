@@ -38,7 +38,7 @@ struct JobHours {
   ADVISOR_FIELD(double, startup);
   ADVISOR_FIELD(double, staging);
   ADVISOR_FIELD(double, training);   // at the steady rate
-  ADVISOR_FIELD(double, cold_start); // what filling the page cache adds
+  ADVISOR_FIELD(double, cold_start); // filling the page cache, and starting workers each epoch
   ADVISOR_FIELD(double, validation);
   ADVISOR_FIELD(double, checkpoints);
   ADVISOR_FIELD(double, interruptions); // work done again, restarts and restaging
@@ -53,6 +53,7 @@ struct Prediction {
   double samples_per_s = 0;
   double first_epoch_samples_per_s = 0;
   double cache_hit_rate = 0;
+  double crowding_loss = 0; // of the workers' rate, to more of them than vCPUs
   double gpu_utilization = 0;
   JobHours hours; // zero, like the usage, where the job's length is not known
   Usage usage;

@@ -17,6 +17,10 @@ struct Timing {
 void fit_timings(const std::vector<Timing>& timings, const DatasetSummary& dataset,
                  CpuProbe& probe);
 
+// Moves the probe from the machine's speed while its images were timed to the usual speed. Their
+// times relative to the reference stay as they are.
+void use_usual_speed(const StageTimes& usual_reference_ms, CpuProbe& probe);
+
 struct CpuProbeOptions {
   int output_size = 224;
   double time_limit_s = 30;

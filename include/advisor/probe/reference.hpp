@@ -2,6 +2,7 @@
 
 #include "advisor/base/clock.hpp"
 #include "advisor/probe/pipeline.hpp"
+#include "advisor/probe/slowdown.hpp"
 
 namespace advisor {
 
@@ -14,12 +15,12 @@ public:
   void run(int times);
   // Runs once even if the time is already up. Returns how many times it ran.
   int run_until(const TimeUp& time_up, int most_times);
-  [[nodiscard]] StageTimes mean_ms() const; // after at least one run
+  [[nodiscard]] const std::vector<ReferenceRun>& runs() const { return runs_; }
 
 private:
   Bytes jpeg_;
   Pipeline pipeline_;
-  std::vector<StageTimes> runs_;
+  std::vector<ReferenceRun> runs_;
 };
 
 // Takes about a fifth of a second.

@@ -9,6 +9,7 @@ struct BatchArrival {
   double seconds = 0;
   double samples = 0;
   bool after_restart = false; // the first of a new pass over the data
+  bool slowed = false;        // made during a passing slowdown of the machine
 };
 
 struct SteadyRate {
@@ -20,7 +21,7 @@ struct SteadyRate {
 };
 
 // Leaves out start-up and the prefetch burst. Workers deliver in bunches, so only whole cycles of
-// one batch a worker are timed. Empty until there is one such cycle.
+// one batch a worker are timed, and none with a slowed batch. Empty until there is one such cycle.
 std::optional<SteadyRate> steady_rate(const std::vector<BatchArrival>& arrivals, int workers);
 
 } // namespace advisor

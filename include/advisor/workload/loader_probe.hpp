@@ -19,6 +19,7 @@ struct LoaderRun {
   std::optional<double> worker_gib;  // private to one worker, where workers are processes
   bool memory_growing = false;
   bool throttled = false; // by a CPU quota, or by other programs
+  double disturbance = 0;
 };
 
 struct LoaderProbe {
@@ -29,6 +30,7 @@ struct LoaderProbe {
   int batch_size = 0;
   std::vector<LoaderRun> runs; // at least one, by rising worker count
   std::vector<Finding> warnings;
+  double disturbance = 0; // of the calmest run, and of the reference
 };
 
 LoaderProbe read_loader_probe(const JsonView& json);

@@ -60,6 +60,10 @@ struct ResizeProbe {
   double convert_ms = 0; // an image, once
 };
 
+// A probe's `disturbance` is how far a lasting slowdown of the machine may have moved it, in
+// natural logs to either end of the range. From this much on, it is worth telling.
+inline constexpr double notable_disturbance = 0.05;
+
 struct CpuProbe {
   std::string cpu_model;
   int output_size = 0;
@@ -74,6 +78,7 @@ struct CpuProbe {
   std::vector<ThreadRate> scaling;
   double unpack_ms = 0; // a sample, where shards are compressed
   std::optional<ResizeProbe> resized;
+  double disturbance = 0;
 };
 
 struct ReaderRate {
@@ -95,6 +100,7 @@ struct StorageProbe {
 // With enough readers. A median, since a fresh volume can burst through the first of the passes.
 double sustained_reads_per_s(const StorageProbe& probe);
 
+double read_disturbance(const JsonView& probe); // zero where it is not recorded
 StageTimes read_stage_times(const JsonView& json);
 StageTimes read_reference_times(const JsonView& json);
 Json to_json(const StageTimes& times);

@@ -4,69 +4,157 @@
 #include <cmath>
 
 namespace advisor {
+namespace {
+
+// The published runs that say how rates scale start from two workers.
+constexpr double fewest_scaled_threads = 2;
+
+double cores_of(double vcpus, const HostCpu& cpu) {
+  return std::max(vcpus / cpu.threads_per_core, std::min(vcpus, 1.0));
+}
+
+// Like `core_equivalents`, with cores that slow each other down. Second threads fill the stalls
+// that this causes: whole runs on full hosts are no slower than the catalog's gain implies.
+double busy_cores(double threads, const PipelineCost& cost, double vcpus, const HostCpu& cpu) {
+  const double cores = cores_of(vcpus, cpu);
+  const double timed = std::max<double>(cost.workers_measured, fewest_scaled_threads);
+  const double first = std::min(threads, cores);
+  const bool has_second_threads = vcpus > cores;
+  if (cost.same_on_every_vcpu || first <= timed || (has_second_threads && threads >= vcpus)) {
+    return core_equivalents(threads, vcpus, cpu);
+  }
+  const double slowed = first * std::pow(first / timed, -cost.scaling.core_exponent);
+  return has_second_threads ? std::lerp(slowed, core_equivalents(vcpus, vcpus, cpu),
+                                        (threads - first) / (vcpus - cores))
+                            : slowed;
+}
+
+// One node's worker processes or threads, of which there is at least one.
+class WorkerPool {
+public:
+  WorkerPool(const PipelineCost& cost, const Instance& instance, int workers, double speed_factor)
+      : cost_(cost), cpu_(cost.same_on_every_vcpu ? any_vcpu : instance.cpu),
+        vcpus_(instance.vcpus), trainers_(instance.gpus), workers_(workers),
+        speed_factor_(speed_factor), work_s_(1e-3 * cost.worker_ms / (cpu_.speed * speed_factor)),
+        main_s_(1e-3 * cost.main_ms / (cpu_.speed * speed_factor)) {}
+
+  // Even where the trainers outnumber the vCPUs, the scheduler gives the workers a turn.
+  [[nodiscard]] double most_running() const {
+    return std::min(workers_, std::max(vcpus_ - trainers_, vcpus_ / (trainers_ + 1)));
+  }
+
+  [[nodiscard]] double own_wait_s() const {
+    const double others = std::max(workers_ / processes() - 1, 0.0);
+    return (cost_.wait_ms + cost_.contention_ms * others) / 1e3 / speed_factor_;
+  }
+
+  // Little's law: workers are either running or waiting.
+  [[nodiscard]] double running_with(double idle_s) const {
+    const double most = most_running();
+    if (idle_s == 0 || most + rate_with(most) * idle_s <= workers_) {
+      return most;
+    }
+    // The rate of one running worker changes little with their number, so this settles quickly.
+    double running = most;
+    for (int step = 0; step < 8; ++step) {
+      running = std::min(most, workers_ / (1 + rate_with(running) / running * idle_s));
+    }
+    return running;
+  }
+
+  [[nodiscard]] double rate_with(double running) const {
+    const double threads = running + trainers_;
+    return busy_cores(threads, cost_, vcpus_, cpu_) * running / threads / work_s_;
+  }
+
+  // Without a trainer no vCPU is set aside, so the main process competes with the workers.
+  [[nodiscard]] double shared_limit() const {
+    return trainers_ == 0 ? rate_with(vcpus_) * work_s_ / (work_s_ + main_s_) : unlimited;
+  }
+
+  [[nodiscard]] double serial_limit() const {
+    return processes() *
+           std::min(main_s_ > 0 ? 1 / main_s_ : unlimited, cost_.ceiling_per_s * speed_factor_);
+  }
+
+private:
+  [[nodiscard]] double processes() const { return std::max(trainers_, 1.0); }
+
+  static inline const HostCpu any_vcpu;
+  const PipelineCost& cost_;
+  const HostCpu& cpu_;
+  double vcpus_;
+  double trainers_;
+  double workers_;
+  double speed_factor_;
+  double work_s_;
+  double main_s_;
+};
+
+// Each training process loads its own samples.
+WorkerRate rate_without_workers(const PipelineCost& cost, const Instance& instance, double wait_s,
+                                double speed_factor) {
+  const HostCpu cpu = cost.same_on_every_vcpu ? HostCpu{} : instance.cpu;
+  const double processes = std::max(instance.gpus, 1.0);
+  const double thread_share = busy_cores(processes, cost, instance.vcpus, cpu) / processes;
+  const double work_s =
+      ((cost.worker_ms - cost.handoff_ms) / cpu.speed / thread_share + cost.wait_ms) / 1e3 /
+      speed_factor;
+  return {processes / (work_s + wait_s), processes / work_s, wait_s > work_s};
+}
+
+} // namespace
 
 double core_equivalents(double threads, double vcpus, const HostCpu& cpu) {
-  const double cores = std::max(vcpus / cpu.threads_per_core, std::min(vcpus, 1.0));
+  const double cores = cores_of(vcpus, cpu);
   const double running = std::min(threads, vcpus);
   return std::min(running, cores) + cpu.second_thread_gain * std::max(running - cores, 0.0);
 }
 
 WorkerRate worker_rate(const PipelineCost& cost, const Instance& instance, int workers,
                        double wait_s, double speed_factor) {
-  const HostCpu cpu = cost.same_on_every_vcpu ? HostCpu{} : instance.cpu;
-  const double seconds_per_ms = 1e-3 / (cpu.speed * speed_factor);
-  const double trainers = instance.gpus;
-  const double processes = std::max(trainers, 1.0);
-  if (workers == 0) { // each training process loads its own samples
-    const double thread_share = core_equivalents(processes, instance.vcpus, cpu) / processes;
-    const double work_s = (cost.worker_ms - cost.handoff_ms) * seconds_per_ms / thread_share +
-                          cost.wait_ms / 1e3 / speed_factor;
-    return {processes / (work_s + wait_s), processes / work_s, wait_s > work_s};
+  if (workers == 0) {
+    return rate_without_workers(cost, instance, wait_s, speed_factor);
   }
-
-  const double work_s = cost.worker_ms * seconds_per_ms;
-  const double main_s = cost.main_ms * seconds_per_ms;
-  // Even where the trainers outnumber the vCPUs, the scheduler gives the workers a turn.
-  const double free_vcpus = std::max(instance.vcpus - trainers, instance.vcpus / (trainers + 1));
-  const auto rate_with = [&](double running) {
-    const double threads = running + trainers;
-    return core_equivalents(threads, instance.vcpus, cpu) * running / threads / work_s;
-  };
-  double serial_limit =
-      processes * std::min(main_s > 0 ? 1 / main_s : unlimited, cost.ceiling_per_s * speed_factor);
-  if (trainers == 0) { // no vCPU is set aside, so the main process competes with the workers
-    serial_limit = std::min(serial_limit, rate_with(instance.vcpus) * work_s / (work_s + main_s));
-  }
-
-  // Little's law: workers are either running or waiting.
-  const double most_running = std::min<double>(workers, free_vcpus);
-  const auto running_with = [&](double idle_s) {
-    const auto needs_more_workers = [&](double n) { return n + rate_with(n) * idle_s > workers; };
-    if (!needs_more_workers(most_running)) {
-      return most_running;
-    }
-    // The rate of one running worker changes little with their number, so this settles quickly.
-    double running = most_running;
-    for (int step = 0; step < 8; ++step) {
-      running = std::min(most_running, workers / (1 + rate_with(running) / running * idle_s));
-    }
-    return running;
-  };
-  const double own_wait_s =
-      (cost.wait_ms + cost.contention_ms * std::max(workers / processes - 1, 0.0)) / 1e3 /
-      speed_factor;
-  const double running = running_with(own_wait_s + wait_s);
-  const double rate = rate_with(running);
-  return {.samples_per_s = std::min(rate, serial_limit),
-          .without_waiting_per_s = std::min(rate_with(running_with(own_wait_s)), serial_limit),
+  const WorkerPool pool(cost, instance, workers, speed_factor);
+  const double limit = std::min(pool.serial_limit(), pool.shared_limit());
+  const double running = pool.running_with(pool.own_wait_s() + wait_s);
+  const double rate = pool.rate_with(running);
+  const double unhindered =
+      wait_s > 0 ? pool.rate_with(pool.running_with(pool.own_wait_s())) : rate;
+  return {.samples_per_s = std::min(rate, limit),
+          .without_waiting_per_s = std::min(unhindered, limit),
           .mostly_waiting =
-              running < most_running && rate < serial_limit && rate * wait_s > workers / 2.0};
+              running < pool.most_running() && rate < limit && rate * wait_s > workers / 2.0};
+}
+
+double crowding_factor(const PipelineCost& cost, const Instance& instance, int workers,
+                       double wait_s, double z) {
+  const double room = std::max(instance.vcpus, fewest_scaled_threads);
+  if (workers <= room) {
+    return 1;
+  }
+  const WorkerPool pool(cost, instance, workers, 1);
+  const double idle_s = pool.own_wait_s() + wait_s;
+  const double rate = std::min(pool.rate_with(pool.running_with(idle_s)), pool.shared_limit());
+  const double runnable = workers - rate * idle_s;
+  const Spread spread = workers > cost.workers_measured ? cost.scaling.crowding_spread : Spread{};
+  const double exponent =
+      std::max(cost.scaling.crowding_exponent - std::log(factor_at(spread, z)), 0.0);
+  const double crowded = rate * std::pow(std::max(runnable / room, 1.0), -exponent);
+  // Workers that the main process holds back sleep on a full queue.
+  return std::min(crowded, pool.serial_limit()) / std::min(rate, pool.serial_limit());
 }
 
 Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int workers) {
-  const double doublings = std::log2(std::max(1.0, 1.0 * workers / cost.workers_measured));
-  const Spread own = combine(cost.spread, {doublings * cost.spread_per_doubling.below,
-                                           doublings * cost.spread_per_doubling.above});
+  const auto beyond_timed = [&](double count, Spread each) {
+    const double doublings = std::log2(std::max(1.0, count / cost.workers_measured));
+    return Spread{doublings * each.below, doublings * each.above};
+  };
+  // Each rank has a main process of its own, and past the vCPUs crowding has its own range.
+  const double per_rank = std::min<double>(workers, instance.vcpus) / std::max(instance.gpus, 1.0);
+  const Spread own = combine(combine(cost.spread, beyond_timed(workers, cost.spread_per_doubling)),
+                             beyond_timed(per_rank, cost.scaling.spread_per_doubling));
   const auto widened = [&](double error) { return combine(own, {error, error}); };
   if (!instance.cpu.name.empty() && instance.cpu.name == cost.measured_on) {
     return {cost.basis_there, own};

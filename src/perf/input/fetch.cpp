@@ -69,10 +69,36 @@ ColdFetch cold_fetch(const Rental& rental, double sample_bytes, const Assumption
   return fetch_from(rental.storage, rental, sample_bytes, assumptions);
 }
 
-double shuffled_hit_rate(double cache_gib, double data_gib) {
+double lru_hit_rate(double cache_gib, double data_gib, int nodes) {
   const double cached = std::max(cache_gib, 0.0) / data_gib;
-  // A sample is still there if few enough others were read since its turn in the last epoch.
-  return cached >= 1 ? 1 : cached + (1 - cached) * std::log1p(-cached);
+  // What this epoch has read fills the cache with samples that it will not ask for again. Once that
+  // is the share s of the data, the next read misses with a chance of (1 - cached) / (1 - s).
+  const double read = std::min(cached, 1.0 / nodes);
+  return cached >= 1 ? 1 : nodes * (read + (1 - cached) * std::log1p(-read));
+}
+
+double shuffled_hit_rate(double cache_gib, double data_gib, int nodes) {
+  // The active list keeps about half of the cache, and the other samples thrash the rest.
+  constexpr double active_share = 0.5;
+  if (cache_gib >= data_gib) {
+    return 1;
+  }
+  const double active_gib = active_share * std::max(cache_gib, 0.0);
+  const double kept = active_gib / data_gib;
+  return kept + (1 - kept) * lru_hit_rate(cache_gib - active_gib, data_gib - active_gib, nodes);
+}
+
+double cache_hit_rate(double cache_gib, const DatasetSummary& dataset, int nodes, double z) {
+  const double data_gib = dataset.bytes / gib;
+  if (cache_gib >= data_gib) {
+    return 1;
+  }
+  const double cached = std::max(cache_gib, 0.0) / data_gib;
+  // Read in a fixed order, each page is evicted just before its next turn. One shard has no other
+  // order, and some readers keep one for many.
+  const double mid = max_readers(dataset) == 1 ? 0 : shuffled_hit_rate(cache_gib, data_gib, nodes);
+  const double low = is_loose_files(dataset) ? lru_hit_rate(cache_gib, data_gib, nodes) : 0;
+  return std::lerp(mid, z < 0 ? low : (mid + cached) / 2, std::min(std::abs(z) / z_90, 1.0));
 }
 
 double cold_epochs(double epochs, int nodes) {

@@ -6,15 +6,54 @@
 #include <limits>
 
 namespace advisor {
+namespace {
+
+// What a lasting slowdown of the probed machine adds, where the cost still rests on that probe.
+double disturbance_of(const InputFacts& facts) {
+  if (facts.cpu_time || facts.corrections.cpu) {
+    return 0;
+  }
+  return facts.loader_probe ? facts.loader_probe->disturbance
+         : facts.cpu_probe  ? facts.cpu_probe->disturbance
+                            : 0;
+}
+
+PipelineCost with_scaling(PipelineCost cost, const InputFacts& facts,
+                          const WorkerCalibration& scaling) {
+  cost.scaling = scaling;
+  // A bare rate says nothing of the main process's share, or of threads within a worker. Those of a
+  // stock loader and of a timed one are known.
+  if (!facts.corrections.cpu || facts.loader_probe || facts.cpu_time) {
+    cost.scaling.spread_per_doubling = {};
+  }
+  if (cost.basis == Basis::estimated) {
+    cost.spread = combine(cost.spread, scaling.untimed_spread);
+  }
+  const double disturbance = disturbance_of(facts);
+  cost.spread = combine(cost.spread, {disturbance, disturbance});
+  if (disturbance >= notable_disturbance) {
+    cost.evidence = {"timed-while-busy", {{"evidence", cost.evidence}}};
+  }
+  return cost;
+}
+
+} // namespace
 
 Input input_of(const InputFacts& facts, const Catalog& catalog, const Calibration& calibration) {
-  const PipelineCost pipeline = pipeline_cost(facts, catalog, calibration);
+  const PipelineCost pipeline =
+      with_scaling(pipeline_cost(facts, catalog, calibration), facts, calibration.workers);
   Input input{.pipeline = pipeline,
               .offload = offload_of(facts, pipeline, catalog, calibration),
               .remote = remote_of(pipeline, facts.corrections.remote, catalog, calibration),
               .dataset = facts.dataset,
               .fetch_factors = facts.corrections.fetch,
               .units_per_sample = facts.units_per_sample};
+  if (auto& offload = input.offload) {
+    for (PipelineCost* part : {&offload->decoding, &offload->entropy, &offload->reading}) {
+      part->scaling = calibration.workers;
+      part->scaling.spread_per_doubling = {};
+    }
+  }
   if (facts.dataset && is_loose_files(*facts.dataset)) {
     input.as_records = packed(*facts.dataset);
   }

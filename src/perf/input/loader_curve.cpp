@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace advisor {
 namespace {
@@ -25,12 +26,25 @@ bool ran_freely(const LoaderRun& run, const LoaderProbe& probe) {
          run.main_ms * run.samples_per_s / 1e3 < saturated;
 }
 
+bool was_calm(const LoaderRun& run) {
+  return !run.throttled && run.disturbance < notable_disturbance;
+}
+
+// A slowdown that lasted for one run has passed for the sweep, if another run escaped it.
+std::vector<LoaderRun> calmest_runs(const LoaderProbe& probe) {
+  std::vector<LoaderRun> runs = probe.runs;
+  if (std::ranges::any_of(runs, was_calm)) {
+    std::erase_if(runs, std::not_fn(was_calm));
+  }
+  return runs;
+}
+
 // As one thread with a core to itself would have it.
 void fit_cpu_time(const LoaderProbe& probe, const HostCpu& cpu, PipelineCost& cost) {
   const double vcpus = std::max(probe.vcpus, 1.0);
   std::vector<double> worker_ms;
   std::vector<double> main_ms;
-  for (const LoaderRun& run : probe.runs) {
+  for (const LoaderRun& run : calmest_runs(probe)) {
     const double threads = std::clamp(busy_threads(run), 1.0, vcpus);
     const double speed = cpu.speed * core_equivalents(threads, vcpus, cpu) / threads;
     worker_ms.push_back((run.cpu_ms - run.main_ms) * speed);
@@ -95,7 +109,8 @@ void fit_memory(const LoaderProbe& probe, PipelineCost& cost) {
 HostCpu with_measured_sharing(HostCpu cpu, const LoaderProbe& probe) {
   const LoaderRun& alone = probe.runs.front();
   const LoaderRun& crowded = probe.runs.back();
-  const bool seen = !crowded.throttled && busy_threads(crowded) > saturated * probe.vcpus &&
+  const bool seen = !crowded.throttled && was_calm(alone) == was_calm(crowded) &&
+                    busy_threads(crowded) > saturated * probe.vcpus &&
                     busy_threads(alone) < saturated * probe.vcpus;
   if (seen) {
     cpu.threads_per_core = 2;
@@ -120,14 +135,16 @@ PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gai
 
   // The range allows for the runs' own noise and for how far the curve misses them.
   double squares = 0;
-  std::vector<std::string> counts;
-  for (const LoaderRun& run : probe.runs) {
+  const std::vector<LoaderRun> calm = calmest_runs(probe);
+  for (const LoaderRun& run : calm) {
     const double miss =
         std::log(worker_rate(cost, machine, run.workers, 0, 1).samples_per_s / run.samples_per_s);
     squares += miss * miss + run.relative_error * run.relative_error;
-    counts.push_back(std::to_string(run.workers));
   }
-  const double error = z_90 * std::sqrt(squares / static_cast<double>(probe.runs.size()));
+  std::vector<std::string> counts(probe.runs.size());
+  std::ranges::transform(probe.runs, counts.begin(),
+                         [](const LoaderRun& run) { return std::to_string(run.workers); });
+  const double error = z_90 * std::sqrt(squares / static_cast<double>(calm.size()));
   cost.spread = {error, error};
   cost.evidence = {"loader-timed", {{"counts", counts}}};
   return cost;

@@ -98,7 +98,8 @@ Remote remote_of(const PipelineCost& own, const std::vector<RemoteRun>& runs,
     if (node == nullptr || helper == nullptr) {
       continue;
     }
-    const double own_per_s = worker_rate(own, *node, run.workers, 0, 1).samples_per_s;
+    const double own_per_s = worker_rate(own, *node, run.workers, 0, 1).samples_per_s *
+                             crowding_factor(own, *node, run.workers, 0, 0);
     const double each =
         worker_rate(remote.helping, *helper, 2 * all_vcpus(*helper), 0, 1).samples_per_s;
     const double share = net_share(own_per_s, receivable_per_s(remote.receiving, *node, 1));

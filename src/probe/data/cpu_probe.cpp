@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <ctime>
 
 namespace advisor {
 namespace {
@@ -21,6 +22,9 @@ constexpr std::size_t most_timings = 20'000;
 constexpr std::size_t timings_per_check = 50;
 constexpr std::size_t timings_per_reference = 3;
 constexpr double seconds_per_thread_count = 0.5;
+constexpr int references_per_thread_count = 10;
+constexpr double settling_share = 0.1; // of the time limit
+constexpr double seconds_per_settling_look = 0.25;
 
 void drop_sample(Dataset& dataset, std::size_t index, const std::string& reason) {
   DatasetSummary& summary = dataset.summary;
@@ -37,9 +41,8 @@ void drop_sample(Dataset& dataset, std::size_t index, const std::string& reason)
 
 // One thread. Leaves in `dataset.sample` only what it decoded.
 void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp& time_up,
-                 CpuProbe& probe) {
+                 ReferenceTimer& reference, CpuProbe& probe) {
   Pipeline pipeline(options.output_size);
-  ReferenceTimer reference;
   std::vector<Timing> timings;
   Bytes warm;
   int jpegs = 0;
@@ -83,7 +86,7 @@ void time_stages(Dataset& dataset, const CpuProbeOptions& options, const TimeUp&
     }
   }
   fit_timings(timings, dataset.summary, probe);
-  probe.reference_ms = reference.mean_ms();
+  probe.reference_ms = mean_without_spikes(reference.runs());
   dataset.sample.resize(std::min(dataset.sample.size(), timings.size()));
 }
 
@@ -109,7 +112,46 @@ ThreadRate time_threads(const std::vector<SampleRef>& sample, int threads, int o
           throttled_periods("/") > throttled_before};
 }
 
+// How many CPUs other programs have kept busy.
+class OtherPrograms {
+public:
+  [[nodiscard]] double cpus() const {
+    // The kernel counts in hundredths of a second, which a shorter span would magnify.
+    return (others_s() - before_s_) / std::max(wall_seconds() - start_, seconds_per_settling_look);
+  }
+
+private:
+  static double others_s() {
+    return occupied_cpu_seconds() - static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+  }
+
+  double start_ = wall_seconds();
+  double before_s_ = others_s();
+};
+
+// The probe is over in a second or two, which one slow spell can fill. So where the machine's speed
+// has changed, the reference runs on until it is clear which speed is the usual one.
+UsualTimes settle(ReferenceTimer& reference, double end) {
+  UsualTimes usual = usual_times(reference.runs());
+  while (!usual.settled && wall_seconds() + seconds_per_settling_look < end) {
+    reference.run_until(after_seconds(seconds_per_settling_look), most_timings);
+    usual = usual_times(reference.runs());
+  }
+  return usual;
+}
+
 } // namespace
+
+void use_usual_speed(const StageTimes& usual_reference_ms, CpuProbe& probe) {
+  for (const NativeStage stage : native_stages) {
+    const double scale =
+        probe.reference_ms[stage] > 0 ? usual_reference_ms[stage] / probe.reference_ms[stage] : 1;
+    StageFit& fit = probe.fit[stage];
+    fit = {scale * fit.fixed_ms, scale * fit.ms_per_mib, scale * fit.ms_per_megapixel};
+    probe.stage_ms[stage] *= scale;
+  }
+  probe.reference_ms = usual_reference_ms;
+}
 
 void fit_timings(const std::vector<Timing>& timings, const DatasetSummary& dataset,
                  CpuProbe& probe) {
@@ -150,17 +192,27 @@ CpuProbe probe_cpu(Dataset& dataset, const LocalMachine& machine, const CpuProbe
   CpuProbe probe{.cpu_model = machine.cpu_model,
                  .output_size = options.output_size,
                  .unpack_ms = dataset.unpack_ms};
+  const OtherPrograms others;
+  ReferenceTimer reference;
   time_stages(
       dataset, options,
       after_seconds(options.time_limit_s - seconds_each * static_cast<double>(counts.size())),
-      probe);
+      reference, probe);
   for (const int threads : counts) {
     if (wall_seconds() < end) {
       options.progress(in_words({"timing-threads", {{"threads", threads}}}));
       probe.scaling.push_back(
           time_threads(dataset.sample, threads, options.output_size, seconds_each));
+      reference.run_until(after_seconds(seconds_each / 10), references_per_thread_count);
     }
   }
+  const UsualTimes usual =
+      settle(reference, std::min(end, wall_seconds() + settling_share * options.time_limit_s));
+  // Unpacking was timed before the images, at a speed that is best known from theirs.
+  probe.unpack_ms *= usual.ms[NativeStage::decode] / probe.reference_ms[NativeStage::decode];
+  use_usual_speed(usual.ms, probe);
+  probe.disturbance =
+      std::max(usual.disturbance, disturbance_by_others(others.cpus(), machine.hardware_threads));
   return probe;
 }
 

@@ -34,7 +34,7 @@ ReferenceTimer::ReferenceTimer() : jpeg_(encode_jpeg(reference_picture(), 92)), 
 
 void ReferenceTimer::run(int times) {
   for (int i = 0; i < times; ++i) {
-    runs_.push_back(pipeline_.run(jpeg_, crop_seed));
+    runs_.push_back({wall_seconds(), pipeline_.run(jpeg_, crop_seed)});
   }
 }
 
@@ -47,23 +47,10 @@ int ReferenceTimer::run_until(const TimeUp& time_up, int most_times) {
   return done;
 }
 
-// A mean, like the estimate that it is compared with, so that a slow spell weighs on both alike.
-StageTimes ReferenceTimer::mean_ms() const {
-  StageTimes mean;
-  for (const NativeStage stage : native_stages) {
-    for (const StageTimes& run : runs_) {
-      mean[stage] += run[stage] / static_cast<double>(runs_.size());
-    }
-    // Some sandboxes tick the thread clock in whole milliseconds, and a zero cannot be divided by.
-    mean[stage] = stage == NativeStage::read ? 0 : std::max(mean[stage], 1e-3);
-  }
-  return mean;
-}
-
 StageTimes time_reference() {
   ReferenceTimer timer;
   timer.run(100);
-  return timer.mean_ms();
+  return usual_times(timer.runs()).ms;
 }
 
 } // namespace advisor

@@ -2,6 +2,8 @@
 
 #include "advisor/base/process.hpp"
 
+#include <array>
+
 namespace advisor {
 
 // What a loader's processes have used since they started.
@@ -13,6 +15,10 @@ struct TreeUsage {
   double main_read_bytes = 0;
   double queued_s = 0; // that its living threads were ready to run, and had no CPU
 };
+
+inline constexpr std::array usage_counters = {
+    &TreeUsage::cpu_s,      &TreeUsage::main_process_cpu_s, &TreeUsage::main_thread_cpu_s,
+    &TreeUsage::read_bytes, &TreeUsage::main_read_bytes,    &TreeUsage::queued_s};
 
 struct TreeMemory {
   double total_gib = 0;           // shared pages once

@@ -4,6 +4,7 @@
 #include "advisor/base/plural.hpp"
 #include "advisor/base/python_helper.hpp"
 #include "advisor/probe/machine.hpp"
+#include "advisor/probe/reference.hpp"
 #include "advisor/probe/steady_rate.hpp"
 
 #include <fmt/core.h>
@@ -42,6 +43,7 @@ struct Look {
   double samples = 0; // delivered by then
   TreeUsage usage;
   double everyones_cpu_s = 0;
+  double reference_ms = 0; // one run of the reference photo
 };
 
 // What one run has shown so far.
@@ -56,6 +58,7 @@ struct Record {
   double items = 0;
   std::optional<double> total_samples;
   bool restarting = false;
+  ReferenceTimer reference;
 };
 
 // Any line that is not "batch SAMPLES [BYTES [ITEMS]]", "total SAMPLES" or "restart" is the
@@ -99,6 +102,8 @@ bool look(const RunningLoader& loader, std::size_t seen_before, int workers, dou
   }
   const std::vector<ProcessStatus> tree = loader.tree();
   record.looks.push_back({now, record.samples, usage_of(tree), occupied_cpu_seconds()});
+  record.reference.run(1);
+  record.looks.back().reference_ms = total_ms(record.reference.runs().back().ms);
   if (record.looks.size() == 1) {
     weigh_pages(tree, record);
   }
@@ -125,25 +130,64 @@ bool is_growing(const std::vector<double>& allocated_gib) {
   return std::ranges::adjacent_find(last, levels_off) == last.end();
 }
 
-// Whether the workers queued for CPUs that other programs held. That wait is not the loader's own.
-bool was_crowded(const std::vector<Look>& looks, int workers) {
-  constexpr double least_queued = 0.15; // of a worker's time
-  constexpr double least_taken = 0.3;   // CPUs
-  const Look& first = looks.front();
-  const Look& last = looks.back();
-  const double seconds = last.seconds - first.seconds;
-  const double others_s =
-      (last.everyones_cpu_s - first.everyones_cpu_s) - (last.usage.cpu_s - first.usage.cpu_s);
-  return others_s > least_taken * seconds &&
-         last.usage.queued_s - first.usage.queued_s > least_queued * workers * seconds;
+// What happened from one look to another.
+Look between(const Look& first, const Look& last) {
+  Look span{.seconds = last.seconds - first.seconds,
+            .samples = last.samples - first.samples,
+            .everyones_cpu_s = last.everyones_cpu_s - first.everyones_cpu_s,
+            .reference_ms = last.reference_ms};
+  for (const auto counter : usage_counters) {
+    span.usage.*counter = last.usage.*counter - first.usage.*counter;
+  }
+  return span;
 }
 
-LoaderRun summarize(const Record& record, const SteadyRate& rate, int workers) {
-  const Look& first = record.looks[(record.looks.size() + 1) / 4]; // past the warm-up
-  const Look& last = record.looks.back();
-  const double samples = std::max(last.samples - first.samples, 1e-9);
+LoaderInterval interval_of(const Look& span) {
+  return {span.seconds, span.samples, span.usage.cpu_s + span.usage.queued_s,
+          (span.everyones_cpu_s - span.usage.cpu_s) / span.seconds, span.reference_ms};
+}
+
+// The timed part of a run: past the warm-up, and without any passing slowdown.
+struct CalmPart {
+  Look total;
+  std::vector<BatchArrival> arrivals;
+  double disturbance = 0;
+};
+
+CalmPart calm_part(const Record& record) {
+  const std::vector<Look>& looks = record.looks;
+  const std::size_t warm = (looks.size() + 1) / 4;
+  std::vector<LoaderInterval> intervals;
+  for (std::size_t i = 1; i < looks.size(); ++i) {
+    intervals.push_back(interval_of(between(looks[i - 1], looks[i])));
+  }
+  const Slowdown slowdown = find_slowdown(intervals, static_cast<double>(cpus_of(0).size()));
+  CalmPart calm{.arrivals = record.arrivals, .disturbance = slowdown.disturbance};
+  Look start = looks[warm]; // moved on by each interval that is left out
+  for (std::size_t i = 1; i < looks.size(); ++i) {
+    if (slowdown.passing[i - 1]) {
+      start = i > warm ? between(between(looks[i], looks[i - 1]), start) : start;
+      for (BatchArrival& batch : calm.arrivals) {
+        batch.slowed |= batch.seconds > looks[i - 1].seconds && batch.seconds <= looks[i].seconds;
+      }
+    }
+  }
+  calm.total = between(start, looks.back());
+  return calm;
+}
+
+// Whether the workers queued for CPUs that other programs held. That wait is not the loader's own.
+bool was_crowded(const Look& total, int workers) {
+  constexpr double least_queued = 0.15; // of a worker's time
+  constexpr double least_taken = 0.3;   // CPUs
+  return total.everyones_cpu_s - total.usage.cpu_s > least_taken * total.seconds &&
+         total.usage.queued_s > least_queued * workers * total.seconds;
+}
+
+LoaderRun summarize(const Record& record, const Look& total, const SteadyRate& rate, int workers) {
+  const double samples = std::max(total.samples, 1e-9);
   const auto per_sample = [&](double TreeUsage::* used) {
-    return std::max(0.0, last.usage.*used - first.usage.*used) / samples;
+    return std::max(0.0, total.usage.*used) / samples;
   };
   const double cpu_ms = 1e3 * per_sample(&TreeUsage::cpu_s);
   const double main_process_ms = std::min(cpu_ms, 1e3 * per_sample(&TreeUsage::main_process_cpu_s));
@@ -241,8 +285,11 @@ RunResult time_batches(const RunningLoader& loader, int workers, RunLimits limit
     return {.batches = record.arrivals.size()};
   }
   weigh_pages(loader.tree(), record);
-  LoaderRun run = summarize(record, *rate, workers);
-  const bool crowded = was_crowded(record.looks, workers);
+  const CalmPart calm = calm_part(record);
+  LoaderRun run =
+      summarize(record, calm.total, steady_rate(calm.arrivals, workers).value_or(*rate), workers);
+  run.disturbance = calm.disturbance;
+  const bool crowded = was_crowded(calm.total, workers);
   run.throttled = crowded || throttled_periods("/") > throttled_before;
   return {run,
           {},

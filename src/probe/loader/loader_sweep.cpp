@@ -115,7 +115,10 @@ LoaderSweep sweep_counts(std::deque<int> counts,
       counts.push_back(2 * runs.back().workers);
     }
   }
-  sweep.probe.reference_ms = reference.mean_ms();
+  const UsualTimes usual = usual_times(reference.runs());
+  sweep.probe.reference_ms = usual.ms;
+  sweep.probe.disturbance =
+      std::max(usual.disturbance, std::ranges::min(runs, {}, &LoaderRun::disturbance).disturbance);
   add_sweep_warnings(sweep, includes_restarts);
   if (crowded) {
     sweep.probe.warnings.push_back({"cpus-crowded"});

@@ -30,8 +30,12 @@ void add_cycles(std::span<const BatchArrival> pass, std::size_t workers,
     start += workers;
   }
   for (; start + workers < pass.size(); start += workers) {
-    Cycle& cycle = cycles.emplace_back(Cycle{pass[start + workers].seconds - pass[start].seconds});
-    for (const BatchArrival& batch : pass.subspan(start + 1, workers)) {
+    const auto batches = pass.subspan(start + 1, workers);
+    if (std::ranges::any_of(batches, &BatchArrival::slowed)) {
+      continue;
+    }
+    Cycle& cycle = cycles.emplace_back(Cycle{batches.back().seconds - pass[start].seconds});
+    for (const BatchArrival& batch : batches) {
       cycle.samples += batch.samples;
     }
   }

@@ -15,9 +15,14 @@ struct WorkerRate {
 };
 
 // `wait_s` is how long a worker blocks on storage for each sample. Each training process keeps
-// one vCPU to itself.
+// one vCPU to itself. This is the rate without crowding, so more workers never lower it.
 WorkerRate worker_rate(const PipelineCost& cost, const Instance& instance, int workers,
                        double wait_s, double speed_factor);
+
+// The share of that rate which is left where more workers want to run than there are vCPUs, `z`
+// standard deviations from the middle. Workers that wait do not count.
+double crowding_factor(const PipelineCost& cost, const Instance& instance, int workers,
+                       double wait_s, double z);
 
 struct Evidence {
   Basis basis = Basis::estimated;

@@ -17,8 +17,15 @@ struct ColdFetch {
 };
 ColdFetch cold_fetch(const Rental& rental, double sample_bytes, const Assumptions& assumptions);
 
-// The share of reads that an LRU cache serves when every epoch is shuffled anew.
-double shuffled_hit_rate(double cache_gib, double data_gib);
+// The share of reads that an LRU cache serves when every epoch is shuffled anew, and dealt out to
+// this many nodes with a cache each.
+double lru_hit_rate(double cache_gib, double data_gib, int nodes = 1);
+
+// The same for Linux's page cache, which shields pages that were read twice from those read once.
+double shuffled_hit_rate(double cache_gib, double data_gib, int nodes = 1);
+
+// Of each node's cache once it is warm, `z` standard deviations from the middle.
+double cache_hit_rate(double cache_gib, const DatasetSummary& dataset, int nodes, double z);
 
 // How many epochs' worth of samples a node has yet to see, summed over the epochs. Each node gets
 // a different share every epoch, so several nodes stay cold for longer than one.

@@ -48,6 +48,7 @@ struct PipelineCost {
   Spread spread_per_doubling;   // of the workers, beyond those
   double other_cpu_error = 0;   // in natural logs, of scaling it to a CPU that is known
   double unknown_cpu_error = 0; // and to one that is not
+  WorkerCalibration scaling;
   Finding evidence;
 };
 

@@ -4,6 +4,8 @@
 {"mean-image", "{loader}'s fitted costs on {dataset}'s mean image"},
 {"loader-timed", "your loader, timed at worker counts of {counts}"},
 {"corrected-by-run", "{evidence}, corrected by a real run"},
+{"timed-while-busy", "{evidence}, on a machine that was busy or unsteady"},
+{"workers-crowded", "{evidence}; more busy workers than vCPUs lose {loss:percent}"},
 {"part-of-loader", "{work}, from {evidence}"},
 {"host-decodes", "reading and decoding"},
 {"host-decodes-entropy", "reading and entropy decoding"},
