@@ -1,6 +1,7 @@
 #include "advisor/advice/calibrate.hpp"
 
 #include "advisor/base/bisect.hpp"
+#include "advisor/perf/input/fetch.hpp"
 #include "advisor/search/branch.hpp"
 #include "advisor/workload/evidence.hpp"
 #include "blame.hpp"
@@ -135,10 +136,25 @@ public:
     }
     const double spread =
         high < 1 ? std::log(range->mid / range->low) : std::log(range->high / range->mid);
-    return Explanation{{stage, high}, std::abs(std::log(high)) / std::max(spread, least_spread)};
+    return Explanation{{stage, high}, surprise_of(now, {stage, high}, spread)};
   }
 
 private:
+  // In units of the distance from the middle of the stage's range to its end.
+  [[nodiscard]] double surprise_of(const Candidate& now, StageChange change, double spread) const {
+    const double distance = std::abs(std::log(change.factor));
+    const double within = std::max(spread, least_spread);
+    if (change.stage != Stage::fetch || distance <= within) {
+      return distance / within;
+    }
+    // Doubt about the page cache ends with the range, so only the storage's own goes further.
+    const Spread own =
+        storage_spread(std::ranges::find(now.stages, Stage::fetch, &StageReport::stage)->basis,
+                       calibration_.assumptions);
+    return 1 + (distance - within) /
+                   std::clamp(change.factor < 1 ? own.below : own.above, least_spread, within);
+  }
+
   const Catalog& catalog_;
   const Calibration& calibration_;
   const MachineRequest& machine_;

@@ -113,6 +113,11 @@ TEST_CASE("a run on a busy machine gives way to a calm one, and else widens the 
   CHECK(cost.worker_ms == Approx(10));
   CHECK(cost.spread.below < 0.01);
 
+  LoaderRun held_back = run_of(1, 50, 10);
+  held_back.throttled = true;
+  CHECK(on_laptop({held_back}).spread.below > 0.5);
+  CHECK(on_laptop({held_back}).spread.above == 0);
+
   Paper paper;
   paper.sell("host", 8, 1);
   paper.calibration.native.reference_ms[NativeStage::decode] = 1;

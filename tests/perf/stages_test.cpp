@@ -141,12 +141,12 @@ TEST_CASE("the LRU formula matches a simulated cache") {
   }
 }
 
-TEST_CASE("the page cache formula matches a simulated cache with a shielded half") {
-  for (const int room : {600, 1500, 2700}) {
-    CHECK(simulated_hit_rate(room, room / 2, 1) ==
+TEST_CASE("the page cache formula matches a simulated cache with a shielded part") {
+  for (const auto& [room, shielded] : {std::pair(600, 96), {1500, 600}, {2700, 1944}}) {
+    CHECK(simulated_hit_rate(room, shielded, 1) ==
           Approx(shuffled_hit_rate(room, 3000)).margin(0.015));
     const DatasetSummary files{.format = "image-folder", .bytes = 3000 * gib};
-    CHECK(simulated_hit_rate(room, room / 2, 4) ==
+    CHECK(simulated_hit_rate(room, shielded, 4) ==
           Approx(cache_hit_rate(room, files, 4, 0)).margin(0.015));
   }
 }
@@ -154,14 +154,14 @@ TEST_CASE("the page cache formula matches a simulated cache with a shielded half
 TEST_CASE("the page cache formula is near what Linux does, and its range reaches down to LRU") {
   // Files of 112 KiB in a control group of 150 MiB, over ten shuffled epochs on ext4.
   const DatasetSummary files{.format = "image-folder", .bytes = gib};
-  for (const auto [cached, hits] : {std::pair(0.97, 0.95),
-                                    {0.90, 0.74},
-                                    {0.80, 0.66},
-                                    {0.69, 0.49},
-                                    {0.60, 0.36},
-                                    {0.49, 0.23},
-                                    {0.35, 0.12}}) {
-    CHECK(cache_hit_rate(cached, files, 1, 0) == Approx(hits).margin(0.085));
+  for (const auto& [cached, hits] : {std::pair(0.97, 0.95),
+                                     {0.90, 0.74},
+                                     {0.80, 0.66},
+                                     {0.69, 0.49},
+                                     {0.60, 0.36},
+                                     {0.49, 0.23},
+                                     {0.35, 0.12}}) {
+    CHECK(cache_hit_rate(cached, files, 1, 0) == Approx(hits).margin(0.05));
     CHECK(cache_hit_rate(cached, files, 1, -z_90) == Approx(lru_hit_rate(cached, 1)));
     CHECK(cache_hit_rate(cached, files, 1, -z_90) < hits);
   }
@@ -193,7 +193,7 @@ TEST_CASE("the first epoch is cold, and later ones come from the page cache if t
   host.ram_gib = 36'000 / 2048.0; // half of it
   const Candidate thrashing = on_first_machine(paper, {.storage = &disk});
   CHECK(thrashing.bottleneck == Stage::fetch);
-  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.2973)).epsilon(1e-3));
+  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.2642)).epsilon(1e-3));
 
   host.block_mib_s = 50; // the instance's link is the lower limit
   CHECK(on_first_machine(paper, {.storage = &disk}).first_epoch_samples_per_s == Approx(50));

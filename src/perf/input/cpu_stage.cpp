@@ -8,6 +8,8 @@ namespace {
 
 // The published runs that say how rates scale start from two workers.
 constexpr double fewest_scaled_threads = 2;
+// With vCPUs to spare they end at eight, and the spread that they give is not extrapolated.
+constexpr double most_fitted_growth = 4;
 
 double cores_of(double vcpus, const HostCpu& cpu) {
   return std::max(vcpus / cpu.threads_per_core, std::min(vcpus, 1.0));
@@ -152,7 +154,9 @@ Evidence cpu_evidence(const PipelineCost& cost, const Instance& instance, int wo
     return Spread{doublings * each.below, doublings * each.above};
   };
   // Each rank has a main process of its own, and past the vCPUs crowding has its own range.
-  const double per_rank = std::min<double>(workers, instance.vcpus) / std::max(instance.gpus, 1.0);
+  const double per_rank =
+      std::min(std::min<double>(workers, instance.vcpus) / std::max(instance.gpus, 1.0),
+               most_fitted_growth * cost.workers_measured);
   const Spread own = combine(combine(cost.spread, beyond_timed(workers, cost.spread_per_doubling)),
                              beyond_timed(per_rank, cost.scaling.spread_per_doubling));
   const auto widened = [&](double error) { return combine(own, {error, error}); };

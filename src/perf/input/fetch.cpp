@@ -78,14 +78,17 @@ double lru_hit_rate(double cache_gib, double data_gib, int nodes) {
 }
 
 double shuffled_hit_rate(double cache_gib, double data_gib, int nodes) {
-  // The active list keeps about half of the cache, and the other samples thrash the rest.
-  constexpr double active_share = 0.5;
+  // The active list keeps its samples, and the others thrash the rest of the cache. It admits only
+  // pages that come back soon, so its share grows with the share of the data that fits. The factor
+  // is fitted to shuffled reads in a control group.
+  constexpr double active_share_if_all_fits = 0.8;
   if (cache_gib >= data_gib) {
     return 1;
   }
-  const double active_gib = active_share * std::max(cache_gib, 0.0);
+  const double room_gib = std::max(cache_gib, 0.0);
+  const double active_gib = active_share_if_all_fits * room_gib / data_gib * room_gib;
   const double kept = active_gib / data_gib;
-  return kept + (1 - kept) * lru_hit_rate(cache_gib - active_gib, data_gib - active_gib, nodes);
+  return kept + (1 - kept) * lru_hit_rate(room_gib - active_gib, data_gib - active_gib, nodes);
 }
 
 double cache_hit_rate(double cache_gib, const DatasetSummary& dataset, int nodes, double z) {

@@ -134,18 +134,21 @@ PipelineCost fit_loader_curve(const LoaderProbe& probe, double second_thread_gai
   fit_memory(probe, cost);
 
   // The range allows for the runs' own noise and for how far the curve misses them.
-  double squares = 0;
+  Spread squares;
   const std::vector<LoaderRun> calm = calmest_runs(probe);
   for (const LoaderRun& run : calm) {
     const double miss =
         std::log(worker_rate(cost, machine, run.workers, 0, 1).samples_per_s / run.samples_per_s);
-    squares += miss * miss + run.relative_error * run.relative_error;
+    const double noise = run.relative_error * run.relative_error;
+    squares.below += miss * miss + noise;
+    // Time that a held-back run lost may hide waits of the loader's own, but not a greater speed.
+    squares.above += (run.throttled && miss > 0 ? 0 : miss * miss) + noise;
   }
   std::vector<std::string> counts(probe.runs.size());
   std::ranges::transform(probe.runs, counts.begin(),
                          [](const LoaderRun& run) { return std::to_string(run.workers); });
-  const double error = z_90 * std::sqrt(squares / static_cast<double>(calm.size()));
-  cost.spread = {error, error};
+  const auto count = static_cast<double>(calm.size());
+  cost.spread = {z_90 * std::sqrt(squares.below / count), z_90 * std::sqrt(squares.above / count)};
   cost.evidence = {"loader-timed", {{"counts", counts}}};
   return cost;
 }
