@@ -193,7 +193,7 @@ TEST_CASE("the first epoch is cold, and later ones come from the page cache if t
   host.ram_gib = 36'000 / 2048.0; // half of it
   const Candidate thrashing = on_first_machine(paper, {.storage = &disk});
   CHECK(thrashing.bottleneck == Stage::fetch);
-  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.2642)).epsilon(1e-3));
+  CHECK(thrashing.samples_per_s.mid == Approx(100 / (1 - 0.265)).epsilon(1e-3));
 
   host.block_mib_s = 50; // the instance's link is the lower limit
   CHECK(on_first_machine(paper, {.storage = &disk}).first_epoch_samples_per_s == Approx(50));

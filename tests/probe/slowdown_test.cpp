@@ -91,7 +91,7 @@ TEST_CASE("a loader's passing slowdown is left out on the word of either witness
     CHECK((passing.passing[3] && passing.passing[8]));
     CHECK(passing.disturbance == 0);
 
-    const Slowdown lasting = slowdown_with(odd, 13);
+    const Slowdown lasting = slowdown_with(odd, 14);
     CHECK(left_out(lasting) == 0);
     CHECK(lasting.disturbance == Approx(std::log(100 / 60.0)));
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Tells a passing slowdown of the machine, which a probe leaves out, from a lasting one, which
-// widens its range. One that takes up over half of the time is lasting.
+// widens its range.
 
 #include "advisor/workload/measurements.hpp"
 
@@ -24,6 +24,8 @@ struct UsualTimes {
   double disturbance = 0; // how much faster the machine was seen to be able to run
   bool settled = true;    // one speed prevails, and none is clearly faster
 };
+
+// The median spell's speed, so a slowdown is lasting if it takes up over half of the time.
 UsualTimes usual_times(std::span<const ReferenceRun> runs);
 
 // The disturbance from other programs that kept this many CPUs busy. They slow even CPU time,
@@ -45,6 +47,7 @@ struct Slowdown {
 };
 
 // A loader's own stalls and bursts are part of its rate, so only the witnesses pick the intervals.
+// A slowdown is passing if it leaves a third of the time calm.
 Slowdown find_slowdown(const std::vector<LoaderInterval>& intervals, double vcpus);
 
 } // namespace advisor

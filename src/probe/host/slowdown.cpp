@@ -13,7 +13,7 @@ constexpr double spike_factor = 2.5; // more than a shared core or a coarse cloc
 constexpr double spell_s = 0.25;
 constexpr std::size_t least_spell_runs = 5;
 constexpr double least_other_cpus = 0.3;
-constexpr double largest_disturbance = 1;
+constexpr double largest_disturbance = 0.6; // more is queueing, which CPU times do not show
 
 double median_around(const std::vector<double>& values, std::size_t index, std::size_t reach) {
   const std::size_t first = index - std::min(index, reach);
@@ -138,7 +138,7 @@ Slowdown find_slowdown(const std::vector<LoaderInterval>& intervals, double vcpu
   const double ratio =
       scale > 0 ? scale * std::min(slow.seconds / calm.seconds, slow.runnable_s / calm.runnable_s)
                 : 1;
-  if (ratio > same_speed && slow.seconds <= calm.seconds) {
+  if (ratio > same_speed && slow.seconds <= 2 * calm.seconds) {
     found.passing = seen;
   } else if (ratio > same_speed) {
     found.disturbance = std::min(std::log(ratio), largest_disturbance);
