@@ -58,7 +58,9 @@ public:
     }
     // The rate of one running worker changes little with their number, so this settles quickly.
     double running = most;
-    for (int step = 0; step < 8; ++step) {
+    double before = unlimited;
+    for (int step = 0; step < 8 && std::abs(before - running) > 1e-5 * running; ++step) {
+      before = running;
       running = std::min(most, workers_ / (1 + rate_with(running) / running * idle_s));
     }
     return running;
