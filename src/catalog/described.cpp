@@ -34,6 +34,21 @@ double among_hosts(const Catalog& catalog, const Gpu* gpu, double share, Figure 
   return quantile(alike.empty() ? all : alike, share);
 }
 
+// Of the slow tenth of cloud machines with RDMA and this GPU. With a GPU that has none, it is a
+// single InfiniBand EDR link.
+double slow_rdma_gbps(const Catalog& catalog, const Gpu* gpu) {
+  constexpr double slowest_gbps = 100;
+  std::vector<double> alike;
+  for (const Cloud& cloud : catalog.clouds) {
+    for (const Instance& instance : cloud.instances) {
+      if (gpu != nullptr && instance.gpu == gpu->id && instance.rdma_gbps) {
+        alike.push_back(*instance.rdma_gbps);
+      }
+    }
+  }
+  return alike.empty() ? slowest_gbps : quantile(alike, slow_share);
+}
+
 } // namespace
 
 HostCpu slow_host_cpu(const Catalog& catalog) {
@@ -94,8 +109,10 @@ Instance to_instance(const MachineDescription& description, const Catalog& catal
       given_or(description.network_gbps, "network_gbps", slow(&Instance::network_gbps));
   instance.host_to_gpu_gb_s =
       given_or(std::nullopt, "host_to_gpu_gb_s", slow(&Instance::host_to_gpu_gb_s));
-  if (description.network_gbps > rdma_above_gbps) {
-    instance.rdma_gbps = description.network_gbps;
+  const bool fast = description.network_gbps > rdma_above_gbps;
+  if (description.network.value_or(fast ? Network::rdma : Network::tcp) == Network::rdma) {
+    instance.rdma_gbps =
+        given_or(description.network_gbps, "rdma_gbps", slow_rdma_gbps(catalog, gpu));
   }
   if (!description.cpu) {
     instance.assumed.push_back({"cpu", in_words({"taken-as-slow-cpu"})});

@@ -81,7 +81,8 @@ void choose_instance(const std::string& name, const MachineFlags& flags, const C
   refuse({{"--vcpus", &flags.vcpus},
           {"--cpu", &flags.cpu},
           {"--ram-gib", &flags.ram_gib},
-          {"--network-gbps", &flags.network_gbps}},
+          {"--network-gbps", &flags.network_gbps},
+          {"--network", &flags.network}},
          "--instance, whose shape is fixed");
   find_shape(name, flags, catalog, request);
   const Instance& instance = *request.instance;
@@ -115,6 +116,9 @@ Instance described_machine(const std::string& gpu, const MachineFlags& flags,
   }
   if (flags.network_gbps) {
     description.network_gbps = parse_gbps(*flags.network_gbps, "--network-gbps");
+  }
+  if (flags.network) {
+    description.network = parse_name<Network>(*flags.network, "--network");
   }
   return to_instance(description, catalog);
 }
@@ -189,7 +193,8 @@ FlagGroup describe(MachineFlags& flags) {
        {"--vcpus", "N", "Per node; default: what clouds sell with that GPU", &flags.vcpus},
        {"--cpu", "NAME", "A generation, such as skylake or zen3", &flags.cpu},
        {"--ram-gib", "N", "Per node; default: what clouds sell with that GPU", &flags.ram_gib},
-       {"--network-gbps", "N", "Between nodes; above 50 is taken as RDMA", &flags.network_gbps},
+       {"--network-gbps", "N", "Of each node", &flags.network_gbps},
+       {"--network", "KIND", "tcp or rdma; default: rdma above 50 Gbit/s", &flags.network},
        {"--local", "", "This machine", &flags.local},
        {"--cpu-step-rate", "RATE", "With --local: train on one CPU thread, at this rate",
         &flags.cpu_step_rate},
@@ -215,7 +220,8 @@ ChosenMachine choose_machine(const MachineFlags& flags, Catalog& catalog) {
             {"--vcpus", &flags.vcpus},
             {"--cpu", &flags.cpu},
             {"--ram-gib", &flags.ram_gib},
-            {"--network-gbps", &flags.network_gbps}},
+            {"--network-gbps", &flags.network_gbps},
+            {"--network", &flags.network}},
            "--local");
     machine.instance = std::make_unique<Instance>(local_machine(catalog, !flags.cpu_step_rate));
   } else if (flags.instance) {

@@ -16,6 +16,7 @@ struct MachineFlags {
   Text cpu;
   Text ram_gib;
   Text network_gbps;
+  Text network;
   bool local = false;
   Text cpu_step_rate;
   Text nodes;

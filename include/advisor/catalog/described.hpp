@@ -2,9 +2,18 @@
 
 #include "advisor/catalog/catalog.hpp"
 
+#include <array>
+#include <cstdint>
 #include <optional>
+#include <string_view>
 
 namespace advisor {
+
+// What carries the gradients between nodes.
+enum class Network : std::uint8_t { tcp, rdma };
+constexpr auto spellings(Network /*tag*/) {
+  return std::to_array<std::string_view>({"tcp", "rdma"});
+}
 
 // A machine that is in no catalog. Figures are per node.
 struct MachineDescription {
@@ -14,6 +23,7 @@ struct MachineDescription {
   std::optional<HostCpu> cpu;
   std::optional<double> ram_gib;
   std::optional<double> network_gbps;
+  std::optional<Network> network; // unset, it follows from the rate
 };
 
 // Fills what is left out from the catalog's machines with the same GPU, and labels it.
