@@ -80,6 +80,7 @@ PlacementCalibration read_placements(const JsonView& json) {
 Assumptions read_assumptions(const JsonView& json) {
   return {.startup_minutes = json["startup_minutes"].number(),
           .startup_spread = read_spread(json["startup_spread"]),
+          .compile_seconds = json["compile_seconds"].number(),
           .boot_disk_gib = json["boot_disk_gib"].number(),
           .system_disk_gib = json["system_disk_gib"].number(),
           .system_gib = json["system_gib"].number(),
@@ -145,6 +146,17 @@ void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit) 
     visit(fmt::format("software.{}.other", name_of(software)), factors.other);
     visit(fmt::format("software.{}.launch", name_of(software)), factors.launch);
   }
+  ConvolutionPaths& paths = calibration.convolutions;
+  visit("transpose_traffic", paths.transpose_traffic);
+  visit("depthwise_flops", paths.depthwise_flops);
+  visit("tuned_depthwise_flops", paths.tuned_depthwise_flops);
+  visit("odd_groups.tensor_efficiency", paths.odd_groups_tensor_efficiency);
+  visit("odd_groups.fp32_efficiency", paths.odd_groups_fp32_efficiency);
+  visit("odd_groups.nhwc_slowdown", paths.odd_groups_nhwc_slowdown);
+  visit("tf32_slowdown", calibration.tf32_slowdown);
+  visit("unaligned_slowdown", calibration.unaligned_slowdown);
+  visit("fused_optimizer_traffic", calibration.fused_optimizer_traffic);
+  visit("own_error_share", calibration.own_error_share);
   visit("power_exponent", calibration.power_exponent);
   visit("cache_reach", calibration.cache_reach);
   visit("winograd_gain", calibration.winograd_gain);
@@ -164,15 +176,18 @@ void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit) 
     };
     visit(named("traffic"), cost.traffic);
     visit(named("cycles"), cost.cycles);
-    if (is_convolution(kind) || kind == OperatorKind::batch_norm || kind == OperatorKind::pool) {
-      visit(named("nhwc_traffic"), cost.nhwc_traffic);
+    const bool has_kernel_per_layout = kind == OperatorKind::depthwise_conv ||
+                                       kind == OperatorKind::batch_norm ||
+                                       kind == OperatorKind::pool;
+    if (has_kernel_per_layout || is_convolution(kind)) {
       visit(named("nhwc_cycles"), cost.nhwc_cycles);
+    }
+    if (has_kernel_per_layout) {
+      visit(named("nhwc_traffic"), cost.nhwc_traffic);
       visit(named("mixed_traffic"), cost.mixed_traffic);
     }
     if (multiplies_matrices(kind)) {
       visit(named("tensor_efficiency"), cost.tensor_efficiency);
-    }
-    if (multiplies_matrices(kind) || is_convolution(kind)) {
       visit(named("fp32_efficiency"), cost.fp32_efficiency);
     }
   }

@@ -81,3 +81,14 @@ def test_the_nearest_setting_of_a_field_wins_however_it_is_spelt(
     config.write_text(f"half-weights = true\nactivation-checkpointing = true\n{settings}\n")
     recipe = predicted("--model", "gpt2", "--config", config, *flags.split())["recipe"]
     assert (recipe["half_weights"], recipe["recompute"]) == (half, recompute)
+
+
+@pytest.mark.parametrize("model", ["resnet50", "convnext_tiny", "vit_base_patch16_224"])
+def test_compiling_speeds_up_what_memory_bounds_and_not_arithmetic(model):
+    def gain(precision):
+        job = ("--model", model, "--loader", "synthetic", "--precision", precision)
+        eager, compiled = predicted(*job), predicted(*job, "--compile")
+        return compiled["samples_per_s"]["mid"] / eager["samples_per_s"]["mid"]
+
+    assert 1 < gain("fp32") < 1.2
+    assert gain("amp") > 1.05 * gain("fp32")

@@ -1,8 +1,7 @@
 // Scores the roofline on runs that its fit did not see, and takes the printed ranges from that.
 
-#include "advisor/perf/step/anchor.hpp"
+#include "pairs.hpp"
 #include "report.hpp"
-#include "roofline.hpp"
 
 #include <fmt/core.h>
 
@@ -17,11 +16,6 @@ using Errors = std::vector<double>;
 using GroupOf = std::string (*)(const Run&);
 
 bool is_sharded(const Run& run) { return run.gpus > 1; }
-bool is_scored(const Run& run) {
-  return is_data_centre(*run.gpu) && run.scored && !is_sharded(run);
-}
-
-double batch_of(const Run& run) { return run.step.recipe.batch_size.value_or(1); }
 
 std::string family_of(const Run& run) { return run.family; }
 
@@ -55,6 +49,11 @@ double error_with(const GpuCalibration& calibration, const Run& run) {
                   run.step_s);
 }
 
+void fit_constants(const std::vector<const Run*>& runs, GpuCalibration& calibration) {
+  fit_roofline(runs, calibration);
+  fit_own_error_share(runs, calibration);
+}
+
 // A fit for each group, that saw nothing of it.
 class HeldOut {
 public:
@@ -66,7 +65,7 @@ public:
           (is_scored(run) || is_sharded(run)) && !fits_.contains(group)) {
         const std::vector<const Run*> rest = all_but(runs, group_of, group);
         fits_[group] = folds.get(fmt::format("{} {}", kind, group), prior_for(rest),
-                                 [&](GpuCalibration& start) { fit_roofline(rest, start); });
+                                 [&](GpuCalibration& start) { fit_constants(rest, start); });
         fits_[group].language = language; // which is fitted to other runs than these
       }
     }
@@ -74,16 +73,6 @@ public:
 
   [[nodiscard]] double error(const Run& run) const {
     return error_with(fits_.at(group_of_(run)), run);
-  }
-
-  // As the program does it, not knowing the anchor's host.
-  [[nodiscard]] double error_from(const Run& anchor, const Run& run) const {
-    const GpuCalibration& fitted = fits_.at(group_of_(run));
-    const Correction correction = correction_for(anchor.step, *anchor.gpu, anchor.usual_cpu_speed,
-                                                 batch_of(anchor) / anchor.step_s, fitted);
-    const StepTime time = on_host(step_time(run.step, *run.gpu, fitted),
-                                  anchor.gpu == run.gpu ? anchor.usual_cpu_speed : run.cpu_speed);
-    return std::log(step_seconds(corrected(time, correction)) / run.step_s);
   }
 
   template <class Wanted> [[nodiscard]] Errors errors(Wanted wanted) const {
@@ -96,80 +85,65 @@ public:
     return found;
   }
 
-  // Of a batch sweep, the nearest batch is the anchor, so that sweeps do not outnumber the rest.
-  template <class Pairs> [[nodiscard]] Errors anchored_errors(Pairs pairs) const {
+  [[nodiscard]] Errors errors_of(const std::vector<Pair>& pairs) const {
     Errors found;
-    for (const Run& run : runs_) {
-      std::map<std::pair<std::string, std::string>, const Run*> nearest;
-      for (const Run& anchor : runs_) {
-        if (is_scored(run) && is_scored(anchor) && is_same_job(anchor, run) && pairs(anchor, run)) {
-          const auto distance = [&](const Run* from) {
-            return std::abs(std::log(batch_of(*from) / batch_of(run)));
-          };
-          const Run*& kept = nearest[{anchor.source, anchor.gpu->id}];
-          kept = kept == nullptr || distance(&anchor) < distance(kept) ? &anchor : kept;
-        }
-      }
-      for (const auto& [place, anchor] : nearest) {
-        found.push_back(error_from(*anchor, run));
-      }
+    found.reserve(pairs.size());
+    for (const Pair& pair : pairs) {
+      found.push_back(pair_error(pair, fits_.at(group_of_(*pair.run))));
     }
     return found;
   }
 
 private:
-  // A GPU without tf32 runs such a job in fp32.
-  static bool is_same_job(const Run& a, const Run& b) {
-    const Recipe& one = a.step.recipe;
-    const Recipe& other = b.step.recipe;
-    const auto falls_back = [](const Run& plain, const Run& tensor) {
-      return !plain.gpu->tf32_tflops && plain.step.recipe.precision == Precision::fp32 &&
-             tensor.step.recipe.precision == Precision::tf32;
-    };
-    return a.model == b.model && one.attention == other.attention && one.layout == other.layout &&
-           (one.precision == other.precision || falls_back(a, b) || falls_back(b, a));
-  }
-
   const std::vector<Run>& runs_;
   GroupOf group_of_;
   std::map<std::string, GpuCalibration> fits_;
 };
 
-// What is new about a user's job is its code, so the range comes from code that the fit did not
-// see. One code base's runs err together, so each counts for the root of their number. `left_out`
-// names one that must not inform the range.
-Spread range_from(const std::vector<Run>& runs, const HeldOut& by_code,
-                  const std::string& left_out = "") {
-  std::map<std::string, Errors> by_base;
-  for (const Run& run : runs) {
-    if (is_scored(run) && run.step.recipe.software != Software::tensorflow_1 &&
-        code_base_of(run) != left_out) {
-      by_base[code_base_of(run)].push_back(by_code.error(run));
-    }
-  }
+// What is new about a user's job is its code, so ranges come from code that the fit did not see.
+using ErrorsByCode = std::map<std::string, Errors>;
+
+// One code base's runs err together, so each counts for the root of their number. `left_out` names
+// one that must not inform the range.
+Spread range_from(const ErrorsByCode& by_base, const std::string& left_out = "") {
   Errors weighted;
   for (const auto& [name, errors] : by_base) {
-    for (const double error : errors) {
+    for (const double error : name != left_out ? errors : Errors{}) {
       weighted.insert(weighted.end(), std::lround(100 / std::sqrt(errors.size())), error);
     }
   }
   return spread_of(weighted);
 }
 
-template <class RangeFor>
-std::vector<bool> inside_range(const std::vector<Run>& runs, const HeldOut& held_out,
-                               RangeFor range_for) {
+// Each against the range that the other code bases give.
+std::vector<bool> inside_range_of_others(const ErrorsByCode& scored, const ErrorsByCode& by_base) {
   std::vector<bool> hits;
-  for (const Run& run : runs) {
-    if (is_scored(run)) {
-      hits.push_back(is_inside(held_out.error(run), range_for(run)));
+  for (const auto& [name, errors] : scored) {
+    const Spread range = range_from(by_base, name);
+    for (const double error : errors) {
+      hits.push_back(is_inside(error, range));
     }
   }
   return hits;
 }
 
-bool on_another_architecture(const Run& anchor, const Run& run) {
-  return anchor.gpu->architecture != run.gpu->architecture;
+// TensorFlow 1 is scored, but says nothing of how far today's code strays.
+ErrorsByCode of_todays_code(ErrorsByCode by_base, const std::vector<Run>& runs) {
+  for (const Run& run : runs) {
+    if (run.step.recipe.software == Software::tensorflow_1) {
+      by_base.erase(run.code_base);
+    }
+  }
+  return by_base;
+}
+
+std::vector<bool> inside_range(const Errors& errors, Spread range) {
+  std::vector<bool> hits;
+  hits.reserve(errors.size());
+  for (const double error : errors) {
+    hits.push_back(is_inside(error, range));
+  }
+  return hits;
 }
 
 } // namespace
@@ -178,47 +152,58 @@ Json fit_gpu(Inputs& inputs, Folds& folds) {
   const std::vector<Run> runs = gpu_runs(inputs);
   GpuCalibration& calibration = inputs.calibration.gpu;
   const LanguageKernels language = calibration.language;
+  const std::vector<const Run*> all = all_but(runs, family_of, "");
   if (!folds.is_saved()) {
-    const std::vector<const Run*> all = all_but(runs, family_of, "");
     calibration = prior_for(all);
-    fit_roofline(all, calibration);
+    fit_constants(all, calibration);
     calibration.language = language;
   }
   const HeldOut by_chip(runs, "gpu", chip_of, folds, language);
   const HeldOut by_family(runs, "family", family_of, folds, language);
   const HeldOut by_code(runs, "code", code_base_of, folds, language);
-  const auto same_code = [](const Run& anchor, const Run& run) {
-    return anchor.source == run.source && on_another_architecture(anchor, run);
-  };
-  const Errors other_gpu = by_family.anchored_errors(same_code);
-  const Errors unseen_gpu = by_chip.anchored_errors(same_code);
-  const Errors other_batch = by_family.anchored_errors([](const Run& anchor, const Run& run) {
-    return anchor.source == run.source && anchor.gpu == run.gpu && &anchor != &run;
-  });
+  const std::vector<Pair> across = pairs_across_architectures(all);
+  const Errors other_code = by_code.errors_of(across);
+  const Errors other_batch = by_family.errors_of(pairs_across_batches(all));
+  ErrorsByCode alone;
+  ErrorsByCode paired;
+  for (const Run& run : runs) {
+    if (is_scored(run)) {
+      alone[run.code_base].push_back(by_code.error(run));
+    }
+  }
+  for (std::size_t i = 0; i < across.size(); ++i) {
+    paired[across[i].run->code_base].push_back(other_code[i]);
+  }
+  const ErrorsByCode alone_today = of_todays_code(alone, runs);
+  const ErrorsByCode paired_today = of_todays_code(paired, runs);
   const auto wider = [&, new_model = spread_of(by_family.errors(is_scored))](Spread new_code) {
     return Spread{std::max(new_code.below, new_model.below),
                   std::max(new_code.above, new_model.above)};
   };
   const Spread estimated =
-      folds.is_saved() ? calibration.estimated_spread : wider(range_from(runs, by_code));
-  const auto printed = [&](const Run&) { return estimated; };
-  const auto without_own_code = [&](const Run& run) {
-    return range_from(runs, by_code, code_base_of(run));
-  };
+      folds.is_saved() ? calibration.estimated_spread : wider(range_from(alone_today));
 
   report("No measurement, GPU held out", by_chip.errors(is_scored));
   report("No measurement, model family held out", by_family.errors(is_scored));
   report("No measurement, code base held out", by_code.errors(is_scored));
-  report("One measurement on another GPU family, model family held out", other_gpu);
-  report("The same, GPU held out", unseen_gpu);
+  report("The same, compiled runs alone",
+         by_code.errors([](const Run& run) { return is_scored(run) && run.step.recipe.compile; }));
+  report("One measurement on another GPU family, model family held out",
+         by_family.errors_of(across));
+  report("The same, GPU held out", by_chip.errors_of(across));
+  report("The same, code base held out", other_code);
   report("One measurement at another batch size", other_batch);
   report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded));
   report("timm on an RTX 3090, family held out",
          by_family.errors([](const Run& run) { return run.source == "timm"; }));
-  report_share("Inside the range, GPU held out", inside_range(runs, by_chip, printed));
-  report_share("Inside the range, family held out", inside_range(runs, by_family, printed));
+  report_share("Inside the range, GPU held out",
+               inside_range(by_chip.errors(is_scored), estimated));
+  report_share("Inside the range, family held out",
+               inside_range(by_family.errors(is_scored), estimated));
   report_share("Inside the range, code base held out of fit and range",
-               inside_range(runs, by_code, without_own_code));
+               inside_range_of_others(alone, alone_today));
+  report_share("Inside the range from another GPU, code base held out of fit and range",
+               inside_range_of_others(paired, paired_today));
   std::set<std::string> sources;
   for (const Run& first : runs) {
     if (is_scored(first) && sources.insert(first.source).second) {
@@ -243,7 +228,7 @@ Json fit_gpu(Inputs& inputs, Folds& folds) {
                        {"estimated_spread", to_json(estimated)},
                        {"unseen_gpu_spread", to_json(spread_of(moves))},
 
-                       {"scaled_spread", to_json(spread_of(other_gpu))},
+                       {"scaled_spread", to_json(range_from(paired_today))},
                        {"batch_spread", to_json(spread_of(other_batch))},
                        {"measured_in_fp32", keys_of(calibration.fp32_gpu_factors)},
                        {"measured_in_mixed", keys_of(calibration.mixed_gpu_factors)},

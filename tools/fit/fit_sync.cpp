@@ -22,6 +22,7 @@ struct Cluster {
 
 struct Scaling {
   std::string source;
+  std::string code_base;
   std::string group;
   Cluster cluster;
   double gradient_bytes = 0;
@@ -62,7 +63,7 @@ std::vector<Scaling> scalings_in(const Table& table) {
     const std::string key = fmt::format("{} {} {} {} {} ", group, name_of(recipe_of(run).precision),
                                         run.software_version, run.gpu->id, batch);
     auto& [scaling, steps] = series[key][{run.gpus, cluster->nodes}];
-    scaling = {run.source, group, *cluster, run.model->parameters * 4};
+    scaling = {run.source, run.code_base, group, *cluster, run.model->parameters * 4};
     steps.push_back(batch / rate->samples_per_s);
   }
   std::vector<Scaling> scalings;
@@ -130,6 +131,7 @@ Json fit_sync(Inputs& inputs, Folds& folds) {
   };
   std::map<std::string, SyncCalibration> by_group;
   std::set<std::string> sources;
+  std::set<std::string> code_bases;
   std::vector<double> one_node;
   std::vector<double> many_nodes;
   for (const Scaling& run : runs) {
@@ -138,6 +140,9 @@ Json fit_sync(Inputs& inputs, Folds& folds) {
     }
     if (sources.insert(run.source).second) { // for whole runs that repeat a source's
       without("source", &Scaling::source, run.source);
+    }
+    if (code_bases.insert(run.code_base).second) { // and for whole jobs
+      without("code", &Scaling::code_base, run.code_base);
     }
     (run.cluster.nodes > 1 ? many_nodes : one_node).push_back(log_error(run, by_group[run.group]));
   }

@@ -74,9 +74,9 @@ Table read_table(const std::filesystem::path& folder, const Catalog& catalog) {
   Table table;
   for (const CsvRow& row : read_csv(folder / "observations.csv", {"kind"}).rows) {
     const std::string kind = text(row, "kind");
-    if (kind == "run" || kind == "language" || find_gpu(catalog, text(row, "gpu")) == nullptr) {
-      continue; // whole runs go through the real program, and language runs have a reader of their
-                // own
+    if (kind == "run" || kind == "job" || kind == "language" ||
+        find_gpu(catalog, text(row, "gpu")) == nullptr) {
+      continue; // the first two go through the real program, and the third has its own reader
     }
     if (kind == "exchange") {
       add_transfer(row, catalog, table.transfers);

@@ -27,7 +27,35 @@ double prior_width(const std::string& name) {
   if (name.starts_with("architecture.") || name.starts_with("software.")) {
     return 0.2;
   }
-  return name.ends_with("cycles") ? 1 : 0.5;
+  if (name.ends_with("cycles") || name.ends_with("nhwc_slowdown")) {
+    return 1;
+  }
+  // These follow from counting a kernel's passes over its tensors, or cannot be far below the peak.
+  const bool is_known = name.ends_with(".traffic") || name.ends_with("nhwc_traffic") ||
+                        name.ends_with("mixed_traffic") || name.ends_with("tensor_efficiency") ||
+                        name.ends_with("optimizer_traffic") || name == "tf32_slowdown";
+  return is_known ? 0.3 : 0.5;
+}
+
+// The tensors that its three passes read and write, over those of the forward pass, at 85% of the
+// bandwidth. A batch norm, for one, moves three tensors forward and five backward, against two.
+double counted_traffic(OperatorKind kind) {
+  switch (kind) {
+  case OperatorKind::batch_norm:
+    return 4.5;
+  case OperatorKind::layer_norm:
+    return 4;
+  case OperatorKind::activation:
+  case OperatorKind::softmax:
+  case OperatorKind::reduction:
+    return 3;
+  case OperatorKind::elementwise:
+  case OperatorKind::copy:
+  case OperatorKind::cast:
+    return 2.4;
+  default:
+    return 3.5;
+  }
 }
 
 // On a cloud, the GPU names the host. The others' hosts are not known.
@@ -74,10 +102,10 @@ std::vector<Run> gpu_runs(const Inputs& inputs) {
       continue;
     }
     // One architecture under several names counts once; a batch sweep once per power of four.
-    const std::string key = fmt::format("{} {} {} {} {} {} {}", run.source, run.model->parameters,
-                                        forward_macs(*run.model), run.gpu->id,
-                                        name_of(recipe.precision), name_of(recipe.layout),
-                                        std::floor(std::log2(recipe.batch_size.value_or(1)) / 2));
+    const std::string key = fmt::format(
+        "{} {} {} {} {} {} {} {} {}", run.source, run.model->parameters, forward_macs(*run.model),
+        run.gpu->id, name_of(recipe.precision), name_of(recipe.layout), name_of(recipe.attention),
+        recipe.compile, std::floor(std::log2(recipe.batch_size.value_or(1)) / 2));
     auto& [first, rates] = groups.try_emplace(key, &run, std::vector<double>{}).first->second;
     if (recipe_of(*first).batch_size == recipe.batch_size &&
         is_same_training(recipe_of(*first), recipe)) {
@@ -94,10 +122,19 @@ std::vector<Run> gpu_runs(const Inputs& inputs) {
 
 GpuCalibration prior_for(const std::vector<const Run*>& runs) {
   GpuCalibration prior;
-  for (KernelCost& cost : prior.kernels) {
-    cost = {.traffic = 3, .cycles = 0.2, .tensor_efficiency = 0.7, .fp32_efficiency = 0.7};
+  for (std::size_t i = 0; i < operator_kind_count; ++i) {
+    prior.kernels.at(i) = {.traffic = counted_traffic(static_cast<OperatorKind>(i)),
+                           .cycles = 0.2,
+                           .tensor_efficiency = 0.7,
+                           .fp32_efficiency = 0.7};
   }
-  prior.kernels.at(static_cast<std::size_t>(OperatorKind::depthwise_conv)).fp32_efficiency = 0.2;
+  prior.convolutions = {.transpose_traffic = 2,
+                        .odd_groups_tensor_efficiency = 0.7,
+                        .odd_groups_fp32_efficiency = 0.7,
+                        .odd_groups_nhwc_slowdown = 4};
+  prior.tf32_slowdown = 1.1;
+  prior.unaligned_slowdown = 1.5;
+  prior.own_error_share = 0.4;
   for (const Software older : {Software::pytorch_1, Software::tensorflow_1}) {
     prior.software.at(static_cast<std::size_t>(older)) = {1.1, 1.1, 1.1};
   }

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from common.tables import Record, Row, read_table
 
+from .job_setups import job_rates, whole_jobs
 from .language_setups import language_runs
 from .own_runs import MEASURED, own_runs
 from .peaks import peaks
@@ -22,6 +23,8 @@ from .step_setups import training
 from .whole_run_setups import whole_run
 
 DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
+SHIPPED = Path(__file__).parents[2] / "profiles/models"
+ONLY_SHIPPED = ("gpt2", "regnety_1280")  # measured as they ship, and not among those descriptions
 RECIPE = "batch_size global_batch precision layout optimizer recompute sharding lora half_weights"
 COLUMNS = (
     "kind id source code_base family software_version "  # what it is, and what is held out with it
@@ -32,7 +35,8 @@ COLUMNS = (
     "scored scales anchor input_bound "
     "lora_targets train_embeddings quantize compile fused_loss offload tp pp cp ep virtual_stages "
     "fp32_gradients series gpu_memory_gib gpu_memory_gb_s watts "
-    "tokens_per_gpu_s mfu allocated_gib reserved_gib device_gib labelled"
+    "tokens_per_gpu_s mfu allocated_gib reserved_gib device_gib labelled "
+    "flags phases hours match stack_kind"  # of a whole job
 ).split()
 
 ON_EC2 = ("aws-devos50", "pollux")
@@ -89,6 +93,11 @@ def unpack_descriptions(folder: Path, sizes: list[Row]) -> set[str]:
             if name not in millions or abs(model["parameters"] / 1e6 / millions[name] - 1) < 0.01:
                 (folder / f"{name}.json").write_text(line, encoding="utf-8")
                 names.add(name)
+    for stem in ONLY_SHIPPED:
+        text = (SHIPPED / f"{stem}.json").read_text(encoding="utf-8")
+        name = f"{stem}@{json.loads(text)['input_size']}"
+        (folder / f"{name}.json").write_text(text, encoding="utf-8")
+        names.add(name)
     return names
 
 
@@ -104,11 +113,12 @@ def write_table(measurements: Path, folder: Path, measured: Path = MEASURED) -> 
 
     described = unpack_descriptions(folder / "models", read("model_stats"))
     timed = read("gpu_throughput")
-    steps = [*rates(timed), *peaks(read("gpu_memory"), timed)]
+    steps = [*rates(timed), *job_rates(read("jobs/gpu_rates")), *peaks(read("gpu_memory"), timed)]
     records = [row for row in steps if f"{row['model']}@{row['input_size']}" in described]
     records += [*exchanges(read("allreduce")), *map(whole_run, read("end_to_end"))]
     records += language_runs(read("llm/llm_runs"))
     shutil.copytree(measurements / "llm/configs", folder / "configs", dirs_exist_ok=True)
+    records += whole_jobs(read("jobs/whole_jobs"))
     records += own_runs(measured, folder / "configs")
     path = folder / "observations.csv"
     with path.open("w", newline="", encoding="utf-8") as file:

@@ -7,7 +7,7 @@ from common.tables import Record, Row
 # Variants of one design must be held out together, whatever they are called. The first match wins.
 FAMILIES = {
     "bert": "bert",
-    "gpt": "mpt",
+    "gpt": "mpt|gpt2",
     "t5": "t5_",
     "convnext": "convnext|focalnet",
     "resnet": "res|senet",
@@ -31,6 +31,18 @@ def software(version: str) -> str:
     return "pytorch-1" if container or version.startswith("pytorch 1.") else "pytorch-2"
 
 
+def layout(row: Row) -> str:
+    """NVIDIA's SSD is channels-last unless it is told otherwise, as its whole jobs are described."""
+    by_default = (row["source"], row["model"]) == ("nvidia-dle", "ssd300_resnet50")
+    return "nhwc" if by_default or row.get("layout") == "nhwc" else "nchw"
+
+
+def optimizer(row: Row) -> str:
+    if code_base(row) == "nvidia-dle" and row["model"].startswith("bert"):
+        return "adamw-fused"  # apex's
+    return "sgd" if row.get("task") == "image-classification" or "SGD" in row["notes"] else ""
+
+
 def training(row: Row) -> Record:
     notes, batch, gpus = row["notes"], int(row["batch_per_gpu"]), int(row["gpus"])
     accumulation = re.search(r"grad_accum=(\d+)", notes)
@@ -44,8 +56,8 @@ def training(row: Row) -> Record:
         "gpu": row["gpu_id"],
         "batch_size": batch,
         "global_batch": accumulation and batch * gpus * int(accumulation[1]),
-        "layout": "nhwc" if row.get("layout") == "nhwc" else "nchw",
-        "optimizer": "sgd" if row.get("task") == "image-classification" or "SGD" in notes else "",
+        "layout": layout(row),
+        "optimizer": optimizer(row),
         "recompute": "full" if "act_ckpt=True" in notes else "none",
         "sharding": "fsdp" if "FSDP" in notes else "ddp",
         "lora": LITGPT_RANK if "lora.yaml" in notes else 0,

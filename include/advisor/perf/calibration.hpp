@@ -51,6 +51,17 @@ struct HalfSizes {
   double outputs_per_sm = 2000;
 };
 
+// cuDNN has kernels of their own for some convolutions, and falls back on general ones for the
+// rest.
+struct ConvolutionPaths {
+  double transpose_traffic = 0; // that tensor cores add to tensors which are not channels-last
+  double depthwise_flops = 5;   // of one SM in a cycle, in a plain loop over the window
+  double tuned_depthwise_flops = 20;
+  double odd_groups_tensor_efficiency = 1; // of groups whose width has no kernel of its own
+  double odd_groups_fp32_efficiency = 1;
+  double odd_groups_nhwc_slowdown = 1;
+};
+
 // The three language parts are fitted together, on top of the others. These multiply times.
 struct LanguageKernels {
   std::map<std::string, double> products; // by architecture, for those with published runs
@@ -90,17 +101,22 @@ struct GpuCalibration {
   std::array<SoftwareFactors, spellings(Software{}).size()> software;
   HalfSizes tensor_half;
   HalfSizes fp32_half{16, 16, 1000};
-  double power_exponent = 0.3; // how far a low power limit holds the clock down
-  double cache_reach = 0.5;    // the share of L2 that a kernel's tensors may take for half to hit
+  ConvolutionPaths convolutions;
+  double tf32_slowdown = 1;      // against its peak, beyond that of 16 bits against theirs
+  double unaligned_slowdown = 1; // of a 16-bit product whose rows are no multiple of 16 bytes
+  double power_exponent = 0.3;   // how far a low power limit holds the clock down
+  double cache_reach = 0.5;      // the share of L2 that a kernel's tensors may take for half to hit
   double weight_traffic = 3;
   double winograd_gain = 1.8;
   double peak_exponent = 1; // below one, large tensor peaks are harder to reach
   double kernel_floor_us = 15;
-  double optimizer_traffic = 1.5;
+  double optimizer_traffic = 2.5; // it makes a pass for each operation of its formula
+  double fused_optimizer_traffic = 1.2;
   double launch_us = 40;          // host time per operator, on the reference CPU
   double weighted_launch_us = 80; // of one with parameters
   double conv_launch_us = 150;
   double mixed_launch = 1.2;
+  double own_error_share = 0; // of a measurement's distance from the estimate, that is its GPU's
   LanguageKernels language;
 
   Spread estimated_spread;  // on a GPU with published runs in that precision
@@ -141,6 +157,7 @@ struct PlacementCalibration {
 struct Assumptions {
   double startup_minutes = 0;
   Spread startup_spread;
+  double compile_seconds = 0; // that torch.compile adds to the first epoch
   double boot_disk_gib = 0;
   double system_disk_gib = 0; // of that, what the image and the packages take
   double system_gib = 0;

@@ -149,6 +149,21 @@ Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, do
   return {ratio, ratio};
 }
 
+// A measurement differs from the estimate for two reasons: the job's code, which goes with it, and
+// our error on that kind of GPU, which does not. The second is small, so a large difference is
+// nearly all the code's.
+Correction carried_to(const Gpu& to, const Gpu& from, Correction correction,
+                      const GpuCalibration& calibration) {
+  constexpr double usual_log_error = 0.1;
+  const auto shrunk = [&](double ratio) {
+    return ratio / std::exp(std::clamp(calibration.own_error_share * std::log(ratio),
+                                       -usual_log_error, usual_log_error));
+  };
+  return to.architecture == from.architecture
+             ? correction
+             : Correction{shrunk(correction.device), shrunk(correction.launch)};
+}
+
 std::optional<ModelDescription> stand_in_model(const Observations& observations,
                                                double units_per_sample, const Catalog& catalog,
                                                const Calibration& calibration) {

@@ -79,8 +79,12 @@ void rest_on_anchor(const GpuWork& work, const GpuAnchor& anchor, const Recipe& 
     carried = combine(carried, calibration.unseen_gpu_spread);
   }
   passes.spread = same ? anchor.spread : combine(anchor.spread, carried);
-  passes.time = corrected(passes.time, anchor.correction);
-  passes.update_s_a_byte *= anchor.correction.device;
+  // The errors of published language runs go with their code, and a trace times the host itself.
+  passes.correction = passes.step->is_language || anchor.host_timed
+                          ? anchor.correction
+                          : carried_to(*passes.gpu, *anchor.gpu, anchor.correction, calibration);
+  passes.time = corrected(passes.time, passes.correction);
+  passes.update_s_a_byte *= passes.correction.device;
 }
 
 // A run that was measured on this GPU, at this batch or a larger one, leaves no doubt to allow for.
@@ -120,8 +124,7 @@ Update update_of(const GpuWork& work, const Passes& passes, const Step& step,
   }
   const double count = step.ranks.accumulation;
   StepTime pass = passes.time;
-  pass.launch_s += collective_launch_seconds(step, calibration.gpu) *
-                   (passes.anchor != nullptr ? passes.anchor->correction.launch : 1);
+  pass.launch_s += collective_launch_seconds(step, calibration.gpu) * passes.correction.launch;
   pass = on_host(pass, cpu_speed);
   pass.device_s += step.update_bytes * passes.update_s_a_byte / count;
   const double pass_s = step_seconds(pass);
@@ -192,7 +195,7 @@ Passes passes_on(const GpuWork& work, const Lowered& steps, const Gpu& gpu,
                 .step = &steps.condensed,
                 .time = step_time(steps.whole, gpu, calibration),
                 .update_s_a_byte =
-                    work.guessed_parameters ? 0 : update_seconds_a_byte(gpu, calibration),
+                    work.guessed_parameters ? 0 : update_seconds_a_byte(recipe, gpu, calibration),
                 .anchor = nearest_anchor(work, gpu, recipe),
                 .has_run = has_run(work, recipe, gpu)};
   if (passes.anchor != nullptr) {

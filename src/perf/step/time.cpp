@@ -1,6 +1,7 @@
 #include "advisor/perf/step/time.hpp"
 
 #include "advisor/base/units.hpp"
+#include "layout.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -31,6 +32,8 @@ struct Roof {
   double gpu_factor = 1;
   bool mixed = false;
   bool nhwc = false;
+  bool pads_products = false;
+  double samples = 1;
   // These multiply a language model's times.
   double attention = 1;
   double small_kernels = 1;
@@ -78,7 +81,9 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
             .sm_count = gpu.sm_count,
             .cache_bytes = gpu.l2_mib * mib,
             .mixed = is_16_bit(precision),
-            .nhwc = recipe.layout == Layout::nhwc};
+            .nhwc = runs_channels_last(step),
+            .pads_products = fuses_kernels(recipe),
+            .samples = step.sequences.count};
   const double starved =
       gpu.watts > 0 ? gpu.sm_count * gpu.clock_ghz / gpu.watts / unthrottled_ghz_per_watt : 1;
   const double clock_share = std::pow(std::max(starved, 1.0), -calibration.power_exponent);
@@ -88,7 +93,8 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
   if (gpu.fp16_tflops && precision != Precision::fp32) {
     // Older GPUs run tf32 as fp32, as PyTorch does.
     const double tflops =
-        roof.mixed ? *gpu.fp16_tflops : gpu.tf32_tflops.value_or(0) / roof.factors.tf32;
+        roof.mixed ? *gpu.fp16_tflops
+                   : gpu.tf32_tflops.value_or(0) / roof.factors.tf32 / calibration.tf32_slowdown;
     const double flops = tflops * 1e12 * clock_share *
                          std::pow(*gpu.fp16_tflops / pivot_tflops, calibration.peak_exponent - 1);
     roof.conv_tensor_flops = flops / roof.factors.tensor_conv;
@@ -100,11 +106,55 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
   roof.gpu_factor = gpu_factor(calibration, gpu.id, roof.mixed).value_or(carried_over);
   if (step.is_language) {
     fit_to_language(roof, recipe, gpu);
+  } else if (recipe.compile) { // it spares the host the same work, whatever the model
+    const PerStack<double>& launch = calibration.language.launch;
+    roof.launch = launch.at(stack_of(recipe)) / launch.at(stack_of({}));
   }
   return roof;
 }
 
+// Loads and index arithmetic bound it, so it goes with the SMs' cycles and not with their FLOPS.
+// The tuned kernels are for 16 bits: windows up to 7 x 7 in channels-last, and up to 5 x 5 of fp16
+// otherwise.
+double depthwise_flops_reached(const Kernel& kernel, const Roof& roof) {
+  const ConvolutionPaths& paths = roof.calibration.convolutions;
+  const bool tuned =
+      roof.mixed && (roof.nhwc ? kernel.depth <= 7 * 7
+                               : kernel.depth <= 5 * 5 && kernel.format != NumberFormat::bf16);
+  return roof.cycles * (tuned ? paths.tuned_depthwise_flops : paths.depthwise_flops);
+}
+
+// cuDNN's kernels for groups take 4, 8, 16 or 32 channels to a group, as ResNeXt has.
+bool has_odd_groups(const Kernel& kernel) {
+  const double width = kernel.width;
+  return kernel.kind == OperatorKind::grouped_conv && width != 4 && width != 8 && width != 16 &&
+         width != 32;
+}
+
+// Winograd's method computes whole tiles of 4 x 4 outputs, which a small image does not fill.
+double winograd_gain(const Kernel& kernel, const Roof& roof) {
+  if (!kernel.suits_winograd) {
+    return 1;
+  }
+  const double side =
+      std::max(std::round(std::sqrt(kernel.outputs / kernel.width / roof.samples)), 1.0);
+  const double filled = side / (4 * std::ceil(side / 4));
+  return std::max(roof.calibration.winograd_gain * filled * filled, 1.0);
+}
+
+// Tensor cores load 16 bytes at a time. A compiler pads the rows that do not divide so.
+bool is_unaligned(const Kernel& kernel, const Roof& roof) {
+  const auto is_odd = [](double length) { return static_cast<std::int64_t>(length) % 8 != 0; };
+  const bool padded = kernel.kind == OperatorKind::grouped_conv ||
+                      kernel.kind == OperatorKind::attention ||
+                      (roof.pads_products && !is_convolution(kernel.kind));
+  return roof.mixed && !padded && (is_odd(kernel.width) || is_odd(kernel.depth));
+}
+
 double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& roof) {
+  if (kernel.kind == OperatorKind::depthwise_conv) {
+    return depthwise_flops_reached(kernel, roof);
+  }
   if (!multiplies_matrices(kernel.kind) || kernel.width == 0) {
     return roof.fp32_flops * cost.fp32_efficiency;
   }
@@ -122,10 +172,27 @@ double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& r
       : kernel.kind == OperatorKind::attention
           ? roof.attention_tensor_flops
           : roof.matmul_tensor_flops * (kernel.in_fp8 ? fitted.language.fp8_speedup : 1);
-  const double gain = kernel.suits_winograd ? fitted.winograd_gain : 1;
+  const ConvolutionPaths& paths = fitted.convolutions;
+  const bool odd = has_odd_groups(kernel);
+  const double fp32_efficiency =
+      (odd ? paths.odd_groups_fp32_efficiency : cost.fp32_efficiency) * winograd_gain(kernel, roof);
+  const double tensor_efficiency =
+      (odd ? paths.odd_groups_tensor_efficiency : cost.tensor_efficiency) /
+      (is_unaligned(kernel, roof) ? fitted.unaligned_slowdown : 1);
   // The libraries pick the faster kernel, so allowing tensor cores never slows one down.
-  return std::max(roof.fp32_flops * cost.fp32_efficiency * gain * filled(fitted.fp32_half),
-                  tensor_flops * cost.tensor_efficiency * filled(fitted.tensor_half));
+  return std::max(roof.fp32_flops * fp32_efficiency * filled(fitted.fp32_half),
+                  tensor_flops * tensor_efficiency * filled(fitted.tensor_half)) /
+         (odd && roof.nhwc ? paths.odd_groups_nhwc_slowdown : 1);
+}
+
+// Bytes moved for each one that the forward pass reads or writes.
+double traffic_of(const Kernel& kernel, const KernelCost& cost, const Roof& roof) {
+  // Tensor cores convolve in channels-last alone, so cuDNN transposes other tensors in and out.
+  const bool transposes = is_convolution(kernel.kind) && multiplies_matrices(kernel.kind) &&
+                          !roof.nhwc && roof.conv_tensor_flops > 0;
+  return cost.traffic * (roof.mixed ? cost.mixed_traffic : 1) *
+             (roof.nhwc ? cost.nhwc_traffic : 1) +
+         (transposes ? roof.calibration.convolutions.transpose_traffic : 0);
 }
 
 // The fitted costs are those of three passes: forward, and the gradients of inputs and of weights.
@@ -134,8 +201,7 @@ double kernel_seconds(const Kernel& kernel, const Roof& roof) {
   const KernelCost& cost = fitted.kernels.at(static_cast<std::size_t>(kernel.kind));
   const double cached =
       roof.cache_bytes / (roof.cache_bytes + kernel.bytes / fitted.cache_reach + 1);
-  const double bytes = kernel.bytes * cost.traffic * (roof.mixed ? cost.mixed_traffic : 1) *
-                           (roof.nhwc ? cost.nhwc_traffic : 1) * (1 - cached) +
+  const double bytes = kernel.bytes * traffic_of(kernel, cost, roof) * (1 - cached) +
                        kernel.weight_bytes * fitted.weight_traffic;
   double compute_s =
       kernel.elements * cost.cycles * (roof.nhwc ? cost.nhwc_cycles : 1) / roof.cycles;
@@ -169,14 +235,19 @@ double launch_us(const Kernel& kernel, const GpuCalibration& fitted) {
 
 } // namespace
 
-double update_seconds_a_byte(const Gpu& gpu, const GpuCalibration& calibration) {
-  return calibration.optimizer_traffic * factors_of(gpu, calibration).memory /
-         (gpu.memory_gb_s * 1e9);
+double update_seconds_a_byte(const Recipe& recipe, const Gpu& gpu,
+                             const GpuCalibration& calibration) {
+  const bool fused = recipe.optimizer == Optimizer::adamw_fused ||
+                     recipe.optimizer == Optimizer::adam8bit ||
+                     recipe.software == Software::megatron;
+  return (fused ? calibration.fused_optimizer_traffic : calibration.optimizer_traffic) *
+         factors_of(gpu, calibration).memory / (gpu.memory_gb_s * 1e9);
 }
 
 StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calibration) {
   const Roof roof = roof_of(step, gpu, calibration);
-  StepTime time{.device_s = step.update_bytes * update_seconds_a_byte(gpu, calibration) /
+  StepTime time{.device_s = step.update_bytes *
+                            update_seconds_a_byte(step.recipe, gpu, calibration) /
                             step.ranks.accumulation};
   for (const Kernel& kernel : step.kernels) {
     time.device_s += kernel_seconds(kernel, roof);

@@ -28,6 +28,10 @@ struct GpuAnchor {
 Correction correction_for(const Step& step, const Gpu& gpu, double cpu_speed, double samples_per_s,
                           const GpuCalibration& calibration);
 
+// The part of a correction from one GPU that holds on another.
+Correction carried_to(const Gpu& to, const Gpu& from, Correction correction,
+                      const GpuCalibration& calibration);
+
 // The observations must have their circumstances, and rates count `units_per_sample` to a sample.
 // Both throw an InputError for a trace whose GPU or batch is not known.
 

@@ -20,6 +20,7 @@ struct Passes {
   double update_s_a_byte = 0;
   Basis basis = Basis::estimated;
   const GpuAnchor* anchor = nullptr; // the work's, if one was used
+  Correction correction;             // that it gave, and that the two figures above have had
   Spread spread;
   bool has_run = false; // on this GPU, with this batch or a larger one, so it is known to fit
 };

@@ -15,7 +15,8 @@ struct StepTime {
 
 // A roofline over the step's kernels, launched by the reference CPU.
 StepTime step_time(const Step& step, const Gpu& gpu, const GpuCalibration& calibration);
-double update_seconds_a_byte(const Gpu& gpu, const GpuCalibration& calibration);
+double update_seconds_a_byte(const Recipe& recipe, const Gpu& gpu,
+                             const GpuCalibration& calibration);
 double collective_launch_seconds(const Step& step,
                                  const GpuCalibration& calibration); // in one pass
 StepTime on_host(StepTime time, double cpu_speed);
