@@ -156,6 +156,14 @@ TEST_CASE("compiling joins small operators to a norm, and a lone GELU still make
   CHECK(times[5] == Approx(0.003));
 }
 
+TEST_CASE("a compiled batch norm costs what a generated norm does") {
+  GpuCalibration calibration = without_overheads();
+  calibration.kernels.at(static_cast<std::size_t>(OperatorKind::layer_norm)).traffic = 4;
+  const Operator norm = moving(OperatorKind::batch_norm, 1);
+  CHECK(times_of({norm}, {}, calibration).front() == Approx(0.003));
+  CHECK(times_of({norm}, {.compile = true}, calibration).front() == Approx(0.004));
+}
+
 TEST_CASE("a fused optimizer passes over its state once") {
   const auto update_s = [](Optimizer optimizer) {
     return step_time(lower({.parameters = 1e9}, {.optimizer = optimizer}), round_card, {}).device_s;

@@ -15,7 +15,7 @@ def on(*flags):
 
 
 def exchanges_per_s(candidate):
-    return stage(candidate, "sync")["samples_per_s"]["mid"]
+    return stage(candidate, "sync")["samples_per_s"]
 
 
 @pytest.mark.parametrize(("gbps", "usual", "other"), [(50, "tcp", "rdma"), (100, "rdma", "tcp")])

@@ -12,7 +12,7 @@ from .step_setups import training
 # These repeat runs that the table has already: among the language runs, or as a whole job, whose
 # rate includes its validation.
 REPEATED = ("llmq", "torchtitan", "torchtune", "philschmid")
-# rasbt's script has a batch of 8 until its last step, and fuses AdamW before it narrows its weights.
+# rasbt's script has a batch of 8 until its last step, and fuses AdamW before it goes to bf16.
 # That step's 22.5 GB are of the largest batch that fits, so its A100 is one of 40 GB.
 RASBT_BATCH, RASBT_LARGER_BATCH = 8, 32
 # The flags that say what a job's own columns and notes state, and its `advisor_args` leave out.

@@ -32,7 +32,7 @@ def software(version: str) -> str:
 
 
 def layout(row: Row) -> str:
-    """NVIDIA's SSD is channels-last unless it is told otherwise, as its whole jobs are described."""
+    """NVIDIA's SSD is channels-last by default, as its whole jobs are described."""
     by_default = (row["source"], row["model"]) == ("nvidia-dle", "ssd300_resnet50")
     return "nhwc" if by_default or row.get("layout") == "nhwc" else "nchw"
 

@@ -32,7 +32,7 @@ struct Roof {
   double gpu_factor = 1;
   bool mixed = false;
   bool nhwc = false;
-  bool pads_products = false;
+  bool fused = false;
   double samples = 1;
   // These multiply a language model's times.
   double attention = 1;
@@ -82,7 +82,7 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
             .cache_bytes = gpu.l2_mib * mib,
             .mixed = is_16_bit(precision),
             .nhwc = runs_channels_last(step),
-            .pads_products = fuses_kernels(recipe),
+            .fused = fuses_kernels(recipe),
             .samples = step.sequences.count};
   const double starved =
       gpu.watts > 0 ? gpu.sm_count * gpu.clock_ghz / gpu.watts / unthrottled_ghz_per_watt : 1;
@@ -142,13 +142,17 @@ double winograd_gain(const Kernel& kernel, const Roof& roof) {
   return std::max(roof.calibration.winograd_gain * filled * filled, 1.0);
 }
 
-// Tensor cores load 16 bytes at a time. A compiler pads the rows that do not divide so.
+// Tensor cores load 16 bytes at a time. A compiler pads the rows that do not divide so. cuDNN pads
+// a convolution's channels, which wastes work only where they are summed over.
 bool is_unaligned(const Kernel& kernel, const Roof& roof) {
   const auto is_odd = [](double length) { return static_cast<std::int64_t>(length) % 8 != 0; };
-  const bool padded = kernel.kind == OperatorKind::grouped_conv ||
-                      kernel.kind == OperatorKind::attention ||
-                      (roof.pads_products && !is_convolution(kernel.kind));
-  return roof.mixed && !padded && (is_odd(kernel.width) || is_odd(kernel.depth));
+  if (!roof.mixed || kernel.kind == OperatorKind::grouped_conv ||
+      kernel.kind == OperatorKind::attention) {
+    return false;
+  }
+  return is_convolution(kernel.kind)
+             ? is_odd(kernel.depth)
+             : !roof.fused && (is_odd(kernel.width) || is_odd(kernel.depth));
 }
 
 double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& roof) {
@@ -198,7 +202,11 @@ double traffic_of(const Kernel& kernel, const KernelCost& cost, const Roof& roof
 // The fitted costs are those of three passes: forward, and the gradients of inputs and of weights.
 double kernel_seconds(const Kernel& kernel, const Roof& roof) {
   const GpuCalibration& fitted = roof.calibration;
-  const KernelCost& cost = fitted.kernels.at(static_cast<std::size_t>(kernel.kind));
+  // A compiler writes a batch norm as it does any other, and so loses cuDNN's kernels for it.
+  const OperatorKind kind = roof.fused && kernel.kind == OperatorKind::batch_norm
+                                ? OperatorKind::layer_norm
+                                : kernel.kind;
+  const KernelCost& cost = fitted.kernels.at(static_cast<std::size_t>(kind));
   const double cached =
       roof.cache_bytes / (roof.cache_bytes + kernel.bytes / fitted.cache_reach + 1);
   const double bytes = kernel.bytes * traffic_of(kernel, cost, roof) * (1 - cached) +
