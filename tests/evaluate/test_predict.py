@@ -55,9 +55,12 @@ def test_a_known_rate_is_kept_on_its_gpu_and_scaled_to_others():
     assert (same["samples_per_s"], same["basis"]) == (pytest.approx(1000), "measured")
     other = gpu_stage("l40s", "--gpu-rate", "a10g=1000")
     assert other["basis"] == "scaled"
-    assert gpu_stage("l40s", "--gpu-rate", "a10g=500")["samples_per_s"] == pytest.approx(
-        other["samples_per_s"] / 2
+    # Near the estimate, part of a difference is the GPU's. Beyond that, it is the code's.
+    near, slow, slower = (
+        gpu_stage("l40s", "--gpu-rate", f"a10g={rate}")["samples_per_s"] for rate in (500, 200, 100)
     )
+    assert other["samples_per_s"] / 2 < near < other["samples_per_s"] / 1.5
+    assert slower == pytest.approx(slow / 2)
     assert gpu_stage("l4")["basis"] == "assumed"  # nobody published mixed precision on it
 
 

@@ -94,7 +94,7 @@ TEST_CASE("tensor cores transpose what is not channels-last, unless the compiler
     return times_of({pointwise, beside}, recipe, calibration).front();
   };
   CHECK(time({}) == Approx(0.005));
-  CHECK(time({.precision = Precision::tf32}) == Approx(0.005));
+  CHECK(time({.precision = Precision::tf32}) == Approx(0.003)); // it may do without them
   CHECK(time({.precision = Precision::fp32}) == Approx(0.003));
   CHECK(time({.layout = Layout::nhwc}) == Approx(0.003));
   CHECK(time({.compile = true}, three_by_three(128, 128)) == Approx(0.003));

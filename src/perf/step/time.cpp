@@ -193,14 +193,15 @@ double flops_reached(const Kernel& kernel, const KernelCost& cost, const Roof& r
 double traffic_of(const Kernel& kernel, const KernelCost& cost, const Roof& roof) {
   // Tensor cores convolve in channels-last alone, so cuDNN transposes other tensors in and out.
   const bool transposes = is_convolution(kernel.kind) && multiplies_matrices(kernel.kind) &&
-                          !roof.nhwc && roof.conv_tensor_flops > 0;
+                          !roof.nhwc && kernel.format != NumberFormat::fp32 &&
+                          roof.conv_tensor_flops > 0;
   return cost.traffic * (roof.mixed ? cost.mixed_traffic : 1) *
              (roof.nhwc ? cost.nhwc_traffic : 1) +
          (transposes ? roof.calibration.convolutions.transpose_traffic : 0);
 }
 
 // The fitted costs are those of three passes: forward, and the gradients of inputs and of weights.
-double kernel_seconds(const Kernel& kernel, const Roof& roof) {
+double roofline_seconds(const Kernel& kernel, const Roof& roof) {
   const GpuCalibration& fitted = roof.calibration;
   // A compiler writes a batch norm as it does any other, and so loses cuDNN's kernels for it.
   const OperatorKind kind = roof.fused && kernel.kind == OperatorKind::batch_norm
@@ -218,8 +219,19 @@ double kernel_seconds(const Kernel& kernel, const Roof& roof) {
   }
   const double memory_s = bytes / roof.bytes;
   // A rounded corner: real kernels near the ridge reach neither roof.
-  double seconds =
-      std::sqrt(compute_s * compute_s + memory_s * memory_s) + fitted.kernel_floor_us * 1e-6;
+  return std::sqrt(compute_s * compute_s + memory_s * memory_s);
+}
+
+double kernel_seconds(const Kernel& kernel, const Roof& roof) {
+  const GpuCalibration& fitted = roof.calibration;
+  double seconds = roofline_seconds(kernel, roof);
+  if (kernel.format == NumberFormat::tf32 && is_convolution(kernel.kind) && !roof.nhwc) {
+    // It only allows tensor cores, which cuDNN does without where they would not repay transposing.
+    Kernel plain = kernel;
+    plain.format = NumberFormat::fp32;
+    seconds = std::min(seconds, roofline_seconds(plain, roof));
+  }
+  seconds += fitted.kernel_floor_us * 1e-6;
   seconds *= (kernel.forwards + kernel.backwards) / 3.0 *
              std::max(is_convolution(kernel.kind) ? roof.software.conv : roof.software.other, 1.0);
   seconds *= kernel.kind == OperatorKind::attention ? roof.attention
