@@ -24,7 +24,7 @@ advisor_layer(catalog USES base PRIVATE ${YAML_CPP_LIBRARIES})
 advisor_layer(perf USES workload catalog COMPILED WHOLE)
 advisor_layer(dataset USES workload PRIVATE JPEG::JPEG PNG::PNG ${WEBP_LIBRARY}
               LibArchive::LibArchive ZLIB::ZLIB TBB::tbb pugixml::pugixml ${json} ${MINIZIP_LIBRARY}
-              ${YAML_CPP_LIBRARIES} ${CMAKE_DL_LIBS} COMPILED APART bitmap.cpp manifest_rows.cpp)
+              ${YAML_CPP_LIBRARIES} ${CMAKE_DL_LIBS} COMPILED APART bitmap.cpp manifest_json.cpp)
 # Headers alone: stb is nothing more, and libtiff is loaded on first use.
 find_path(STB_INCLUDE stb_image.h PATH_SUFFIXES stb REQUIRED)
 find_path(TIFF_INCLUDE tiffio.h REQUIRED)

@@ -20,6 +20,8 @@ class Dataset(TypedDict):
     exact: bool
     tokens: float
     text: dict[str, Any]
+    seconds: float
+    media: dict[str, Any]
     skipped: list[dict[str, Any]]
 
 

@@ -23,6 +23,7 @@ from typing import Any, BinaryIO
 try:
     import pyarrow as pa
     import pyarrow.parquet as pq
+    from pyarrow.types import is_temporal
 except ImportError:
     sys.exit(64)
 
@@ -116,9 +117,11 @@ def groups_in(path: str, size: int, link: Link) -> tuple[str, list[Group], float
     source = (
         pa.memory_map(path) if path else io.BufferedReader(Remote(link, size), REQUEST_BYTES // 16)
     )
-    is_parquet = source.read(4) == b"PAR1"
+    head = source.read(32)
     source.seek(0)
-    if is_parquet:
+    if head.startswith(b"version https://git-lfs"):
+        raise ValueError("it is only a pointer of Git LFS; run git lfs pull")
+    if head.startswith(b"PAR1"):
         return "parquet", parquet_groups(source), 1
     return ("arrow", *arrow_groups(source, size, not path))
 
@@ -136,7 +139,9 @@ def spread_rows(group: Group, wanted: int, scan_bytes: float) -> Iterator[tuple[
         while picks and picks[-1] < start + batch.num_rows:
             here.append(picks.pop() - start)
         if here:
-            rows = batch.take(here).to_pylist()
+            # Python's times cannot hold nanoseconds, and no sample needs them.
+            columns = [i for i, kind in enumerate(batch.schema.types) if not is_temporal(kind)]
+            rows = batch.select(columns).take(here).to_pylist()
             yield from ((start + here[i], row) for i, row in enumerate(rows))
         start += batch.num_rows
         if not picks:

@@ -132,7 +132,7 @@ double one_off_usd(const Input& input, const Schedule& schedule, const Rental& r
   const double cores = converter_vcpus / 2;
   const double requests =
       static_cast<double>(dataset.samples) *
-      reads_per_sample(bytes_per_sample(dataset), format_of(dataset), StorageKind::object);
+      reads_per_sample(stored_size(dataset), format_of(dataset), StorageKind::object);
   return (schedule.startup_hours + core_hours / cores) *
              source.converter_usd_h.value_or(
                  usd_per_hour(*rental.offer, rental.market).value_or(0)) +

@@ -9,7 +9,7 @@
 namespace advisor {
 
 // An image, a recording or a video in a record.
-struct Part {
+struct RecordPart {
   ByteView bytes;
   bool is_mask = false; // by its name
 };
@@ -17,7 +17,7 @@ struct Part {
 bool looks_like_part(ByteView head);
 
 // Receives each record's offset and its parts, if it has any. False stops reading.
-using RecordSink = std::function<bool(std::uint64_t offset, const std::vector<Part>& parts)>;
+using RecordSink = std::function<bool(std::uint64_t offset, const std::vector<RecordPart>& parts)>;
 
 // One record format. `read` throws BadSample, naming the offset.
 struct Container {

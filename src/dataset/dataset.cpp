@@ -36,6 +36,11 @@ namespace {
                        {"path", summary.skipped.front().path},
                        {"reason", summary.skipped.front().reason}}});
   }
+  if (summary.skipped.size() == 1 &&
+      std::ranges::count(std::array{"csv", "tsv", "txt"},
+                         extension_of(summary.skipped.front().path)) > 0) {
+    throw InputError({"list-without-paths", {{"path", summary.skipped.front().path}}, "data"});
+  }
   std::vector<std::string> formats(containers.size());
   std::ranges::transform(containers, formats.begin(), &Container::name);
   throw InputError(
@@ -59,8 +64,9 @@ bool is_usable(const Dataset& dataset) { return dataset.text || !dataset.sample.
 // Tries each way of keeping samples on what was listed.
 class DatasetReader {
 public:
-  DatasetReader(const std::vector<std::string>& paths, const Roots& roots, const ScanLimits& limits)
-      : paths_(paths), roots_(roots), limits_(limits) {}
+  DatasetReader(const std::vector<std::string>& paths, const Roots& roots, const ScanLimits& limits,
+                bool in_zip = false)
+      : paths_(paths), roots_(roots), limits_(limits), in_zip_(in_zip) {}
 
   [[nodiscard]] Dataset read(Listing listing) const {
     Splits splits = split_up(std::move(listing), roots_);
@@ -76,6 +82,7 @@ public:
         add_validation(std::move(*tree), dataset);
       }
     }
+    std::ranges::move(splits.warnings, std::back_inserter(dataset.warnings));
     return dataset;
   }
 
@@ -84,7 +91,7 @@ private:
   void add_validation(Tree tree, Dataset& dataset) const {
     constexpr std::size_t files_to_open = 64;
     constexpr double budget_share = 0.25;
-    find_layout(tree, roots_);
+    find_layout(tree);
     for (FileGroup* group : {&tree.images, &tree.masks, &tree.media}) {
       group->sample.resize(std::min(group->sample.size(), files_to_open));
     }
@@ -96,8 +103,14 @@ private:
         largest.sample.empty() ? "" : std::ranges::min(largest.sample, {}, &SampleRef::path).path;
     ScanLimits reading = limits_;
     reading.text_bytes *= budget_share;
-    const Dataset held_out =
-        DatasetReader(paths_, roots_, reading).read_split(std::move(tree), TableUse::counted);
+    Dataset held_out;
+    try {
+      held_out = DatasetReader(paths_, roots_, reading, in_zip_)
+                     .read_split(std::move(tree), TableUse::counted);
+    } catch (const InputError& error) { // a test split often has no files, or no labels
+      dataset.warnings.push_back(
+          {"held-out-unread", {{"problem", error.finding()}}, "validation-samples"});
+    }
     if (held_out.summary.samples > 0) {
       dataset.summary.validation_samples = held_out.summary.samples;
       dataset.warnings.push_back({"held-out-rows",
@@ -109,7 +122,7 @@ private:
 
   [[nodiscard]] Dataset read_split(Tree tree, TableUse use) const {
     if (in_zip_) {
-      find_layout(tree, roots_);
+      find_layout(tree);
       return check_loose_files(std::move(tree), limits_);
     }
     if (auto tables = read_tables(tree, roots_, limits_, use)) {
@@ -124,8 +137,12 @@ private:
     if (auto listed = read_manifests(tree, roots_, limits_)) {
       return std::move(*listed);
     }
-    find_layout(tree, roots_);
+    find_layout(tree);
     Dataset dataset = check_loose_files(tree, limits_);
+    if (!dataset.sample.empty() && !dataset.summary.media && has_only_decoration(tree) &&
+        named_with(tree.others, {"jsonl", "ndjson"}).bytes > dataset.summary.bytes) {
+      dataset.sample.clear();
+    }
     if (dataset.sample.empty()) { // JSON beside images is their labels
       return read_text_dataset(tree, paths_, limits_).value_or(std::move(dataset));
     }
@@ -139,8 +156,7 @@ private:
     std::vector<std::string> archives(zips.archives.size());
     std::ranges::transform(zips.archives, archives.begin(), &SampleRef::path);
     const Roots roots(archives);
-    DatasetReader members(archives, roots, limits_);
-    members.in_zip_ = true;
+    const DatasetReader members(archives, roots, limits_, true);
     double member_bytes = 0;
     for (const FileGroup& group : zips.listing.groups) {
       member_bytes += group.bytes;
@@ -164,7 +180,7 @@ private:
   const std::vector<std::string>& paths_;
   const Roots& roots_;
   const ScanLimits& limits_;
-  bool in_zip_ = false;
+  bool in_zip_;
 };
 
 Dataset open_yolo(const std::string& config, const YoloPaths& paths, const ScanLimits& limits) {

@@ -59,6 +59,9 @@ struct Tree : Walked {
   bool has_sisters = false; // other splits, so that one with no samples is no error
 };
 
+// A logo or a banner, rather than a dataset of images.
+inline bool has_only_decoration(const Tree& tree) { return tree.images.files <= 2; }
+
 // Counts of each group. Paths must come sorted for their folders to be counted.
 struct Tally {
   std::array<FileCount, group_count> groups;

@@ -7,6 +7,7 @@
 #include "loose_files.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -17,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t rows_to_decide = 12;
 constexpr std::size_t most_remote_rows = 256; // each takes a request
+constexpr std::size_t most_local_rows = 2000;
 constexpr std::size_t most_subfolders = 64;
 constexpr std::size_t lookups_at_once = 16;
 
@@ -32,14 +34,7 @@ std::string joined(const std::string& base, std::string path) {
 
 class Finder {
 public:
-  Finder(const SampleRef& manifest, const ManifestRows& rows, const ScanLimits& limits)
-      : bucket_(manifest.bucket) {
-    for (const auto& [column, path] : rows.sample.front().paths) {
-      if (bucket_ == nullptr && path.starts_with(bucket_scheme)) {
-        own_bucket_ = open_bucket({path}, limits.bucket_time_limit_s);
-        bucket_ = own_bucket_.get();
-      }
-    }
+  Finder(const SampleRef& manifest, Bucket* bucket) : bucket_(bucket) {
     const std::string folder = manifest.path.substr(0, manifest.path.rfind('/') + 1);
     bases_ = {folder, joined(folder, "../"), "", joined(folder, "../../")};
     const std::size_t nearest = bases_.size();
@@ -58,9 +53,9 @@ public:
 
   // The folder that a column's paths start from.
   [[nodiscard]] std::optional<std::string> base_of(const std::string& column,
-                                                   const ManifestRows& rows) const {
+                                                   const std::vector<ManifestRow>& rows) const {
     std::vector<std::string> paths;
-    for (const ManifestRow& row : rows.sample) {
+    for (const ManifestRow& row : rows) {
       const auto cell =
           std::ranges::find(row.paths, column, [](const auto& each) { return each.first; });
       if (cell != row.paths.end() && paths.size() < (is_remote() ? 3 : rows_to_decide)) {
@@ -103,7 +98,18 @@ public:
   }
 
   [[nodiscard]] bool is_remote() const { return bucket_ != nullptr; }
-  [[nodiscard]] const std::shared_ptr<Bucket>& own_bucket() const { return own_bucket_; }
+
+  // A set may be spread over folders that its list does not name, such as images_001/.
+  [[nodiscard]] std::optional<SampleRef> find_from(const std::string& base,
+                                                   const std::string& path) const {
+    std::optional<SampleRef> file = find(joined(base, path));
+    for (auto other = bases_.begin(); !file && !is_remote() && other != bases_.end(); ++other) {
+      file = *other != base && without_digits(*other) == without_digits(base)
+                 ? find(joined(*other, path))
+                 : std::nullopt;
+    }
+    return file;
+  }
 
 private:
   [[nodiscard]] bool is_in_bucket(const std::string& path) const {
@@ -133,16 +139,15 @@ private:
   }
 
   Bucket* bucket_;
-  std::shared_ptr<Bucket> own_bucket_;
   std::vector<std::string> bases_;
 };
 
 // Columns whose files are nowhere, such as those of the addresses that they came from, are left
 // out.
-std::map<std::string, std::string> bases_by_column(const Finder& finder, const ManifestRows& rows) {
+std::map<std::string, std::string> bases_by_column(const Finder& finder,
+                                                   const std::vector<ManifestRow>& rows) {
   std::set<std::string> columns;
-  for (const ManifestRow& row :
-       std::span(rows.sample).first(std::min(rows.sample.size(), rows_to_decide))) {
+  for (const ManifestRow& row : std::span(rows).first(std::min(rows.size(), rows_to_decide))) {
     for (const auto& [column, path] : row.paths) {
       columns.insert(column);
     }
@@ -170,7 +175,7 @@ FoundRow find_row(const ManifestRow& row, const std::map<std::string, std::strin
     if (base == bases.end() || !seen.insert(joined(base->second, listed)).second) {
       continue;
     }
-    std::optional<SampleRef> file = finder.find(joined(base->second, listed));
+    std::optional<SampleRef> file = finder.find_from(base->second, listed);
     if (!file) {
       return {.missing = joined(base->second, listed)};
     }
@@ -184,23 +189,57 @@ FoundRow find_row(const ManifestRow& row, const std::map<std::string, std::strin
   return found;
 }
 
+// In the order of the rows. Empty if no list's files are anywhere.
+std::vector<FoundRow> find_rows(const std::vector<SampleRef>& lists,
+                                std::span<const ManifestRow> rows, Bucket* bucket) {
+  std::vector<FoundRow> found(rows.size());
+  std::map<std::size_t, std::vector<std::size_t>> by_list;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    by_list[rows[i].list].push_back(i);
+  }
+  bool found_any = false;
+  for (const auto& entry : by_list) {
+    const std::vector<std::size_t>& places = entry.second;
+    std::vector<ManifestRow> own(places.size());
+    std::ranges::transform(places, own.begin(), [&](std::size_t i) { return rows[i]; });
+    const Finder finder(lists[entry.first], bucket);
+    const std::map<std::string, std::string> bases = bases_by_column(finder, own);
+    found_any = found_any || !bases.empty();
+    on_threads(lookups_at_once, own.size(),
+               [&](std::size_t i) { found[places[i]] = find_row(own[i], bases, finder); });
+  }
+  return found_any ? found : std::vector<FoundRow>();
+}
+
+// A list on this machine may name objects.
+std::shared_ptr<Bucket> bucket_named_in(const ManifestRows& rows, const ScanLimits& limits) {
+  for (const auto& [column, path] : rows.sample.front().paths) {
+    if (path.starts_with(bucket_scheme)) {
+      return open_bucket({path}, limits.bucket_time_limit_s);
+    }
+  }
+  return nullptr;
+}
+
 ManifestRows together(ManifestRows a, ManifestRows b) {
   if (a.sample.empty()) {
     return b;
   }
   a.sample = interleaved(std::move(a.sample), a.rows, std::move(b.sample), b.rows);
   a.rows += b.rows;
+  a.held_out_rows += b.held_out_rows;
   a.complete = a.complete && b.complete;
   return a;
 }
 
 // Several files in a folder may describe the same samples, as COCO's captions and boxes do. Parts
-// of one list differ only in their numbers.
+// of one list differ only in their numbers, or in their folders.
 std::vector<SampleRef> candidates_in(const Tree& tree, const Roots& roots) {
   std::vector<SampleRef> files =
-      named_with(tree.others, {"csv", "tsv", "txt", "lst", "json", "jsonl", "ndjson"}).sample;
+      named_with(tree.others, {"csv", "tsv", "txt", "lst", "scp", "json", "jsonl", "ndjson"})
+          .sample;
   const auto is_for_training = [&](const SampleRef& file) {
-    return split_stem(roots.below(file.path), Split::training).has_value();
+    return split_name_in(roots.below(file.path), Split::training).has_value();
   };
   const FileGroup& loose = tree.media.files > tree.images.files ? tree.media : tree.images;
   std::erase_if(files, [&](const SampleRef& file) {
@@ -209,27 +248,29 @@ std::vector<SampleRef> candidates_in(const Tree& tree, const Roots& roots) {
   });
   std::ranges::sort(files, {}, [&](const SampleRef& file) {
     return std::tuple(!is_for_training(file), file.path.find("instances") == std::string::npos,
-                      file.path.size(), file.path);
+                      !lower(file_name_of(file.path)).starts_with("train."),
+                      UINT64_MAX - file.bytes, file.path);
   });
   return files;
 }
 
 } // namespace
 
-std::optional<Dataset> read_listed_files(const SampleRef& manifest, const ManifestRows& rows,
-                                         const ScanLimits& limits) {
-  const Finder finder(manifest, rows, limits);
-  const std::map<std::string, std::string> bases = bases_by_column(finder, rows);
-  if (bases.empty()) {
+std::optional<Dataset> read_listed_files(const std::vector<SampleRef>& lists,
+                                         const ManifestRows& rows, const ScanLimits& limits) {
+  const SampleRef& manifest = lists.front();
+  const std::shared_ptr<Bucket> own_bucket =
+      manifest.bucket == nullptr ? bucket_named_in(rows, limits) : nullptr;
+  Bucket* bucket = own_bucket ? own_bucket.get() : manifest.bucket;
+  const std::size_t count =
+      std::min(rows.sample.size(), bucket != nullptr ? most_remote_rows : most_local_rows);
+  std::vector<FoundRow> found = find_rows(lists, std::span(rows.sample).first(count), bucket);
+  if (found.empty()) {
     return std::nullopt;
   }
-  std::vector<FoundRow> found(
-      std::min(rows.sample.size(), finder.is_remote() ? most_remote_rows : SIZE_MAX));
-  on_threads(lookups_at_once, found.size(),
-             [&](std::size_t i) { found[i] = find_row(rows.sample[i], bases, finder); });
   const double rows_each = rows.rows / static_cast<double>(found.size());
   Tree tree{.layout = rows.layout};
-  tree.hold = finder.is_remote() ? hold_objects : Hold();
+  tree.hold = bucket != nullptr ? hold_objects : Hold();
   double whole_rows = 0;
   for (FoundRow& row : found) {
     if (row.files.empty()) {
@@ -263,46 +304,60 @@ std::optional<Dataset> read_listed_files(const SampleRef& manifest, const Manife
   by_rows.frames.reset();
   Dataset dataset = check_loose_files(std::move(tree), by_rows);
   dataset.summary.format = "manifest";
-  dataset.bucket = finder.own_bucket();
+  dataset.summary.validation_samples = std::llround(rows.held_out_rows);
+  dataset.bucket = own_bucket;
   return dataset;
+}
+
+void refuse_listed(const SampleRef& list, const ManifestRows& rows) {
+  const auto row = std::ranges::find_if(
+      rows.sample, [](const ManifestRow& each) { return !each.paths.empty(); });
+  throw InputError({"listed-files-missing",
+                    {{"manifest", list.path},
+                     {"path", row != rows.sample.end() ? row->paths.front().second : ""}},
+                    "data"});
 }
 
 std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits) {
   constexpr int most_tries = 8;
-  std::optional<SampleRef> first;
+  const auto family = [](const SampleRef& file) {
+    return without_digits(std::string(file_name_of(file.path)));
+  };
+  std::vector<SampleRef> lists;
   ManifestRows all;
   int tries = 0;
   for (const SampleRef& file : candidates_in(tree, roots)) {
     const bool is_named = roots.names(file.path);
-    if (first ? !is_named && without_digits(file.path) != without_digits(first->path)
-              : ++tries > most_tries) {
+    if (lists.empty() ? ++tries > most_tries : !is_named && family(file) != family(lists.front())) {
       continue;
     }
     std::optional<ManifestRows> rows;
     try {
       rows = read_manifest_rows(file, limits.stop_counting);
     } catch (const InputError&) {
-      if (is_named || first) {
+      if (is_named || !lists.empty()) {
         throw;
       }
     }
     if (rows) {
-      first = first.value_or(file);
+      std::ranges::for_each(rows->sample, [&](ManifestRow& row) { row.list = lists.size(); });
+      lists.push_back(file);
       all = together(std::move(all), std::move(*rows));
     }
   }
-  if (!first) {
+  if (lists.empty()) {
     return std::nullopt;
   }
-  std::optional<Dataset> dataset = read_listed_files(*first, all, limits);
+  std::optional<Dataset> dataset = read_listed_files(lists, all, limits);
   if (!dataset && tree.images.files + tree.media.files == 0) {
-    const auto row = std::ranges::find_if(
-        all.sample, [](const ManifestRow& each) { return !each.paths.empty(); });
-    throw InputError({"listed-files-missing",
-                      {{"manifest", first->path},
-                       {"path", row != all.sample.end() ? row->paths.front().second : ""}},
-                      "data"});
+    refuse_listed(lists.front(), all);
+  }
+  if (dataset && !roots.names(lists.front().path)) {
+    dataset->warnings.push_back({"samples-are-listed",
+                                 {{"manifest", lists.front().path}, {"others", lists.size() - 1}},
+                                 "data",
+                                 Severity::note});
   }
   return dataset;
 }

@@ -13,8 +13,10 @@ namespace advisor {
 std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits);
 
-// Finds the files of these rows of `manifest`, and checks them. Empty if none is there.
-std::optional<Dataset> read_listed_files(const SampleRef& manifest, const ManifestRows& rows,
-                                         const ScanLimits& limits);
+// Finds the files of these rows of `lists`, and checks them. Empty if none is there.
+std::optional<Dataset> read_listed_files(const std::vector<SampleRef>& lists,
+                                         const ManifestRows& rows, const ScanLimits& limits);
+
+[[noreturn]] void refuse_listed(const SampleRef& list, const ManifestRows& rows);
 
 } // namespace advisor

@@ -10,12 +10,14 @@ namespace advisor {
 struct ManifestRow {
   std::vector<std::pair<std::string, std::string>> paths; // each with its column
   double start_s = 0;
-  double length_s = 0; // zero unless it is a segment
+  double length_s = 0;  // zero unless it is a segment
+  std::size_t list = 0; // that it is from, where there are several
 };
 
 struct ManifestRows {
   std::vector<ManifestRow> sample; // even, and in random but repeatable order
   double rows = 0;
+  double held_out_rows = 0; // by a column that names the split
   bool complete = true;
   std::string layout;
 };

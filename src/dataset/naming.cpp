@@ -17,33 +17,60 @@ bool is_among(std::string_view word, Words words) {
   });
 }
 
-// Calls `take` with each run of letters, until it returns true.
+// Calls `take` with each word, until it returns true. TrainImages is two, and so is trainannot.
 template <class Take> void for_each_word(std::string_view name, Take take) {
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
   for (const auto* end = name.begin(); end != name.end();) {
     const auto* start = std::find_if(end, name.end(), is_letter);
     end = std::find_if_not(start, name.end(), is_letter);
-    if (start != end && take(std::string_view(start, end))) {
+    std::string_view word(start, end);
+    for (const std::string_view first : {"train", "val", "test"}) {
+      if (word.size() > first.size() && is_among(word.substr(0, first.size()), {first}) &&
+          is_among(word.substr(first.size()),
+                   {"a", "b", "set", "data", "images", "annot", "labels", "masks"})) {
+        if (take(word.substr(0, first.size()))) {
+          return;
+        }
+        word.remove_prefix(first.size());
+      }
+    }
+    if (!word.empty() && take(word)) {
       return;
     }
   }
 }
 
 std::optional<Split> split_of_word(std::string_view word) {
-  if (is_among(word, {"train", "training", "trainval", "trainset"})) {
+  if (is_among(word, {"train", "training", "trainval"})) {
     return Split::training;
   }
-  if (is_among(word, {"val", "valid", "validation", "dev", "eval", "valset", "testval"})) {
+  if (is_among(word, {"val", "valid", "validation", "dev", "eval", "testval"})) {
     return Split::validation;
   }
-  return is_among(word, {"test", "testing", "testset"}) ? std::optional(Split::test) : std::nullopt;
+  return is_among(word, {"test", "testing"}) ? std::optional(Split::test) : std::nullopt;
 }
 
 bool is_mask_word(std::string_view word) {
-  return is_among(word, {"mask", "masks", "label", "labels", "annotation", "annotations", "ann",
-                         "gt", "gtfine", "gtcoarse", "groundtruth", "segmentation", "segmentations",
-                         "segmentationclass", "segmentationclassaug", "segmentationobject",
-                         "trimaps", "panoptic", "pixelmaps"});
+  return is_among(word, {"mask",
+                         "masks",
+                         "label",
+                         "labels",
+                         "annotation",
+                         "annotations",
+                         "ann",
+                         "annot",
+                         "gt",
+                         "gtfine",
+                         "gtcoarse",
+                         "groundtruth",
+                         "segmentation",
+                         "segmentations",
+                         "segmentationclass",
+                         "segmentationclassaug",
+                         "segmentationobject",
+                         "trimaps",
+                         "panoptic",
+                         "pixelmaps"});
 }
 
 bool is_mask_ending(std::string_view word) {
@@ -80,7 +107,8 @@ std::string extension_of(std::string_view path) {
 
 Sort sort_by_name(std::string_view path) {
   const std::string_view extension = path.substr(path.rfind('.') + 1);
-  if (is_among(extension, {"jpg", "jpeg", "png", "webp", "tif", "tiff", "bmp", "ppm", "pgm"})) {
+  if (is_among(extension,
+               {"jpg", "jpeg", "jfif", "png", "webp", "tif", "tiff", "bmp", "ppm", "pgm"})) {
     return Sort::image;
   }
   return is_among(extension,
@@ -90,9 +118,18 @@ Sort sort_by_name(std::string_view path) {
              : Sort::other;
 }
 
+bool names_images(std::string_view folder) {
+  bool found = false;
+  for_each_word(folder, [&](std::string_view word) {
+    return found = is_among(word, {"image", "images", "img", "imgs", "jpegimages", "leftimg"});
+  });
+  return found;
+}
+
 Place place_within(Place above, std::string_view path) {
   for (const std::string& name : split(path, '/')) {
     above.split = above.split ? above.split : split_of_name(name);
+    above.masks = above.masks && !names_images(name);
     for_each_word(name, [&](std::string_view word) {
       return above.masks = above.masks || is_mask_word(word);
     });
@@ -105,7 +142,7 @@ std::size_t group_of(const Place& folder, std::string_view path) {
   const Place place = name.size() == path.size()
                           ? folder
                           : place_within(folder, path.substr(0, path.size() - name.size()));
-  const Split split = place.split ? *place.split : split_of_name(name).value_or(Split::training);
+  const Split split = place.split ? *place.split : split_of_name(name).value_or(Split::unnamed);
   Sort sort = sort_by_name(name);
   if (sort == Sort::image) {
     const std::string_view stem = without_extension(name);
@@ -117,24 +154,26 @@ std::size_t group_of(const Place& folder, std::string_view path) {
   return static_cast<std::size_t>(split) * sort_count + static_cast<std::size_t>(sort);
 }
 
-std::optional<std::string> split_stem(std::string_view path, Split split) {
-  std::optional<std::string> stem;
+std::optional<SplitName> split_name_in(std::string_view path, Split split) {
+  std::optional<SplitName> found;
   for (const std::string& name : advisor::split(path, '/')) {
     for_each_word(name, [&](std::string_view word) {
-      if (!stem && split_of_word(word) == split) {
-        stem = without_digits(lower(std::string_view(name.data(), word.data())));
+      if (!found && split_of_word(word) == split) {
+        const auto at = static_cast<std::size_t>(word.data() - name.data());
+        found = {without_digits(lower(name.substr(0, at))),
+                 without_digits(lower(name.substr(at + word.size())))};
       }
-      return stem.has_value();
+      return found.has_value();
     });
   }
-  return stem;
+  return found;
 }
 
 std::string pairing_name(std::string_view path) {
   std::string_view name = without_extension(file_name_of(path));
   for (std::size_t at = 0; (at = name.find_last_of("_-.")) != std::string_view::npos;) {
     const std::string_view ending = name.substr(at + 1);
-    if (!is_mask_ending(ending) && !is_among(ending, {"leftimg8bit", "image", "img", "sat"})) {
+    if (!is_mask_ending(ending) && !is_among(ending, {"leftimg8bit", "image", "img", "sat", "l"})) {
       break;
     }
     name = name.substr(0, at);
@@ -147,7 +186,7 @@ std::string without_digits(std::string path) {
   return path;
 }
 
-Roots::Roots(const std::vector<std::string>& patterns) {
+Roots::Roots(const std::vector<std::string>& patterns) : are_several_(patterns.size() > 1) {
   const auto add = [&](std::string root) {
     root.erase(root.find_last_not_of('/') + 1);
     roots_.insert(std::move(root));

@@ -11,14 +11,14 @@
 
 namespace advisor {
 
-enum class Split : std::uint8_t { training, validation, test };
+enum class Split : std::uint8_t { training, validation, test, unnamed };
 
 // Sampling each apart keeps a million label files from crowding out the images, and lets the share
 // of each that is usable be judged on its own.
 enum class Sort : std::uint8_t { image, mask, media, other };
 
 inline constexpr std::size_t sort_count = 4;
-inline constexpr std::size_t group_count = 3 * sort_count;
+inline constexpr std::size_t group_count = 4 * sort_count;
 
 // What the folders above a file say. The outermost that names a split decides it.
 struct Place {
@@ -36,8 +36,16 @@ std::size_t group_of(const Place& folder, std::string_view path);
 
 Sort sort_by_name(std::string_view path);
 
-// What stands before the word that names that split: "seg_" in seg_test/1.jpg. Empty if none does.
-std::optional<std::string> split_stem(std::string_view path, Split split);
+// What stands around the word that names a split, without digits: "seg_" and "" in seg_test/1.jpg.
+struct SplitName {
+  std::string before;
+  std::string after;
+
+  auto operator<=>(const SplitName&) const = default;
+};
+std::optional<SplitName> split_name_in(std::string_view path, Split split);
+
+bool names_images(std::string_view folder);
 
 std::string_view file_name_of(std::string_view path);
 std::string extension_of(std::string_view path); // in lower case, under any ".gz"
@@ -56,8 +64,10 @@ public:
 
   [[nodiscard]] std::string_view below(std::string_view path) const;
   [[nodiscard]] bool names(std::string_view path) const { return below(path).empty(); }
+  [[nodiscard]] bool are_several() const { return are_several_; }
 
 private:
+  bool are_several_;
   std::set<std::string, std::less<>> roots_;
 };
 

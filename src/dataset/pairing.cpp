@@ -29,12 +29,36 @@ double paired_share(const FileGroup& images, const FileGroup& partners, Pick is_
                      : paired / picked * images.files / static_cast<double>(images.sample.size());
 }
 
-// As the classes mask/ and no_mask/ are, whose files may be numbered alike.
-bool are_classes(const Tree& tree, const Roots& roots) {
-  return std::ranges::any_of(tree.images.sample, [&](const SampleRef& image) {
-    const std::string_view path = roots.below(image.path);
-    return lower(path.substr(0, path.rfind('/') + 1)).find("mask") != std::string::npos;
-  });
+std::string_view folder_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+// The files of classes such as mask/ and no_mask/ may be numbered alike, so more than names must
+// fit.
+bool look_like_masks(const Tree& tree) {
+  const std::string_view image = tree.images.sample.front().path;
+  const std::string_view mask = tree.masks.sample.front().path;
+  const std::string_view folder = file_name_of(folder_of(image));
+  const bool is_photo = extension_of(mask).starts_with("j");
+  constexpr double nearly_all = 0.9;
+  return names_images(folder) || names_images(file_name_of(folder_of(folder_of(image)))) ||
+         pairing_name(mask) != lower(file_name_of(mask).substr(0, file_name_of(mask).rfind('.'))) ||
+         (!is_photo && lower(folder).find("mask") == std::string::npos &&
+          (tree.masks.files >= nearly_all * tree.images.files ||
+           extension_of(image) != extension_of(mask)));
+}
+
+// As in case/images/a.png beside case/masks/, which holds one for each object.
+bool have_a_folder_each(const Tree& tree) {
+  std::set<std::string_view> cases;
+  for (const SampleRef& image : tree.images.sample) {
+    cases.insert(folder_of(folder_of(image.path)));
+  }
+  return cases.size() > 1 && cases.size() == tree.images.sample.size() &&
+         std::ranges::any_of(tree.masks.sample, [&](const SampleRef& mask) {
+           return cases.contains(folder_of(folder_of(mask.path)));
+         });
 }
 
 bool is_coco_file(const SampleRef& file, bool can_open) {
@@ -78,10 +102,11 @@ std::string box_layout(const Tree& tree) {
 
 } // namespace
 
-void find_layout(Tree& tree, const Roots& roots) {
+void find_layout(Tree& tree) {
   constexpr double most = 0.5;
   const auto any = [](const SampleRef& /*file*/) { return true; };
-  if (paired_share(tree.images, tree.masks, any) < most || are_classes(tree, roots)) {
+  if (tree.images.sample.empty() || tree.masks.sample.empty() || !look_like_masks(tree) ||
+      (paired_share(tree.images, tree.masks, any) < most && !have_a_folder_each(tree))) {
     tree.images = merged(std::move(tree.images), std::exchange(tree.masks, {}));
   } else {
     tree.layout = "masks";

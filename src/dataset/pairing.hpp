@@ -8,6 +8,6 @@ namespace advisor {
 
 // Leaves among the masks only what pairs up with images; the rest are images themselves. Sets the
 // layout, and takes its label files out of the others.
-void find_layout(Tree& tree, const Roots& roots);
+void find_layout(Tree& tree);
 
 } // namespace advisor

@@ -33,15 +33,15 @@ void RecordTally::add(const RecordTally& other) {
   max_pixels = std::max(max_pixels, other.max_pixels);
 }
 
-void count_record(const std::string& name, std::uint64_t hash, const std::vector<Part>& parts,
+void count_record(const std::string& name, std::uint64_t hash, const std::vector<RecordPart>& parts,
                   RecordTally& tally, EvenSample& sample, DatasetSummary& skips) try {
   if (parts.empty()) {
     throw BadSample(Finding{"record-without-image"});
   }
-  const bool has_media = std::ranges::any_of(parts, looks_like_media, &Part::bytes);
+  const bool has_media = std::ranges::any_of(parts, looks_like_media, &RecordPart::bytes);
   RecordTally record{.samples = 1, .with_media = has_media ? 1.0 : 0.0};
   std::vector<ByteView> kept;
-  for (const Part& part : parts) {
+  for (const RecordPart& part : parts) {
     if (!has_media || looks_like_media(part.bytes)) {
       const double pixels = has_media ? 0 : pixels_of(read_image_size(part.bytes));
       record.add({.parts = 1,

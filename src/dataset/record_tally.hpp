@@ -21,7 +21,7 @@ struct RecordTally {
 
 // A record with audio or video is that, and its images are only previews. One with no sound part is
 // skipped.
-void count_record(const std::string& name, std::uint64_t hash, const std::vector<Part>& parts,
+void count_record(const std::string& name, std::uint64_t hash, const std::vector<RecordPart>& parts,
                   RecordTally& tally, EvenSample& sample, DatasetSummary& skips);
 
 // For a dataset that has its count and its sample already. Audio and video are opened here.

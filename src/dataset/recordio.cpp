@@ -8,15 +8,15 @@ namespace advisor {
 namespace {
 
 constexpr std::string_view magic = "\x0A\x23\xD7\xCE";
-constexpr std::uint64_t whole = 0;
+constexpr std::uint64_t whole_record = 0;
 constexpr std::uint64_t last_part = 3;
 
 // After a flag, a label and two ids; a flag above zero counts further labels.
-std::vector<Part> image_in(ByteView record) {
+std::vector<RecordPart> image_in(ByteView record) {
   const std::uint64_t start = 24 + 4 * little_endian(record, 0, 4);
   return start < record.size() && looks_like_image(record.subspan(start))
-             ? std::vector<Part>{{record.subspan(start)}}
-             : std::vector<Part>{};
+             ? std::vector<RecordPart>{{record.subspan(start)}}
+             : std::vector<RecordPart>{};
 }
 
 void read_recordio(ShardStream& stream, const RecordSink& sink) {
@@ -38,7 +38,7 @@ void read_recordio(ShardStream& stream, const RecordSink& sink) {
     const std::uint64_t padding = (4 - length % 4) % 4;
     stream.append_exactly(length + padding, record, part_offset);
     record.resize(record.size() - padding);
-    if (part != whole && part != last_part) {
+    if (part != whole_record && part != last_part) {
       record.insert(record.end(), header.begin(), header.begin() + 4);
       continue;
     }

@@ -98,7 +98,7 @@ void read_records(const SampleRef& shard, const TimeUp& time_up, EvenSample& sam
       hash_of(shard.bytes, shard.path.substr(shard.path.rfind('/') + 1));
   ShardStream stream(shard);
   tally.finished = true;
-  tally.container->read(stream, [&](std::uint64_t offset, const std::vector<Part>& parts) {
+  tally.container->read(stream, [&](std::uint64_t offset, const std::vector<RecordPart>& parts) {
     count_record(record_name(shard.path, offset), hash_of(shard_hash, std::to_string(offset)),
                  parts, tally.records, sample, tally.skips);
     // The stream reads ahead, so a few records say little about the bytes that each takes.

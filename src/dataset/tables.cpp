@@ -110,7 +110,7 @@ void add_rows(const SampleRef& table, std::string_view output, TableRows& rows) 
     const std::string_view index = take_line();
     const std::string_view row = take_line();
     const std::string_view sizes = take_line();
-    std::vector<Part> parts;
+    std::vector<RecordPart> parts;
     for (const JsonView& cell :
          sizes.empty() ? std::vector<JsonView>() : JsonView::parse(sizes, table.path).items()) {
       const std::string_view bytes =
@@ -213,9 +213,20 @@ std::optional<Dataset> listed_in(const TableRows& rows, const Dataset& tables,
       break;
     }
   }
-  return listed.sample.front().paths.empty()
-             ? std::nullopt
-             : read_listed_files(tables.shards.front(), listed, limits);
+  const SampleRef& table = tables.shards.front();
+  if (listed.sample.front().paths.empty()) {
+    const std::string_view row = shuffled.begin()->second;
+    if (row.find(R"("array": [)") != std::string_view::npos &&
+        row.find(R"("sampling_rate": )") != std::string_view::npos) {
+      throw InputError({"decoded-sound", {{"path", table.path}}, "data"});
+    }
+    return std::nullopt;
+  }
+  std::optional<Dataset> dataset = read_listed_files({table}, listed, limits);
+  if (!dataset) {
+    refuse_listed(table, listed);
+  }
+  return dataset;
 }
 
 } // namespace
@@ -226,7 +237,8 @@ std::optional<Dataset> read_tables(const Tree& tree, const Roots& roots, const S
   // A README and a dataset_info.json are no rivals, but the shards that a table describes are.
   const double description_bytes =
       std::min(256 * kib, named_with(tree.others, {"json", "md", "txt", "yaml", "py"}).bytes);
-  const double rival_bytes = tree.images.bytes + tree.media.bytes +
+  const double rival_bytes = (has_only_decoration(tree) ? 0 : tree.images.bytes) +
+                             tree.media.bytes +
                              std::max(tree.others.bytes - tables.bytes - description_bytes, 0.0);
   // What the datasets library keeps of each `map` repeats the rows.
   const auto is_cache = [&](const SampleRef& file) {

@@ -50,7 +50,7 @@ std::optional<std::uint64_t> take_varint(ByteView& bytes) {
 
 // The parts in a protobuf message, whatever their features are called. On the way from an Example
 // to a bytes value every field is length-delimited, so no other kind need be understood.
-void find_parts(ByteView message, int depth, bool is_mask, std::vector<Part>& parts) {
+void find_parts(ByteView message, int depth, bool is_mask, std::vector<RecordPart>& parts) {
   // Packed numbers can start as an MP3 without a tag does.
   if (looks_like_image(message) || (looks_like_part(message) && message[0] != 0xFF)) {
     parts.push_back({message, is_mask});
@@ -95,7 +95,7 @@ void read_tfrecord(ShardStream& stream, const RecordSink& sink) {
     if (!checksum_holds(bytes, length)) {
       stream.fail({"wrong-checksum"}, offset);
     }
-    std::vector<Part> parts;
+    std::vector<RecordPart> parts;
     find_parts(ByteView(bytes).first(length), example_depth, false, parts);
     if (!sink(offset, parts)) {
       return;

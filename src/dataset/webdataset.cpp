@@ -109,7 +109,7 @@ void read_webdataset(ShardStream& stream, const RecordSink& sink) {
   std::string key;
   std::uint64_t offset = 0;
   std::vector<Bytes> members;
-  std::vector<Part> parts;
+  std::vector<RecordPart> parts;
   std::size_t room = max_sample_bytes;
   Bytes bytes;
   while (archive_entry* member = tar.next_member()) {

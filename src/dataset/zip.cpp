@@ -19,7 +19,7 @@ constexpr std::uint64_t most_member_bytes = 256U << 20U;
 struct Member {
   std::string name;
   std::uint64_t bytes = 0;
-  bool encrypted = false;
+  bool is_locked = false; // by a password, or by a compression other than deflate
 };
 
 // Failures throw BadSample.
@@ -55,7 +55,8 @@ public:
       check(unzGetCurrentFileInfo64(zip_.get(), &info, name.data(), name.size(), nullptr, 0,
                                     nullptr, 0));
       if (!take(Member{name.substr(0, info.size_filename), info.uncompressed_size,
-                       (info.flag & 1U) != 0},
+                       (info.flag & 1U) != 0 ||
+                           (info.compression_method != 0 && info.compression_method != Z_DEFLATED)},
                 unzGetOffset64(zip_.get()))) {
         return;
       }
@@ -186,10 +187,10 @@ public:
       const std::string path = archive.path + "/" + member.name;
       const std::string name = member.name.substr(member.name.starts_with("./") ? 2 : 0);
       const bool is_file = !name.ends_with('/') && !is_hidden(name);
-      if (is_file && (member.encrypted || member.bytes == 0 || member.bytes > most_member_bytes)) {
-        add_skipped(listing.skips, path,
-                    in_words({"member-not-read",
-                              {{"encrypted", member.encrypted}, {"bytes", member.bytes}}}));
+      if (is_file && (member.is_locked || member.bytes == 0 || member.bytes > most_member_bytes)) {
+        add_skipped(
+            listing.skips, path,
+            in_words({"member-not-read", {{"locked", member.is_locked}, {"bytes", member.bytes}}}));
       } else if (is_file) {
         const std::size_t group = group_of({}, name);
         tally.count(group, std::string_view(path).substr(0, path.rfind('/')), member.bytes);

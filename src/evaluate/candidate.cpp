@@ -105,7 +105,7 @@ HelperReport helper_report(const Input& input, const Assumptions& assumptions,
   const auto& [helper, count, offer] = config.helpers;
   const DatasetSummary* dataset = data_read_by(input, config.data_format);
   const double wait_s =
-      dataset != nullptr ? cold_fetch(config, bytes_per_sample(*dataset), assumptions).wait_s : 0;
+      dataset != nullptr ? cold_fetch(config, read_size(*dataset), assumptions).wait_s : 0;
   const auto usd_h = usd_per_hour(*offer, config.market);
   return {helper->name,
           count,

@@ -52,7 +52,7 @@ Scenario scenario_at(const Input& input, const Schedule& schedule, const Calibra
   const Instance& instance = *config.instance;
   if (scenario.dataset != nullptr && config.storage.tier != nullptr) {
     scenario.cold =
-        cold_fetch(config, bytes_per_sample(*scenario.dataset), scenario.calibration.assumptions);
+        cold_fetch(config, read_size(*scenario.dataset), scenario.calibration.assumptions);
     scenario.storage_factor =
         factor_at(storage_spread(fetch_basis(input, config), scenario.calibration.assumptions), z);
     if (const Observed* observed = observed_on(input.fetch_factors, config.storage.tier->name)) {
@@ -237,6 +237,9 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
   });
   hours.training = std::min(all_epochs, samples * epochs / result.samples_per_s / seconds_per_hour);
   hours.cold_start = all_epochs - hours.training;
+  const bool compiles = std::isfinite(scenario.device_per_s) && config.training->recipe.compile;
+  const double compiling = compiles ? assumptions.compile_seconds / seconds_per_hour : 0;
+  hours.cold_start += compiling;
   if (config.cloud != nullptr) {
     hours.startup =
         scenario.schedule.startup_hours / factor_at(assumptions.startup_spread, scenario.z);
@@ -268,14 +271,14 @@ void add_hours(Prediction& result, const Scenario& scenario, const Epoch& cold, 
                       .staging_reads = copy.reads,
                       .staged_gib = copy.copied_gib,
                       .training_reads = misses * scenario.cold.reads_per_sample,
-                      .training_read_gib = misses * bytes_per_sample(*dataset) / gib};
+                      .training_read_gib = misses * read_size(*dataset).bytes / gib};
       if (converts(input, config.data_format) && config.source.store != nullptr) {
         add_conversion(result, scenario);
       }
     }
   }
   result.usage.hours =
-      hours.startup + hours.staging + all_epochs + hours.validation + hours.checkpoints;
+      hours.startup + hours.staging + all_epochs + compiling + hours.validation + hours.checkpoints;
 }
 
 // Whatever the storage, the data is either streamed every epoch, or staged before training starts.

@@ -45,6 +45,11 @@ void add_placement_warnings(const Input& input, const Assumptions& assumptions,
   if (!is_on_gpu(config.placement) || !input.offload || !input.dataset) {
     return;
   }
+  if (const auto& video = input.dataset->media) {
+    warnings.push_back(
+        {"needs-gpu-video", {{"placement", config.placement}, {"codec", video->codec}}});
+    return;
+  }
   warnings.push_back({"needs-gpu-pipeline",
                       {{"placement", config.placement},
                        {"megapixels", input.offload->max_pixels / 1e6},

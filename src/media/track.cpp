@@ -156,30 +156,39 @@ void Track::check_end() {
   // A length that was guessed from the bit rate promises nothing, and may be far off.
   const bool stated =
       seconds_ > 0 && format_->duration_estimation_method != AVFMT_DURATION_FROM_BITRATE;
-  const bool is_pcm = !is_video() && av_get_exact_bits_per_sample(parameters().codec_id) > 0;
-  if (is_pcm && seconds_ > 0) { // loaders read as much as there is
+  const std::string_view format = format_->iformat->name;
+  if ((format == "wav" || format == "w64") && seconds_ > 0) { // loaders read as much as there is
     seconds_ = std::min(seconds_,
                         8 * static_cast<double>(source_.size()) /
                             static_cast<double>(std::max<std::int64_t>(parameters().bit_rate, 1)));
     return;
+  }
+  // Matroska states only when its longest stream ends, which may be the sound.
+  const bool is_own = stream_->duration > 0 && !format.starts_with("matroska");
+  for (AVStream* stream : std::span(format_->streams, format_->nb_streams)) {
+    stream->discard = AVDISCARD_DEFAULT;
   }
   constexpr double tail_s = 1;
   if (stated && seconds_ > 2 * tail_s) { // where it cannot seek, it reads from the start
     av_seek_frame(format_.get(), stream_->index, stamp_at(seconds_ - tail_s), AVSEEK_FLAG_BACKWARD);
   }
   double end_s = 0;
-  while (read_packet()) {
+  double any_end_s = 0;
+  for (; av_read_frame(format_.get(), packet_.get()) >= 0; av_packet_unref(packet_.get())) {
     const std::int64_t stamp = packet_->pts != AV_NOPTS_VALUE ? packet_->pts : packet_->dts;
-    end_s =
-        stamp != AV_NOPTS_VALUE ? std::max(end_s, seconds_at(stamp + packet_->duration)) : end_s;
+    if (stamp != AV_NOPTS_VALUE) {
+      const AVStream* stream = format_->streams[packet_->stream_index];
+      any_end_s = std::max(any_end_s, static_cast<double>(stamp + packet_->duration) *
+                                          av_q2d(stream->time_base));
+      end_s = stream == stream_ ? std::max(end_s, seconds_at(stamp + packet_->duration)) : end_s;
+    }
   }
-  // Matroska states the length of the longest stream alone, which may be the sound.
   constexpr double least_share = 0.9;
   constexpr double slack_s = 0.2;
-  if (end_s <= 0 || (stated && end_s < least_share * seconds_ - slack_s)) {
+  if (end_s <= 0 || (stated && (is_own ? end_s : any_end_s) < least_share * seconds_ - slack_s)) {
     throw Fault{"cut-short"};
   }
-  seconds_ = stated ? seconds_ : end_s;
+  seconds_ = stated && is_own ? seconds_ : end_s;
 }
 
 void Track::seek(double seconds) {

@@ -22,12 +22,16 @@ void use_local_probes(ChosenMachine& machine, Job& job, std::optional<double> cp
   const Profile& profile = job.profile;
   Instance& instance = *machine.instance;
   // A saved probe counts as this machine's only if it was made on this CPU.
-  const bool data_probed_here =
-      profile.cpu_probe && profile.cpu_probe->cpu_model == instance.cpu.name;
+  const auto if_here = [&](const auto& probe) {
+    return probe && probe->cpu_model == instance.cpu.name ? &probe->reference_ms : nullptr;
+  };
+  const StageTimes* data_reference =
+      profile.media_probe ? if_here(profile.media_probe) : if_here(profile.cpu_probe);
+  const bool data_probed_here = data_reference != nullptr;
   const bool loader_probed_here =
       profile.loader_probe && profile.loader_probe->cpu_model == instance.cpu.name;
   instance.cpu.speed = speed_from_reference(loader_probed_here ? profile.loader_probe->reference_ms
-                                            : data_probed_here ? profile.cpu_probe->reference_ms
+                                            : data_probed_here ? *data_reference
                                                                : time_reference(),
                                             *job.calibration);
   if (loader_probed_here) {

@@ -16,9 +16,8 @@ double least_data_usd(const Input& input, const Schedule& schedule, const Site& 
     return site.tariff ? 0 : unlimited;
   }
   const double share = std::min(schedule.epochs, 1.0);
-  const double reads =
-      static_cast<double>(own->samples) *
-      reads_per_sample(bytes_per_sample(*own), format_of(*own), site.source.store->kind);
+  const double reads = static_cast<double>(own->samples) *
+                       reads_per_sample(read_size(*own), format_of(*own), site.source.store->kind);
   const double bytes = std::min(own->bytes, data_read_by(input, DataFormat::records)->bytes);
   return bill_usd({.source = site.source}, *site.tariff,
                   {.staging_reads = share * reads, .staged_gib = share * bytes / gib});

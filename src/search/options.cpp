@@ -92,12 +92,12 @@ std::vector<Volume> volumes_to_try(const Job& job, const Branch& branch, const S
   const Instance& instance = *branch.instance;
   const Menu& menu = *branch.menu;
   const double demand = demand_per_s(job, branch) * (is_shared(*tier) ? branch.nodes : 1);
-  const double sample_bytes = bytes_per_sample(*dataset);
+  const SampleSize sample = read_size(*dataset);
   const bool block = tier->kind == StorageKind::block;
   std::vector<Volume> volumes;
   for (const double share : {0.0, 0.5, 1.0, 1.5, 3.0, 8.0}) {
-    const double iops = share * demand * reads_per_sample(sample_bytes, branch.format, tier->kind);
-    const double mib_s = share * demand * sample_bytes / mib;
+    const double iops = share * demand * reads_per_sample(sample, branch.format, tier->kind);
+    const double mib_s = share * demand * sample.bytes / mib;
     const auto volume = provision(
         *tier, instance, dataset->bytes / gib,
         menu.storage_iops.value_or(block ? std::min(iops, instance.block_iops) : iops),

@@ -14,6 +14,15 @@ double image_bytes_per_sample(const DatasetSummary& dataset) {
   return dataset.mean_image_bytes.value_or(bytes_per_sample(dataset) / dataset.decodes_per_sample);
 }
 
+SampleSize stored_size(const DatasetSummary& dataset) {
+  return {bytes_per_sample(dataset),
+          dataset.decodes_per_sample / (dataset.media ? 1 : dataset.read_share)};
+}
+
+SampleSize read_size(const DatasetSummary& dataset) {
+  return {bytes_per_sample(dataset) * dataset.read_share, dataset.decodes_per_sample};
+}
+
 SampleKind kind_of_samples(const DatasetSummary& dataset) {
   return dataset.media ? dataset.media->kind : SampleKind::image;
 }

@@ -90,7 +90,8 @@ MediaProbe read_media_probe(const JsonView& json) {
           .samples_timed = json["samples_timed"].integer(),
           .relative_error = json["relative_error"].number(),
           .unpack_ms = json["unpack_ms"].number(),
-          .converted = json.optional("converted", read_converted)};
+          .converted = json.optional("converted", read_converted),
+          .disturbance = read_disturbance(json)};
 }
 
 Json to_json(const MediaSummary& media) {
@@ -116,6 +117,7 @@ Json to_json(const MediaProbe& probe) {
        {"samples_timed", probe.samples_timed},
        {"relative_error", probe.relative_error},
        {"unpack_ms", probe.unpack_ms},
+       {"disturbance", probe.disturbance},
        {"converted", converted ? Json::object({{"work", work_json(converted->work)},
                                                {"short_side", converted->short_side},
                                                {"bytes_per_second", converted->bytes_per_second},

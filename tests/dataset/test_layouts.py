@@ -48,6 +48,8 @@ SPLITS = {
     "below": ("images/Train/{}.jpg", "images/Validation/{}.jpg"),
     "prefix": ("seg_train/a/{}.jpg", "seg_test/a/{}.jpg"),
     "within classes": ("cat/training/{}.jpg", "cat/dev/{}.jpg"),
+    "joined": ("TrainImages/{}.jpg", "TestImages/{}.jpg"),
+    "dev trains": ("dev/id1/{}.jpg", "test/id2/{}.jpg"),
     "file names": ("train_{}.jpg", "valid_{}.jpg"),
     "classes within": ("train/test_tube/{}.jpg", "val/train/{}.jpg"),
 }
@@ -69,6 +71,20 @@ def test_validation_is_billed_and_a_test_split_beside_it_is_not(tmp_path):
     assert whole["hours_by_phase"]["validation"] > part["hours_by_phase"]["validation"] == 0
 
 
+def test_what_is_in_no_split_is_named_and_left_out(tmp_path):
+    fill(tmp_path, many("train2017/{}.jpg", 9) | many("val2017/{}.jpg", 4))
+    done = run("profile", "--loader", "synthetic", "--data", fill(tmp_path, many("more/{}.jpg", 7)))
+    assert counts(json.loads(done.stdout)["dataset"]) == (9, 4)
+    assert "7 files in none of the splits" in " ".join(done.stderr.split())
+    classes = many("train/{}.jpg", 3) | many("test_tube/{}.jpg", 3) | many("car/{}.jpg", 3)
+    assert counts(scan(fill(tmp_path / "more/classes", classes))) == (9, 0)
+
+
+def test_a_fault_in_a_held_out_split_costs_only_that_split(tmp_path):
+    lists = {"train.csv": "0.jpg\n1.jpg\n", "test.csv": "hidden.jpg\n"}
+    assert counts(scan(fill(tmp_path, many("pics/{}.jpg", 3) | lists))) == (2, 0)
+
+
 @pytest.mark.parametrize(
     "classes",
     [("bullet_train", "test_tube"), ("valid", "invalid"), ("mask", "no_mask"), ("label", "car")],
@@ -84,6 +100,9 @@ def test_classes_that_sound_like_splits_or_masks_are_trained_on(tmp_path, classe
 MASKS = {
     "folders": ("images/scan{}.jpg", ["masks/scan{}.png"]),
     "endings": ("case{}.jpg", ["case{}_mask.png"]),
+    "parent": ("segmentation_data/images/{}.jpg", ["segmentation_data/masks/{}.png"]),
+    "camvid": ("train/{}.jpg", ["trainannot/{}_L.png"]),
+    "a folder each": ("case{}/images/a.jpg", ["case{}/masks/b.png", "case{}/masks/c.png"]),
     "voc": ("JPEGImages/{}.jpg", ["SegmentationClass/{}.png", "SegmentationObject/{}.png"]),
     "cityscapes": (
         "leftImg8bit/train/a/a_{}_leftImg8bit.jpg",
@@ -227,6 +246,10 @@ MANIFESTS = {
     "urls.csv": "".join(f"https://example.com/{name},pics/{name}\n" for name in NAMES),
     "boxes.csv": "file,x_min\n" + "".join(f"{name},{x}\n" for name in NAMES for x in (1, 2)),
     "rows.jsonl": "".join(json.dumps({"image": f"pics/{n}", "text": "a"}) + "\n" for n in NAMES),
+    "nan.jsonl": "".join(json.dumps({"file": n, "age": float("nan")}) + "\n" for n in NAMES),
+    "within.json": json.dumps({"about": {"a": 1}, "data": [{"wav": name} for name in NAMES]}),
+    "by id.json": json.dumps({name[:5]: {"path": name} for name in NAMES}, indent=1),
+    "splits.csv": "path,Split\n" + "".join(f"{name},train\n{name},val\n" for name in NAMES),
     "array.json": json.dumps([{"image": {"path": name}} for name in NAMES], indent=1),
 }
 
@@ -249,6 +272,22 @@ def test_manifests_give_a_folder_its_splits_and_its_views(tmp_path):
         fill(tmp_path, {f"{name}.csv": "".join(f"left/{i}.jpg,right/{i}.jpg\n" for i in rows)})
     dataset = scan(tmp_path)
     assert (*counts(dataset), dataset["decodes_per_sample"]) == (8, 3, 2)
+
+
+def test_each_list_is_read_from_its_own_folder(tmp_path):
+    for part, count in (("en", 3), ("de", 4)):
+        names = many(part + "{}.jpg", count)
+        fill(tmp_path / part / "clips", names)
+        fill(tmp_path / part, {"train.tsv": "\n".join(names), "dev.tsv": f"{part}0.jpg"})
+    assert counts(scan(tmp_path)) == (7, 2)
+
+
+def test_coco_as_it_is_downloaded(tmp_path):
+    for split, count in (("train", 9), ("val", 4)):
+        write_zip(tmp_path / f"{split}2017.zip", many(split + "2017/{}.jpg", count))
+    notes = {f"annotations/instances_{split}2017.json": coco([]) for split in ("train", "val")}
+    dataset = scan(write_zip(tmp_path / "annotations_trainval2017.zip", notes).parent)
+    assert (*counts(dataset), dataset["layout"]) == (9, 4, "coco")
 
 
 def test_a_long_manifest_is_counted_whole_and_sampled(tmp_path):

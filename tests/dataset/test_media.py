@@ -104,6 +104,13 @@ def test_damaged_media_is_named_and_left_out(sounds, videos, tmp_path):
     assert "cut-h264.mp4" in refusal(tmp_path / "video/cut-h264.mp4")
 
 
+def test_a_video_whose_sound_outlasts_it_or_that_starts_late_is_whole(tmp_path):
+    picture = "testsrc2=d=3:s=64x64"
+    encode(tmp_path / "a.mkv", picture, "-f lavfi -i sine=d=5 -c:a flac -preset 0")
+    encode(tmp_path / "b.mkv", picture, "-output_ts_offset 10 -preset 0")
+    assert scan(tmp_path)["seconds"] == pytest.approx(6, rel=0.02)
+
+
 def test_a_playlist_has_nothing_else_opened(sounds, tmp_path):
     with Server() as server:
         playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{server.url}/a.ts\n"
@@ -123,8 +130,9 @@ def test_sound_is_found_in_shards_archives_and_manifests(sounds, tmp_path):
     write_zip(tmp_path / "a.zip", many("{}.flac", 5, flac))
     segment = {"audio_filepath": str(sounds / "a.opus"), "text": "words", "duration": 2}
     rows = "".join(json.dumps(segment | {"offset": start / 2}) + "\n" for start in range(5))
-    fill(tmp_path, {"a.jsonl": rows} | many("bare/{}", 5, flac))
-    for name in ("a.tar", "a.zip", "a.jsonl", "bare"):
+    table = "path;start;end\n" + f"{sounds}/a.opus;0,5;2,5\n" * 5
+    fill(tmp_path, {"a.jsonl": rows, "a.csv": table} | many("bare/{}", 5, flac))
+    for name in ("a.tar", "a.zip", "a.jsonl", "a.csv", "bare"):
         found = profile_of(tmp_path / name)
         assert (found["dataset"]["samples"], found["loader"]) == (5, "speech"), name
         assert found["dataset"]["seconds"] == pytest.approx(10), name

@@ -99,6 +99,7 @@ save("paths.parquet", {"image": [{"bytes": None, "path": f"pics/{i}.jpg"} for i 
 def test_a_damaged_table_or_row_is_named(tmp_path):
     script = """
 save("set/0.parquet", {"image": [cell(JPEG), cell(JPEG), cell(b"lost"), None]})
+save("timed/a.parquet", {"text": ["a"] * 9, "at": pa.array([1] * 9, pa.timestamp("ns"))})
 save("numbers.parquet", {"price": [1.5], "city": ["x"]})
 """
     write_tables(tmp_path, script)
@@ -107,6 +108,7 @@ save("numbers.parquet", {"price": [1.5], "city": ["x"]})
     skipped = [each["path"].rpartition("/")[2] for each in dataset["skipped"]]
     assert (dataset["samples"], skipped) == (2, ["0.parquet@2", "0.parquet@3", "1.parquet"])
     assert "1.parquet: damaged" in refusal(tmp_path / "set/1.parquet")
+    assert scan(fill(tmp_path / "timed", {"banner.jpg": JPEG + bytes(9000)}))["samples"] == 9
     assert "city, price" in refusal(tmp_path / "numbers.parquet")
 
 

@@ -73,13 +73,13 @@ def test_every_gpu_that_can_win_is_one_that_pips_pytorch_was_built_for():
 
 @pytest.mark.parametrize("confidence", [0.5, 0.9, 0.99])
 def test_memory_is_tested_at_its_unfavourable_end(confidence):
-    job = (*BERT, "--batch-size", 82, "--gpu", "a100", "--confidence", confidence, "--top", 20)
+    job = (*BERT, "--batch-size", 89, "--gpu", "a100", "--confidence", confidence, "--top", 20)
     plan = run_json("recommend", *job)
     assert {row["gpu"][-4:] for row in rows_of(plan)} == {"80gb"}
 
 
 def test_a_higher_confidence_leaves_more_room():
-    job = ("recommend", *BERT, "--batch-size", 68, "--gpu", "a100-sxm4-40gb")
+    job = ("recommend", *BERT, "--batch-size", 81, "--gpu", "a100-sxm4-40gb")
     run(*job)
     assert run_json(*job, "--confidence", 0.999, code=3)["infeasible"]["constraint"] == "gpu-memory"
 

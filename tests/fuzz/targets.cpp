@@ -91,8 +91,8 @@ void records(std::string_view text) {
     container->matches(shard.held);
     attempt([&] {
       ShardStream stream(shard);
-      container->read(stream, [](std::uint64_t /*offset*/, const std::vector<Part>& parts) {
-        for (const Part& part : parts) {
+      container->read(stream, [](std::uint64_t /*offset*/, const std::vector<RecordPart>& parts) {
+        for (const RecordPart& part : parts) {
           attempt([&] { read_image_size(part.bytes); });
         }
         return true;

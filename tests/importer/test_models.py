@@ -275,7 +275,7 @@ def test_training_flags_decide_what_fits():
     adapted = llama("--lora", 16, "--activation-checkpointing", gpu="a10g")
     assert 12.55 < adapted["gpu_memory_gib"] < 19  # the first is its weights alone, in 16 bits
     adam, fused, sgd = (
-        llama("--optimizer", name, code=3)["gpu_allocated_gib"]
+        llama("--optimizer", name, code=(0, 3))["gpu_allocated_gib"]
         for name in ("adamw", "adamw-fused", "sgd")
     )
     one_copy = 4 * 6.738e9 / 2**30

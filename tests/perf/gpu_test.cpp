@@ -81,7 +81,7 @@ TEST_CASE("memory is weights, gradients, state and activations, by the way of tr
 }
 
 TEST_CASE("the allocator's cache never makes a job too large for its GPU") {
-  const MemoryCalibration hungry{.cached_gradients = 1000};
+  const MemoryCalibration hungry{.cached_activations = 40};
   const GpuMemory memory = gpu_memory(lower(ten_blocks(), {}), hungry);
   CHECK(shown_gib(memory, {.memory_gib = 80}) == Approx(memory.needed + 4e10 / gib));
   CHECK(shown_gib(memory, {.memory_gib = 2}) == Approx(2));

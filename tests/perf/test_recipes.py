@@ -92,3 +92,11 @@ def test_compiling_speeds_up_what_memory_bounds_and_not_arithmetic(model):
 
     assert 1 < gain("fp32") < 1.2
     assert gain("amp") > 1.05 * gain("fp32")
+
+
+def test_compiling_adds_its_own_time_to_the_first_epoch():
+    job = ("--model", "resnet50", "--loader", "synthetic", "--samples", 50000, "--epochs", 5)
+    eager, compiled = predicted(*job), predicted(*job, "--compile")
+    assert eager["hours_by_phase"]["cold_start"] == pytest.approx(0, abs=1e-9)
+    assert compiled["hours_by_phase"]["cold_start"] * 3600 == pytest.approx(50, rel=0.01)
+    assert compiled["hours"]["mid"] == pytest.approx(sum(compiled["hours_by_phase"].values()))

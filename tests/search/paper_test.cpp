@@ -195,7 +195,7 @@ TEST_CASE("failure names the constraint that removed the last candidate, and the
   SECTION("GPU memory") {
     paper.profile.recipe.batch_size = 300;
     fails_on(Constraint::gpu_memory, "medium",
-             "--batch-size 255 --measured-with batch-size=300 would fit");
+             "--batch-size 252 --measured-with batch-size=300 would fit");
   }
   SECTION("disk space") {
     paper.use_files(1'000'000, mib);

@@ -88,23 +88,23 @@ TEST_CASE("one huge image sizes the decoder's buffers, and the batch that would 
   DatasetSummary dataset = must(paper.profile.dataset);
   dataset.headers_read = 1000;
   paper.profile.dataset = dataset;
-  paper.profile.recipe.batch_size = 243; // 95% of the GPU's memory
+  paper.profile.recipe.batch_size = 243; // 96% of the GPU's memory
   CHECK_FALSE(placed_on(paper, Placement::gpu_decode).misfit);
 
   dataset.max_pixels = 5000 * 6000;
   paper.profile.dataset = dataset;
   const Candidate refused = placed_on(paper, Placement::gpu_decode);
   CHECK_THAT(sentence_of(must(refused.misfit)),
-             mentions("--batch-size 234 --measured-with batch-size=243 would fit"));
+             mentions("--batch-size 231 --measured-with batch-size=243 would fit"));
   CHECK_THAT(join(sentences_of(refused.warnings), " "),
              mentions("30 megapixels, the largest in 1,000 headers of 1,000,000"));
   const Plan plan = paper.plan();
   CHECK(must(plan.recommendation).placement == Placement::cpu);
   CHECK_THAT(join(sentences_of(plan.warnings), " "),
-             mentions("--batch-size 234 --measured-with batch-size=243 would fit"));
-  paper.profile.recipe.batch_size = 235;
+             mentions("--batch-size 231 --measured-with batch-size=243 would fit"));
+  paper.profile.recipe.batch_size = 232;
   CHECK(placed_on(paper, Placement::gpu_decode).misfit);
-  paper.profile.recipe.batch_size = 234;
+  paper.profile.recipe.batch_size = 231;
   CHECK(must(paper.plan().recommendation).placement == Placement::gpu_decode);
 }
 

@@ -18,13 +18,13 @@ from common.tables import Record, Row, read_table
 from .job_setups import job_rates, whole_jobs
 from .language_setups import language_runs
 from .own_runs import MEASURED, own_runs
-from .peaks import peaks
+from .peaks import job_peaks, peaks
 from .step_setups import training
 from .whole_run_setups import whole_run
 
 DESCRIPTIONS = Path(__file__).with_name("models.jsonl.xz")  # written by describe.models
 SHIPPED = Path(__file__).parents[2] / "profiles/models"
-ONLY_SHIPPED = ("gpt2", "regnety_1280")  # measured as they ship, and not among those descriptions
+ONLY_SHIPPED = ("gpt2",)  # measured as it ships, and not among those descriptions
 RECIPE = "batch_size global_batch precision layout optimizer recompute sharding lora half_weights"
 COLUMNS = (
     "kind id source code_base family software_version "  # what it is, and what is held out with it
@@ -114,6 +114,7 @@ def write_table(measurements: Path, folder: Path, measured: Path = MEASURED) -> 
     described = unpack_descriptions(folder / "models", read("model_stats"))
     timed = read("gpu_throughput")
     steps = [*rates(timed), *job_rates(read("jobs/gpu_rates")), *peaks(read("gpu_memory"), timed)]
+    steps += job_peaks(read("jobs/gpu_rates"))
     records = [row for row in steps if f"{row['model']}@{row['input_size']}" in described]
     records += [*exchanges(read("allreduce")), *map(whole_run, read("end_to_end"))]
     records += language_runs(read("llm/llm_runs"))

@@ -16,7 +16,7 @@ from benchmarks.ratios import print_row
 from common.tables import read_table
 from loaders.bench import ROOT
 
-from . import language_runs, whole_jobs, whole_runs
+from . import language_runs, loader_scaling, whole_jobs, whole_runs
 from .observations import write_table
 
 Cells = list[str]
@@ -86,12 +86,12 @@ def main() -> None:
         language = language_runs.score(language_runs.predicted(observations, Path(folder)))
     whole = whole_runs.score(observations)
     jobs = whole_jobs.score(observations, args.reference / "measurements")
+    workers = loader_scaling.score(args.reference / "measurements")
     print_table("Rows|Count|Error: median / p90|Linear scaling|Inside the range", whole)
-    print_table("Case|Rows|Error: median / p90|Bias", jobs)
-    print_table("Case|Rows|Error: median / p90|Bias", steps)
-    print_table("Case|Rows|Error: median / p90|Bias", language)
+    for rows in (jobs, workers, steps, language):
+        print_table("Case|Rows|Error: median / p90|Bias", rows)
     page = (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")
-    if found := list(faults(whole + jobs + steps + language, page)):
+    if found := list(faults(whole + jobs + workers + steps + language, page)):
         sys.exit("\n".join(["These differ from docs/accuracy.md for the worse:", *found]))
 
 

@@ -52,6 +52,14 @@ inline constexpr std::size_t max_listed_skips = 1000;
 
 double bytes_per_sample(const DatasetSummary& dataset);
 
+// Of one sample. Where they are loose, each of its files takes requests of its own.
+struct SampleSize {
+  double bytes = 0;
+  double files = 1;
+};
+SampleSize stored_size(const DatasetSummary& dataset);
+SampleSize read_size(const DatasetSummary& dataset); // in training, which may take only a clip
+
 SampleKind kind_of_samples(const DatasetSummary& dataset);
 
 // Of audio or video, in all the training samples.

@@ -77,6 +77,7 @@ struct MediaProbe {
   double relative_error = 0; // half the 95% interval of the total
   double unpack_ms = 0;      // a sample, where shards are compressed
   std::optional<ConvertedMedia> converted;
+  double disturbance = 0;
 };
 
 MediaWork read_media_work(const JsonView& json);

@@ -26,11 +26,11 @@ Wanted used_by(const Deployment& job, Wanted provisioned) {
   }
   const double per_s = std::max(row.samples_per_s.high / row.nodes,
                                 static_cast<double>(dataset->samples) / staging_s);
-  const double bytes = bytes_per_sample(*dataset);
+  const SampleSize sample = stored_size(*dataset);
   return {provisioned.gib,
           std::min(provisioned.iops,
-                   per_s * reads_per_sample(bytes, row.data_format, StorageKind::block)),
-          std::min(provisioned.mib_s, per_s * bytes / mib)};
+                   per_s * reads_per_sample(sample, row.data_format, StorageKind::block)),
+          std::min(provisioned.mib_s, per_s * sample.bytes / mib)};
 }
 
 std::optional<Volume> volume_for(const Cloud& cloud, const Instance& instance,

@@ -37,14 +37,14 @@ Limits node_limits(const Volume& volume, const Rental& rental, double link_share
   return {volume.iops, volume.mib_s};
 }
 
-ColdFetch fetch_from(const Volume& volume, const Rental& rental, double sample_bytes,
+ColdFetch fetch_from(const Volume& volume, const Rental& rental, SampleSize sample,
                      const Assumptions& assumptions) {
   const StorageTier& tier = *volume.tier;
   const bool far = &tier == rental.source.store && rental.source.distance != Distance::near;
   const Limits limits = node_limits(volume, rental, far ? assumptions.far_link_share : 1);
   const double latency_ms = tier.latency_ms + (far ? assumptions.far_latency_ms : 0);
-  const double reads = reads_per_sample(sample_bytes, rental.data_format, tier.kind);
-  const double sample_mib = sample_bytes / mib;
+  const double reads = reads_per_sample(sample, rental.data_format, tier.kind);
+  const double sample_mib = sample.bytes / mib;
   return {.samples_per_s = std::min(limits.iops / reads, limits.mib_s / sample_mib),
           .wait_s = reads * latency_ms / 1e3 + sample_mib / tier.mib_s_per_reader,
           .reads_per_sample = reads};
@@ -54,19 +54,20 @@ Volume whole(const StorageTier& store) { return {&store, 0, store.max_iops, stor
 
 } // namespace
 
-double reads_per_sample(double sample_bytes, DataFormat format, StorageKind kind) {
+double reads_per_sample(SampleSize sample, DataFormat format, StorageKind kind) {
   const bool remote = kind == StorageKind::object || kind == StorageKind::file;
   const double whole_requests =
-      sample_bytes / (remote ? stream_request_bytes : block_request_bytes);
+      sample.bytes / (remote ? stream_request_bytes : block_request_bytes);
   if (format == DataFormat::records) {
     return whole_requests;
   }
   // On average a file's last request is half empty.
-  return std::max(kind == StorageKind::file ? file_system_round_trips : 1, whole_requests + 0.5);
+  return std::max(sample.files * (kind == StorageKind::file ? file_system_round_trips : 1),
+                  whole_requests + sample.files / 2);
 }
 
-ColdFetch cold_fetch(const Rental& rental, double sample_bytes, const Assumptions& assumptions) {
-  return fetch_from(rental.storage, rental, sample_bytes, assumptions);
+ColdFetch cold_fetch(const Rental& rental, SampleSize sample, const Assumptions& assumptions) {
+  return fetch_from(rental.storage, rental, sample, assumptions);
 }
 
 double lru_hit_rate(double cache_gib, double data_gib, int nodes) {
@@ -114,10 +115,9 @@ Staging staging(const Rental& rental, const DatasetSummary& dataset,
   if (rental.source.store == nullptr || streams(rental)) {
     return {};
   }
-  const double sample_bytes = bytes_per_sample(dataset);
-  const ColdFetch source =
-      fetch_from(whole(*rental.source.store), rental, sample_bytes, assumptions);
-  const ColdFetch sink = cold_fetch(rental, sample_bytes, assumptions);
+  const SampleSize sample = stored_size(dataset);
+  const ColdFetch source = fetch_from(whole(*rental.source.store), rental, sample, assumptions);
+  const ColdFetch sink = cold_fetch(rental, sample, assumptions);
   const double write_share = tier.kind == StorageKind::local ? assumptions.local_write_share : 1;
   const double per_node = std::min({source.samples_per_s, sink.samples_per_s * write_share,
                                     assumptions.staging_readers / (source.wait_s + sink.wait_s)});
@@ -132,7 +132,7 @@ Staging staging(const Rental& rental, const DatasetSummary& dataset,
 FastestPass fastest_pass(const Rental& rental, const DatasetSummary& dataset,
                          const Assumptions& assumptions) {
   const ColdFetch source =
-      fetch_from(whole(*rental.source.store), rental, bytes_per_sample(dataset), assumptions);
+      fetch_from(whole(*rental.source.store), rental, read_size(dataset), assumptions);
   const auto samples = static_cast<double>(dataset.samples);
   const double staging_per_s =
       std::min(source.samples_per_s, assumptions.staging_readers / source.wait_s);
@@ -144,7 +144,7 @@ Conversion conversion(const StorageTier& store, const DatasetSummary& files,
                       const Assumptions& assumptions) {
   static const Instance converter{.network_gbps = converter_gbps};
   const ColdFetch reading =
-      fetch_from(whole(store), {.instance = &converter}, bytes_per_sample(files), assumptions);
+      fetch_from(whole(store), {.instance = &converter}, stored_size(files), assumptions);
   const auto samples = static_cast<double>(files.samples + files.validation_samples);
   const double each_per_s =
       std::min(reading.samples_per_s, assumptions.staging_readers / reading.wait_s);
@@ -189,7 +189,7 @@ StorageTier probed_tier(const StorageProbe& probe, DataFormat format) {
     tier.max_mib_s = sustained_reads_per_s(probe) * std::max(probe.mean_read_bytes, 1.0) / mib;
     tier.latency_ms = std::min(probe.small_reads.front().latency_ms,
                                probe.unloaded_latency_ms.value_or(unlimited)) /
-                      reads_per_sample(probe.mean_read_bytes, DataFormat::files, tier.kind);
+                      reads_per_sample({probe.mean_read_bytes}, DataFormat::files, tier.kind);
   } else {
     tier.max_mib_s = probe.sequential_mib_s.value_or(unlimited);
   }

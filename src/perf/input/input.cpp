@@ -13,9 +13,10 @@ double disturbance_of(const InputFacts& facts) {
   if (facts.cpu_time || facts.corrections.cpu) {
     return 0;
   }
-  return facts.loader_probe ? facts.loader_probe->disturbance
-         : facts.cpu_probe  ? facts.cpu_probe->disturbance
-                            : 0;
+  return facts.loader_probe  ? facts.loader_probe->disturbance
+         : facts.media_probe ? facts.media_probe->disturbance
+         : facts.cpu_probe   ? facts.cpu_probe->disturbance
+                             : 0;
 }
 
 PipelineCost with_scaling(PipelineCost cost, const InputFacts& facts,

@@ -27,7 +27,7 @@ double receivable_per_s(const PipelineCost& receiving, const Instance& instance,
 // Its own workers' reading shares the link.
 double node_link_per_s(const Input& input, const Instance& instance, double own_per_s) {
   const DatasetSummary* dataset = data_read_by(input);
-  const double own_bytes = dataset != nullptr ? own_per_s * bytes_per_sample(*dataset) : 0;
+  const double own_bytes = dataset != nullptr ? own_per_s * read_size(*dataset).bytes : 0;
   return std::max(link_bytes_per_s(input, instance) - own_bytes, 0.0) /
          input.remote.helping.tensor_bytes;
 }

@@ -18,6 +18,14 @@ constexpr double converting_share = 0.25; // of the time
 constexpr std::size_t converted_recordings = 48;
 constexpr std::size_t converted_videos = 4;
 
+MediaWork timed_at(MediaWork work, double scale) {
+  for (double* ms :
+       {&work.open_ms, &work.decode_ms, &work.convert_ms, &work.spectrogram_ms, &work.sndfile_ms}) {
+    *ms *= scale;
+  }
+  return work;
+}
+
 struct Clips {
   std::vector<MediaWork> each;
   bool by_length = false; // a sample is a whole recording, so its cost follows its length
@@ -105,7 +113,15 @@ Clips time_clips(Dataset& dataset, const MediaProbeOptions& options, const TimeU
          {{"name", dataset.summary.name}, {"path", last.path}, {"reason", last.reason}}});
   }
   drop_recordings(bad, tried, dataset);
-  probe.reference_ms = reference.mean_ms();
+  // At the speed that the machine had for most of the time.
+  const UsualTimes usual = usual_times(reference.runs());
+  const double scale =
+      usual.ms[NativeStage::decode] / mean_without_spikes(reference.runs())[NativeStage::decode];
+  for (MediaWork& work : clips.each) {
+    work = timed_at(work, scale);
+  }
+  probe.reference_ms = usual.ms;
+  probe.disturbance = usual.disturbance;
   return clips;
 }
 

@@ -94,7 +94,7 @@ StageTimes mean_without_spikes(std::span<const ReferenceRun> runs) {
 
 UsualTimes usual_times(std::span<const ReferenceRun> runs) {
   std::vector<StageTimes> spells = spell_means(runs);
-  std::ranges::sort(spells, {}, total_ms);
+  std::ranges::sort(spells, {}, [](const StageTimes& times) { return total_ms(times); });
   const std::size_t count = spells.size();
   // Of two middle spells the faster, since nothing speeds a machine up.
   const double usual_ms = total_ms(spells[(count - 1) / 2]);

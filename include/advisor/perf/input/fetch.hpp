@@ -7,7 +7,7 @@
 namespace advisor {
 
 // Requests that one sample costs on this kind of storage.
-double reads_per_sample(double sample_bytes, DataFormat format, StorageKind kind);
+double reads_per_sample(SampleSize sample, DataFormat format, StorageKind kind);
 
 // One node reading past the page cache.
 struct ColdFetch {
@@ -15,7 +15,7 @@ struct ColdFetch {
   double wait_s = 0;                // of one reader, for one sample
   double reads_per_sample = 0;
 };
-ColdFetch cold_fetch(const Rental& rental, double sample_bytes, const Assumptions& assumptions);
+ColdFetch cold_fetch(const Rental& rental, SampleSize sample, const Assumptions& assumptions);
 
 // The share of reads that an LRU cache serves when every epoch is shuffled anew, and dealt out to
 // this many nodes with a cache each.

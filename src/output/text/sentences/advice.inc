@@ -48,7 +48,7 @@
 {"gap-tax", "tax and unstated discounts"},
 {"gap-convergence", "how the global batch changes convergence"},
 {"gap-compiling", "torch.compile and fused kernels"},
-{"gap-compile-time", "the minutes that compiling takes at each start"},
+{"gap-compile-time", "compiling that takes over a minute"},
 {"gap-routing", "uneven routing among the experts"},
 {"gap-upload", "moving your data to the object store that it is read from (see --data-location)"},
 {"gap-augmentation", "augmentation beyond crop and flip"},

@@ -35,7 +35,8 @@
 {"skipped-such-as", "Skipped {skipped_count}, such as {path} ({reason})."},
 {"no-usable-images",
  "no usable images, audio, video or text in {name}. {found} --data reads those loose, in shards "
- "({formats}), in zip archives, in Parquet or Arrow, or from a list of paths. For anything else, "
+ "({formats}), in zip archives, in Parquet or Arrow, or from a list of paths. Text, tables and shards "
+ "in a zip must be unpacked. For anything else, "
  "have your own loader timed: --loader FILE.py:FUNC."},
 {"unreadable-bytes",
  "most of the bytes are in files that --data cannot read. If those are the dataset, have your "
@@ -145,8 +146,8 @@
  "reading TIFF needs libtiff, which is not installed. On Debian or Ubuntu, install libtiff6."},
 {"damaged-zip", "not a whole zip archive"},
 {"member-not-read",
- "{encrypted:?encrypted|{bytes:?it claims {bytes:bytes}, which is over the limit of 256 MiB|empty file}}"},
-{"listed-file-missing", "{names_one:?listed, but missing or empty|a row that names no file}"},
+ "{locked:?encrypted, or packed by another method than deflate|{bytes:?it claims {bytes:bytes}, which is over the limit of 256 MiB|empty file}}"},
+{"listed-file-missing", "{names_one:?listed, but missing or empty|a row that names no file of a kind that is read}"},
 {"listed-files-missing",
  "{manifest} lists files such as {path}, and they are neither beside it, nor in a folder next to "
  "it, nor under the current one. Run this where the paths start, or give --data their folder."},
@@ -169,3 +170,20 @@
  "have your own loader timed: --loader FILE.py:FUNC."},
 {"reader-gave-out", "{stalled:?reading it took over {limit_s} s|it crashed its decoder, or passed the limit of memory}"},
 {"damaged-file", "damaged ({cause})"},
+{"outside-the-splits",
+ "{files:#file} in none of the splits, such as {path}, will not be trained on. To train on them, "
+ "name their folder with --data, beside that of the training split."},
+{"held-out-unread",
+ "a held-out split could not be counted, so it is not billed; give --validation-samples if you "
+ "evaluate on it. {problem:sentence}"},
+{"samples-are-listed",
+ "the samples are those that {manifest}{others:? and {others} more like it list| lists}. To take "
+ "others, give --data their list or their folder."},
+{"not-whole-json", "it is not one whole JSON document"},
+{"list-without-paths",
+ "no row of {path} names an image, a recording or a video with its extension, or its quotation "
+ "marks do not pair up. Correct it, or give --data the folder of the files. Text must be in JSON "
+ "Lines, JSON, Parquet or Arrow."},
+{"decoded-sound",
+ "{path} holds sound as arrays of numbers, which no shipped loader reads. Have your own loader "
+ "timed: --loader FILE.py:FUNC."},

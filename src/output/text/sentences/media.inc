@@ -30,3 +30,6 @@
  "{side:?H.264 with a short side of {side} and a key frame each second|16-bit WAV at {rate} Hz} "
  "takes {hours:hours} of one core and {bytes:bytes}{side:?, and can cost accuracy}"},
 {"change-convert", "converting the files once"},
+{"needs-gpu-video",
+ "{placement} needs a pipeline such as DALI's, or torchcodec on CUDA. A GPU's rate on {codec} rests "
+ "on NVIDIA's figures and on an assumption, and no run has checked it."},
