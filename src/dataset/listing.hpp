@@ -60,7 +60,9 @@ struct Tree : Walked {
 };
 
 // A logo or a banner, rather than a dataset of images.
-inline bool has_only_decoration(const Tree& tree) { return tree.images.files <= 2; }
+inline bool has_only_decoration(const Tree& tree) {
+  return tree.images.files > 0 && tree.images.files <= 2;
+}
 
 // Counts of each group. Paths must come sorted for their folders to be counted.
 struct Tally {

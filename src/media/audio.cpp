@@ -32,6 +32,22 @@ Span span_of(const Clip& clip) {
           std::min(wanted_s, most_timed_s)};
 }
 
+// Some frames at a time, since reading the clock costs as much as decoding a small one.
+std::vector<Frame> next_frames(Track& track, const Span& span, Work& work) {
+  constexpr std::size_t frames_at_once = 32;
+  std::vector<Frame> frames;
+  for (const AVFrame* frame = nullptr; frames.size() < frames_at_once &&
+                                       work.seconds < span.timed_s &&
+                                       (frame = track.decode()) != nullptr;) {
+    const double frame_s = static_cast<double>(frame->nb_samples) / frame->sample_rate;
+    if (track.time_of(*frame) + frame_s > span.start_s) {
+      frames.emplace_back(av_frame_clone(frame));
+      work.seconds += frame_s;
+    }
+  }
+  return frames;
+}
+
 // To one channel at the clip's rate.
 std::vector<float> decode_wave(Track& track, const Clip& clip, Laps& laps, Work& work) {
   const Span span = span_of(clip);
@@ -41,34 +57,27 @@ std::vector<float> decode_wave(Track& track, const Clip& clip, Laps& laps, Work&
   std::vector<float> wave;
   Owned<SwrContext, swr_free> resampler;
   const Frame mono(av_frame_alloc());
-  while (work.seconds < span.timed_s) {
-    const AVFrame* frame = track.decode();
+  for (std::vector<Frame> frames; !(frames = next_frames(track, span, work)).empty();) {
     laps.lap(work.decode_ms);
-    if (frame == nullptr) {
-      break;
+    for (const Frame& frame : frames) {
+      av_frame_unref(mono.get());
+      av_channel_layout_default(&mono->ch_layout, 1);
+      mono->format = AV_SAMPLE_FMT_FLT;
+      mono->sample_rate = clip.sample_rate;
+      if (frame->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC) {
+        av_channel_layout_default(&frame->ch_layout, frame->ch_layout.nb_channels);
+      }
+      if (!resampler || swr_convert_frame(resampler.get(), mono.get(), frame.get()) < 0) {
+        resampler.reset(swr_alloc()); // at first, and where the stream changes its form
+        checked(swr_convert_frame(resampler.get(), mono.get(), frame.get()));
+      }
+      const std::span values(reinterpret_cast<const float*>(mono->data[0]),
+                             static_cast<std::size_t>(mono->nb_samples));
+      wave.insert(wave.end(), values.begin(), values.end());
+      work.source_values += static_cast<double>(frame->nb_samples) * frame->ch_layout.nb_channels;
+      work.resampled_values += frame->sample_rate != clip.sample_rate ? frame->nb_samples : 0;
     }
-    const double frame_s = static_cast<double>(frame->nb_samples) / frame->sample_rate;
-    if (track.time_of(*frame) + frame_s <= span.start_s) {
-      continue;
-    }
-    av_frame_unref(mono.get());
-    av_channel_layout_default(&mono->ch_layout, 1);
-    mono->format = AV_SAMPLE_FMT_FLT;
-    mono->sample_rate = clip.sample_rate;
-    const Frame input(av_frame_clone(frame));
-    if (input->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC) {
-      av_channel_layout_default(&input->ch_layout, frame->ch_layout.nb_channels);
-    }
-    if (!resampler || swr_convert_frame(resampler.get(), mono.get(), input.get()) < 0) {
-      resampler.reset(swr_alloc()); // at first, and where the stream changes its form
-      checked(swr_convert_frame(resampler.get(), mono.get(), input.get()));
-    }
-    const std::span values(reinterpret_cast<const float*>(mono->data[0]),
-                           static_cast<std::size_t>(mono->nb_samples));
-    wave.insert(wave.end(), values.begin(), values.end());
-    work.seconds += frame_s;
-    work.source_values += static_cast<double>(frame->nb_samples) * frame->ch_layout.nb_channels;
-    work.resampled_values += frame->sample_rate != clip.sample_rate ? frame->nb_samples : 0;
+    frames.clear();
     laps.lap(work.convert_ms);
   }
   checked(work.seconds > 0 ? 0 : AVERROR_INVALIDDATA);
@@ -127,10 +136,11 @@ double sndfile_ms(Source& source, const Span& span) {
   double read_ms = 0;
   laps.lap(open_ms);
   const sf_count_t frames = std::llround(span.timed_s * info.samplerate);
-  const auto values =
-      std::make_unique_for_overwrite<float[]>( // NOLINT(*-avoid-c-arrays): a vector would clear it
-          static_cast<std::size_t>(frames * info.channels));
-  const sf_count_t got = sf_readf_float(file.get(), values.get(), frames);
+  // A loader's own costs cover its buffers, so fresh pages stay out of the time.
+  static std::vector<float> values;
+  values.resize(std::max(values.size(), static_cast<std::size_t>(frames * info.channels)));
+  laps = {};
+  const sf_count_t got = sf_readf_float(file.get(), values.data(), frames);
   laps.lap(read_ms);
   return got > 0 ? open_ms + read_ms * span.wanted_s / span.timed_s : 0;
 }

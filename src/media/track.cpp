@@ -203,7 +203,9 @@ bool Track::has_key_frame_between(double after_s, double until_s) const {
   const auto key_before = [&](double seconds) {
     return av_index_search_timestamp(stream_, stamp_at(seconds), AVSEEK_FLAG_BACKWARD);
   };
-  return key_before(until_s) != key_before(after_s);
+  // The index may hold the time at which a frame is decoded, a few frames before it is shown.
+  constexpr double most_delay_frames = 4;
+  return key_before(until_s - most_delay_frames / frame_rate()) > key_before(after_s);
 }
 
 const AVFrame* Track::decode() {

@@ -74,6 +74,12 @@ def test_video_is_decoded_from_the_key_frame_before_its_clip(videos):
     assert work["pixels_kept"] == 4 * 160 * 120
 
 
+def test_no_frame_is_decoded_twice(tmp_path):
+    encode(tmp_path / "a.mp4", "testsrc2=d=4:r=25:s=64x64", "-g 20 -bf 3")
+    found = profile_of(tmp_path, "--frames", 100, "--frame-stride", 1)
+    assert found["media_probe"]["work"]["frames_decoded"] == 100
+
+
 def test_frames_spread_over_a_video_skip_the_groups_between_them(tmp_path):
     encode(tmp_path / "a.mp4", "testsrc2=d=20:r=25:s=64x64", "-g 10 -preset ultrafast")
     found = profile_of(tmp_path, "--frames", 4, "--clip-seconds", 20)
@@ -180,7 +186,7 @@ def test_converting_once_is_priced_against_more_vcpus(sounds, tmp_path):
 
 
 def test_video_is_decoded_by_the_engines_that_each_gpu_has(videos, tmp_path):
-    job = (*slowed(videos, tmp_path, "resnet18", 500), "--samples", 1000)
+    job = (*slowed(videos, tmp_path, "resnet18", 5000), "--samples", 1000)
     saved = load(job[1])
     saved["media_probe"]["work"] |= {"frames_decoded": 100, "pixels_decoded": 100 * 1920 * 1080}
 

@@ -6,11 +6,12 @@ and are scaled to the reference CPU. Needs Pillow, numpy and scipy.
 
 import argparse
 import json
+import math
 import sys
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 from common.jsonfile import write_json
@@ -34,6 +35,7 @@ class Task:
     traits: dict[str, Any]
     stages: tuple[str, ...] = ("handoff",)  # after which the real one can be stopped
     main_terms: tuple[str, ...] = ("fixed_ms", OUTPUT)
+    as_probed: tuple[str, ...] = ()  # stages that make the probe's own calls to FFmpeg
 
 
 RECORDINGS = [
@@ -74,7 +76,6 @@ BOXES: list[tuple[TaskSet, int]] = [
 IMAGE_TERMS: Terms = {
     "read": ("fixed_ms",),
     "decode": (NATIVE,),
-    "resize": (SOURCE,),
     "normalize": (OUTPUT,),
 }
 TASKS = {
@@ -94,27 +95,29 @@ TASKS = {
     "datasets-speech": Task(
         [(Table(each), 224) for each in RECORDINGS],
         16,
-        {"decode": (NATIVE,), "resize": (RESAMPLED,), "normalize": ("fixed_ms",)},
+        {"read": (), "decode": (), "resize": (), "normalize": ("fixed_ms", SECOND)},
         {"takes": "audio", "usual_for": ["parquet", "arrow"]},
         main_terms=("fixed_ms",),
+        as_probed=("read", "decode", "resize"),
     ),
     "video": Task(
         list(VIDEOS),
         2,
         {
-            "read": (NATIVE,),
-            "decode": (SOURCE, NATIVE),
+            "read": (),
+            "decode": (SOURCE,),
             "resize": (SOURCE, MIXED),
             "normalize": (OUTPUT,),
             "handoff": (OUTPUT,),
         },
         {"takes": "video", "usual_for": ["video"]},
         ("decode", "resize", "normalize", "handoff"),
+        as_probed=("read", "decode"),
     ),
     "datasets": Task(
         [(Table(images), size) for images, size in IMAGES],
         32,
-        IMAGE_TERMS,
+        {**IMAGE_TERMS, "resize": (SOURCE,)},
         {"usual_for": ["parquet", "arrow"]},
     ),
     "yolo": Task(BOXES, 8, IMAGE_TERMS, {"usual_for": ["yolo"]}),
@@ -178,18 +181,35 @@ def describe(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
         for stage, timing in run["timings"].items():
             ms = speed * (timing["cpu_ms"] - timing["main_ms"])
             whole = stage == STAGES[-1]
-            worker.append(Observation(sample, costs.up_to(stage), ms, ms if whole else 3 * ms + 1))
+            stages = costs.up_to(stage)
+            known = {part: sample.native_ms[part] for part in task.as_probed if part in stages}
+            tolerance_ms = ms if whole else 3 * ms + 1
+            worker.append(Observation(sample, stages, ms - sum(known.values()), tolerance_ms))
             if whole:
                 main_process.append(Observation(sample, ("main",), speed * timing["main_ms"], ms))
-    totals = [(each.sample, each.ms) for each in worker if each.stages == STAGES]
+
+    def fitted(observations: list[Observation]) -> list[dict[str, Any]]:
+        return [
+            stage | {NATIVE: 1, "native_stage": stage["name"]}
+            if stage["name"] in task.as_probed
+            else stage
+            for stage in costs.fit(observations, task.terms)
+        ]
+
+    errors = []
+    for whole_run in (each for each in worker if each.stages == STAGES):
+        sample = whole_run.sample
+        without = fitted([each for each in worker if each.sample.image_set != sample.image_set])
+        errors.append(abs(math.log(costs.cost_ms(without, sample) / whole_run.tolerance_ms)))
+    width = round(quantiles(errors, n=5)[-1], 3)
     return {
         "name": name,
         **task.traits,
-        "stages": costs.fit(worker, task.terms),
+        "stages": fitted(worker),
         "main_process": costs.fit(main_process, {"main": task.main_terms})[0],
         "worker_gib": round(median(run["timings"]["handoff"]["worker_gib"] for run in runs), 3),
         "queued_batches_per_worker": 2,
-        "spread": costs.held_out_spread(worker, task.terms, totals),
+        "spread": {"below": width, "above": width},
         "source": "measured by tools/py fit.task_loaders with tools/requirements/torch.txt",
         "as_of": date.today().isoformat(),
     }
