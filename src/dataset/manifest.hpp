@@ -3,7 +3,6 @@
 // Files that list the samples by path.
 
 #include "listing.hpp"
-#include "manifest_rows.hpp"
 
 namespace advisor {
 
@@ -12,11 +11,5 @@ namespace advisor {
 // InputError if what a named one lists is not there.
 std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits);
-
-// Finds the files of these rows of `lists`, and checks them. Empty if none is there.
-std::optional<Dataset> read_listed_files(const std::vector<SampleRef>& lists,
-                                         const ManifestRows& rows, const ScanLimits& limits);
-
-[[noreturn]] void refuse_listed(const SampleRef& list, const ManifestRows& rows);
 
 } // namespace advisor

@@ -55,7 +55,7 @@ public:
       const std::string list = row_depth_ == 2 ? "" : list_;
       const ManifestRow row = row_of_cells(cells_);
       if (!row.paths.empty() && (lists_.size() < most_lists || lists_.contains(list))) {
-        lists_[list].offer(split_cell(cells_), [&] { return row; });
+        lists_[list].offer(split_cell(cells_), [&] { return ManifestRow(row); });
         is_coco_ = is_coco_ || (list == "images" && row.paths.front().first == "file_name");
       }
       cells_.clear();

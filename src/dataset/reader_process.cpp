@@ -58,7 +58,7 @@ public:
     std::vector<std::string> command = reader.command;
     command.insert(command.end(),
                    {job_.path(), scratch_.path(), path_for_child(answers_[0]), output_.path()});
-    child_.emplace(command);
+    child_ = std::make_unique<ChildProcess>(command);
     if (next_line(after_seconds(start_limit_s)) != "ready") {
       Finding absent = reader.if_absent;
       absent.details.emplace_back("output", last_words(*child_));
@@ -126,7 +126,7 @@ private:
   MemoryFile scratch_{""};
   MemoryFile output_{""};
   std::array<Descriptor, 2> answers_ = answer_pipe();
-  std::optional<ChildProcess> child_;
+  std::unique_ptr<ChildProcess> child_;
   bool is_over_ = false;
 };
 

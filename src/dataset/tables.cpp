@@ -4,7 +4,7 @@
 #include "advisor/base/python_helper.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/dataset/reader_process.hpp"
-#include "manifest.hpp"
+#include "listed_files.hpp"
 #include "record_tally.hpp"
 #include "shards.hpp"
 #include "text/text_scan.hpp"

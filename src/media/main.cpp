@@ -92,7 +92,10 @@ int main(int argc, char** argv) try {
   if (args.size() != 11) {
     return 2;
   }
-  const rlimit memory{max_memory_bytes, max_memory_bytes};
+  const double used_kib =
+      number_after(read_small_file("/proc/self/status").value_or(""), "VmData:");
+  const rlim_t limit_bytes = max_memory_bytes + static_cast<rlim_t>(1024 * used_kib);
+  const rlimit memory{limit_bytes, limit_bytes};
   ::setrlimit(RLIMIT_DATA, &memory);
   av_log_set_level(AV_LOG_QUIET);
   const Clip clip{std::stoi(args[2]), std::stoi(args[3]), std::stod(args[4]), std::stoi(args[5]),

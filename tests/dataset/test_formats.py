@@ -188,7 +188,8 @@ def test_shards_cap_the_workers_and_the_gpus(shards, tmp_path):
     assert cpu_rate("--workers", 16, "--loader", "tf-data") > 3 * cpu_rate(
         "--workers", 4, "--loader", "tf-data"
     )
-    assert predict()["data_format"] == "records" and "4 shards" in " ".join(predict()["warnings"])
+    assert predict()["data_format"] == "records"
+    assert "4 shards" in predict("--workers", 4)["warnings"][0]
     assert "more shards" in predict("--gpus", 8, code=3)["reason"]
 
 

@@ -78,7 +78,7 @@ double tensor_bytes_of(const InputFacts& facts) {
   if (!facts.media_probe) {
     return facts.is_text ? sizeof(std::int64_t) * size : parts * image_bytes;
   }
-  constexpr double spectrogram_bytes_a_second = 80 * 100 * sizeof(float);
+  constexpr double spectrogram_bytes_a_second = 80.0 * 100 * sizeof(float);
   const MediaWork& work = facts.media_probe->work;
   return parts * (work.frames_kept > 0 ? work.frames_kept * image_bytes
                                        : work.seconds * spectrogram_bytes_a_second);

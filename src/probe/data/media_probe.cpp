@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 namespace advisor {
@@ -76,8 +77,8 @@ void drop_recordings(const std::set<std::size_t>& bad, std::size_t tried, Datase
     }
     summary.media->mean_seconds *= (1 - bad_s / all_s) / kept;
   }
-  for (auto index = bad.rbegin(); index != bad.rend(); ++index) {
-    dataset.sample.erase(dataset.sample.begin() + static_cast<std::ptrdiff_t>(*index));
+  for (const std::size_t index : std::views::reverse(bad)) {
+    dataset.sample.erase(dataset.sample.begin() + static_cast<std::ptrdiff_t>(index));
   }
 }
 

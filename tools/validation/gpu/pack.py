@@ -62,8 +62,10 @@ def add_cuda_module(build: Path, top: Path) -> None:
 
 
 def add_program(build: Path, top: Path) -> None:
-    shutil.copytree(build / "share", top / "share", ignore=NO_CACHES)
-    shutil.copytree(build / "lib", top / "lib")
+    # The check reads no tables, audio or video.
+    unused = shutil.ignore_patterns("__pycache__", "python", "advisor-media")
+    for folder in ("share", "lib"):
+        shutil.copytree(build / folder, top / folder, ignore=unused)
     (top / "bin").mkdir()
     shutil.copy(build / "advisor", top / "bin")
     for library in needed_libraries(build / "advisor"):
