@@ -13,6 +13,9 @@ namespace {
 // samples, so only some of the pairs can show.
 template <class Pick>
 double paired_share(const FileGroup& images, const FileGroup& partners, Pick is_partner) {
+  if (partners.sample.empty()) {
+    return 0;
+  }
   std::set<std::string> names;
   for (const SampleRef& image : images.sample) {
     names.insert(pairing_name(image.path));

@@ -112,13 +112,14 @@ Calibration load_calibration(const std::filesystem::path& profiles) {
   const auto load = [&](const char* file) {
     return JsonView::load(profiles / "calibration" / file);
   };
+  const auto overlap = load("overlap.json");
   Calibration calibration{.gpu = read_gpu(load("gpu.json")),
                           .memory = read_memory(load("memory.json")),
                           .sync = read_sync(load("sync.json")),
                           .native = read_native(load("native.json")),
                           .placements = read_placements(load("placements.json")),
-                          .workers = read_worker_calibration(load("overlap.json")),
-                          .tie_loss = load("overlap.json")["tie_loss"].number(0, 0.19),
+                          .workers = read_worker_calibration(overlap),
+                          .tie_loss = overlap["tie_loss"].number(0, 0.19),
                           .loaders = shipped_loaders(profiles),
                           .assumptions = read_assumptions(load("assumptions.json"))};
   read_language(load("language.json"), calibration);
