@@ -12,6 +12,9 @@ target_link_libraries(advisor-trainer-files PRIVATE advisor_output advisor_impor
 add_executable(advisor-loader-rates validation/loader_rates.cpp)
 target_link_libraries(advisor-loader-rates PRIVATE advisor_perf)
 
+add_executable(advisor-witness loaders/witness.cpp)
+target_link_libraries(advisor-witness PRIVATE advisor_probe fmt::fmt)
+
 add_executable(advisor-bare-decode benchmarks/bare_decode.cpp)
 target_link_libraries(advisor-bare-decode PRIVATE JPEG::JPEG Threads::Threads)
 

@@ -2,6 +2,7 @@
 
 #include "advisor/base/error.hpp"
 #include "advisor/base/locations.hpp"
+#include "advisor/base/shared_library.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -11,11 +12,8 @@ namespace {
 
 CurlLibrary load() {
   void* library = ::dlopen("libcurl.so.4", RTLD_NOW);
-  const auto bind = [library]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(library != nullptr ? ::dlsym(library, name) : nullptr);
-    if (function == nullptr) {
-      throw Failure({"no-libcurl", {{"name", name}}});
-    }
+  const auto bind = [library](auto& function, const char* name) {
+    bind_function(library, function, name, {"no-libcurl", {{"name", name}}});
   };
   CurlLibrary functions{};
   bind(functions.open, "curl_easy_init");

@@ -83,6 +83,14 @@ Descriptor::~Descriptor() {
 
 int Descriptor::release() { return std::exchange(fd_, -1); }
 
+Pipe make_pipe(int flags) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | flags) != 0) {
+    throw Failure({"system-call-failed", {{"call", "pipe"}, {"cause", last_system_error()}}});
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 std::string last_system_error() { return std::generic_category().message(errno); }
 
 std::string read_file(const fs::path& path, std::size_t max_bytes) {

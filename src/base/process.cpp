@@ -25,19 +25,6 @@ constexpr std::size_t max_line_bytes = 4096;
 constexpr std::size_t error_tail_bytes = 16U << 10U;
 constexpr int sandbox_setup_s = 30;
 
-struct Pipe {
-  Descriptor read;
-  Descriptor write;
-};
-
-Pipe make_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw Failure({"system-call-failed", {{"call", "pipe"}, {"cause", last_system_error()}}});
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 void detach_onto(const Pipe& output, const Pipe& errors) {
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);

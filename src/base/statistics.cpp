@@ -16,4 +16,14 @@ double quantile(std::vector<double> values, double share) {
 
 double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
 
+double relative_deviation(const std::vector<double>& values) {
+  double sum = 0;
+  double squares = 0;
+  for (const double value : values) {
+    sum += value;
+    squares += value * value;
+  }
+  return std::sqrt(std::max(squares * static_cast<double>(values.size()) / sum / sum - 1, 0.0));
+}
+
 } // namespace advisor

@@ -145,9 +145,7 @@ private:
                   object.archived ? in_words({"object-archived"}) : "empty file");
       return;
     }
-    const std::string_view telling = roots_.below(url);
-    const std::size_t group =
-        telling.empty() ? static_cast<std::size_t>(sort_by_name(url)) : group_of({}, telling);
+    const std::size_t group = group_of({}, roots_.below(url), url);
     listed.tally.count(group, std::string_view(url).substr(0, url.rfind('/')), object.bytes);
     samples_.at(group).offer(hash_of(0, object.key),
                              [&] { return SampleRef{url, object.bytes, {}, &bucket_}; });

@@ -14,6 +14,10 @@ inline bool has_at(ByteView bytes, std::size_t offset, std::string_view mark) {
          });
 }
 
+inline std::string_view as_chars(ByteView bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 // Bytes past the end count as zero.
 inline std::uint64_t little_endian(ByteView bytes, std::size_t offset, std::size_t width) {
   std::uint64_t value = 0;

@@ -2,7 +2,9 @@
 
 #include "advisor/base/text.hpp"
 #include "advisor/dataset/bucket.hpp"
+#include "archives.hpp"
 #include "bucket_walk.hpp"
+#include "configs.hpp"
 #include "container.hpp"
 #include "input_file.hpp"
 #include "loose_files.hpp"
@@ -15,7 +17,6 @@
 #include "text/text_dataset.hpp"
 #include "tree_walk.hpp"
 #include "yolo_config.hpp"
-#include "zip.hpp"
 
 #include <fmt/core.h>
 
@@ -65,11 +66,14 @@ bool is_usable(const Dataset& dataset) { return dataset.text || !dataset.sample.
 class DatasetReader {
 public:
   DatasetReader(const std::vector<std::string>& paths, const Roots& roots, const ScanLimits& limits,
-                bool in_zip = false)
-      : paths_(paths), roots_(roots), limits_(limits), in_zip_(in_zip) {}
+                bool in_archive = false)
+      : paths_(paths), roots_(roots), limits_(limits), in_archive_(in_archive) {}
 
   [[nodiscard]] Dataset read(Listing listing) const {
     Splits splits = split_up(std::move(listing), roots_);
+    if (!in_archive_) {
+      refuse_several_configs(splits.training, roots_);
+    }
     std::vector<Tree*> held_out;
     std::ranges::copy_if(std::array{&splits.validation, &splits.test}, std::back_inserter(held_out),
                          [](const Tree* tree) { return !is_empty(*tree); });
@@ -91,8 +95,9 @@ private:
   void add_validation(Tree tree, Dataset& dataset) const {
     constexpr std::size_t files_to_open = 64;
     constexpr double budget_share = 0.25;
+    keep_lists_of_fold(dataset.fold, tree);
     find_layout(tree);
-    for (FileGroup* group : {&tree.images, &tree.masks, &tree.media}) {
+    for (FileGroup* group : {&tree.images, &tree.media}) {
       group->sample.resize(std::min(group->sample.size(), files_to_open));
     }
     tree.masks = {};
@@ -105,7 +110,7 @@ private:
     reading.text_bytes *= budget_share;
     Dataset held_out;
     try {
-      held_out = DatasetReader(paths_, roots_, reading, in_zip_)
+      held_out = DatasetReader(paths_, roots_, reading, in_archive_)
                      .read_split(std::move(tree), TableUse::counted);
     } catch (const InputError& error) { // a test split often has no files, or no labels
       dataset.warnings.push_back(
@@ -121,7 +126,10 @@ private:
   }
 
   [[nodiscard]] Dataset read_split(Tree tree, TableUse use) const {
-    if (in_zip_) {
+    if (in_archive_) {
+      if (auto listed = read_archived_manifests(tree, roots_, limits_)) {
+        return std::move(*listed);
+      }
       find_layout(tree);
       return check_loose_files(std::move(tree), limits_);
     }
@@ -129,7 +137,10 @@ private:
       return std::move(*tables);
     }
     if (auto zips = list_zips(tree, limits_)) {
-      return read_zips(std::move(*zips));
+      return read_archives(std::move(*zips));
+    }
+    if (auto tars = list_tarred_folders(tree, limits_)) {
+      return read_archives(std::move(*tars));
     }
     if (auto shards = read_shards(tree, limits_)) {
       return std::move(*shards);
@@ -152,35 +163,35 @@ private:
     return dataset;
   }
 
-  [[nodiscard]] Dataset read_zips(ZipContents zips) const {
-    std::vector<std::string> archives(zips.archives.size());
-    std::ranges::transform(zips.archives, archives.begin(), &SampleRef::path);
+  [[nodiscard]] Dataset read_archives(ArchiveContents contents) const {
+    std::vector<std::string> archives(contents.archives.size());
+    std::ranges::transform(contents.archives, archives.begin(), &SampleRef::path);
     const Roots roots(archives);
-    const DatasetReader members(archives, roots, limits_, true);
     double member_bytes = 0;
-    for (const FileGroup& group : zips.listing.groups) {
+    for (const FileGroup& group : contents.listing.groups) {
       member_bytes += group.bytes;
     }
-    Dataset dataset = members.read(std::move(zips.listing));
+    Dataset dataset =
+        DatasetReader(archives, roots, limits_, true).read(std::move(contents.listing));
     DatasetSummary& summary = dataset.summary;
-    if (is_usable(dataset)) {
+    summary.exact = summary.exact && contents.are_whole;
+    if (contents.unpack_ms && is_usable(dataset)) { // a loader reads it as it is
       summary.mean_image_bytes = image_bytes_per_sample(summary);
-      summary.bytes = std::max(std::round(summary.bytes * zips.bytes / member_bytes), 1.0);
+      summary.bytes = std::max(std::round(summary.bytes * contents.bytes / member_bytes), 1.0);
+      summary.format = "zip";
+      summary.shards = std::ssize(contents.archives);
+      summary.splittable = true;
+      dataset.unpack_ms = *contents.unpack_ms * summary.decodes_per_sample;
     }
-    summary.format = "zip";
-    summary.shards = std::ssize(zips.archives);
-    summary.splittable = true;
-    summary.exact = summary.exact && zips.warnings.empty();
-    dataset.shards = std::move(zips.archives);
-    dataset.unpack_ms = *zips.unpack_ms * summary.decodes_per_sample;
-    std::ranges::move(zips.warnings, std::back_inserter(dataset.warnings));
+    dataset.shards = std::move(contents.archives);
+    std::ranges::move(contents.warnings, std::back_inserter(dataset.warnings));
     return dataset;
   }
 
   const std::vector<std::string>& paths_;
   const Roots& roots_;
   const ScanLimits& limits_;
-  bool in_zip_;
+  bool in_archive_;
 };
 
 Dataset open_yolo(const std::string& config, const YoloPaths& paths, const ScanLimits& limits) {

@@ -61,11 +61,11 @@ public:
         paths.push_back(cell->second);
       }
     }
-    const bool is_mask = place_within({}, column).masks;
+    const bool of_masks = place_within({}, column).masks;
     std::optional<std::string> found;
     for (const std::string& base : bases_) { // images/ and masks/ may hold the same names
       const bool suits =
-          place_within({}, fs::path(base).parent_path().filename().string()).masks == is_mask;
+          place_within({}, fs::path(base).parent_path().filename().string()).masks == of_masks;
       if ((!found || suits) && std::ranges::any_of(paths, [&](const std::string& path) {
             return find(joined(base, path)).has_value();
           })) {
@@ -181,9 +181,8 @@ FoundRow find_row(const ManifestRow& row, const std::map<std::string, std::strin
     file->start_s = row.start_s;
     file->length_s = row.length_s;
     const Sort sort = sort_by_name(listed);
-    const bool is_mask = sort == Sort::image && bases.size() > 1 &&
-                         (place_within({}, column).masks || place_within({}, listed).masks);
-    found.files.emplace_back(std::move(*file), is_mask ? Sort::mask : sort);
+    const bool as_mask = sort == Sort::image && bases.size() > 1 && is_mask(column, listed);
+    found.files.emplace_back(std::move(*file), as_mask ? Sort::mask : sort);
   }
   return found;
 }
@@ -266,13 +265,21 @@ std::optional<Dataset> read_listed_files(const std::vector<SampleRef>& lists,
   tree.layout = tree.masks.files > 0 ? "masks" : tree.layout;
   tree.files_per_sample =
       std::max((tree.media.files + tree.images.files) / std::max(whole_rows, 1.0), 1.0);
-  ScanLimits by_rows = limits;
-  by_rows.frames.reset();
-  Dataset dataset = check_loose_files(std::move(tree), by_rows);
-  dataset.summary.format = "manifest";
-  dataset.summary.validation_samples = std::llround(rows.held_out_rows);
+  Dataset dataset = check_listed_files(std::move(tree), rows, limits);
   dataset.bucket = own_bucket;
   return dataset;
+}
+
+Dataset check_listed_files(Tree tree, const ManifestRows& rows, ScanLimits limits) {
+  limits.frames.reset(); // a sample is a row
+  Dataset dataset = check_loose_files(std::move(tree), limits);
+  dataset.summary.format = "manifest";
+  dataset.summary.validation_samples = std::llround(rows.held_out_rows);
+  return dataset;
+}
+
+bool is_mask(const std::string& column, const std::string& path) {
+  return place_within({}, column).masks || place_within({}, path).masks;
 }
 
 void refuse_listed(const SampleRef& list, const ManifestRows& rows) {

@@ -2,8 +2,10 @@
 
 #include "advisor/base/text.hpp"
 #include "listed_files.hpp"
+#include "pairing.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace advisor {
 namespace {
@@ -19,12 +21,37 @@ ManifestRows together(ManifestRows a, ManifestRows b) {
   return a;
 }
 
+std::string family_of(const SampleRef& file) {
+  return without_digits(std::string(file_name_of(file.path)));
+}
+
+std::string fold_of(std::string_view path) {
+  std::string digits(file_name_of(path));
+  std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+  return digits;
+}
+
+// Lists in one folder that share many rows are folds, such as UCF101's three, of which a job takes
+// one. Both are samples, so only some of the shared rows can show.
+bool are_folds(const ManifestRows& a, const ManifestRows& b) {
+  using Key = std::pair<decltype(ManifestRow::paths), double>;
+  std::set<Key> in_a;
+  for (const ManifestRow& row : a.sample) {
+    in_a.emplace(row.paths, row.start_s);
+  }
+  const auto shared = static_cast<double>(std::ranges::count_if(b.sample, [&](const auto& row) {
+    return !row.paths.empty() && in_a.contains({row.paths, row.start_s});
+  }));
+  constexpr double many = 0.25;
+  return shared * a.rows > many * static_cast<double>(a.sample.size() * b.sample.size());
+}
+
 // Several files in a folder may describe the same samples, as COCO's captions and boxes do. Parts
 // of one list differ only in their numbers, or in their folders.
 std::vector<SampleRef> candidates_in(const Tree& tree, const Roots& roots) {
-  std::vector<SampleRef> files =
-      named_with(tree.others, {"csv", "tsv", "txt", "lst", "scp", "json", "jsonl", "ndjson"})
-          .sample;
+  std::vector<SampleRef> files;
+  std::ranges::copy_if(tree.others.sample, std::back_inserter(files), may_be_manifest,
+                       &SampleRef::path);
   const auto is_for_training = [&](const SampleRef& file) {
     return split_name_in(roots.below(file.path), Split::training).has_value();
   };
@@ -38,52 +65,150 @@ std::vector<SampleRef> candidates_in(const Tree& tree, const Roots& roots) {
                       !lower(file_name_of(file.path)).starts_with("train."),
                       UINT64_MAX - file.bytes, file.path);
   });
+  if (!files.empty()) { // of the best family, the first part
+    const std::string best = family_of(files.front());
+    const auto rest = std::ranges::stable_partition(
+        files, [&](const SampleRef& file) { return family_of(file) == best; });
+    std::ranges::sort(files.begin(), rest.begin(), {}, &SampleRef::path);
+  }
   return files;
 }
 
-} // namespace
+struct Lists {
+  std::vector<SampleRef> files;
+  ManifestRows rows;
+  int other_folds = 0;
+};
 
-std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
-                                      const ScanLimits& limits) {
+Lists read_lists(const std::vector<SampleRef>& candidates, const Roots& roots,
+                 const ScanLimits& limits) {
   constexpr int most_tries = 8;
-  const auto family = [](const SampleRef& file) {
-    return without_digits(std::string(file_name_of(file.path)));
-  };
-  std::vector<SampleRef> lists;
-  ManifestRows all;
+  Lists lists;
   int tries = 0;
-  for (const SampleRef& file : candidates_in(tree, roots)) {
+  for (const SampleRef& file : candidates) {
     const bool is_named = roots.names(file.path);
-    if (lists.empty() ? ++tries > most_tries : !is_named && family(file) != family(lists.front())) {
+    const bool is_first = lists.files.empty();
+    if (is_first ? ++tries > most_tries
+                 : !is_named && family_of(file) != family_of(lists.files.front())) {
       continue;
     }
     std::optional<ManifestRows> rows;
     try {
       rows = read_manifest_rows(file, limits.stop_counting);
     } catch (const InputError&) {
-      if (is_named || !lists.empty()) {
+      if (is_named || !is_first) {
         throw;
       }
     }
-    if (rows) {
-      std::ranges::for_each(rows->sample, [&](ManifestRow& row) { row.list = lists.size(); });
-      lists.push_back(file);
-      all = together(std::move(all), std::move(*rows));
+    if (!rows) {
+      continue;
     }
+    if (!is_first && !is_named && folder_of(file.path) == folder_of(lists.files.front().path) &&
+        are_folds(lists.rows, *rows)) {
+      ++lists.other_folds;
+      continue;
+    }
+    std::ranges::for_each(rows->sample, [&](ManifestRow& row) { row.list = lists.files.size(); });
+    lists.files.push_back(file);
+    lists.rows = together(std::move(lists.rows), std::move(*rows));
   }
-  if (lists.empty()) {
+  return lists;
+}
+
+void note_lists(const Lists& lists, Dataset& dataset) {
+  const std::string& first = lists.files.front().path;
+  dataset.warnings.push_back(
+      {"samples-are-listed",
+       {{"manifest", first}, {"others", lists.files.size() - 1}, {"folds", lists.other_folds}},
+       "data",
+       Severity::note});
+  dataset.fold = lists.other_folds > 0 ? fold_of(first) : "";
+}
+
+// How many of the group's kind of file a row names, or zero if none of them is in its sample.
+double files_a_row(const ManifestRows& rows, const FileGroup& group, bool masks_are_apart) {
+  std::set<std::string_view> names;
+  for (const SampleRef& file : group.sample) {
+    names.insert(file_name_of(file.path));
+  }
+  bool found = false;
+  double files = 0;
+  for (const ManifestRow& row : rows.sample) {
+    std::set<std::string> paths;
+    for (const auto& [column, listed] : row.paths) {
+      const std::string path = replaced(listed, "\\", "/");
+      if (path.find("://") == std::string::npos && !(masks_are_apart && is_mask(column, path))) {
+        found = found || names.contains(file_name_of(path));
+        paths.insert(path);
+      }
+    }
+    files += static_cast<double>(paths.size());
+  }
+  return found ? std::max(files / static_cast<double>(rows.sample.size()), 1.0) : 0;
+}
+
+} // namespace
+
+void keep_lists_of_fold(const std::string& fold, Tree& held_out) {
+  std::erase_if(held_out.others.sample, [&](const SampleRef& file) {
+    const std::string own = fold_of(file.path);
+    return !fold.empty() && !own.empty() && own != fold && may_be_manifest(file.path);
+  });
+}
+
+bool may_be_manifest(std::string_view path) {
+  return std::ranges::count(
+             std::array{"csv", "tsv", "txt", "lst", "scp", "json", "jsonl", "ndjson"},
+             extension_of(path)) > 0;
+}
+
+std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
+                                      const ScanLimits& limits) {
+  const Lists lists = read_lists(candidates_in(tree, roots), roots, limits);
+  if (lists.files.empty()) {
     return std::nullopt;
   }
-  std::optional<Dataset> dataset = read_listed_files(lists, all, limits);
+  std::optional<Dataset> dataset = read_listed_files(lists.files, lists.rows, limits);
   if (!dataset && tree.images.files + tree.media.files == 0) {
-    refuse_listed(lists.front(), all);
+    refuse_listed(lists.files.front(), lists.rows);
   }
-  if (dataset && !roots.names(lists.front().path)) {
-    dataset->warnings.push_back({"samples-are-listed",
-                                 {{"manifest", lists.front().path}, {"others", lists.size() - 1}},
-                                 "data",
-                                 Severity::note});
+  if (dataset && !roots.names(lists.files.front().path)) {
+    note_lists(lists, *dataset);
   }
+  return dataset;
+}
+
+std::optional<Dataset> read_archived_manifests(Tree tree, const Roots& roots,
+                                               const ScanLimits& limits) {
+  FileGroup candidates{.sample = candidates_in(tree, roots)};
+  tree.hold(candidates, limits);
+  const Lists lists = read_lists(candidates.sample, roots, limits);
+  const ManifestRows& rows = lists.rows;
+  if (lists.files.empty()) {
+    return std::nullopt;
+  }
+  if (tree.images.files + tree.media.files == 0) { // a held-out list, which is only counted
+    return Dataset{.summary = {.samples = std::llround(rows.rows)}};
+  }
+  find_layout(tree);
+  FileGroup& loose = tree.media.files > tree.images.files ? tree.media : tree.images;
+  tree.files_per_sample = files_a_row(rows, loose, tree.masks.files > 0);
+  if (tree.files_per_sample == 0) {
+    return std::nullopt;
+  }
+  if (std::ranges::any_of(rows.sample, [](const ManifestRow& row) { return row.length_s > 0; })) {
+    throw InputError({"segments-in-archive", {{"manifest", lists.files.front().path}}, "data"});
+  }
+  const double growth = rows.rows * tree.files_per_sample / loose.files;
+  for (FileGroup* group : {&loose, &tree.masks}) {
+    group->files *= growth;
+    group->bytes *= growth;
+  }
+  tree.others = {};
+  tree.complete = tree.complete && rows.complete;
+  tree.layout = tree.layout.empty() ? rows.layout : tree.layout;
+  Dataset dataset = check_listed_files(std::move(tree), rows, limits);
+  note_lists(lists, dataset);
   return dataset;
 }
 

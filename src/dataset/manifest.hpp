@@ -12,4 +12,14 @@ namespace advisor {
 std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits);
 
+// The same for what an archive holds, whose files cannot be looked up. The lists give the counts,
+// and the archive's other samples stand for the listed ones.
+std::optional<Dataset> read_archived_manifests(Tree tree, const Roots& roots,
+                                               const ScanLimits& limits);
+
+// Each fold has held-out lists of its own.
+void keep_lists_of_fold(const std::string& fold, Tree& held_out);
+
+bool may_be_manifest(std::string_view path);
+
 } // namespace advisor

@@ -34,10 +34,6 @@ std::pair<std::string, double> start_of_manifest(const SampleRef& file, std::siz
   ShardStream stream(file);
   Bytes bytes;
   const bool is_whole = stream.append(up_to_bytes, bytes) < up_to_bytes;
-  if (file.bucket == nullptr && file.held.empty() && !stream.compressed() &&
-      (has_at(bytes, 0, "\xFF\xFE") || has_at(bytes, 0, "\xFE\xFF"))) {
-    return {read_text(file.path, most_manifest_bytes), 1};
-  }
   std::string text(bytes.begin() + (has_at(bytes, 0, "\xEF\xBB\xBF") ? 3 : 0), bytes.end());
   // A JSON document may be all one line.
   text.resize(is_whole || trim(text).starts_with('{')

@@ -55,6 +55,6 @@ private:
 };
 
 // Of rows of JSON, or of one document that holds them. Empty if they name no samples.
-std::optional<ManifestRows> json_manifest_rows(SampleRef file, const TimeUp& stop);
+std::optional<ManifestRows> json_manifest_rows(const SampleRef& file, const TimeUp& stop);
 
 } // namespace advisor

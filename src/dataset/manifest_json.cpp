@@ -166,11 +166,10 @@ ManifestCells cells_of_row(std::string_view json) {
 
 ManifestRow manifest_row_in(std::string_view json) { return row_of_cells(cells_of_row(json)); }
 
-std::optional<ManifestRows> json_manifest_rows(SampleRef file, const TimeUp& stop) {
+std::optional<ManifestRows> json_manifest_rows(const SampleRef& file, const TimeUp& stop) {
   if (auto document = extension_of(file.path) == "json" ? document_rows(file) : std::nullopt) {
     return document;
   }
-  hold_as_utf8(file);
   ShardStream stream(file);
   RowSplitter rows = rows_of(stream);
   RowDraw draw;

@@ -6,7 +6,8 @@
 #include "text/text_file.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <numeric>
+#include <unordered_map>
 
 namespace advisor {
 namespace {
@@ -43,12 +44,15 @@ void for_each_row(std::string_view text, char separator, const std::string& orig
 char separator_of(const std::string& start, const std::string& origin) {
   char best = 0;
   std::pair<int, int> most;
+  std::ptrdiff_t most_paths = 0;
   for (const char separator : {'\t', ',', ';', '|', ' '}) {
     std::pair<int, int> found; // rows with a path, and those with further cells too
+    std::ptrdiff_t paths = 0;
     int lines = 0;
     try {
       for_each_row(start, separator, origin, [&](const std::vector<std::string>& cells) {
         const bool has_path = std::ranges::any_of(cells, is_sample_path);
+        paths += std::ranges::count_if(cells, is_sample_path);
         found.first += has_path ? 1 : 0;
         found.second += has_path && cells.size() > 1 && separator != ' ' ? 1 : 0;
         return ++lines < lines_to_decide;
@@ -56,14 +60,47 @@ char separator_of(const std::string& start, const std::string& origin) {
     } catch (const InputError&) {
       continue; // quotation marks that make no sense with this one
     }
-    // A path may hold spaces, so those part cells only where nothing else finds one.
-    if (found > most && (separator != ' ' || most.first == 0)) {
+    // A path may hold spaces, so those part cells only where that finds more paths.
+    if (separator == ' ' ? paths > most_paths : found > most) {
       most = found;
+      most_paths = paths;
       best = separator;
     }
   }
   return best;
 }
+
+// A table of boxes has a row for each, so that an image comes up many times.
+class BoxRows {
+public:
+  void use_headings(const std::vector<std::string>& headings) {
+    is_named_ =
+        std::ranges::count(headings, "xmin", fold) + std::ranges::count(headings, "bbox") > 0;
+  }
+
+  // Without such a heading, four numbers side by side are taken for a box. A row that is repeated
+  // as it is makes a further sample, as oversampling does.
+  bool adds_only_a_box(const std::vector<std::string>& cells, const std::string& path) {
+    constexpr int corners = 4;
+    const auto box =
+        is_named_ || std::ssize(cells) <= corners
+            ? cells.end()
+            : std::search_n(cells.begin(), cells.end(), corners, 0,
+                            [](const std::string& cell, int /*any*/) {
+                              return decimal_number(replaced(cell, ",", ".")).has_value();
+                            });
+    if (!is_named_ && (box == cells.end() || sort_by_name(path) != Sort::image)) {
+      return false;
+    }
+    const std::uint64_t numbers = std::accumulate(box, cells.end(), std::uint64_t{0}, hash_of);
+    const auto [first, is_new] = first_boxes_.emplace(hash_of(0, path), numbers);
+    return !is_new && (is_named_ || first->second != numbers);
+  }
+
+private:
+  bool is_named_ = false;
+  std::unordered_map<std::uint64_t, std::uint64_t> first_boxes_; // by image, both hashed
+};
 
 std::optional<ManifestRows> table_rows(const SampleRef& file, const std::string& start) {
   const char separator = separator_of(start, file.path);
@@ -75,26 +112,23 @@ std::optional<ManifestRows> table_rows(const SampleRef& file, const std::string&
   std::vector<std::string> headings;
   std::size_t split_column = 0;
   std::size_t path_column = 0;
-  bool lists_boxes = false; // with a row for each, so that an image comes up many times
-  std::unordered_set<std::uint64_t> images;
+  BoxRows boxes;
   for_each_row(text, separator, file.path, [&](const std::vector<std::string>& cells) {
     const auto path = std::ranges::find_if(cells, is_sample_path);
     if (path == cells.end() && draw.is_empty()) {
       if (cells.size() >= headings.size()) {
         headings = cells;
         std::ranges::transform(headings, headings.begin(), lower);
-        lists_boxes =
-            std::ranges::count(headings, "xmin", fold) + std::ranges::count(headings, "bbox") > 0;
+        boxes.use_headings(headings);
         split_column =
             static_cast<std::size_t>(std::ranges::find(headings, "split") - headings.begin());
       }
       return true;
     }
     // A row with a file of a kind that we do not read is named as skipped; a footer is not.
-    const bool is_row =
-        path != cells.end()
-            ? !lists_boxes || images.insert(hash_of(0, *path)).second
-            : path_column < cells.size() && !extension_of(cells[path_column]).empty();
+    const bool is_row = path != cells.end() ? !boxes.adds_only_a_box(cells, *path)
+                                            : path_column < cells.size() &&
+                                                  !extension_of(cells[path_column]).empty();
     path_column =
         path != cells.end() ? static_cast<std::size_t>(path - cells.begin()) : path_column;
     if (is_row) {
@@ -116,9 +150,10 @@ std::optional<ManifestRows> table_rows(const SampleRef& file, const std::string&
 
 } // namespace
 
-std::optional<ManifestRows> read_manifest_rows(const SampleRef& file, const TimeUp& stop) {
+std::optional<ManifestRows> read_manifest_rows(SampleRef file, const TimeUp& stop) {
   std::optional<ManifestRows> rows;
   naming_faults(file, [&] {
+    hold_as_utf8(file);
     const std::string start = start_of_manifest(file, start_bytes).first;
     const std::string_view first = trim(start).substr(0, 1);
     rows = first == "{" || first == "[" ? json_manifest_rows(file, stop) : table_rows(file, start);

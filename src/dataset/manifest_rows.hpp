@@ -24,7 +24,7 @@ struct ManifestRows {
 
 // Empty if its first rows name no such file, or are chats. A path is told by its extension, so no
 // header is needed. Throws an InputError that names the file.
-std::optional<ManifestRows> read_manifest_rows(const SampleRef& file, const TimeUp& stop);
+std::optional<ManifestRows> read_manifest_rows(SampleRef file, const TimeUp& stop);
 
 // Of one line of JSON. It has no paths if that is no such row.
 ManifestRow manifest_row_in(std::string_view json);

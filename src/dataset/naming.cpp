@@ -27,7 +27,7 @@ template <class Take> void for_each_word(std::string_view name, Take take) {
     for (const std::string_view first : {"train", "val", "test"}) {
       if (word.size() > first.size() && is_among(word.substr(0, first.size()), {first}) &&
           is_among(word.substr(first.size()),
-                   {"a", "b", "set", "data", "images", "annot", "labels", "masks"})) {
+                   {"a", "b", "set", "data", "images", "annot", "labels", "masks", "list"})) {
         if (take(word.substr(0, first.size()))) {
           return;
         }
@@ -96,6 +96,11 @@ std::string_view without_extension(std::string_view name) {
 
 } // namespace
 
+std::string_view folder_of(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
 std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string extension_of(std::string_view path) {
@@ -152,6 +157,10 @@ std::size_t group_of(const Place& folder, std::string_view path) {
     sort = place.masks || ends_as_mask ? Sort::mask : sort;
   }
   return static_cast<std::size_t>(split) * sort_count + static_cast<std::size_t>(sort);
+}
+
+std::size_t group_of(const Place& folder, std::string_view below, std::string_view path) {
+  return below.empty() ? static_cast<std::size_t>(sort_by_name(path)) : group_of(folder, below);
 }
 
 std::optional<SplitName> split_name_in(std::string_view path, Split split) {

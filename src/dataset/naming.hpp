@@ -34,6 +34,9 @@ Place place_within(Place above, std::string_view path);
 // Below `group_count`: the split, times `sort_count`, plus the sort.
 std::size_t group_of(const Place& folder, std::string_view path);
 
+// The same, of a file that `--data` may name itself. Then nothing is `below`, and it is trained on.
+std::size_t group_of(const Place& folder, std::string_view below, std::string_view path);
+
 Sort sort_by_name(std::string_view path);
 
 // What stands around the word that names a split, without digits: "seg_" and "" in seg_test/1.jpg.
@@ -47,6 +50,7 @@ std::optional<SplitName> split_name_in(std::string_view path, Split split);
 
 bool names_images(std::string_view folder);
 
+std::string_view folder_of(std::string_view path);
 std::string_view file_name_of(std::string_view path);
 std::string extension_of(std::string_view path); // in lower case, under any ".gz"
 
@@ -65,6 +69,7 @@ public:
   [[nodiscard]] std::string_view below(std::string_view path) const;
   [[nodiscard]] bool names(std::string_view path) const { return below(path).empty(); }
   [[nodiscard]] bool are_several() const { return are_several_; }
+  [[nodiscard]] bool is_one_path() const { return roots_.size() == 1; } // and no glob
 
 private:
   bool are_several_;

@@ -32,11 +32,6 @@ double paired_share(const FileGroup& images, const FileGroup& partners, Pick is_
                      : paired / picked * images.files / static_cast<double>(images.sample.size());
 }
 
-std::string_view folder_of(std::string_view path) {
-  const std::size_t slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
-}
-
 // The files of classes such as mask/ and no_mask/ may be numbered alike, so more than names must
 // fit.
 bool look_like_masks(const Tree& tree) {

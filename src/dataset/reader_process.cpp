@@ -4,6 +4,7 @@
 #include "advisor/base/locations.hpp"
 #include "advisor/base/python_helper.hpp"
 #include "advisor/base/text.hpp"
+#include "bytes.hpp"
 #include "input_file.hpp"
 
 #include <fcntl.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 namespace advisor {
 namespace {
@@ -34,14 +34,6 @@ std::string job_of(std::span<const SampleRef> files, std::size_t first, std::siz
   return job;
 }
 
-std::array<Descriptor, 2> answer_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    throw Failure({"system-call-failed", {{"call", "pipe"}, {"cause", last_system_error()}}});
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 Reply reply_in(const std::string& line) {
   const JsonView json = JsonView::parse(line, "reply");
   const std::string fault = json.text_or_empty("fault");
@@ -57,7 +49,7 @@ public:
   ReaderRun(const Reader& reader, const std::string& job) : job_(job) {
     std::vector<std::string> command = reader.command;
     command.insert(command.end(),
-                   {job_.path(), scratch_.path(), path_for_child(answers_[0]), output_.path()});
+                   {job_.path(), scratch_.path(), path_for_child(answers_.read), output_.path()});
     child_ = std::make_unique<ChildProcess>(command);
     if (next_line(after_seconds(start_limit_s)) != "ready") {
       Finding absent = reader.if_absent;
@@ -106,7 +98,7 @@ private:
   }
 
   void answer(std::int64_t number) {
-    if (::write(answers_[1].get(), &number, sizeof number) < 0) {
+    if (::write(answers_.write.get(), &number, sizeof number) < 0) {
       throw Failure({"system-call-failed", {{"call", "pipe"}, {"cause", last_system_error()}}});
     }
   }
@@ -118,14 +110,14 @@ private:
     };
     Bytes bytes;
     InputFile(file).read(number(1), std::min(number(2), most_scratch_bytes), bytes);
-    scratch_.replace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    scratch_.replace(as_chars(bytes));
     answer(std::ssize(bytes));
   }
 
   MemoryFile job_;
   MemoryFile scratch_{""};
   MemoryFile output_{""};
-  std::array<Descriptor, 2> answers_ = answer_pipe();
+  Pipe answers_ = make_pipe(O_NONBLOCK);
   std::unique_ptr<ChildProcess> child_;
   bool is_over_ = false;
 };

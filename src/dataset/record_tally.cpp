@@ -1,25 +1,12 @@
 #include "record_tally.hpp"
 
+#include "advisor/base/statistics.hpp"
 #include "media_files.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 namespace advisor {
-namespace {
-
-// The standard deviation of their lengths, over the mean.
-double length_variation(const std::vector<SampleRef>& recordings) {
-  double sum = 0;
-  double squares = 0;
-  for (const SampleRef& recording : recordings) {
-    sum += recording.length_s;
-    squares += recording.length_s * recording.length_s;
-  }
-  return std::sqrt(std::max(squares * static_cast<double>(recordings.size()) / sum / sum - 1, 0.0));
-}
-
-} // namespace
 
 bool looks_like_part(ByteView head) { return looks_like_image(head) || looks_like_media(head); }
 
@@ -87,8 +74,10 @@ void describe_records(const RecordTally& tally, const ScanLimits& limits, Datase
   if (summary.media && tally.samples < static_cast<double>(summary.samples)) { // some were not read
     const double spread =
         std::sqrt((1 - tally.samples / static_cast<double>(summary.samples)) / tally.parts);
+    std::vector<double> lengths_s(dataset.sample.size());
+    std::ranges::transform(dataset.sample, lengths_s.begin(), &SampleRef::length_s);
     summary.media->seconds_error =
-        std::hypot(summary.media->seconds_error, 1.96 * length_variation(dataset.sample) * spread);
+        std::hypot(summary.media->seconds_error, 1.96 * relative_deviation(lengths_s) * spread);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "advisor/base/locations.hpp"
 #include "advisor/base/python_helper.hpp"
+#include "advisor/base/statistics.hpp"
 #include "advisor/base/units.hpp"
 #include "advisor/dataset/reader_process.hpp"
 #include "listed_files.hpp"
@@ -171,15 +172,8 @@ void sample_tables(const TableCount& count, const ScanLimits& limits, Dataset& d
 Spread spread_of_places(const std::vector<double>& row_bytes) {
   constexpr double assumed = 0.05; // where too few were read to tell
   const auto count = static_cast<double>(row_bytes.size());
-  double sum = 0;
-  double squares = 0;
-  for (const double bytes : row_bytes) {
-    sum += bytes;
-    squares += bytes * bytes;
-  }
   const double width =
-      count < 4 ? assumed
-                : z_90 * std::sqrt(std::max(squares * count / sum / sum - 1, 0.0) / (count - 1));
+      count < 4 ? assumed : z_90 * relative_deviation(row_bytes) / std::sqrt(count - 1);
   return {width, width};
 }
 

@@ -1,3 +1,4 @@
+#include "advisor/base/shared_library.hpp"
 #include "codec.hpp"
 
 #include <dlfcn.h>
@@ -28,11 +29,8 @@ struct TiffLibrary {
 TiffLibrary load_tiff() {
   void* library = ::dlopen("libtiff.so.6", RTLD_NOW);
   library = library != nullptr ? library : ::dlopen("libtiff.so.5", RTLD_NOW);
-  const auto bind = [library]<class Function>(Function& function, const char* name) {
-    function = reinterpret_cast<Function>(library != nullptr ? ::dlsym(library, name) : nullptr);
-    if (function == nullptr) {
-      throw Failure(Finding{"no-libtiff"});
-    }
+  const auto bind = [library](auto& function, const char* name) {
+    bind_function(library, function, name, Finding{"no-libtiff"});
   };
   TiffLibrary functions{};
   bind(functions.open, "TIFFClientOpen");

@@ -140,8 +140,7 @@ private:
         add_skipped(seen.skips, path(),
                     S_ISREG(status.st_mode) ? "empty file" : in_words({"not-a-regular-file"}));
       } else {
-        const std::size_t group = telling.empty() ? static_cast<std::size_t>(sort_by_name(names[i]))
-                                                  : group_of(folder.place, telling);
+        const std::size_t group = group_of(folder.place, telling, names[i]);
         seen.tally.count(group, folder.prefix, static_cast<std::uint64_t>(status.st_size));
         samples_.at(group).offer(hash, [&] {
           return SampleRef{.path = path(), .bytes = static_cast<std::uint64_t>(status.st_size)};

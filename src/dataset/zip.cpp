@@ -1,6 +1,5 @@
-#include "zip.hpp"
-
 #include "advisor/base/http.hpp"
+#include "archives.hpp"
 #include "input_file.hpp"
 
 #include <minizip/unzip.h>
@@ -14,13 +13,6 @@ namespace advisor {
 namespace {
 
 constexpr std::size_t most_held_members = 2000;
-constexpr std::uint64_t most_member_bytes = 256U << 20U;
-
-struct Member {
-  std::string name;
-  std::uint64_t bytes = 0;
-  bool is_locked = false; // by a password, or by a compression other than deflate
-};
 
 // Failures throw BadSample.
 class ZipFile {
@@ -168,99 +160,40 @@ void hold_members(const Whereabouts& where, double& unpack_ms, FileGroup& group,
                count > 0 ? 1e3 * (thread_cpu_seconds() - start_s) / static_cast<double>(count) : 0);
 }
 
-bool is_hidden(const std::string& name) {
-  return name.starts_with('.') || name.find("/.") != std::string::npos ||
-         name.starts_with("__MACOSX/");
-}
-
-class ZipLister {
-public:
-  explicit ZipLister(const ScanLimits& limits) : limits_(limits) {}
-
-  void list(const SampleRef& archive, Listing& listing) {
-    ZipFile zip(archive);
-    Tally tally;
-    double seen = 0;
-    const std::size_t index = where_->archives.size();
-    where_->archives.push_back(archive);
-    zip.list([&](const Member& member, std::uint64_t place) {
-      const std::string path = archive.path + "/" + member.name;
-      const std::string name = member.name.substr(member.name.starts_with("./") ? 2 : 0);
-      const bool is_file = !name.ends_with('/') && !is_hidden(name);
-      if (is_file && (member.is_locked || member.bytes == 0 || member.bytes > most_member_bytes)) {
-        add_skipped(
-            listing.skips, path,
-            in_words({"member-not-read", {{"locked", member.is_locked}, {"bytes", member.bytes}}}));
-      } else if (is_file) {
-        const std::size_t group = group_of({}, name);
-        tally.count(group, std::string_view(path).substr(0, path.rfind('/')), member.bytes);
-        samples_.at(group).offer(hash_of(archive.bytes, name), [&] {
-          where_->members[path] = {index, place};
-          return SampleRef{path, member.bytes};
-        });
-      }
-      constexpr double least_seen = 1000;
-      return ++seen < least_seen || !limits_.stop_counting();
+double list_zip(const SampleRef& archive, const TimeUp& stop, Whereabouts& where,
+                MemberTally& members) {
+  ZipFile zip(archive);
+  double seen = 0;
+  const std::size_t index = where.archives.size();
+  where.archives.push_back(archive);
+  zip.list([&](const Member& member, std::uint64_t place) {
+    members.offer(archive, member, [&](const std::string& path) {
+      where.members[path] = {index, place};
+      return SampleRef{path, member.bytes};
     });
-    total_.add(tally, zip.members() / std::max(seen, 1.0));
-    listing.complete = listing.complete && seen >= zip.members();
-    listing.files_seen += seen;
-  }
-
-  // Each archive that was listed stands for `weight`.
-  void finish(double weight, ZipContents& contents) {
-    Tally all;
-    all.add(total_, weight);
-    fill_groups(all, samples_, contents.listing);
-    contents.listing.hold = [where = where_, unpack_ms = contents.unpack_ms](
-                                FileGroup& group, const ScanLimits& limits) {
-      hold_members(*where, *unpack_ms, group, limits);
-    };
-  }
-
-private:
-  const ScanLimits& limits_;
-  std::shared_ptr<Whereabouts> where_ = std::make_shared<Whereabouts>();
-  GroupSamples samples_;
-  Tally total_;
-};
+    constexpr double least_seen = 1000;
+    return ++seen < least_seen || !stop();
+  });
+  return seen > 0 ? seen / zip.members() : 1;
+}
 
 } // namespace
 
-std::optional<ZipContents> list_zips(const Tree& tree, const ScanLimits& limits) {
-  const FileGroup zips = named_with(tree.others, {"zip"});
-  // An archive left beside its own files is not the dataset.
-  if (zips.files == 0 || tree.images.files + tree.media.files > zips.files ||
-      2 * zips.bytes < tree.others.bytes) {
+std::optional<ArchiveContents> list_zips(const Tree& tree, const ScanLimits& limits) {
+  const FileGroup zips = archives_in(tree, {"zip"});
+  if (zips.files == 0) {
     return std::nullopt;
   }
-  ZipContents contents{.unpack_ms = std::make_shared<double>()};
-  static_cast<Walked&>(contents.listing) = tree;
-  ZipLister lister(limits);
-  double opened_bytes = 0;
-  std::string damage;
-  for (const SampleRef& archive : zips.sample) {
-    if (!contents.archives.empty() && limits.stop_counting()) {
-      break;
-    }
-    opened_bytes += static_cast<double>(archive.bytes);
-    try {
-      lister.list(archive, contents.listing);
-      contents.archives.push_back(archive);
-      contents.bytes += static_cast<double>(archive.bytes);
-    } catch (const BadSample& bad) {
-      damage = archive.path + ": " + bad.what();
-      add_skipped(contents.listing.skips, archive.path, bad.what());
-      contents.warnings = {
-          {"damaged-shard", {{"path", archive.path}, {"problem", bad.what()}}, "data"}};
-    }
-  }
-  if (contents.archives.empty()) {
-    throw InputError({"no-whole-shard", {{"damage", damage}}});
-  }
-  contents.listing.complete = contents.listing.complete && opened_bytes >= zips.bytes;
-  contents.bytes *= zips.bytes / opened_bytes;
-  lister.finish(zips.bytes / opened_bytes, contents);
+  const auto where = std::make_shared<Whereabouts>();
+  ArchiveContents contents =
+      list_archives(tree, zips, limits, [&](const SampleRef& archive, MemberTally& members) {
+        return list_zip(archive, limits.stop_counting, *where, members);
+      });
+  contents.unpack_ms = std::make_shared<double>();
+  contents.listing.hold = [where, unpack_ms = contents.unpack_ms](FileGroup& group,
+                                                                  const ScanLimits& within) {
+    hold_members(*where, *unpack_ms, group, within);
+  };
   return contents;
 }
 

@@ -13,7 +13,7 @@ endif()
 
 add_executable(advisor-media audio.cpp main.cpp source.cpp track.cpp video.cpp)
 advisor_compile_by_folder(advisor-media)
-target_link_libraries(advisor-media PRIVATE advisor_base fmt::fmt PkgConfig::MEDIA)
+target_link_libraries(advisor-media PRIVATE advisor_workload fmt::fmt PkgConfig::MEDIA)
 set_target_properties(advisor-media PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/advisor
                       BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")

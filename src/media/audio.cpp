@@ -33,7 +33,7 @@ Span span_of(const Clip& clip) {
 }
 
 // Some frames at a time, since reading the clock costs as much as decoding a small one.
-std::vector<Frame> next_frames(Track& track, const Span& span, Work& work) {
+std::vector<Frame> next_frames(Track& track, const Span& span, MediaWork& work) {
   constexpr std::size_t frames_at_once = 32;
   std::vector<Frame> frames;
   for (const AVFrame* frame = nullptr; frames.size() < frames_at_once &&
@@ -49,7 +49,7 @@ std::vector<Frame> next_frames(Track& track, const Span& span, Work& work) {
 }
 
 // To one channel at the clip's rate.
-std::vector<float> decode_wave(Track& track, const Clip& clip, Laps& laps, Work& work) {
+std::vector<float> decode_wave(Track& track, const Clip& clip, Laps& laps, MediaWork& work) {
   const Span span = span_of(clip);
   if (span.start_s > 0) {
     track.seek(span.start_s);
@@ -147,10 +147,10 @@ double sndfile_ms(Source& source, const Span& span) {
 
 } // namespace
 
-Work time_audio(Source& source, const Clip& clip) {
+MediaWork time_audio(Source& source, const Clip& clip) {
   const Span span = span_of(clip);
   const double read_before = source.bytes_read();
-  Work work;
+  MediaWork work;
   Laps laps;
   Track track(source);
   laps.lap(work.open_ms);
@@ -170,7 +170,7 @@ Work time_audio(Source& source, const Clip& clip) {
 
 std::optional<Converted> convert_audio(Source& source, const Clip& clip) {
   Laps laps;
-  Work work;
+  MediaWork work;
   Track track(source);
   const std::vector<float> wave = decode_wave(
       track, {.sample_rate = clip.sample_rate, .from_s = clip.from_s, .until_s = clip.until_s},

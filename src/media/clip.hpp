@@ -3,6 +3,7 @@
 // Makes one training sample of a file, as a loader would, and times it.
 
 #include "advisor/base/clock.hpp"
+#include "advisor/workload/media.hpp"
 #include "source.hpp"
 
 #include <optional>
@@ -18,23 +19,6 @@ struct Clip {
   double place = 0;   // from 0 to 1, among the times at which it could start
   double from_s = 0;  // these two bound it
   double until_s = 0;
-};
-
-// The fields of workload/media.hpp's MediaWork.
-struct Work {
-  double open_ms = 0;
-  double decode_ms = 0;
-  double convert_ms = 0;
-  double spectrogram_ms = 0;
-  double sndfile_ms = 0;
-  double seconds = 0;
-  double source_values = 0;
-  double resampled_values = 0;
-  double frames_decoded = 0;
-  double frames_kept = 0;
-  double pixels_decoded = 0;
-  double pixels_kept = 0;
-  double read_bytes = 0;
 };
 
 // The start of a file, in the form that is cheapest to load.
@@ -58,8 +42,8 @@ private:
 };
 
 // All of these throw a Fault.
-Work time_audio(Source& source, const Clip& clip);
-Work time_video(Source& source, const Clip& clip);
+MediaWork time_audio(Source& source, const Clip& clip);
+MediaWork time_video(Source& source, const Clip& clip);
 std::optional<Converted> convert_audio(Source& source, const Clip& clip);
 std::optional<Converted> convert_video(Source& source, const Clip& clip);
 

@@ -2,7 +2,8 @@
 // only those with such data load FFmpeg, and so that a file which crashes a decoder costs no more
 // than that file.
 //
-// usage: advisor-media inspect|time|convert FRAMES STRIDE SECONDS RATE SIDE, and the reader's files
+// usage: advisor-media inspect|time|convert FRAMES STRIDE SECONDS RATE SIDE, and the reader's
+// files. Every reply fits on a line, so it leaves the last of those, OUTPUT, alone.
 
 #include "advisor/base/json.hpp"
 #include "advisor/base/text.hpp"
@@ -20,22 +21,6 @@ using namespace advisor;
 using namespace advisor::media;
 
 constexpr rlim_t max_memory_bytes = rlim_t{3} << 30U;
-
-Json to_json(const Work& work) {
-  return Json::object({{"open_ms", work.open_ms},
-                       {"decode_ms", work.decode_ms},
-                       {"convert_ms", work.convert_ms},
-                       {"spectrogram_ms", work.spectrogram_ms},
-                       {"sndfile_ms", work.sndfile_ms},
-                       {"seconds", work.seconds},
-                       {"source_values", work.source_values},
-                       {"resampled_values", work.resampled_values},
-                       {"frames_decoded", work.frames_decoded},
-                       {"frames_kept", work.frames_kept},
-                       {"pixels_decoded", work.pixels_decoded},
-                       {"pixels_kept", work.pixels_kept},
-                       {"read_bytes", work.read_bytes}});
-}
 
 Json inspect(Source& source) {
   Track track(source);

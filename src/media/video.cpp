@@ -98,9 +98,9 @@ private:
 
 } // namespace
 
-Work time_video(Source& source, const Clip& clip) {
+MediaWork time_video(Source& source, const Clip& clip) {
   const double read_before = source.bytes_read();
-  Work work;
+  MediaWork work;
   Laps laps;
   Track track(source);
   laps.lap(work.open_ms);

@@ -155,6 +155,7 @@ void visit_constants(GpuCalibration& calibration, const ConstantVisitor& visit) 
   visit("odd_groups.fp32_efficiency", paths.odd_groups_fp32_efficiency);
   visit("odd_groups.nhwc_slowdown", paths.odd_groups_nhwc_slowdown);
   visit("tf32_slowdown", calibration.tf32_slowdown);
+  visit("lanes_exponent", calibration.lanes_exponent);
   visit("unaligned_slowdown", calibration.unaligned_slowdown);
   visit("fused_optimizer_traffic", calibration.fused_optimizer_traffic);
   visit("own_error_share", calibration.own_error_share);

@@ -78,6 +78,7 @@ LoaderDescription read_loader(const JsonView& json) {
           .spread = read_spread(json["spread"]),
           .takes = json.find("takes") ? json["takes"].name<SampleKind>() : SampleKind::image,
           .uses_sndfile = json.flag_or_false("uses_sndfile"),
+          .bytes_per_value = json.number_or("bytes_per_value", sizeof(float)),
           .usual_for = json.texts("usual_for")};
 }
 

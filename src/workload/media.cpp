@@ -20,14 +20,6 @@ constexpr auto work_fields = std::to_array<std::pair<const char*, double MediaWo
      {"pixels_kept", &MediaWork::pixels_kept},
      {"read_bytes", &MediaWork::read_bytes}});
 
-Json work_json(const MediaWork& work) {
-  Json json = Json::object();
-  for (const auto& [key, field] : work_fields) {
-    json.set(key, work.*field);
-  }
-  return json;
-}
-
 ConvertedMedia read_converted(const JsonView& json) {
   return {.work = read_media_work(json["work"]),
           .short_side = json["short_side"].integer(),
@@ -36,6 +28,14 @@ ConvertedMedia read_converted(const JsonView& json) {
 }
 
 } // namespace
+
+Json to_json(const MediaWork& work) {
+  Json json = Json::object();
+  for (const auto& [key, field] : work_fields) {
+    json.set(key, work.*field);
+  }
+  return json;
+}
 
 MediaWork operator+(MediaWork a, const MediaWork& b) {
   for (const auto& [key, field] : work_fields) {
@@ -112,13 +112,13 @@ Json to_json(const MediaProbe& probe) {
        {"frame_stride", probe.clip.frame_stride},
        {"clip_seconds", probe.clip.seconds},
        {"sample_rate_hz", probe.clip.sample_rate_hz},
-       {"work", work_json(probe.work)},
+       {"work", to_json(probe.work)},
        {"reference_ms", to_json(probe.reference_ms)},
        {"samples_timed", probe.samples_timed},
        {"relative_error", probe.relative_error},
        {"unpack_ms", probe.unpack_ms},
        {"disturbance", probe.disturbance},
-       {"converted", converted ? Json::object({{"work", work_json(converted->work)},
+       {"converted", converted ? Json::object({{"work", to_json(converted->work)},
                                                {"short_side", converted->short_side},
                                                {"bytes_per_second", converted->bytes_per_second},
                                                {"cpu_ms_per_second", converted->cpu_ms_per_second}})

@@ -15,8 +15,9 @@ import pytest
 
 from conftest import program, require, run, run_json
 from loopback import Server
+from test_archives import write_zip
 from test_formats import jpeg, scan, write_tar
-from test_layouts import fill, many, write_zip
+from test_layouts import fill, many
 from test_media import encode
 from test_tables import write_tables
 

@@ -1,11 +1,10 @@
-"""Splits, masks, boxes, frames, further image formats, zip archives and manifests."""
+"""Splits, masks, boxes, frames, further image formats and manifests."""
 
 import io
 import json
 import random
 import struct
 import tarfile
-import zipfile
 
 import pytest
 
@@ -207,35 +206,6 @@ def test_folders_of_frames_count_once_each(tmp_path):
     assert dataset["read_share"] == pytest.approx(4 / 12)
 
 
-def write_zip(path, files):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return path
-
-
-def test_a_zip_is_read_as_the_folder_that_it_holds(tmp_path):
-    files = many("set/train/images/{}.jpg", 20) | many("set/train/masks/{}.png", 20, MASK)
-    files |= many("set/val/images/{}.jpg", 5) | {"__MACOSX/set/._0.jpg": b"x", "set/train/": b""}
-    found = profile_of(write_zip(tmp_path / "set.zip", files))
-    dataset = found["dataset"]
-    assert (dataset["format"], *counts(dataset), dataset["decodes_per_sample"]) == ("zip", 20, 5, 2)
-    assert found["cpu_probe"]["samples_timed"] > 0
-    assert dataset["skipped_count"] == 0
-
-
-def test_a_damaged_zip_or_member_is_named(tmp_path):
-    whole = write_zip(tmp_path / "a.zip", many("{}.jpg", 4) | {"bomb.jpg": JPEG}).read_bytes()
-    claims = bytearray(whole)
-    struct.pack_into("<I", claims, whole.rindex(b"PK\1\2") + 24, 2**32 - 2)
-    claims[100] ^= 0xFF
-    fill(tmp_path, {"a.zip": bytes(claims), "b.zip": whole[:-30]})
-    dataset = scan(tmp_path)
-    skipped = [each["path"].removeprefix(f"{tmp_path}/") for each in dataset["skipped"]]
-    assert (dataset["samples"], skipped) == (3, ["a.zip/0.jpg", "a.zip/bomb.jpg", "b.zip"])
-    assert "not a whole zip" in refusal(tmp_path / "b.zip")
-
-
 NAMES = [f"cat {index}.jpg" for index in range(6)]
 MANIFESTS = {
     "plain.csv": "path,label\n" + "".join(f"pics/{name},1\n" for name in NAMES),
@@ -245,6 +215,11 @@ MANIFESTS = {
     "unicode.txt": "".join(f'pics/{name}\t"unclosed\n' for name in NAMES).encode("utf-16"),
     "urls.csv": "".join(f"https://example.com/{name},pics/{name}\n" for name in NAMES),
     "boxes.csv": "file,x_min\n" + "".join(f"{name},{x}\n" for name in NAMES for x in (1, 2)),
+    "bare boxes.csv": "".join(f"{name},{x},0,9,9,cat\n" for name in NAMES for x in (1, 2, 3)),
+    "corners.csv": "file;x1;y1;x2;y2\n"
+    + "".join(f"{name};0,{x};0;1;1\n" for x in (1, 2) for name in NAMES),
+    "oversampled.csv": "".join(f"{name},0,0,1,0\n" for name in NAMES[:3] * 2),
+    "captions.csv": "".join(f"{name},view {x}\n" for name in NAMES[:3] for x in (1, 2)),
     "rows.jsonl": "".join(json.dumps({"image": f"pics/{n}", "text": "a"}) + "\n" for n in NAMES),
     "nan.jsonl": "".join(json.dumps({"file": n, "age": float("nan")}) + "\n" for n in NAMES),
     "within.json": json.dumps({"about": {"a": 1}, "data": [{"wav": name} for name in NAMES]}),
@@ -274,20 +249,49 @@ def test_manifests_give_a_folder_its_splits_and_its_views(tmp_path):
     assert (*counts(dataset), dataset["decodes_per_sample"]) == (8, 3, 2)
 
 
+def test_a_space_parts_an_image_from_its_mask(tmp_path):
+    fill(tmp_path, many("images/{}.jpg", 9) | many("masks/{}.png", 9, MASK))
+    rows = "".join(f"images/{i}.jpg masks/{i}.png\n" for i in range(6))
+    dataset = scan(fill(tmp_path, {"list.txt": rows}) / "list.txt")
+    assert (dataset["samples"], dataset["decodes_per_sample"], dataset["layout"]) == (6, 2, "masks")
+
+
+def test_a_job_takes_one_of_several_folds(tmp_path):
+    """UCF101's layout, with images."""
+    names = list(many("Jump/v_{}.jpg", 12))
+    fill(tmp_path / "UCF-101", dict.fromkeys(names, JPEG))
+    for fold in (1, 2, 3):
+        held_out = names[fold::4]
+        rows = "".join(f"{name} 1\r\n" for name in names if name not in held_out)
+        lists = {f"trainlist0{fold}.txt": rows, f"testlist0{fold}.txt": "\r\n".join(held_out)}
+        fill(tmp_path / "ucfTrainTestlist", lists)
+    done = run("profile", "--loader", "synthetic", "--data", tmp_path)
+    assert json.loads(done.stdout)["dataset"]["samples"] == 9
+    assert "trainlist01.txt lists" in " ".join(done.stderr.split())
+    assert json.loads(done.stdout)["dataset"]["validation_samples"] == 3
+
+
+def test_coco_with_its_maps_of_stuff_counts_each_image_once(tmp_path):
+    for split, count in (("train", 9), ("val", 4)):
+        fill(tmp_path, many(split + "2017/" + split[0] + "{}.jpg", count))
+        for maps in (f"stuff_{split}2017_pixelmaps", f"panoptic_{split}2017"):
+            fill(tmp_path / "annotations" / maps, many(split[0] + "{}.png", count, MASK))
+        fill(tmp_path, {f"annotations/instances_{split}2017.json": coco([])})
+    dataset = scan(tmp_path)
+    assert (*counts(dataset), dataset["layout"], dataset["decodes_per_sample"]) == (
+        9,
+        4,
+        "masks",
+        2,
+    )
+
+
 def test_each_list_is_read_from_its_own_folder(tmp_path):
     for part, count in (("en", 3), ("de", 4)):
         names = many(part + "{}.jpg", count)
         fill(tmp_path / part / "clips", names)
         fill(tmp_path / part, {"train.tsv": "\n".join(names), "dev.tsv": f"{part}0.jpg"})
     assert counts(scan(tmp_path)) == (7, 2)
-
-
-def test_coco_as_it_is_downloaded(tmp_path):
-    for split, count in (("train", 9), ("val", 4)):
-        write_zip(tmp_path / f"{split}2017.zip", many(split + "2017/{}.jpg", count))
-    notes = {f"annotations/instances_{split}2017.json": coco([]) for split in ("train", "val")}
-    dataset = scan(write_zip(tmp_path / "annotations_trainval2017.zip", notes).parent)
-    assert (*counts(dataset), dataset["layout"]) == (9, 4, "coco")
 
 
 def test_a_long_manifest_is_counted_whole_and_sampled(tmp_path):

@@ -11,8 +11,9 @@ import pytest
 
 from conftest import BINARY, ROOT, load, run, run_json, stage
 from loopback import Server
+from test_archives import write_zip
 from test_formats import jpeg, refusal, scan
-from test_layouts import counts, fill, many, profile_of, write_zip
+from test_layouts import counts, fill, many, profile_of
 
 pytestmark = pytest.mark.usefixtures("two_clouds")
 
@@ -197,7 +198,9 @@ def test_video_is_decoded_by_the_engines_that_each_gpu_has(videos, tmp_path):
         return run_json("predict", *job, *machine, "--storage", "ram")["samples_per_s"]["mid"]
 
     l4, a100, h100 = (rate(gpu, "h264") for gpu in ("l4", "a100-sxm4-40gb", "h100-sxm5-80gb"))
-    assert (a100 / l4, h100 / a100) == pytest.approx((5 * 771 / (4 * 903), 7 / 5), rel=0.05)
+    assert (a100 / l4, h100 / a100) == pytest.approx(
+        (5 * 526 / (4 * 768), 7 * 740 / (5 * 526)), rel=0.05
+    )
     assert rate("h100-sxm5-80gb", "av1") < rate("l4", "av1") / 1.5  # its host decodes that
 
 

@@ -63,6 +63,22 @@ for name, rows, features in (
             assert ("tokens" in dataset) == (kind == "chat")
 
 
+def test_a_repository_of_several_configs_asks_which(tmp_path):
+    script = """
+for config, count in (("cola", 5), ("mnli", 7)):
+    save(f"glue/{config}/train-00000-of-00001.parquet", {"text": ["a b"] * count})
+    save(f"glue/{config}/validation-00000-of-00001.parquet", {"text": ["a b"] * 2})
+    save(f"crawl/{config}/000.parquet", {"text": ["a b"] * count})
+"""
+    glue, crawl = write_tables(tmp_path, script) / "glue", tmp_path / "crawl"
+    assert "cola, mnli" in refusal(glue)
+    assert counts(scan(glue / "mnli")) == (7, 2)
+    assert counts(scan(glue / "*")) == counts(scan(glue / "cola", glue / "mnli")) == (12, 4)
+    assert counts(scan(crawl)) == (12, 0)  # parts of one, unless its card says otherwise
+    fill(crawl, {"README.md": "---\nconfigs:\n- config_name: cola\n- config_name: mnli\n---\n"})
+    assert "cola, mnli" in refusal(crawl)
+
+
 def test_text_in_a_table_has_the_tokens_of_the_same_rows_in_json(tmp_path):
     rows = [list(range(1 + index % 50)) for index in range(500)]
     fill(tmp_path, {"a.jsonl": "".join(json.dumps({"input_ids": row}) + "\n" for row in rows)})

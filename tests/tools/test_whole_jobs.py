@@ -3,8 +3,8 @@
 import json
 
 from conftest import ROOT
+from validation.held_out import data_with_folds
 from validation.job_setups import job_rates, whole_jobs
-from validation.whole_jobs import data_without
 
 JOB = {
     **{"id": "a", "source": "s", "hours": "2", "match": "close", "stack_kind": "tuned"},
@@ -30,7 +30,7 @@ def test_a_source_is_held_out_of_every_file_at_once(tmp_path):
     def calibration(root, name):
         return json.loads((root / f"profiles/calibration/{name}.json").read_text())
 
-    data_without("nvidia-dle", tmp_path)
+    data_with_folds(dict.fromkeys(("gpu", "sync"), "code nvidia-dle"), tmp_path)
     for name in ("gpu", "sync"):
         assert calibration(tmp_path, name)["constants"] != calibration(ROOT, name)["constants"]
     # Only Lambda's runs of NVIDIA's code were made on it.

@@ -1,4 +1,4 @@
-// Prints how many of these files a second one library decodes, with none of advisor's code.
+// Prints how many of these files a CPU second one library decodes, with none of advisor's code.
 // usage: advisor-bare-media ffmpeg|sndfile|tiff FILE...
 
 extern "C" {
@@ -8,8 +8,8 @@ extern "C" {
 #include <sndfile.h>
 #include <tiffio.h>
 
-#include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -69,15 +69,15 @@ int main(int argc, char** argv) {
   const auto decode = library == "ffmpeg" ? with_ffmpeg
                       : library == "tiff" ? with_tiff
                                           : with_sndfile;
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   double files = 0;
   double seconds = 0;
-  while (seconds < 0.5) {
+  while (seconds < 1) {
     for (const char* path : args.subspan(2)) {
       decode(path);
       files += 1;
     }
-    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   }
   std::printf("%f\n", files / seconds);
   return 0;

@@ -69,6 +69,9 @@ VIDEO_FPS = {
     "ada": {"h264": 903, "hevc": 1641, "vp9": 1290, "av1": 1018},
     "blackwell": {"h264": 2172, "hevc": 1872, "vp9": 1445, "av1": 1119},
 }
+# The video clocks of those figures, with which a decoder's rate goes. Data-centre cards run slower.
+VIDEO_GHZ = {"pascal": 1.544, "turing": 1.86, "ampere": 1.665, "ada": 2.16, "blackwell": 2.362}
+VIDEO_SHARE_OF_BOOST_CLOCK = 0.9  # assumed, since no datasheet gives a card's video clock
 # By the start of a GPU's name; the first that matches counts. The rest decode on the host.
 VIDEO_DECODERS = {
     "p4 p100 v100": (1, "pascal"),
@@ -87,10 +90,12 @@ VIDEO_DECODERS = {
 }
 
 
-def video_decoders(gpu_id: str) -> Record:
+def video_decoders(gpu_id: str, clock_ghz: float) -> Record:
     for names, (count, generation) in VIDEO_DECODERS.items():
         if gpu_id.startswith(tuple(names.split())):
-            return {"video_decoders": count, "video_decoder_fps": VIDEO_FPS[generation]}
+            share = min(VIDEO_SHARE_OF_BOOST_CLOCK * clock_ghz / VIDEO_GHZ[generation], 1)
+            fps = {codec: round(share * rate) for codec, rate in VIDEO_FPS[generation].items()}
+            return {"video_decoders": count, "video_decoder_fps": fps}
     return {}
 
 

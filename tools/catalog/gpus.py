@@ -62,7 +62,7 @@ def _clock_ghz(row: Row) -> float:
 
 def gpu_record(row: Row) -> Record:
     usable = USABLE_WITH_ECC if row["gpu_id"] in GDDR_WITH_ECC else 1
-    video = video_decoders(row["gpu_id"])
+    video = video_decoders(row["gpu_id"], _clock_ghz(row))
     return without_blanks(
         {
             "id": row["gpu_id"],

@@ -42,6 +42,20 @@ def _sizes(width: int, layers: int, heads: int) -> dict[str, Any]:
     return {"hidden_size": width, "num_hidden_layers": layers, "num_attention_heads": heads}
 
 
+def with_own_loss(name: str, traced: dict[str, Any]) -> dict[str, Any]:
+    """LLM Foundry's default loss is FlashAttention's kernel, which needs a GPU to be traced.
+
+    It reads the logits in their own format and keeps them, with no copy in fp32.
+    """
+    if name not in MPT:
+        return traced
+    *before, cast, softmax, _ = traced["operators"]
+    assert (cast["name"], softmax["name"]) == ("_to_copy", "_log_softmax")
+    fp32, mixed = softmax["saved_bytes_fp32"], softmax["saved_bytes_fp32"] // 2
+    sizes = {"bytes_fp32": 2 * fp32, "bytes_mixed": 2 * mixed, "saved_bytes_mixed": mixed}
+    return traced | {"operators": [*before, softmax | {"name": "cross_entropy", **sizes}]}
+
+
 def build_language_model(name: str, tokens: int) -> nn.Module:
     if sizes := BERT.get(_base_name(name)):
         positions = max(tokens, 512)

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from advisor_helper.describe import describe
 from common.jsonfile import write_json
+from describe.language import with_own_loss
 from describe.zoo import SHIPPED, library_of, trace_named
 
 # Those that only jobs/gpu_rates.csv has.
@@ -38,7 +39,9 @@ def smallest_size(name: str) -> int:
 def describe_shipped(folder: Path, name: str) -> None:
     recipe, library = SHIPPED[name], library_of(name)
     size = recipe.input_size
-    traced = describe(trace_named(name, size), size, trace_named(name, 2 * size))
+    traced = with_own_loss(
+        name, describe(trace_named(name, size), size, trace_named(name, 2 * size))
+    )
     if library == "transformers" and not name.startswith("mpt"):
         traced["position_parameters"] = 0  # their table has one length, whatever is fed to it
     description = {
@@ -56,7 +59,7 @@ def describe_shipped(folder: Path, name: str) -> None:
 def describe_measured(name: str, size: int) -> str:
     """One line of JSON; or nothing, if it was renamed or removed since it was measured."""
     try:
-        traced = describe(trace_named(name, size), size)
+        traced = with_own_loss(name, describe(trace_named(name, size), size))
     except Exception as error:
         print(f"left out {name}: {str(error)[:80]}", file=sys.stderr)
         return ""

@@ -194,6 +194,9 @@ Json fit_gpu(Inputs& inputs, Folds& folds) {
   report("The same, code base held out", other_code);
   report("One measurement at another batch size", other_batch);
   report("MPT under FSDP on 8 GPUs, family held out", by_family.errors(is_sharded));
+  report("The same, up to 4,096 tokens", by_family.errors([](const Run& run) {
+    return is_sharded(run) && run.model->input_size <= 4096;
+  }));
   report("timm on an RTX 3090, family held out",
          by_family.errors([](const Run& run) { return run.source == "timm"; }));
   report_share("Inside the range, GPU held out",

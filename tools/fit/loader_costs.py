@@ -9,6 +9,7 @@ import json
 import sys
 from collections import defaultdict
 from datetime import date
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -84,7 +85,9 @@ def describe_native(runs: Runs, reference: dict[str, float]) -> dict[str, Any]:
     return {
         "reference_ms": reference,
         "stages": costs.fit(observations, costs.NATIVE_TERMS),
-        "spread": costs.held_out_spread(observations, costs.NATIVE_TERMS, totals),
+        "spread": costs.held_out_spread(
+            observations, partial(costs.fit, terms=costs.NATIVE_TERMS), totals
+        ),
     }
 
 
@@ -109,7 +112,9 @@ def describe_loader(name: str, runs: Runs, reference: dict[str, float]) -> dict[
         "main_process": costs.fit(main_process, {"main": ("fixed_ms", costs.OUTPUT)})[0],
         "worker_gib": round(max(memory), 3),
         "queued_batches_per_worker": PREFETCH if name in PROCESSES else 0,
-        "spread": costs.held_out_spread(worker, costs.LOADER_TERMS, totals),
+        "spread": costs.held_out_spread(
+            worker, partial(costs.fit, terms=costs.LOADER_TERMS), totals
+        ),
     }
 
 

@@ -6,12 +6,11 @@ and are scaled to the reference CPU. Needs Pillow, numpy and scipy.
 
 import argparse
 import json
-import math
 import sys
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import median
 from typing import Any
 
 from common.jsonfile import write_json
@@ -31,6 +30,7 @@ REFERENCE_MS = json.loads((ROOT / "profiles/calibration/native.json").read_text(
 class Task:
     sets: list[tuple[TaskSet, int]]  # each with its output size
     batch_size: int
+    samples: int  # to time, in whole passes over a set
     terms: Terms
     traits: dict[str, Any]
     stages: tuple[str, ...] = ("handoff",)  # after which the real one can be stopped
@@ -82,6 +82,7 @@ TASKS = {
     "speech": Task(
         [(each, 224) for each in RECORDINGS],
         16,
+        128,
         {
             "decode": ("fixed_ms", VALUES, NATIVE),
             "resize": (VALUES, RESAMPLED),
@@ -95,6 +96,7 @@ TASKS = {
     "datasets-speech": Task(
         [(Table(each), 224) for each in RECORDINGS],
         16,
+        64,
         {"read": (), "decode": (), "resize": (), "normalize": ("fixed_ms", SECOND)},
         {"takes": "audio", "usual_for": ["parquet", "arrow"]},
         main_terms=("fixed_ms",),
@@ -103,6 +105,7 @@ TASKS = {
     "video": Task(
         list(VIDEOS),
         2,
+        20,
         {
             "read": (),
             "decode": (SOURCE,),
@@ -117,11 +120,20 @@ TASKS = {
     "datasets": Task(
         [(Table(images), size) for images, size in IMAGES],
         32,
+        2 * PHOTOS,
         {**IMAGE_TERMS, "resize": (SOURCE,)},
         {"usual_for": ["parquet", "arrow"]},
     ),
-    "yolo": Task(BOXES, 8, IMAGE_TERMS, {"usual_for": ["yolo"]}),
-    "detection": Task(BOXES, 8, IMAGE_TERMS, {"usual_for": ["coco"]}),
+    "pytorch-uint8": Task(
+        list(IMAGES),
+        32,
+        PHOTOS,
+        costs.LOADER_TERMS | {"read": ("fixed_ms",), "decode": ("fixed_ms", SOURCE, NATIVE)},
+        {"bytes_per_value": 1},
+        ("decode", "resize", "normalize", "handoff"),
+    ),
+    "yolo": Task(BOXES, 8, PHOTOS, IMAGE_TERMS, {"usual_for": ["yolo"], "bytes_per_value": 1}),
+    "detection": Task(BOXES, 8, PHOTOS, IMAGE_TERMS, {"usual_for": ["coco"]}),
 }
 
 
@@ -166,7 +178,7 @@ def measure(name: str, photos: list[Path], rounds: int, work: Path) -> list[dict
             timings = {}
             for stage in task.stages:
                 setup = Setup(folder, size, 1, task.batch_size, stage)
-                timings[stage] = watch.time(setup, task.batch_size * (12 if name == "video" else 6))
+                timings[stage] = watch.time(setup, task.samples, witnessed=True)
             runs.append({"set": folder.name, "size": size, "profile": profile, "timings": timings})
     watch.close()
     return runs
@@ -177,8 +189,8 @@ def describe(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
     worker, main_process = [], []
     for run in runs:
         sample = sample_in(run["profile"], run["set"], run["size"], task)
-        speed = speed_in(run["profile"])
         for stage, timing in run["timings"].items():
+            speed = REFERENCE_MS["decode"] / timing["reference_ms"]
             ms = speed * (timing["cpu_ms"] - timing["main_ms"])
             whole = stage == STAGES[-1]
             stages = costs.up_to(stage)
@@ -196,12 +208,7 @@ def describe(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
             for stage in costs.fit(observations, task.terms)
         ]
 
-    errors = []
-    for whole_run in (each for each in worker if each.stages == STAGES):
-        sample = whole_run.sample
-        without = fitted([each for each in worker if each.sample.image_set != sample.image_set])
-        errors.append(abs(math.log(costs.cost_ms(without, sample) / whole_run.tolerance_ms)))
-    width = round(quantiles(errors, n=5)[-1], 3)
+    totals = [(each.sample, each.tolerance_ms) for each in worker if each.stages == STAGES]
     return {
         "name": name,
         **task.traits,
@@ -209,7 +216,7 @@ def describe(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
         "main_process": costs.fit(main_process, {"main": task.main_terms})[0],
         "worker_gib": round(median(run["timings"]["handoff"]["worker_gib"] for run in runs), 3),
         "queued_batches_per_worker": 2,
-        "spread": {"below": width, "above": width},
+        "spread": costs.held_out_spread(worker, fitted, totals),
         "source": "measured by tools/py fit.task_loaders with tools/requirements/torch.txt",
         "as_of": date.today().isoformat(),
     }

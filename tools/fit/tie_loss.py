@@ -8,7 +8,8 @@ from pathlib import Path
 
 from common.jsonfile import write_json
 from common.tables import Record, Row, read_table
-from validation.whole_runs import FOLDS, OVERLAP, Result, predict_all
+from validation.held_out import FOLDS, OVERLAP
+from validation.whole_runs import Result, predict_all
 
 from .source_weights import weighted_quantile
 

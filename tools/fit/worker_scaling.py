@@ -7,8 +7,8 @@ from pathlib import Path
 
 from common.jsonfile import write_json
 from common.tables import Record, Row, read_table
+from validation.held_out import FOLDS, OVERLAP
 from validation.loader_scaling import OWN_RUNS, SOURCES, Result, Series, predict, published_series
-from validation.whole_runs import FOLDS, OVERLAP
 
 from .source_weights import Sourced, mean_of_medians, weighted_quantile
 
@@ -46,17 +46,18 @@ def missing_exponents(results: list[Result]) -> Sourced:
 
 
 def spread_of(exponents: Sourced, scale: float = 1) -> Record:
-    ends = {"below": weighted_quantile(exponents, 0.9), "above": -weighted_quantile(exponents, 0.1)}
-    return {end: round(max(scale * size, 0), 3) for end, size in ends.items()}
+    """So few sources cannot tell one side from the other, so both pool."""
+    sizes = [(source, abs(exponent)) for source, exponent in exponents]
+    return dict.fromkeys(("below", "above"), round(scale * weighted_quantile(sizes, 0.9), 3))
 
 
-def fit(every_series: list[Series], hosts: Sourced, worker_start_s: float) -> Record:
+def fit(every_series: list[Series], hosts: Sourced, costs: Record) -> Record:
     constants: Record = {
         "core_exponent": 0,
         "spread_per_doubling": NO_SPREAD,
         "crowding_exponent": 0,
         "crowding_spread": NO_SPREAD,
-        "worker_start_s": worker_start_s,
+        **costs,
     }
 
     def missing(*, crowded: bool) -> Sourced:
@@ -79,13 +80,12 @@ def main() -> None:
     measurements = parser.parse_args().reference / "measurements"
     series = [*published_series(measurements), own_series(own)]
     hosts = host_exponents(read_table(measurements / "cloud_hosts.csv"))
-    start_s = own["worker_start_s"]
     without = {
-        name: fit([s for s in series if s.source != name], hosts, start_s) for name in SOURCES
+        name: fit([s for s in series if s.source != name], hosts, own["costs"]) for name in SOURCES
     }
     shipped = json.loads(OVERLAP.read_text())
     write_json(FOLDS / "worker_scaling.json", {"source": shipped["source"], "without": without})
-    write_json(OVERLAP, shipped | {"workers": fit(series, hosts, start_s)})
+    write_json(OVERLAP, shipped | {"workers": fit(series, hosts, own["costs"])})
 
 
 if __name__ == "__main__":

@@ -88,9 +88,10 @@ class Stopwatch:
             env={**os.environ, "TF_CPP_MIN_LOG_LEVEL": "2", "PYTHONWARNINGS": "ignore"},
         )
 
-    def time(self, setup: Setup, samples: int) -> dict[str, float]:
+    def time(self, setup: Setup, samples: int, *, witnessed: bool = False) -> dict[str, float]:
         assert self.process.stdin and self.process.stdout
         request = {"loader": self.loader, "setup": asdict(setup), "samples": samples}
+        request["witnessed"] = witnessed
         print(json.dumps(request, default=str), file=self.process.stdin, flush=True)
         answer: dict[str, float] = json.loads(self.process.stdout.readline())
         return answer

@@ -1,6 +1,7 @@
 """Fits per-stage costs to timed runs. No cost may be negative, so that it extrapolates sanely."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,12 +91,14 @@ def cost_ms(stages: list[dict[str, Any]], sample: Sample) -> float:
 
 
 def held_out_spread(
-    observations: list[Observation], terms: Terms, totals: list[tuple[Sample, float]]
+    observations: list[Observation],
+    fitted: Callable[[list[Observation]], list[dict[str, Any]]],
+    totals: list[tuple[Sample, float]],
 ) -> dict[str, float]:
     """From predicting each image set's whole cost without it. There are few, so both sides pool."""
     errors = []
     for sample, ms in totals:
         rest = [o for o in observations if o.sample.image_set != sample.image_set]
-        errors.append(abs(math.log(cost_ms(fit(rest, terms), sample) / ms)))
+        errors.append(abs(math.log(cost_ms(fitted(rest), sample) / ms)))
     width = round(float(np.quantile(errors, 0.8)), 3)
     return {"below": width, "above": width}

@@ -1,10 +1,11 @@
-"""Times the PyTorch loader with more workers than CPUs, and how long a worker takes to start.
+"""Times the PyTorch loader with more workers than CPUs, a worker's start, and pinning a batch.
 
 It goes by CPU time, which other programs disturb far less than they do the clock. Run it with the
 Python of `tools/python-env torch`.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
 import time
@@ -14,12 +15,15 @@ from statistics import median
 
 from common.jsonfile import write_json
 
+from .bench import ROOT
 from .pipelines import Setup, pytorch
+from .witness import Witness, share_its_cpu
 
 RECORD = Path(__file__).parents[1] / "validation/loader_runs/crowding.json"
 WORKERS_PER_VCPU = (1, 2, 4, 8)
 BATCH_SIZE = 16
-ROUNDS = 5
+PINNED_BATCH_SIZE = 64
+ROUNDS = 11
 
 
 def tree_cpu_seconds() -> float:
@@ -42,6 +46,32 @@ def time_once(photos: Path, workers: int, timed_batches: int) -> tuple[float, fl
     return start_s, (tree_cpu_seconds() - before) / (timed_batches * BATCH_SIZE)
 
 
+def pin_ms_per_mib(photos: Path) -> float:
+    """The further cost of copying a batch out of shared memory, on the reference CPU.
+
+    That is what `pin_memory` does, into buffers that it uses again. Each page is new to the process.
+    """
+    import torch
+
+    torch.set_num_threads(1)
+    native = json.loads((ROOT / "profiles/calibration/native.json").read_text())
+    batches = iter(pytorch(Setup(photos, 224, 1, PINNED_BATCH_SIZE)))
+    buffers = [next(batches)[0].clone() for _ in range(4)]  # more than a cache holds
+    share_its_cpu()
+    witness = Witness()
+    seconds: dict[bool, list[float]] = {True: [], False: []}
+    for turn in range(24 * ROUNDS):
+        images, _ = next(batches)
+        before = time.thread_time()
+        if copies := turn % 2 == 0:
+            buffers[turn // 2 % len(buffers)].copy_(images)
+        del images
+        seconds[copies].append(time.thread_time() - before)
+    speed = native["reference_ms"]["decode"] / witness.finish()
+    further_ms = 1e3 * (median(seconds[True]) - median(seconds[False]))
+    return round(float(speed * further_ms / (buffers[0].nbytes / 2**20)), 4)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="in class folders")
@@ -56,7 +86,8 @@ def main() -> None:
     ]
     start_s = round(median(timed[n][0] for timed in rounds for n in counts), 4)
     source = "measured by tools/py loaders.crowding"
-    write_json(RECORD, {"source": source, "vcpus": vcpus, "worker_start_s": start_s, "runs": runs})
+    costs = {"worker_start_s": start_s, "pin_ms_per_mib": pin_ms_per_mib(photos)}
+    write_json(RECORD, {"source": source, "vcpus": vcpus, "costs": costs, "runs": runs})
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 Each imports its framework only when called, since they cannot share an environment.
 """
 
+import functools
 import io
 import os
 from collections.abc import Callable, Iterable
@@ -31,25 +32,39 @@ class Setup:
         return STAGES.index(stage) <= STAGES.index(self.last_stage)
 
 
-def _torch_loader(setup: Setup, steps: list[Callable[[Any], Any]]) -> Iterable[Any]:
+def torch_loader(setup: Setup, get: Callable[[int], Any], count: int, collate: Any = None) -> Any:
     import torch
 
-    files = setup.files()
-    steps = steps[: STAGES.index(setup.last_stage) + 1]
-
-    class Images(torch.utils.data.Dataset):
+    class Endless(torch.utils.data.Dataset):
         def __len__(self) -> int:
             return ENDLESS
 
-        def __getitem__(self, index: int) -> tuple[Any, int]:
-            sample: Any = files[index % len(files)]
-            for step in steps:
-                sample = step(sample)
-            return sample if setup.reaches("handoff") else 0, 0
+        def __getitem__(self, index: int) -> Any:
+            sample = get(index % count)
+            return sample if setup.reaches("handoff") else 0
 
-    loader: Iterable[Any] = torch.utils.data.DataLoader(
-        Images(), batch_size=setup.batch_size, num_workers=setup.workers
+    return torch.utils.data.DataLoader(
+        Endless(),
+        batch_size=setup.batch_size,
+        num_workers=setup.workers,
+        collate_fn=collate if setup.reaches("handoff") else None,
     )
+
+
+def staged_loader(setup: Setup, steps: list[Callable[[Any], Any]], collate: Any = None) -> Any:
+    files = setup.files()
+    wanted = steps[: STAGES.index(setup.last_stage) + 1]
+
+    def get(index: int) -> Any:
+        return functools.reduce(lambda sample, step: step(sample), wanted, files[index])
+
+    return torch_loader(setup, get, len(files), collate)
+
+
+def _labelled(
+    setup: Setup, steps: list[Callable[[Any], Any]], collate: Any = None
+) -> Iterable[Any]:
+    loader: Iterable[Any] = staged_loader(setup, [*steps, lambda image: (image, 0)], collate)
     return loader
 
 
@@ -58,7 +73,7 @@ def pytorch(setup: Setup) -> Iterable[Any]:
     from PIL import Image
     from torchvision import transforms as t
 
-    return _torch_loader(
+    return _labelled(
         setup,
         [
             lambda path: Path(path).read_bytes(),
@@ -69,6 +84,25 @@ def pytorch(setup: Setup) -> Iterable[Any]:
     )
 
 
+def pytorch_uint8(setup: Setup) -> Iterable[Any]:
+    """Pillow, with timm's collation of bytes. The GPU makes floats of them and normalizes."""
+    from PIL import Image
+    from timm.data.loader import fast_collate
+    from timm.data.transforms import ToNumpy
+    from torchvision import transforms as t
+
+    return _labelled(
+        setup,
+        [
+            lambda path: Path(path).read_bytes(),
+            lambda data: Image.open(io.BytesIO(data)).convert("RGB"),
+            t.RandomResizedCrop(setup.output_size),
+            t.Compose([t.RandomHorizontalFlip(), ToNumpy()]),
+        ],
+        fast_collate,
+    )
+
+
 def pytorch_v2(setup: Setup) -> Iterable[Any]:
     """torchvision's own decoder, and the v2 transforms on uint8 tensors."""
     import torch
@@ -76,7 +110,7 @@ def pytorch_v2(setup: Setup) -> Iterable[Any]:
     from torchvision.transforms import v2 as t
 
     to_float = t.ToDtype(torch.float32, scale=True)
-    return _torch_loader(
+    return _labelled(
         setup,
         [
             read_file,
@@ -174,6 +208,7 @@ def dali(setup: Setup) -> Iterable[Any]:
 
 PIPELINES = {
     "pytorch": pytorch,
+    "pytorch-uint8": pytorch_uint8,
     "pytorch-v2": pytorch_v2,
     "tf-data": tf_data,
     "mxnet": mxnet,

@@ -10,39 +10,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .pipelines import ENDLESS, MEAN, STAGES, STD, Setup
+from .pipelines import MEAN, STD, Setup, staged_loader, torch_loader
 
 SAMPLE_RATE = 16_000
 FRAMES, FRAME_STRIDE = 16, 4
-
-
-def _loader(setup: Setup, get: Callable[[int], Any], count: int, collate: Any = None) -> Any:
-    import torch
-
-    class Endless(torch.utils.data.Dataset):
-        def __len__(self) -> int:
-            return ENDLESS
-
-        def __getitem__(self, index: int) -> Any:
-            sample = get(index % count)
-            return sample if setup.reaches("handoff") else 0
-
-    return torch.utils.data.DataLoader(
-        Endless(),
-        batch_size=setup.batch_size,
-        num_workers=setup.workers,
-        collate_fn=collate if setup.reaches("handoff") else None,
-    )
-
-
-def _staged(setup: Setup, steps: list[Callable[[Any], Any]], collate: Any = None) -> Any:
-    files = setup.files()
-    wanted = steps[: STAGES.index(setup.last_stage) + 1]
-
-    def get(index: int) -> Any:
-        return functools.reduce(lambda sample, step: step(sample), wanted, files[index])
-
-    return _loader(setup, get, len(files), collate)
 
 
 def speech(setup: Setup) -> Any:
@@ -64,7 +35,7 @@ def speech(setup: Setup) -> Any:
         to_one_channel,
         lambda wave: mel(wave).clamp(min=1e-10).log().T,
     ]
-    return _staged(setup, steps, torch.nn.utils.rnn.pad_sequence)
+    return staged_loader(setup, steps, torch.nn.utils.rnn.pad_sequence)
 
 
 def video(setup: Setup) -> Any:
@@ -87,7 +58,7 @@ def video(setup: Setup) -> Any:
         t.RandomResizedCrop(setup.output_size),
         t.Compose([t.RandomHorizontalFlip(), to_float, t.Normalize(MEAN, STD)]),
     ]
-    return _staged(setup, steps)
+    return staged_loader(setup, steps)
 
 
 def _table(setup: Setup) -> Any:
@@ -106,7 +77,7 @@ def datasets_images(setup: Setup) -> Any:
     table = _table(setup)
     crop = t.RandomResizedCrop(setup.output_size)
     transform = t.Compose([crop, t.RandomHorizontalFlip(), t.ToTensor(), t.Normalize(MEAN, STD)])
-    return _loader(
+    return torch_loader(
         setup, lambda index: transform(table[index]["sample"].convert("RGB")), len(table)
     )
 
@@ -123,7 +94,7 @@ def datasets_speech(setup: Setup) -> Any:
         wave = table[index]["sample"]["array"]
         return features(wave, sampling_rate=SAMPLE_RATE).input_features[0]
 
-    return _loader(setup, get, len(table))
+    return torch_loader(setup, get, len(table))
 
 
 def yolo(setup: Setup) -> Any:
@@ -134,7 +105,7 @@ def yolo(setup: Setup) -> Any:
     settings = get_cfg(overrides={"imgsz": setup.output_size})
     names = {"names": {0: "thing"}, "nc": 1, "channels": 3}
     images = build_yolo_dataset(settings, str(setup.folder / "images"), setup.batch_size, names)
-    return _loader(setup, images.__getitem__, len(images), images.collate_fn)
+    return torch_loader(setup, images.__getitem__, len(images), images.collate_fn)
 
 
 def detection(setup: Setup) -> Any:
@@ -156,7 +127,7 @@ def detection(setup: Setup) -> Any:
     def collate(batch: list[Any]) -> Any:
         return torch.stack([image for image, _ in batch]), [target for _, target in batch]
 
-    return _loader(setup, images.__getitem__, len(images), collate)
+    return torch_loader(setup, images.__getitem__, len(images), collate)
 
 
 TASK_PIPELINES = {

@@ -124,4 +124,4 @@ class Boxes:
         return folder
 
 
-TaskSet = Recordings | Videos | Table | Boxes
+TaskSet = ImageSet | Recordings | Videos | Table | Boxes

@@ -59,6 +59,8 @@ def whole_jobs(rows: list[Row]) -> Iterator[Record]:
             row["advisor_args"],
             "--compile" if row["compile"] == "yes" else "",
             STATED.get(row["id"], ""),
+            # NVIDIA's code collates bytes, and normalizes on the GPU.
+            "--loader pytorch-uint8" if row["id"].startswith("dle-eff") else "",
         ]
         yield {
             "kind": "job",

@@ -10,7 +10,7 @@ from pathlib import Path
 from common.tables import Row
 from loaders.bench import ROOT
 
-from .whole_runs import FOLDS
+from .held_out import FOLDS
 
 Cells = list[str]
 Scored = list[tuple[str, float]]  # each value with its source

@@ -5,7 +5,6 @@
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/perf/input/cpu_stage.hpp"
 #include "advisor/perf/input/input.hpp"
-#include "advisor/perf/input/loader_curve.hpp"
 #include "advisor/workload/shipped.hpp"
 
 #include <cstdio>
@@ -26,11 +25,12 @@ double rate_at(const PipelineCost& cost, const Instance& host, int workers, doub
 }
 
 // It only stands for the published loader, so it counts as a stock one and not as the user's own.
+// A worker sends on a second thread, so with CPUs to spare its pace is that of the clock.
 LoaderDescription stand_in(const JsonView& json) {
-  const PipelineCost cost = fit_loader_curve(read_loader_probe(json), 0, 1);
+  const LoaderRun alone = read_loader_probe(json).runs.front();
   return {.name = json["name"].text(),
-          .stages = {{.name = "decode", .fixed_ms = cost.worker_ms}},
-          .main_process = {.fixed_ms = cost.main_ms}};
+          .stages = {{.name = "decode", .fixed_ms = 1e3 / alone.samples_per_s}},
+          .main_process = {.fixed_ms = alone.main_ms}};
 }
 
 // Corrected by the known rate, as `advisor calibrate --stage cpu` corrects a profile.

@@ -11,13 +11,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
 from common.jsonfile import write_json
 from common.tables import Record, Row, read_table
 from loaders.bench import ROOT
 
-from .whole_runs import FOLDS, OVERLAP, errors_phrase
+from .held_out import FOLDS, OVERLAP, errors_row, share_row
 
 OWN_RUNS = Path(__file__).with_name("loader_runs")
 STAND_IN = "whole_images"
@@ -130,13 +129,11 @@ def predict(every_series: list[Series], constants: Record) -> list[Result]:
 
 
 def _error_row(name: str, results: list[Result]) -> list[str]:
-    ratios = [result.mid for result in results]
-    return [name, str(len(ratios)), errors_phrase(ratios), f"{median(ratios) - 1:+.1%}"]
+    return errors_row(name, [result.mid for result in results])
 
 
 def _inside_row(name: str, results: list[Result]) -> list[str]:
-    inside = sum(result.low <= 1 <= result.high for result in results) / len(results)
-    return [name, str(len(results)), f"{inside:.0%} of them", ""]
+    return share_row(name, [result.low <= 1 <= result.high for result in results])
 
 
 def score(measurements: Path) -> list[list[str]]:

@@ -17,6 +17,7 @@ from common.tables import read_table
 from loaders.bench import ROOT
 
 from . import language_runs, loader_scaling, whole_jobs, whole_runs
+from .held_out import FOLDS
 from .observations import write_table
 
 Cells = list[str]
@@ -78,7 +79,7 @@ def main() -> None:
         parser.error(f"{args.reference} holds no measurements/. Name the reference folder")
     with tempfile.TemporaryDirectory() as folder:
         table = write_table(args.reference / "measurements", Path(folder))
-        command = [str(ROOT / "build/advisor-fit"), "score", folder, str(whole_runs.FOLDS)]
+        command = [str(ROOT / "build/advisor-fit"), "score", folder, str(FOLDS)]
         steps = rows_in(
             subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         )

@@ -51,6 +51,10 @@ LOADERS = {
     "tf_": "tf-data",
     "TensorFlow": "tf-data",
     "MXNet": "mxnet",
+    # NVIDIA's examples and the DALI demo collate bytes, and normalize on the GPU.
+    "NGC PyTorch": "pytorch-uint8",
+    "torch DataLoader + AutoAugment": "pytorch-uint8",
+    "Torchvision w/ PIL-SIMD": "pytorch-uint8",
     "": "pytorch",
 }
 # Where the source's scripts set them, by the loader and then the GPUs of a node that they cover.

@@ -1,23 +1,20 @@
 """Predicts published training runs from their anchor runs, through the real program."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median, quantiles
 from typing import Any
 
-from common.jsonfile import write_json
 from common.tables import Record, Row
-from loaders.bench import ROOT, advisor
+from loaders.bench import advisor
 
-FOLDS = Path(__file__).with_name("folds")  # written by tools/refit
+from .held_out import FOLDS, data_with_folds, errors_phrase
+
 # The sync constants are fitted to runs of this source, which the series repeats.
 FITTED_SOURCES = {"nvdle": "nvidia-dle"}
-OVERLAP = ROOT / "profiles/calibration/overlap.json"
 
 
 @dataclass(frozen=True)
@@ -64,18 +61,8 @@ def with_own_images(profile: Any, row: Row) -> Any:
 
 
 def held_out_data(series: str, overlap: Record, folder: Path) -> dict[str, str]:
-    """The environment of a copy of the shipped data, with constants that did not see the series."""
-    shutil.copytree(ROOT / "profiles", folder / "profiles")
-    (folder / "catalogs").symlink_to(ROOT / "catalogs")
-    calibration = folder / "profiles/calibration"
-    write_json(calibration / "overlap.json", json.loads(OVERLAP.read_text()) | overlap)
-    if source := FITTED_SOURCES.get(series):
-        folds = json.loads((FOLDS / "sync.json").read_text())
-        values = map(float, folds["folds"][f"source {source}"].split())
-        sync = json.loads((calibration / "sync.json").read_text())
-        sync["constants"] = dict(zip(folds["constants"].split(), values, strict=True))
-        write_json(calibration / "sync.json", sync)
-    return {"ADVISOR_DATA_DIR": str(folder)}
+    fitted = {"sync": f"source {FITTED_SOURCES[series]}"} if series in FITTED_SOURCES else {}
+    return data_with_folds(fitted, folder, overlap)
 
 
 def predict_from(anchor: Row, rows: list[Row], overlap: Record) -> list[Result]:
@@ -114,11 +101,6 @@ def predict_all(table: list[Row], overlap_of: Callable[[str], Record]) -> list[R
     anchors = sorted({row["anchor"] for row in runs.values()} - {""})
     with ThreadPoolExecutor(2) as pool:
         return [result for results in pool.map(from_anchor, anchors) for result in results]
-
-
-def errors_phrase(ratios: list[float]) -> str:
-    errors = [abs(ratio - 1) for ratio in ratios]
-    return f"{median(errors):.1%} / {quantiles(errors, n=10, method='inclusive')[-1]:.1%}"
 
 
 def score(table: list[Row]) -> list[list[str]]:

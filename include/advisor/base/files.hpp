@@ -27,6 +27,14 @@ private:
   int fd_;
 };
 
+struct Pipe {
+  Descriptor read;
+  Descriptor write;
+};
+
+// Closed on exec. `flags` are any others of pipe2. Throws a Failure.
+Pipe make_pipe(int flags = 0);
+
 // The text of `errno`.
 std::string last_system_error();
 

@@ -31,6 +31,7 @@ struct Dataset {
   std::vector<Finding> warnings;
   std::shared_ptr<Bucket> bucket; // where it is not on this machine
   std::optional<TextSample> text; // in place of `sample`
+  std::string fold;               // the digits in the name of the list that was taken of several
 };
 
 struct ScanLimits {

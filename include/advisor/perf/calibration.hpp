@@ -104,6 +104,7 @@ struct GpuCalibration {
   ConvolutionPaths convolutions;
   double tf32_slowdown = 1;      // against its peak, beyond that of 16 bits against theirs
   double unaligned_slowdown = 1; // of a 16-bit product whose rows are no multiple of 16 bytes
+  double lanes_exponent = 0.3;   // how far an SM falls short of feeding over 64 lanes of fp32
   double power_exponent = 0.3;   // how far a low power limit holds the clock down
   double cache_reach = 0.5;      // the share of L2 that a kernel's tensors may take for half to hit
   double weight_traffic = 3;

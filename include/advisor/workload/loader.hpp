@@ -46,6 +46,7 @@ struct LoaderDescription {
   Spread spread;                        // of the rate, from held-out runs
   SampleKind takes = SampleKind::image;
   bool uses_sndfile = false;          // rather than FFmpeg
+  double bytes_per_value = 4;         // one, where the GPU makes floats of the pixels
   std::vector<std::string> usual_for; // layouts and formats; with none, it must be asked for
 };
 

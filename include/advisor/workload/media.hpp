@@ -83,6 +83,7 @@ struct MediaProbe {
 MediaWork read_media_work(const JsonView& json);
 MediaSummary read_media_summary(const JsonView& json);
 MediaProbe read_media_probe(const JsonView& json);
+Json to_json(const MediaWork& work);
 Json to_json(const MediaSummary& media);
 Json to_json(const MediaProbe& probe);
 

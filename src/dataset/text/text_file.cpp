@@ -13,10 +13,6 @@ constexpr std::uint64_t piece_bytes = 64U << 10U;
 constexpr std::size_t max_utf16_bytes = 256U << 20U;
 constexpr std::uint64_t key_lookahead = 256; // from a row's brace to the end of its first key
 
-std::string_view as_chars(const Bytes& bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 std::int64_t line_at(const SampleRef& source, std::uint64_t offset) {
   ShardStream stream(source);
   std::int64_t line = 1;

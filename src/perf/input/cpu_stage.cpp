@@ -38,7 +38,8 @@ public:
       : cost_(cost), cpu_(cost.same_on_every_vcpu ? any_vcpu : instance.cpu),
         vcpus_(instance.vcpus), trainers_(instance.gpus), workers_(workers),
         speed_factor_(speed_factor), work_s_(1e-3 * cost.worker_ms / (cpu_.speed * speed_factor)),
-        main_s_(1e-3 * cost.main_ms / (cpu_.speed * speed_factor)) {}
+        main_s_(1e-3 * (cost.main_ms + (trainers_ > 0 ? cost.pin_ms : 0)) /
+                (cpu_.speed * speed_factor)) {}
 
   // Even where the trainers outnumber the vCPUs, the scheduler gives the workers a turn.
   [[nodiscard]] double most_running() const {

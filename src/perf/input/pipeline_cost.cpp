@@ -1,5 +1,6 @@
 #include "advisor/perf/input/pipeline_cost.hpp"
 
+#include "advisor/base/units.hpp"
 #include "advisor/catalog/described.hpp"
 #include "advisor/catalog/lookup.hpp"
 #include "advisor/perf/input/loader_curve.hpp"
@@ -13,7 +14,7 @@ namespace {
 void use_known_time(PipelineCost& cost, const KnownCpuTime& known, const Catalog& catalog,
                     const Assumptions& assumptions) {
   cost.worker_ms = known.ms;
-  cost.handoff_ms = cost.main_ms = cost.wait_ms = cost.contention_ms = 0;
+  cost.handoff_ms = cost.main_ms = cost.pin_ms = cost.wait_ms = cost.contention_ms = 0;
   cost.ceiling_per_s = unlimited;
   cost.measured_on.clear();
   cost.spread_per_doubling = {};
@@ -101,7 +102,8 @@ PipelineCost shipped_loader_cost(const InputFacts& facts, const Calibration& cal
 
 PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loader,
                          const NativeCalibration& native) {
-  PipelineCost cost{.worker_gib = loader.worker_gib,
+  PipelineCost cost{.tensor_bytes = tensor_bytes_of(facts, loader.bytes_per_value),
+                    .worker_gib = loader.worker_gib,
                     .queued_batches_per_worker = loader.queued_batches_per_worker};
   if (facts.dataset && (facts.dataset->mean_pixels || facts.media_probe)) {
     add_stages(cost, facts, *facts.dataset, loader, native);
@@ -111,8 +113,8 @@ PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loade
 
 void use_observed(PipelineCost& cost, const Observed& observed, int workers,
                   const Assumptions& assumptions) {
-  for (double* ms :
-       {&cost.worker_ms, &cost.handoff_ms, &cost.main_ms, &cost.wait_ms, &cost.contention_ms}) {
+  for (double* ms : {&cost.worker_ms, &cost.handoff_ms, &cost.main_ms, &cost.pin_ms, &cost.wait_ms,
+                     &cost.contention_ms}) {
     *ms /= observed.factor;
   }
   cost.ceiling_per_s *= observed.factor;
@@ -132,7 +134,10 @@ PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
                                              speed_from_reference(probe->reference_ms, calibration))
                           : shipped_loader_cost(facts, calibration);
   if (cost.tensor_bytes == 0) { // the model's own input
-    cost.tensor_bytes = tensor_bytes_of(facts) / facts.units_per_sample;
+    cost.tensor_bytes = tensor_bytes_of(facts, sizeof(float));
+  }
+  if (cost.queued_batches_per_worker > 0) { // threads need no shared memory
+    cost.pin_ms = calibration.workers.pin_ms_per_mib * cost.tensor_bytes / mib;
   }
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;
   cost.other_cpu_error = catalog.cpu_scaling_error;

@@ -70,18 +70,21 @@ double sample_ms(const StageCost& stage, const SampleFeatures& one, const Datase
          (dataset.decodes_per_sample - (1 - mask_share) * dataset.masks_per_sample);
 }
 
-double tensor_bytes_of(const InputFacts& facts) {
+double tensor_bytes_of(const InputFacts& facts, double bytes_per_value) {
   const double size = facts.input_size;
   const double parts =
       facts.dataset ? facts.dataset->decodes_per_sample - facts.dataset->masks_per_sample / 3 : 1;
-  const double image_bytes = 3 * sizeof(float) * size * size;
+  const double image_bytes = 3 * bytes_per_value * size * size;
   if (!facts.media_probe) {
-    return facts.is_text ? sizeof(std::int64_t) * size : parts * image_bytes;
+    return (facts.is_text ? sizeof(std::int64_t) * size : parts * image_bytes) /
+           facts.units_per_sample;
   }
   constexpr double spectrogram_bytes_a_second = 80.0 * 100 * sizeof(float);
   const MediaWork& work = facts.media_probe->work;
-  return parts * (work.frames_kept > 0 ? work.frames_kept * image_bytes
-                                       : work.seconds * spectrogram_bytes_a_second);
+  return parts *
+         (work.frames_kept > 0 ? work.frames_kept * image_bytes
+                               : work.seconds * spectrogram_bytes_a_second) /
+         facts.units_per_sample;
 }
 
 } // namespace advisor

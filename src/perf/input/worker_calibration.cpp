@@ -16,6 +16,7 @@ WorkerCalibration read_worker_calibration(const JsonView& json) {
           .crowding_exponent = at["crowding_exponent"].number(0, 1),
           .crowding_spread = read_spread(at["crowding_spread"]),
           .worker_start_s = at["worker_start_s"].number(0, 10),
+          .pin_ms_per_mib = at["pin_ms_per_mib"].number(0, 10),
           .untimed_spread = json.optional("untimed_spread", read_spread).value_or(Spread{})};
 }
 

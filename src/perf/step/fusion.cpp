@@ -27,8 +27,7 @@ double share_when_joined(OperatorKind kind) {
 // Of the tensor that a product writes, or that a small operator works through.
 double size_worked_on(const Operator& op) {
   const bool reduces = op.kind == OperatorKind::pool || op.kind == OperatorKind::reduction;
-  const std::vector<std::int64_t>& shape = reduces ? op.input_shape : op.output_shape;
-  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
+  return elements_in(reduces ? op.input_shape : op.output_shape);
 }
 
 // A description need not say what reads what, but the operators of one chain work on tensors of one

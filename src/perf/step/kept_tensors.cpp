@@ -25,10 +25,6 @@ double share_without(const Operator& op, const Operator& neighbour) {
   return std::max(1 - 1.0 * neighbour.count / op.count, 0.0);
 }
 
-double elements_in(const std::vector<std::int64_t>& shape) {
-  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
-}
-
 // Of the bytes that eager code keeps of an operator, the share that torch.compile does. It keeps
 // what the products read and write, and runs the small operators between them again.
 double compiled_share(const Step& step, const Operator& op, const Operator& next) {

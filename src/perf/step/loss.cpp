@@ -8,10 +8,14 @@
 namespace advisor {
 
 void hold_logits(Step& step, const ModelDescription& model) {
+  // It keeps the logits as they are and makes only their gradient, like any other operator.
+  static constexpr std::string_view own_kernel = "cross_entropy";
   const auto loss = std::ranges::find_if(model.operators, [](const Operator& op) {
-    return op.name == "_log_softmax" && !op.in_block && !op.output_shape.empty();
+    return (op.name == "_log_softmax" || op.name == own_kernel) && !op.in_block &&
+           !op.output_shape.empty();
   });
-  if (loss == model.operators.end() || (!step.is_language && !step.recipe.fused_loss)) {
+  if (loss == model.operators.end() ||
+      (!step.recipe.fused_loss && (!step.is_language || loss->name == own_kernel))) {
     return;
   }
   const auto is_over_words = [&](const std::vector<std::int64_t>& shape) {

@@ -4,6 +4,9 @@
 
 #include "advisor/perf/step/step.hpp"
 
+#include <functional>
+#include <numeric>
+
 namespace advisor {
 
 #define ADVISOR_REWRITE(name) void name(Step& step, const ModelDescription& model);
@@ -18,6 +21,10 @@ double activation_bytes(const Step& step, const Operator& op, double fp32, doubl
 
 // The bytes of a frozen weight that is not quantized.
 inline double frozen_width(const Recipe& recipe) { return runs_in_half(recipe) ? 2 : 4; }
+
+inline double elements_in(const std::vector<std::int64_t>& shape) {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies());
+}
 
 inline bool is_block_linear(const Kernel& kernel) {
   return kernel.kind == OperatorKind::matmul && kernel.in_block;

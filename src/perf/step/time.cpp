@@ -13,6 +13,8 @@ constexpr double pivot_tflops = 150; // where `peak_exponent` changes nothing
 // SM gigahertz a watt, of cards that hold their boost clock: V100, A100 and H100 on SXM boards.
 constexpr double unthrottled_ghz_per_watt = 0.4;
 
+constexpr double fed_lanes = 64; // of fp32, in one SM
+
 // Of one SM. FlashAttention 2 uses Ampere's instructions, so later GPUs give it no more a cycle.
 constexpr double ampere_flops_a_cycle = 2048;
 
@@ -87,7 +89,10 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
   const double starved =
       gpu.watts > 0 ? gpu.sm_count * gpu.clock_ghz / gpu.watts / unthrottled_ghz_per_watt : 1;
   const double clock_share = std::pow(std::max(starved, 1.0), -calibration.power_exponent);
-  roof.fp32_flops = gpu.fp32_tflops * 1e12 * clock_share / roof.factors.fp32;
+  // With more lanes than a V100's or an A100's, every load and index takes the turn of a product.
+  const double lanes = gpu.fp32_tflops * 1e3 / 2 / (gpu.sm_count * gpu.clock_ghz);
+  roof.fp32_flops = gpu.fp32_tflops * 1e12 * clock_share / roof.factors.fp32 *
+                    std::pow(std::max(lanes / fed_lanes, 1.0), -calibration.lanes_exponent);
   roof.bytes = gpu.memory_gb_s * 1e9 / roof.factors.memory;
   roof.cycles = gpu.sm_count * gpu.clock_ghz * 1e9 * clock_share;
   if (gpu.fp16_tflops && precision != Precision::fp32) {
@@ -200,6 +205,15 @@ double traffic_of(const Kernel& kernel, const KernelCost& cost, const Roof& roof
          (transposes ? roof.calibration.convolutions.transpose_traffic : 0);
 }
 
+// Winograd's method widens each 3 x 3 window to 6 x 6, and writes and reads those in all three
+// passes. That outweighs the images where they are tiny.
+double weight_traffic_of(const Kernel& kernel, const Roof& roof) {
+  constexpr double widened = 3 * 2 * (6.0 * 6) / (3 * 3);
+  const bool widens =
+      kernel.suits_winograd && (kernel.format == NumberFormat::fp32 || roof.conv_tensor_flops == 0);
+  return roof.calibration.weight_traffic + (widens ? widened : 0);
+}
+
 // The fitted costs are those of three passes: forward, and the gradients of inputs and of weights.
 double roofline_seconds(const Kernel& kernel, const Roof& roof) {
   const GpuCalibration& fitted = roof.calibration;
@@ -211,7 +225,7 @@ double roofline_seconds(const Kernel& kernel, const Roof& roof) {
   const double cached =
       roof.cache_bytes / (roof.cache_bytes + kernel.bytes / fitted.cache_reach + 1);
   const double bytes = kernel.bytes * traffic_of(kernel, cost, roof) * (1 - cached) +
-                       kernel.weight_bytes * fitted.weight_traffic;
+                       kernel.weight_bytes * weight_traffic_of(kernel, roof);
   double compute_s =
       kernel.elements * cost.cycles * (roof.nhwc ? cost.nhwc_cycles : 1) / roof.cycles;
   if (kernel.flops > 0) {

@@ -32,6 +32,7 @@ struct PipelineCost {
   double worker_ms = 0;
   double handoff_ms = 0;            // the part of it that a loader without workers saves
   double main_ms = 0;               // in the training process
+  double pin_ms = 0;                // there too, to copy it out of shared memory for a GPU
   double wait_ms = 0;               // a worker's own idle time, which no CPU shortens
   double contention_ms = 0;         // more of it for each other worker of the same loader
   double ceiling_per_s = unlimited; // of one loader, where more workers stopped helping

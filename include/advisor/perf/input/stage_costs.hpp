@@ -13,7 +13,7 @@ SampleFeatures features_for(const InputFacts& facts, const DatasetSummary& datas
 // Of a whole sample, which may hold several.
 double sample_ms(const StageCost& stage, const SampleFeatures& one, const DatasetSummary& dataset);
 
-// Of what a loader hands on for a sample.
-double tensor_bytes_of(const InputFacts& facts);
+// Of what a loader hands on for one of a sample's units.
+double tensor_bytes_of(const InputFacts& facts, double bytes_per_value);
 
 } // namespace advisor

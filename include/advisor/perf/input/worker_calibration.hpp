@@ -15,6 +15,7 @@ struct WorkerCalibration {
   double crowding_exponent = 0;
   Spread crowding_spread;    // of that power: how far it may be worse, and better
   double worker_start_s = 0; // of the training process, which forks its workers one by one
+  double pin_ms_per_mib = 0; // of the training process, on the reference CPU
   Spread untimed_spread;     // of real training code around the shipped loader that stands for it
 };
 

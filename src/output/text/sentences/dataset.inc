@@ -177,8 +177,17 @@
  "a held-out split could not be counted, so it is not billed; give --validation-samples if you "
  "evaluate on it. {problem:sentence}"},
 {"samples-are-listed",
- "the samples are those that {manifest}{others:? and {others} more like it list| lists}. To take "
- "others, give --data their list or their folder."},
+ "the samples are those that {manifest}{others:? and {others} more like it list| lists}.{folds:? Lists "
+ "beside it that repeat its rows are taken for other folds, and are left out.} To take others, "
+ "give --data their list or their folder."},
+{"segments-in-archive",
+ "{manifest} lists parts of recordings, which cannot be looked up inside an archive. Unpack it."},
+{"tar-holds-a-folder",
+ "{path} holds a folder rather than WebDataset's samples, so it is counted and priced as that "
+ "folder. Unpack it before you train."},
+{"several-configs",
+ "--data holds several datasets, such as {folders}, and a trainer loads one of them. Name its "
+ "folder. To train on several together, name each of them, or quote a glob such as 'FOLDER/*'."},
 {"not-whole-json", "it is not one whole JSON document"},
 {"list-without-paths",
  "no row of {path} names an image, a recording or a video with its extension, or its quotation "
