@@ -56,13 +56,24 @@ void refuse_several_configs(const Tree& training, const Roots& roots) {
        named_with(training.others, {"parquet", "arrow", "jsonl", "json", "tar"}).sample) {
     const std::string extension = extension_of(file.path);
     const auto [folder, has_split] = config_folder_of(roots.below(file.path));
-    if (extension != "json" || has_split) { // others only describe a table
+    const std::string_view name = file_name_of(file.path);
+    const bool describes = name == "state.json" || name == "dataset_info.json";
+    if (extension != "json" || (has_split && !describes)) {
       folders.insert(folder);
       are_split_tables =
           are_split_tables && has_split && (extension == "parquet" || extension == "arrow");
     }
   }
-  if (folders.size() > 1 && (are_split_tables || configs_on_card(training, roots).size() > 1)) {
+  if (folders.size() < 2) {
+    return;
+  }
+  // Without a card, folders such as part1/ or day=monday/ are partitions of one.
+  const bool are_parts = std::ranges::all_of(folders, [&](const std::string& folder) {
+    return folder.find('=') != std::string::npos ||
+           without_digits(folder) == without_digits(*folders.begin());
+  });
+  const std::size_t on_card = configs_on_card(training, roots).size();
+  if (on_card > 1 || (on_card == 0 && are_split_tables && !are_parts)) {
     folders.erase("");
     constexpr std::size_t most_named = 5;
     std::vector<std::string> named(folders.begin(), folders.end());

@@ -2,10 +2,9 @@
 
 #include "advisor/base/text.hpp"
 #include "listed_files.hpp"
-#include "pairing.hpp"
+#include "listed_members.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace advisor {
 namespace {
@@ -34,14 +33,12 @@ std::string fold_of(std::string_view path) {
 // Lists in one folder that share many rows are folds, such as UCF101's three, of which a job takes
 // one. Both are samples, so only some of the shared rows can show.
 bool are_folds(const ManifestRows& a, const ManifestRows& b) {
-  using Key = std::pair<decltype(ManifestRow::paths), double>;
-  std::set<Key> in_a;
+  std::set<std::uint64_t> in_a;
   for (const ManifestRow& row : a.sample) {
-    in_a.emplace(row.paths, row.start_s);
+    in_a.insert(row.content);
   }
-  const auto shared = static_cast<double>(std::ranges::count_if(b.sample, [&](const auto& row) {
-    return !row.paths.empty() && in_a.contains({row.paths, row.start_s});
-  }));
+  const auto shared = static_cast<double>(std::ranges::count_if(
+      b.sample, [&](const auto& row) { return !row.paths.empty() && in_a.contains(row.content); }));
   constexpr double many = 0.25;
   return shared * a.rows > many * static_cast<double>(a.sample.size() * b.sample.size());
 }
@@ -80,12 +77,12 @@ struct Lists {
   int other_folds = 0;
 };
 
-Lists read_lists(const std::vector<SampleRef>& candidates, const Roots& roots,
-                 const ScanLimits& limits) {
+// `hold`, if there is one, brings each into memory in its turn.
+Lists read_lists(const Tree& tree, const Roots& roots, const ScanLimits& limits, const Hold& hold) {
   constexpr int most_tries = 8;
   Lists lists;
   int tries = 0;
-  for (const SampleRef& file : candidates) {
+  for (const SampleRef& file : candidates_in(tree, roots)) {
     const bool is_named = roots.names(file.path);
     const bool is_first = lists.files.empty();
     if (is_first ? ++tries > most_tries
@@ -93,8 +90,12 @@ Lists read_lists(const std::vector<SampleRef>& candidates, const Roots& roots,
       continue;
     }
     std::optional<ManifestRows> rows;
+    FileGroup alone{.sample = {file}};
+    if (hold) {
+      hold(alone, limits);
+    }
     try {
-      rows = read_manifest_rows(file, limits.stop_counting);
+      rows = read_manifest_rows(std::move(alone.sample.front()), limits.stop_counting);
     } catch (const InputError&) {
       if (is_named || !is_first) {
         throw;
@@ -125,28 +126,6 @@ void note_lists(const Lists& lists, Dataset& dataset) {
   dataset.fold = lists.other_folds > 0 ? fold_of(first) : "";
 }
 
-// How many of the group's kind of file a row names, or zero if none of them is in its sample.
-double files_a_row(const ManifestRows& rows, const FileGroup& group, bool masks_are_apart) {
-  std::set<std::string_view> names;
-  for (const SampleRef& file : group.sample) {
-    names.insert(file_name_of(file.path));
-  }
-  bool found = false;
-  double files = 0;
-  for (const ManifestRow& row : rows.sample) {
-    std::set<std::string> paths;
-    for (const auto& [column, listed] : row.paths) {
-      const std::string path = replaced(listed, "\\", "/");
-      if (path.find("://") == std::string::npos && !(masks_are_apart && is_mask(column, path))) {
-        found = found || names.contains(file_name_of(path));
-        paths.insert(path);
-      }
-    }
-    files += static_cast<double>(paths.size());
-  }
-  return found ? std::max(files / static_cast<double>(rows.sample.size()), 1.0) : 0;
-}
-
 } // namespace
 
 void keep_lists_of_fold(const std::string& fold, Tree& held_out) {
@@ -164,7 +143,7 @@ bool may_be_manifest(std::string_view path) {
 
 std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits) {
-  const Lists lists = read_lists(candidates_in(tree, roots), roots, limits);
+  const Lists lists = read_lists(tree, roots, limits, {});
   if (lists.files.empty()) {
     return std::nullopt;
   }
@@ -180,35 +159,14 @@ std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
 
 std::optional<Dataset> read_archived_manifests(Tree tree, const Roots& roots,
                                                const ScanLimits& limits) {
-  FileGroup candidates{.sample = candidates_in(tree, roots)};
-  tree.hold(candidates, limits);
-  const Lists lists = read_lists(candidates.sample, roots, limits);
-  const ManifestRows& rows = lists.rows;
-  if (lists.files.empty()) {
-    return std::nullopt;
+  const Lists lists = read_lists(tree, roots, limits, tree.hold);
+  std::optional<Dataset> dataset =
+      lists.files.empty()
+          ? std::nullopt
+          : count_listed_members(std::move(tree), lists.files.front(), lists.rows, limits);
+  if (dataset) {
+    note_lists(lists, *dataset);
   }
-  if (tree.images.files + tree.media.files == 0) { // a held-out list, which is only counted
-    return Dataset{.summary = {.samples = std::llround(rows.rows)}};
-  }
-  find_layout(tree);
-  FileGroup& loose = tree.media.files > tree.images.files ? tree.media : tree.images;
-  tree.files_per_sample = files_a_row(rows, loose, tree.masks.files > 0);
-  if (tree.files_per_sample == 0) {
-    return std::nullopt;
-  }
-  if (std::ranges::any_of(rows.sample, [](const ManifestRow& row) { return row.length_s > 0; })) {
-    throw InputError({"segments-in-archive", {{"manifest", lists.files.front().path}}, "data"});
-  }
-  const double growth = rows.rows * tree.files_per_sample / loose.files;
-  for (FileGroup* group : {&loose, &tree.masks}) {
-    group->files *= growth;
-    group->bytes *= growth;
-  }
-  tree.others = {};
-  tree.complete = tree.complete && rows.complete;
-  tree.layout = tree.layout.empty() ? rows.layout : tree.layout;
-  Dataset dataset = check_listed_files(std::move(tree), rows, limits);
-  note_lists(lists, dataset);
   return dataset;
 }
 

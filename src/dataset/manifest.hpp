@@ -12,8 +12,7 @@ namespace advisor {
 std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits);
 
-// The same for what an archive holds, whose files cannot be looked up. The lists give the counts,
-// and the archive's other samples stand for the listed ones.
+// The same for what an archive holds, whose files cannot be looked up.
 std::optional<Dataset> read_archived_manifests(Tree tree, const Roots& roots,
                                                const ScanLimits& limits);
 

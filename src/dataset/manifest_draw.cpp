@@ -18,6 +18,9 @@ ManifestRow row_of_cells(const ManifestCells& cells) {
   ManifestRow row;
   std::ranges::copy_if(cells, std::back_inserter(row.paths),
                        [](const auto& cell) { return is_sample_path(cell.second); });
+  for (const auto& [column, cell] : cells) {
+    row.content = hash_of(row.content, cell);
+  }
   const auto seconds = [&](std::string_view column) {
     const auto cell = std::ranges::find(cells, column, &ManifestCells::value_type::first);
     return cell != cells.end() ? decimal_number(replaced(cell->second, ",", ".")) : std::nullopt;

@@ -164,7 +164,11 @@ ManifestCells cells_of_row(std::string_view json) {
 
 } // namespace
 
-ManifestRow manifest_row_in(std::string_view json) { return row_of_cells(cells_of_row(json)); }
+ManifestRow manifest_row_in(std::string_view json) {
+  ManifestRow row = row_of_cells(cells_of_row(json));
+  row.content = hash_of(0, json); // its cells leave out the text
+  return row;
+}
 
 std::optional<ManifestRows> json_manifest_rows(const SampleRef& file, const TimeUp& stop) {
   if (auto document = extension_of(file.path) == "json" ? document_rows(file) : std::nullopt) {

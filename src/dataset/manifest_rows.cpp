@@ -74,16 +74,17 @@ char separator_of(const std::string& start, const std::string& origin) {
 class BoxRows {
 public:
   void use_headings(const std::vector<std::string>& headings) {
-    is_named_ =
-        std::ranges::count(headings, "xmin", fold) + std::ranges::count(headings, "bbox") > 0;
+    const auto has = [&](const char* name) { return std::ranges::count(headings, name, fold) > 0; };
+    is_named_ = has("xmin") || has("bbox") || (has("x1") && has("y2"));
+    has_headings_ = headings.size() > corners;
   }
 
-  // Without such a heading, four numbers side by side are taken for a box. A row that is repeated
+  // Without headings, four numbers side by side with one image are a box. A row that is repeated
   // as it is makes a further sample, as oversampling does.
   bool adds_only_a_box(const std::vector<std::string>& cells, const std::string& path) {
-    constexpr int corners = 4;
     const auto box =
-        is_named_ || std::ssize(cells) <= corners
+        is_named_ || has_headings_ || cells.size() <= corners ||
+                std::ranges::count_if(cells, is_sample_path) > 1
             ? cells.end()
             : std::search_n(cells.begin(), cells.end(), corners, 0,
                             [](const std::string& cell, int /*any*/) {
@@ -98,7 +99,9 @@ public:
   }
 
 private:
+  static constexpr std::size_t corners = 4;
   bool is_named_ = false;
+  bool has_headings_ = false;
   std::unordered_map<std::uint64_t, std::uint64_t> first_boxes_; // by image, both hashed
 };
 

@@ -10,8 +10,9 @@ namespace advisor {
 struct ManifestRow {
   std::vector<std::pair<std::string, std::string>> paths; // each with its column
   double start_s = 0;
-  double length_s = 0;  // zero unless it is a segment
-  std::size_t list = 0; // that it is from, where there are several
+  double length_s = 0;       // zero unless it is a segment
+  std::uint64_t content = 0; // a hash of all its cells
+  std::size_t list = 0;      // that it is from, where there are several
 };
 
 struct ManifestRows {

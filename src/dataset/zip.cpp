@@ -1,5 +1,6 @@
 #include "advisor/base/http.hpp"
 #include "archives.hpp"
+#include "container.hpp"
 #include "input_file.hpp"
 
 #include <minizip/unzip.h>
@@ -131,12 +132,14 @@ void hold_members(const Whereabouts& where, double& unpack_ms, FileGroup& group,
   std::size_t open_index = 0;
   std::size_t count = 0;
   std::size_t held_bytes = 0;
-  const double start_s = thread_cpu_seconds();
+  double samples = 0; // lists and labels are unpacked once, and not for each of these
+  double samples_s = 0;
   for (; count < std::min(group.sample.size(), most_held_members) &&
          held_bytes < EvenSample::max_held_bytes && (count == 0 || !limits.stop_checking());
        ++count) {
     SampleRef& member = group.sample[count];
     const auto [index, place] = where.members.at(member.path);
+    const double start_s = thread_cpu_seconds();
     try {
       if (!zip || index != open_index) {
         zip.emplace(where.archives[index]);
@@ -151,13 +154,15 @@ void hold_members(const Whereabouts& where, double& unpack_ms, FileGroup& group,
       }
       break;
     }
+    if (looks_like_part(member.held)) {
+      samples += 1;
+      samples_s += thread_cpu_seconds() - start_s;
+    }
     member.bytes = member.held.size();
     held_bytes += member.held.size();
   }
   group.sample.resize(count);
-  unpack_ms =
-      std::max(unpack_ms,
-               count > 0 ? 1e3 * (thread_cpu_seconds() - start_s) / static_cast<double>(count) : 0);
+  unpack_ms = std::max(unpack_ms, 1e3 * samples_s / std::max(samples, 1.0));
 }
 
 double list_zip(const SampleRef& archive, const TimeUp& stop, Whereabouts& where,

@@ -70,6 +70,14 @@ FOLDERS = {
     "two views": many("left/{}.jpg", 9)
     | many("right/{}.jpg", 9)
     | {"train.txt": rows("left/{0}.jpg right/{0}.jpg", range(6))},
+    "a part of what is listed": many("pics/{}.jpg", 5) | {"train.txt": rows("{}.jpg", range(50))},
+    "a column of older names": many("pics/{}.jpg", 9)
+    | {"train.csv": rows("pics/{0}.jpg,scan_{0}.tif", range(6))},
+    "parts of a list": many("pics/{}.jpg", 4)
+    | {f"train_{part}.csv": rows(f"{{}}.jpg,caption {part}", range(4)) for part in range(3)},
+    "classes that sound like masks": many("with_mask/a{}.jpg", 4)
+    | many("without_mask/b{}.jpg", 5)
+    | {"files.csv": rows("with_mask/a{}.jpg", range(4))},
     "a list of other files": many("pics/{}.jpg", 5) | {"train.txt": rows("lost{}.jpg", range(9))},
 }
 
@@ -96,9 +104,19 @@ def test_shards_that_tar_made_stay_shards(tmp_path):
     labelled = fill(tmp_path / "set", many("{}.jpg", 6) | many("{}.cls", 6, "1"))
     dataset = scan(tarred(labelled))
     assert (dataset["format"], dataset["samples"]) == ("webdataset", 6)
+    frames = fill(tmp_path / "clips/set", many("{}.cls", 3, "1"))
+    for key in range(3):
+        fill(frames, many(f"{key}.{{}}.jpg", 16))
+    assert scan(tarred(frames))["samples"] == 3
     bare = fill(tmp_path / "shards/set", many("{}.jpg", 2))
     dataset = scan(*(tarred(bare, f"{number}.tar") for number in range(5)))
     assert (dataset["format"], dataset["samples"]) == ("webdataset", 10)
+
+
+def test_a_tar_from_macos_is_a_folder_too(tmp_path):
+    fill(fill(tmp_path, {"._set": "x"}) / "set", FOLDERS["splits"])
+    subprocess.run(["tar", "-cf", "set.tar", "._set", "set"], cwd=tmp_path, check=True)
+    assert counts(scan(tmp_path / "set.tar")) == (20, 5)
 
 
 def test_a_cut_tar_of_a_folder_is_named(tmp_path):

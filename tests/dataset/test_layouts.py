@@ -218,6 +218,8 @@ MANIFESTS = {
     "bare boxes.csv": "".join(f"{name},{x},0,9,9,cat\n" for name in NAMES for x in (1, 2, 3)),
     "corners.csv": "file;x1;y1;x2;y2\n"
     + "".join(f"{name};0,{x};0;1;1\n" for x in (1, 2) for name in NAMES),
+    "patches.csv": "slide,x,y,w,h\n"
+    + "".join(f"{name},{x},0,9,9\n" for name in NAMES[:3] for x in (1, 2)),
     "oversampled.csv": "".join(f"{name},0,0,1,0\n" for name in NAMES[:3] * 2),
     "captions.csv": "".join(f"{name},view {x}\n" for name in NAMES[:3] for x in (1, 2)),
     "rows.jsonl": "".join(json.dumps({"image": f"pics/{n}", "text": "a"}) + "\n" for n in NAMES),

@@ -68,10 +68,15 @@ def test_a_repository_of_several_configs_asks_which(tmp_path):
 for config, count in (("cola", 5), ("mnli", 7)):
     save(f"glue/{config}/train-00000-of-00001.parquet", {"text": ["a b"] * count})
     save(f"glue/{config}/validation-00000-of-00001.parquet", {"text": ["a b"] * 2})
+    save(f"days/day={config}/train/0.parquet", {"text": ["a b"] * count})
+    save(f"saved/{config}/train/data-0.parquet", {"text": ["a b"] * count})
+    pathlib.Path(f"saved/{config}/train/state.json").write_text("{}")
     save(f"crawl/{config}/000.parquet", {"text": ["a b"] * count})
 """
     glue, crawl = write_tables(tmp_path, script) / "glue", tmp_path / "crawl"
     assert "cola, mnli" in refusal(glue)
+    assert "cola, mnli" in refusal(tmp_path / "saved")
+    assert counts(scan(tmp_path / "days")) == (12, 0)
     assert counts(scan(glue / "mnli")) == (7, 2)
     assert counts(scan(glue / "*")) == counts(scan(glue / "cola", glue / "mnli")) == (12, 4)
     assert counts(scan(crawl)) == (12, 0)  # parts of one, unless its card says otherwise

@@ -43,6 +43,7 @@ def memory_of_gpus():
 @pytest.mark.parametrize(("deadline", "change"), [("12h", "old-gpus"), ("48h", "arm")])
 def test_other_builds_of_pytorch_are_offered_and_never_assumed(deadline, change):
     job = ("recommend", *RESNET50, "--deadline", deadline, "--top", 40)
+    job += ("--loader", "pytorch-uint8")  # one process cannot take floats as fast as a GH200 would
     plan = run_json(*job)
     assert not any(row["arm"] or is_old(row) for row in rows_of(plan))
     offered = next(each for each in plan["suggestions"] if each["change"] == change)
@@ -192,6 +193,7 @@ def test_a_job_that_would_never_end_is_not_recommended(life):
 
 def test_the_slow_end_holds_nine_times_in_ten_where_storage_ties_with_the_gpu():
     job = ("predict", "--model", "resnet18", *IMAGENET, "--epochs", 1, "--instance", "g5.16xlarge")
+    job += ("--loader", "dali")  # whose threads keep well ahead of both
     job += ("--workers", 63, "--storage", "ebs-gp3", "--storage-iops", 8000, "--storage-mib-s")
     row = min(
         (run_json(*job, mib_s) for mib_s in range(130, 300, 10)),

@@ -135,3 +135,15 @@ def test_a3_ultra_takes_no_persistent_disk():
     job = ("predict", "--model", "resnet50", *IMAGENET, "--storage", "pd-ssd", "--instance")
     assert run_json(*job, "a3-highgpu-8g")["storage"]["tier"] == "pd-ssd"
     assert "pd-ssd" in run(*job, "a3-ultragpu-8g", code=2).stderr
+
+
+def test_a_loader_of_bytes_lifts_the_limit_of_one_training_process():
+    def rates(loader):
+        job = ("--model", "resnet18", "--dataset", "imagenet-1k", "--loader", loader)
+        machine = ("--gpu", "h100-sxm5-80gb", "--cpu", "zen3", "--vcpus", 192, "--workers", 96)
+        answer = run_json("predict", *job, *machine, "--ram-gib", 1024, "--storage", "ram")
+        return [stage(answer, name)["samples_per_s"] for name in ("cpu", "transfer")]
+
+    floats, octets = rates("pytorch"), rates("pytorch-uint8")
+    assert 1500 < floats[0] < 3000 < octets[0]
+    assert octets[1] == pytest.approx(4 * floats[1])

@@ -130,6 +130,30 @@ TEST_CASE("Winograd's method gains nothing on an image smaller than its tile") {
   CHECK(gain(2) == Approx(1));
 }
 
+TEST_CASE("Winograd's widened weights are moved in fp32, and not on tensor cores") {
+  GpuCalibration calibration = without_overheads();
+  calibration.winograd_gain = 1;
+  Operator tiny = three_by_three(512, 512, 1);
+  tiny.parameters = 9 * 512 * 512;
+  const auto time = [&](Precision precision) {
+    return times_of({tiny}, {.precision = precision}, calibration).front();
+  };
+  CHECK(time(Precision::fp32) == Approx(24 * 4 * tiny.parameters / 1e12).epsilon(0.01));
+  CHECK(time(Precision::tf32) < time(Precision::fp32) / 10);
+}
+
+TEST_CASE("lanes of fp32 beyond 64 to an SM add less than their share") {
+  GpuCalibration calibration = without_overheads();
+  calibration.lanes_exponent = 0.5;
+  const auto time = [&](double lanes) {
+    Gpu card = round_card;
+    card.fp32_tflops = 2 * lanes * card.sm_count * card.clock_ghz / 1e3;
+    return times_of({three_by_three(64, 64)}, {.precision = Precision::fp32}, calibration, card)[0];
+  };
+  CHECK(time(32) / time(64) == Approx(2));
+  CHECK(time(64) / time(128) == Approx(std::sqrt(2.0)));
+}
+
 TEST_CASE("a vocabulary that is no multiple of eight slows 16-bit products, until it is padded") {
   GpuCalibration calibration = without_overheads();
   calibration.unaligned_slowdown = 2;

@@ -73,6 +73,17 @@ TEST_CASE("the main process caps a rank however many workers it has") {
   CHECK(worker_rate(cost, {.vcpus = 64, .gpus = 2}, 60, 0, 1).samples_per_s == Approx(4000));
 }
 
+TEST_CASE("only a process that feeds a GPU pins its batches, and slow code does not slow that") {
+  PipelineCost cost{.worker_ms = 1, .main_ms = 0.2, .pin_ms = 0.3};
+  const auto rate = [&](double gpus) {
+    return worker_rate(cost, {.vcpus = 64, .gpus = gpus}, 60, 0, 1).samples_per_s;
+  };
+  CHECK(rate(0) == Approx(5000));
+  CHECK(rate(1) == Approx(2000));
+  use_observed(cost, {.factor = 0.5}, 1, {});
+  CHECK(rate(1) == Approx(1e3 / 0.7));
+}
+
 TEST_CASE("waiting for storage takes workers' time, and more workers win it back") {
   const Instance host{.vcpus = 5, .gpus = 1};
   const PipelineCost cost{.worker_ms = 10};

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from conftest import BINARY, ROOT, python_with
+from conftest import BINARY, ROOT, python_with, run_json
 
 pytestmark = pytest.mark.usefixtures("two_clouds")
 
@@ -38,3 +38,13 @@ def test_peaks_are_those_of_pytorch():
         assert -0.02 < ours[0] / real[0] - 1 < most, case
         if real[1]:
             assert ours[1] == pytest.approx(real[1], rel=0.15), case
+
+
+def test_a_loss_in_one_kernel_holds_the_logits_and_their_gradient():
+    def peak_gib(*flags):
+        machine = ("--gpu", "b200-sxm-180gb", "--loader", "synthetic", "--samples", 1000)
+        job = ("--model", "mpt_1b", "--batch-size", 64, "--recompute", "full", *flags)
+        return run_json("predict", *job, *machine)["gpu_allocated_gib"]
+
+    logits_gib = 64 * 2048 * 50368 * 2 / 2**30  # PyTorch's loss holds six times this
+    assert 1 < (peak_gib() - peak_gib("--fused-loss")) / logits_gib < 3

@@ -1,13 +1,14 @@
-"""Refits the loaders of speech, video, detection and tables in profiles/loaders.
+"""Refits the loaders of speech, video, detection, tables and bytes in profiles/loaders.
 
-It runs the real ones, and takes about ten minutes. Any CPU will do, since the times are CPU times
-and are scaled to the reference CPU. Needs Pillow, numpy and scipy.
+It runs the real ones, and takes about ten minutes. Any CPU will do, since a witness beside each run
+scales its CPU time to the reference CPU.
+Needs Pillow, numpy and scipy.
 """
 
 import argparse
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from statistics import median
@@ -36,6 +37,7 @@ class Task:
     stages: tuple[str, ...] = ("handoff",)  # after which the real one can be stopped
     main_terms: tuple[str, ...] = ("fixed_ms", OUTPUT)
     as_probed: tuple[str, ...] = ()  # stages that make the probe's own calls to FFmpeg
+    starts_as: str = ""  # a loader with the same code up to the first of `stages`
 
 
 RECORDINGS = [
@@ -114,7 +116,7 @@ TASKS = {
             "handoff": (OUTPUT,),
         },
         {"takes": "video", "usual_for": ["video"]},
-        ("decode", "resize", "normalize", "handoff"),
+        ("decode", "resize", "handoff"),
         as_probed=("read", "decode"),
     ),
     "datasets": Task(
@@ -128,9 +130,10 @@ TASKS = {
         list(IMAGES),
         32,
         PHOTOS,
-        costs.LOADER_TERMS | {"read": ("fixed_ms",), "decode": ("fixed_ms", SOURCE, NATIVE)},
+        {stage: costs.LOADER_TERMS[stage] for stage in ("normalize", "handoff")},
         {"bytes_per_value": 1},
-        ("decode", "resize", "normalize", "handoff"),
+        ("resize", "normalize", "handoff"),
+        starts_as="pytorch",
     ),
     "yolo": Task(BOXES, 8, PHOTOS, IMAGE_TERMS, {"usual_for": ["yolo"], "bytes_per_value": 1}),
     "detection": Task(BOXES, 8, PHOTOS, IMAGE_TERMS, {"usual_for": ["coco"]}),
@@ -184,6 +187,19 @@ def measure(name: str, photos: list[Path], rounds: int, work: Path) -> list[dict
     return runs
 
 
+def with_shared_start(task: Task, worker: list[Observation]) -> dict[str, Any]:
+    """The same code must cost the same in both, so only what follows it is fitted."""
+    other = json.loads((ROOT / f"profiles/loaders/{task.starts_as}.json").read_text())
+    shared, each = costs.up_to(task.stages[0]), len(task.stages)
+    further = [
+        replace(later, ms=later.ms - worker[first].ms)
+        for first in range(0, len(worker), each)
+        for later in worker[first + 1 : first + each]
+    ]
+    start = [stage for stage in other["stages"] if stage["name"] in shared]
+    return {"stages": start + costs.fit(further, task.terms), "spread": other["spread"]}
+
+
 def describe(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
     task = TASKS[name]
     worker, main_process = [], []
@@ -219,6 +235,7 @@ def describe(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
         "spread": costs.held_out_spread(worker, fitted, totals),
         "source": "measured by tools/py fit.task_loaders with tools/requirements/torch.txt",
         "as_of": date.today().isoformat(),
+        **(with_shared_start(task, worker) if task.starts_as else {}),
     }
 
 

@@ -68,39 +68,33 @@ def _labelled(
     return loader
 
 
-def pytorch(setup: Setup) -> Iterable[Any]:
-    """Pillow and the classic transforms, as ImageFolder has them."""
+def _pillow_crop(setup: Setup) -> list[Callable[[Any], Any]]:
     from PIL import Image
     from torchvision import transforms as t
 
-    return _labelled(
-        setup,
-        [
-            lambda path: Path(path).read_bytes(),
-            lambda data: Image.open(io.BytesIO(data)).convert("RGB"),
-            t.RandomResizedCrop(setup.output_size),
-            t.Compose([t.RandomHorizontalFlip(), t.ToTensor(), t.Normalize(MEAN, STD)]),
-        ],
-    )
+    return [
+        lambda path: Path(path).read_bytes(),
+        lambda data: Image.open(io.BytesIO(data)).convert("RGB"),
+        t.RandomResizedCrop(setup.output_size),
+    ]
+
+
+def pytorch(setup: Setup) -> Iterable[Any]:
+    """Pillow and the classic transforms, as ImageFolder has them."""
+    from torchvision import transforms as t
+
+    floats = t.Compose([t.RandomHorizontalFlip(), t.ToTensor(), t.Normalize(MEAN, STD)])
+    return _labelled(setup, [*_pillow_crop(setup), floats])
 
 
 def pytorch_uint8(setup: Setup) -> Iterable[Any]:
     """Pillow, with timm's collation of bytes. The GPU makes floats of them and normalizes."""
-    from PIL import Image
     from timm.data.loader import fast_collate
     from timm.data.transforms import ToNumpy
     from torchvision import transforms as t
 
-    return _labelled(
-        setup,
-        [
-            lambda path: Path(path).read_bytes(),
-            lambda data: Image.open(io.BytesIO(data)).convert("RGB"),
-            t.RandomResizedCrop(setup.output_size),
-            t.Compose([t.RandomHorizontalFlip(), ToNumpy()]),
-        ],
-        fast_collate,
-    )
+    as_bytes = t.Compose([t.RandomHorizontalFlip(), ToNumpy()])
+    return _labelled(setup, [*_pillow_crop(setup), as_bytes], fast_collate)
 
 
 def pytorch_v2(setup: Setup) -> Iterable[Any]:

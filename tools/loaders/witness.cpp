@@ -10,14 +10,16 @@
 #include <cstdio>
 
 int main() {
-  constexpr int pause_ms = 25;
+  constexpr int pause_ms = 30;
   advisor::ReferenceTimer timer;
   std::puts("ready");
   std::fflush(stdout);
   pollfd input{.fd = 0, .events = POLLIN};
+  std::vector<advisor::ReferenceRun> warm; // a probe's caches are, and ours are not after a pause
   for (bool open = true; open; open = ::poll(&input, 1, pause_ms) == 0) {
-    timer.run(2); // as the probes do between samples
+    timer.run(3);
+    warm.insert(warm.end(), timer.runs().end() - 2, timer.runs().end());
   }
-  fmt::print("{}\n", advisor::mean_without_spikes(timer.runs())[advisor::NativeStage::decode]);
+  fmt::print("{}\n", advisor::mean_without_spikes(warm)[advisor::NativeStage::decode]);
   return 0;
 }

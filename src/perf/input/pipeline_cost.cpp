@@ -6,6 +6,7 @@
 #include "advisor/perf/input/loader_curve.hpp"
 #include "advisor/perf/input/stage_costs.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace advisor {
@@ -113,10 +114,11 @@ PipelineCost loader_cost(const InputFacts& facts, const LoaderDescription& loade
 
 void use_observed(PipelineCost& cost, const Observed& observed, int workers,
                   const Assumptions& assumptions) {
-  for (double* ms : {&cost.worker_ms, &cost.handoff_ms, &cost.main_ms, &cost.pin_ms, &cost.wait_ms,
-                     &cost.contention_ms}) {
+  for (double* ms :
+       {&cost.worker_ms, &cost.handoff_ms, &cost.main_ms, &cost.wait_ms, &cost.contention_ms}) {
     *ms /= observed.factor;
   }
+  cost.pin_ms /= std::max(observed.factor, 1.0); // slower code does not slow a copy
   cost.ceiling_per_s *= observed.factor;
   cost.measured_on = observed.where;
   cost.basis_there = Basis::measured;
@@ -136,7 +138,8 @@ PipelineCost pipeline_cost(const InputFacts& facts, const Catalog& catalog,
   if (cost.tensor_bytes == 0) { // the model's own input
     cost.tensor_bytes = tensor_bytes_of(facts, sizeof(float));
   }
-  if (cost.queued_batches_per_worker > 0) { // threads need no shared memory
+  // Threads need no shared memory, and a loader that was timed beside a GPU pinned as it liked.
+  if (cost.queued_batches_per_worker > 0 && !(probe && facts.gpu_probe)) {
     cost.pin_ms = calibration.workers.pin_ms_per_mib * cost.tensor_bytes / mib;
   }
   cost.spread_per_doubling = calibration.assumptions.spread_per_doubling_of_workers;

@@ -86,6 +86,7 @@ Remote remote_of(const PipelineCost& own, const std::vector<RemoteRun>& runs,
       .helping = own,
       .receiving = {.worker_ms = std::max(fitted.receive_ms_per_mib * own.tensor_bytes / mib, 1e-6),
                     .main_ms = own.main_ms,
+                    .pin_ms = own.pin_ms,
                     .same_on_every_vcpu = own.same_on_every_vcpu},
       .link_share = calibration.assumptions.tensor_link_share,
       .system_gib = calibration.assumptions.system_gib};

@@ -4,6 +4,8 @@
 #include "advisor/dataset/reader_process.hpp"
 #include "advisor/probe/reference.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <cmath>
 #include <ranges>
@@ -18,6 +20,34 @@ constexpr double wanted_clip_error = 0.03;
 constexpr double converting_share = 0.25; // of the time
 constexpr std::size_t converted_recordings = 48;
 constexpr std::size_t converted_videos = 4;
+
+// Keeps this thread, and the programs that it starts, on its CPU. The reference photo is timed here
+// and the clips in another process, and two CPUs can differ: one may be an efficiency core, or
+// share its core with a busy neighbour.
+class OnOneCpu {
+public:
+  OnOneCpu() {
+    if (const int cpu = ::sched_getcpu();
+        cpu >= 0 && ::sched_getaffinity(0, sizeof before_, &before_) == 0) {
+      cpu_set_t one{};
+      CPU_SET(cpu, &one);
+      is_held_ = ::sched_setaffinity(0, sizeof one, &one) == 0;
+    }
+  }
+  OnOneCpu(const OnOneCpu&) = delete;
+  OnOneCpu& operator=(const OnOneCpu&) = delete;
+  OnOneCpu(OnOneCpu&&) = delete;
+  OnOneCpu& operator=(OnOneCpu&&) = delete;
+  ~OnOneCpu() {
+    if (is_held_) {
+      ::sched_setaffinity(0, sizeof before_, &before_);
+    }
+  }
+
+private:
+  cpu_set_t before_{};
+  bool is_held_ = false;
+};
 
 MediaWork timed_at(MediaWork work, double scale) {
   for (double* ms :
@@ -174,6 +204,7 @@ TimeUp within_download_limit(TimeUp time_up, const Dataset& dataset) {
 
 MediaProbe probe_media(Dataset& dataset, const MediaProbeOptions& options) {
   const TimeUp time_up = within_download_limit(after_seconds(options.time_limit_s), dataset);
+  const OnOneCpu held;
   MediaProbe probe{.clip = options.clip, .unpack_ms = dataset.unpack_ms};
   const Clips clips = time_clips(
       dataset, options,

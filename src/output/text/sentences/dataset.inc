@@ -182,6 +182,8 @@
  "give --data their list or their folder."},
 {"segments-in-archive",
  "{manifest} lists parts of recordings, which cannot be looked up inside an archive. Unpack it."},
+{"lists-too-long-for-archive",
+ "with {path}, the archive holds over 512 MiB of text. Unpack it."},
 {"tar-holds-a-folder",
  "{path} holds a folder rather than WebDataset's samples, so it is counted and priced as that "
  "folder. Unpack it before you train."},
