@@ -1,7 +1,7 @@
 """Real loaders of speech, video, detection and tables, predicted from their data alone; and the
 native probe's decoding against bare loops over its libraries.
 
-Each real run has a witness, and its rate is brought to the speed that the machine had for the probe.
+Each real run has a witness, and is scaled to the speed that the machine had for the probe.
 """
 
 import json

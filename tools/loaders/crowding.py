@@ -49,7 +49,7 @@ def time_once(photos: Path, workers: int, timed_batches: int) -> tuple[float, fl
 def pin_ms_per_mib(photos: Path) -> float:
     """The further cost of copying a batch out of shared memory, on the reference CPU.
 
-    That is what `pin_memory` does, into buffers that it uses again. Each page is new to the process.
+    That is what `pin_memory` does, into buffers that it uses again. Each page read is new to it.
     """
     import torch
 
