@@ -65,7 +65,8 @@ def run(photos: list[Path], rounds: int, work: Path) -> None:
 
 
 def _bare_rate(library: str, folder: Path, profile: Record) -> float:
-    command = [ROOT / "build/advisor-bare-media", library, *sorted(folder.glob("*/*"))]
+    files = sorted(map(str, folder.glob("*/*")))
+    command = [str(ROOT / "build/advisor-bare-media"), library, *files]
     witness = Witness()
     rate = float(subprocess.check_output(command, preexec_fn=share_its_cpu))
     return rate * witness.finish() / _reference_ms(profile)
