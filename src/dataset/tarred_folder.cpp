@@ -64,7 +64,8 @@ SampleRef hold_member(const std::string& path, const TarMember& member, TarReade
   if (!is_list) {
     return {path, member.bytes, std::move(bytes)};
   }
-  if ((lists.bytes += bytes.size()) > most_list_bytes) {
+  lists.bytes += bytes.size();
+  if (lists.bytes > most_list_bytes) {
     throw InputError({"lists-too-long-for-archive", {{"path", path}}, "data"});
   }
   lists.by_path[path] = std::move(bytes);
