@@ -30,6 +30,24 @@ bool is_bitmap(ByteView head) {
                           std::isspace(head[2]) != 0);
 }
 
+// The library reads a PPM's width, height and depth into an int, where a long one would wrap round.
+bool has_overlong_number(ByteView head) {
+  constexpr int most_digits = 9;
+  int numbers = 0;
+  int digits = 0;
+  bool in_comment = false;
+  for (const std::uint8_t byte : head.subspan(2)) {
+    in_comment = byte == '#' || (in_comment && byte != '\n' && byte != '\r');
+    const bool is_digit = !in_comment && std::isdigit(byte) != 0;
+    numbers += digits > 0 && !is_digit ? 1 : 0;
+    digits = is_digit ? digits + 1 : 0;
+    if (numbers == 3 || digits > most_digits) {
+      break;
+    }
+  }
+  return digits > most_digits;
+}
+
 struct BitmapHeader {
   ImageSize size;
   double least_bytes = 0; // of the whole file
@@ -40,7 +58,8 @@ BitmapHeader bitmap_header(ByteView head) {
   int width = 0;
   int height = 0;
   int channels = 0;
-  if (stbi_info_from_memory(head.data(), length, &width, &height, &channels) == 0) {
+  if ((!is_bmp(head) && has_overlong_number(head)) ||
+      stbi_info_from_memory(head.data(), length, &width, &height, &channels) == 0) {
     throw BadSample(Finding{"damaged-bitmap"});
   }
   // The rows of a BMP with a negative height run from the top.

@@ -171,6 +171,7 @@ def test_every_format_of_image_folder_is_counted_and_timed(tmp_path):
     huge = bytearray(files["b.bmp"])
     struct.pack_into("<ii", huge, 18, 60_000, 60_000)
     bad = {f"cut-{name}": files[name][:2000] for name in ("b.bmp", "d.ppm", "f.tif", "g.tiff")}
+    bad["wraps.ppm"] = files["d.ppm"].replace(b"48", str(2**32 + 48).encode(), 1)
     found = profile_of(fill(tmp_path, files | bad | {"huge.bmp": bytes(huge)}))
     dataset = found["dataset"]
     assert (dataset["samples"], dataset["mean_pixels"]) == (len(files), 48 * 48)
