@@ -157,13 +157,12 @@ std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
   return dataset;
 }
 
-std::optional<Dataset> read_archived_manifests(Tree tree, const Roots& roots,
+std::optional<Dataset> read_archived_manifests(const Tree& tree, const Roots& roots,
                                                const ScanLimits& limits) {
   const Lists lists = read_lists(tree, roots, limits, tree.hold);
   std::optional<Dataset> dataset =
-      lists.files.empty()
-          ? std::nullopt
-          : count_listed_members(std::move(tree), lists.files.front(), lists.rows, limits);
+      lists.files.empty() ? std::nullopt
+                          : count_listed_members(tree, lists.files.front(), lists.rows, limits);
   if (dataset) {
     note_lists(lists, *dataset);
   }

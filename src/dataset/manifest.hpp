@@ -13,7 +13,7 @@ std::optional<Dataset> read_manifests(const Tree& tree, const Roots& roots,
                                       const ScanLimits& limits);
 
 // The same for what an archive holds, whose files cannot be looked up.
-std::optional<Dataset> read_archived_manifests(Tree tree, const Roots& roots,
+std::optional<Dataset> read_archived_manifests(const Tree& tree, const Roots& roots,
                                                const ScanLimits& limits);
 
 // Each fold has held-out lists of its own.

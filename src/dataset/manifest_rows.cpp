@@ -82,20 +82,22 @@ public:
   // Without headings, four numbers side by side with one image are a box. A row that is repeated
   // as it is makes a further sample, as oversampling does.
   bool adds_only_a_box(const std::vector<std::string>& cells, const std::string& path) {
-    const auto box =
-        is_named_ || has_headings_ || cells.size() <= corners ||
-                std::ranges::count_if(cells, is_sample_path) > 1
-            ? cells.end()
-            : std::search_n(cells.begin(), cells.end(), corners, 0,
-                            [](const std::string& cell, int /*any*/) {
-                              return decimal_number(replaced(cell, ",", ".")).has_value();
-                            });
-    if (!is_named_ && (box == cells.end() || sort_by_name(path) != Sort::image)) {
+    if (is_named_) {
+      return !first_boxes_.emplace(hash_of(0, path), 0).second;
+    }
+    if (has_headings_ || cells.size() <= corners || sort_by_name(path) != Sort::image ||
+        std::ranges::count_if(cells, is_sample_path) > 1) {
+      return false;
+    }
+    const auto box = std::search_n(cells.begin(), cells.end(), corners, 0,
+                                   [](const std::string& cell, int /*any*/) {
+                                     return decimal_number(replaced(cell, ",", ".")).has_value();
+                                   });
+    if (box == cells.end()) {
       return false;
     }
     const std::uint64_t numbers = std::accumulate(box, cells.end(), std::uint64_t{0}, hash_of);
-    const auto [first, is_new] = first_boxes_.emplace(hash_of(0, path), numbers);
-    return !is_new && (is_named_ || first->second != numbers);
+    return first_boxes_.emplace(hash_of(0, path), numbers).first->second != numbers;
   }
 
 private:
