@@ -114,6 +114,7 @@ class JobHours(TypedDict):
     validation: float
     checkpoints: float
     interruptions: float
+    waiting: float
 
 
 class CostLine(TypedDict):
@@ -131,6 +132,23 @@ class Spot(TypedDict):
     interruptions: float
     break_even_life_hours: float | None
     never_cheaper: bool
+
+
+class Terms(TypedDict):
+    least_wait_hours: float
+    most_wait_hours: float
+    longest_hours: float | None
+    prepaid_hours: float | None
+
+
+class QuotaNeed(TypedDict):
+    name: str
+    title: str
+    unit: Literal["vcpus", "gpus", "gib", "usd-per-hour"]
+    needed: float
+    available: float | None
+    ask_for: float | None
+    request: str | None
 
 
 class Stage(TypedDict):
@@ -159,7 +177,7 @@ class Candidate(TypedDict):
     region: str | None
     instance: str | None
     machine_type: str | None
-    market: Literal["on-demand", "spot"] | None
+    market: Literal["on-demand", "spot", "flex", "block"] | None
     nodes: int
     gpu: str | None
     gpus_per_node: int
@@ -187,6 +205,8 @@ class Candidate(TypedDict):
     cost_lines: list[CostLine]
     idle_gpu_usd: float | None
     spot: Spot | None
+    terms: Terms | None
+    quota: list[QuotaNeed]
     usd_per_hour: float | None
     price_source: str | None
     price_as_of: str | None
@@ -216,6 +236,25 @@ class Infeasible(TypedDict):
     nearest: Candidate | None
 
 
+class SlurmRequest(TypedDict):
+    partition: str
+    nodes: int
+    gres: str
+    constraint: str | None
+    tasks_per_node: int
+    cpus_per_task: int
+    mem_gib: int
+    time_minutes: int | None
+    gpu_hours: Range | None
+
+
+class Slurm(TypedDict):
+    request: SlurmRequest | None
+    sbatch: list[str] | None
+    candidate: Candidate | None
+    reason: str | None
+
+
 class Suggestion(TypedDict):
     change: str
     summary: str
@@ -235,6 +274,7 @@ class Plan(TypedDict):
     recommendation: Candidate | None
     on_spot: Candidate | None
     infeasible: Infeasible | None
+    slurm: Slurm | None
     alternatives: list[Candidate]
     tie: dict[str, Any] | None
     frontier: list[dict[str, Any]]

@@ -21,7 +21,8 @@ Finding explain_region(const Filters& filters, const Instance& instance) {
 
 } // namespace
 
-Finding explain_filter(const Catalog& catalog, const Filters& filters, const MachineType& type) {
+Finding explain_filter(const Job& job, const Filters& filters, const MachineType& type) {
+  const Catalog& catalog = *job.catalog;
   const Instance& instance = *type.instance;
   switch (type.stopped_by) {
   case Constraint::instance:
@@ -45,11 +46,18 @@ Finding explain_filter(const Catalog& catalog, const Filters& filters, const Mac
     return {"none-in-market", {{"market", filters.markets.front()}}, "market"};
   case Constraint::software: {
     const std::vector<Change> needed = builds_needed(catalog, instance);
-    return {
-        "needs-other-build",
-        {{"instance", instance.name}, {"change", needed.empty() ? "all" : name_of(needed.front())}},
-        "allow"};
+    return {"needs-other-build",
+            {{"instance", instance.name},
+             {"is_trust", needed == std::vector{Change::marketplace}},
+             {"change", needed.empty() ? "all" : name_of(needed.front())}},
+            "allow"};
   }
+  case Constraint::quota:
+    return filters.max_gpus && instance.gpus * job.schedule.trials > *filters.max_gpus
+               ? Finding{"too-many-gpus",
+                         {{"most", filters.max_gpus}, {"trials", job.schedule.trials > 1}},
+                         "max-gpus"}
+               : Finding{"none-in-quota", {}, "quota"};
   case Constraint::storage:
     return {"none-with-storage", {{"tiers", filters.storage}}, "storage"};
   default:
@@ -103,7 +111,7 @@ Finding explain_loss(const Candidate& loser, const Candidate& winner, Objective 
 Finding machines_of(const Candidate& candidate) {
   return {"machines",
           {{"nodes", candidate.nodes},
-           {"spot", candidate.market == Market::spot},
+           {"market", candidate.market > Market::on_demand ? candidate.market : std::nullopt},
            {"instance", candidate.instance},
            {"region", has_region(candidate) ? candidate.region : ""}}};
 }

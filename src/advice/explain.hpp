@@ -6,7 +6,7 @@
 namespace advisor {
 
 // Why the filters left nothing. `type` is the instance type that got furthest.
-Finding explain_filter(const Catalog& catalog, const Filters& filters, const MachineType& type);
+Finding explain_filter(const Job& job, const Filters& filters, const MachineType& type);
 
 // What a setup breaks, as a clause about it: "takes up to 61 h, past the deadline of 48 h".
 Finding explain_violation(const Target& target, int max_global_batch, const Setup& setup,

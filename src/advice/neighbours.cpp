@@ -72,12 +72,21 @@ std::vector<std::string> fallbacks_among(const Job& job, const Target& target,
   return names;
 }
 
-std::optional<Candidate> on_spot(const Job& job, const Configuration& winner) {
+std::optional<Candidate> on_spot(const Job& job, const Filters& filters,
+                                 const Configuration& winner) {
   MachineRequest request = request_like(winner);
   request.market = Market::spot;
   const bool sold = winner.offer->spot_usd_h &&
                     (winner.helpers.offer == nullptr || winner.helpers.offer->spot_usd_h);
-  return sold ? std::optional(priced_if_it_fits(predict_machine(job, request))) : std::nullopt;
+  if (!sold) {
+    return std::nullopt;
+  }
+  const Configuration config = best_setup(job, request, {}).config;
+  const Candidate candidate = priced_if_it_fits(evaluate(job, config));
+  return times_room_for(account_of(filters, *config.cloud), config, candidate.boot_disk_gib,
+                        candidate.trials) >= 1
+             ? std::optional(candidate)
+             : std::nullopt;
 }
 
 std::vector<VcpuPoint> vcpu_curve(const Job& job, const Configuration& winner) {

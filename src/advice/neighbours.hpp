@@ -15,7 +15,8 @@ std::vector<std::string> fallbacks_among(const Job& job, const Target& target,
                                          const std::vector<Setup>& others);
 
 // Empty where its machines have no spot price.
-std::optional<Candidate> on_spot(const Job& job, const Configuration& winner);
+std::optional<Candidate> on_spot(const Job& job, const Filters& filters,
+                                 const Configuration& winner);
 
 std::vector<VcpuPoint> vcpu_curve(const Job& job, const Configuration& winner);
 

@@ -32,10 +32,15 @@ bool relax(Filters& filters, Constraint constraint) {
   case Constraint::region:
     return !std::exchange(filters.any_region, true);
   case Constraint::market:
-    return std::exchange(filters.markets, {Market::on_demand, Market::spot}).size() < 2;
+    return std::exchange(filters.markets, {all_markets.begin(), all_markets.end()}).size() <
+           all_markets.size();
   case Constraint::software:
-    filters.allowed.insert(filters.allowed.end(), {Change::arm, Change::old_gpus});
+    filters.allowed.insert(filters.allowed.end(),
+                           {Change::arm, Change::old_gpus, Change::amd, Change::marketplace});
     return true;
+  case Constraint::quota:
+    return !std::exchange(filters.ignores_quotas, true) ||
+           std::exchange(filters.max_gpus, std::nullopt).has_value();
   case Constraint::storage:
     return drop(filters.storage);
   default:
@@ -75,7 +80,7 @@ Infeasible explain_failure(const Job& job, SearchRequest request, const MachineT
     failure.nearest = priced_if_it_fits(nearest);
     return failure;
   }
-  failure.reason = explain_filter(*job.catalog, request.filters, furthest);
+  failure.reason = explain_filter(job, request.filters, furthest);
   request.exhaustive = false;
   for (Constraint unmet = furthest.stopped_by; !failure.nearest && relax(request.filters, unmet);) {
     SearchCache cache;
@@ -175,6 +180,16 @@ void warn_of_idle_flags(const Job& job, const Filters& filters, std::vector<Find
   }
 }
 
+void warn_of_unlisted_quota(const Filters& filters, const Candidate& winner,
+                            std::vector<Finding>& warnings) {
+  for (const QuotaNeed& need : winner.quota) {
+    if (need.ask_for && std::ranges::count(filters.quotas, winner.cloud, &QuotaLimit::cloud) > 0) {
+      warnings.push_back(
+          {"quota-unlisted", {{"name", need.name}, {"needed", need.needed}}, "quota"});
+    }
+  }
+}
+
 // One epoch is the default, and what wins it need not win a long run.
 void warn_of_one_epoch(const Job& job, const Candidate& winner, std::vector<Finding>& warnings) {
   if (job.profile.epochs == 1 && winner.hours &&
@@ -188,7 +203,7 @@ std::vector<Finding> not_modelled(const Job& job, const Filters& filters) {
   const bool language = is_language_model(work_of(job.work).model);
   constexpr double minutes_of_download_gib = 10;
   const auto all = std::to_array<std::pair<bool, Finding>>({
-      {true, Finding{"gap-quota"}},
+      {true, Finding{"gap-quota", {{"has_quota", !filters.quotas.empty()}}}},
       {true, Finding{"gap-tax"}},
       {true, Finding{"gap-convergence"}},
       {!language && !job.training.recipe.compile, Finding{"gap-compiling"}},
@@ -261,6 +276,7 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
   GpuWork& work = job.work.emplace(work_of(given.work));
   work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
   work.most_global_batch = max_global_batch(job, asked.filters);
+  job.quotas = asked.filters.quotas;
   const SearchRequest request = with_gpus_known_to_fit(work, asked);
   SearchCache cache;
   Search search(job, cache, request);
@@ -279,8 +295,9 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
     plan.fallbacks = fallbacks_among(job, request.target, best.front().config, best);
     plan.vcpu_curve = vcpu_curve(job, best.front().config);
     if (rows.front().market != Market::spot && searches_spot(request.filters)) {
-      plan.on_spot = on_spot(job, best.front().config);
+      plan.on_spot = on_spot(job, request.filters, best.front().config);
     }
+    warn_of_unlisted_quota(request.filters, rows.front(), plan.warnings);
     warn_of_one_epoch(job, rows.front(), plan.warnings);
     plan.tie = tie_among(job, rows, request.target.minimize);
     plan.lowest_hourly = lowest_hourly(job, request, search.lowest_hourly(), rows.front());
@@ -296,7 +313,8 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
   plan.frontier = evaluate_all(job, search.frontier());
   plan.configurations = search.configurations();
   if (!plan.infeasible || plan.infeasible->constraint >= Constraint::shards ||
-      plan.infeasible->constraint == Constraint::software) {
+      plan.infeasible->constraint == Constraint::software ||
+      plan.infeasible->constraint == Constraint::quota) {
     plan.suggestions = find_savings(job, cache, request, plan.recommendation);
   }
   if (!rows.empty()) {

@@ -54,6 +54,9 @@ std::vector<std::string> settings_for(const Job& job, const Filters& filters,
     settings.push_back("allow=" + join(names_of(allowed), ","));
   }
   std::ranges::move(as_assignments(changes.settings), std::back_inserter(settings));
+  if (changes.market) {
+    settings.push_back("market=" + std::string(name_of(*changes.market)));
+  }
   if (changes.rewrites_data) {
     settings.emplace_back(job.profile.media_probe ? "convert-media" : "shrink-images");
   }
@@ -101,8 +104,17 @@ double conversion_usd(const Candidate& candidate) {
 
 } // namespace
 
+Finding terms_in_short(const TermsReport& terms) {
+  return {"terms",
+          {{"least_wait", terms.least_wait_hours},
+           {"most_wait", terms.most_wait_hours},
+           {"longest", terms.longest_hours},
+           {"days", terms.prepaid_hours.value_or(0) / 24}}};
+}
+
 std::size_t count_of(const Changes& changes) {
-  return changes.allowed.size() + changes.settings.size() + (changes.rewrites_data ? 1 : 0);
+  return changes.allowed.size() + changes.settings.size() + (changes.rewrites_data ? 1 : 0) +
+         (changes.market ? 1 : 0) + (changes.raises_quota ? 1 : 0);
 }
 
 std::optional<RewrittenJob> with_rewritten_data(const Job& job) {
@@ -117,6 +129,7 @@ std::optional<RewrittenJob> with_rewritten_data(const Job& job) {
   RewrittenJob shrunk{resolve_job(*profile, *job.catalog, *job.calibration),
                       rewriting_core_hours(job.profile, *job.calibration)};
   shrunk.job.work = job.work;
+  shrunk.job.quotas = job.quotas;
   return shrunk;
 }
 
@@ -147,6 +160,12 @@ Suggestion suggestion_of(const Job& job, const SearchRequest& request, const Cha
   if (changes.rewrites_data) {
     names.emplace_back(job.profile.media_probe ? "convert" : "resize");
   }
+  if (changes.market) {
+    names.emplace_back(name_of(*changes.market));
+  }
+  if (changes.raises_quota) {
+    names.emplace_back("quota");
+  }
   const bool only_allows = names.size() == changes.allowed.size();
   Suggestion suggestion{
       .change = names.size() > 1 && only_allows ? "all" : join(names, "+"),
@@ -160,14 +179,26 @@ Suggestion suggestion_of(const Job& job, const SearchRequest& request, const Cha
     suggestion.saving_usd = winner->cost_usd->mid - usd.mid - unbilled_usd;
     suggestion.saving_hours = winner->hours->mid - hours.mid;
   }
+  std::vector<Finding> cautions = cautions_of(
+      job, changes, winner && !best.chosen.empty() && best.global_batch != winner->global_batch);
+  if (changes.market && best.terms) {
+    cautions.push_back(terms_in_short(*best.terms));
+  }
+  for (const QuotaNeed& need : changes.raises_quota ? best.quota : std::vector<QuotaNeed>{}) {
+    if (need.ask_for) {
+      cautions.push_back({"ask-for-quota",
+                          {{"title", need.title},
+                           {"value", need.ask_for},
+                           {"left", need.available},
+                           {"is_listed", need.available.has_value()}}});
+    }
+  }
   suggestion.summary = {
       "saving",
       {{"changes", names},
        {"several", names.size() > 1},
        {"settings", suggestion.settings},
-       {"cautions",
-        cautions_of(job, changes,
-                    winner && !best.chosen.empty() && best.global_batch != winner->global_batch)},
+       {"cautions", cautions},
        {"compared", winner.has_value()},
        {"by_time", request.target.minimize == Objective::time},
        {"usd", usd.mid},

@@ -10,6 +10,8 @@ struct Changes {
   std::vector<Change> allowed;
   std::vector<Setting> settings; // of the recipe
   bool rewrites_data = false;
+  std::optional<Market> market; // in place of those that were asked for
+  bool raises_quota = false;
 };
 std::size_t count_of(const Changes& changes);
 

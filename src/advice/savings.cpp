@@ -56,6 +56,8 @@ std::vector<Change> changes_to_allow(const Job& job, const Filters& filters) {
   add(Change::remote, !why_not_placed(input, Placement::remote));
   add(Change::arm, true);
   add(Change::old_gpus, true);
+  add(Change::amd, true);
+  add(Change::marketplace, true);
   const Freedom freedom = freedom_of(job, filters, job.training.recipe);
   for (const Change change : {Change::recipe, Change::compile, Change::fused_loss, Change::offload,
                               Change::parallelism}) {
@@ -181,6 +183,10 @@ private:
   double core_hours_; // of shrinking its images, which the bill leaves out
 };
 
+bool needs_trust(const Found& found) {
+  return std::ranges::count(found.changes.allowed, Change::marketplace) > 0;
+}
+
 // The savings so far.
 struct Shortlist {
   double ceiling = unlimited; // that one must get under
@@ -203,19 +209,23 @@ struct Shortlist {
 };
 
 // Drops offloading and parallelism if they gain nothing alone, since each multiplies the recipes.
-// Drops a free recipe too, since the offers range over the same fields.
+// Drops a free recipe too, since the offers range over the same fields; and marketplaces, which
+// would be in every combination, though many users' data may not go there.
 void add_single_changes(Trials& trials, std::vector<Change>& allowable, const Offers& offers,
                         const Settings& batches, Shortlist& list) {
   for (const Change change : std::vector(allowable)) {
     const std::size_t before = list.all.size();
     list.add(trials.with({{change}}, list.ceiling));
     const bool multiplies = change == Change::offload || change == Change::parallelism;
-    if (change == Change::recipe || (multiplies && list.all.size() == before)) {
+    if (change == Change::recipe || change == Change::marketplace ||
+        (multiplies && list.all.size() == before)) {
       std::erase(allowable, change);
     }
   }
   if (allowable.size() > 1) { // these need no change to the model or to its recipe
-    list.add(trials.with({allowable}, list.ceiling_beside(least_gain)), 2);
+    Shortlist rivals = list;
+    std::erase_if(rivals.all, needs_trust);
+    list.add(trials.with({allowable}, rivals.ceiling_beside(least_gain)), 2);
   }
   for (const Settings& values : offers) {
     const std::size_t first = list.all.size();
@@ -225,6 +235,32 @@ void add_single_changes(Trials& trials, std::vector<Change>& allowable, const Of
   }
   if (!batches.empty()) {
     list.add(trials.plainest({}, {}, batches, list.ceiling));
+  }
+}
+
+// The same job, bought in another way.
+void add_ways_to_buy(const Job& job, SearchCache& cache, const SearchRequest& request,
+                     Shortlist& list) {
+  for (const Market market : {Market::flex, Market::block}) {
+    SearchRequest other = request;
+    other.filters.markets = {market};
+    const bool is_asked = std::ranges::count(request.filters.markets, market) > 0;
+    if (auto found = is_asked ? std::nullopt : Trials(job, cache, other).with({}, list.ceiling)) {
+      found->changes.market = market;
+      list.add(found);
+    }
+  }
+  if (!request.filters.quotas.empty()) {
+    SearchRequest raised = request;
+    raised.filters.ignores_quotas = true;
+    SearchCache own;
+    auto found = Trials(job, own, raised).with({}, list.ceiling);
+    if (found && std::ranges::any_of(found->candidate.quota, [](const QuotaNeed& need) {
+          return need.ask_for.has_value();
+        })) {
+      found->changes.raises_quota = true;
+      list.add(found);
+    }
   }
 }
 
@@ -266,8 +302,9 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
   const auto add_together = [&](Trials& of, Effect most) {
     // A risky change is no rival to safer ones, however much it saves.
     Shortlist rivals = list;
-    std::erase_if(rivals.all,
-                  [&](const Found& one) { return effect_of(one.changes.settings) > most; });
+    std::erase_if(rivals.all, [&](const Found& one) {
+      return effect_of(one.changes.settings) > most || needs_trust(one);
+    });
     list.add(of.plainest(allowable, with_effects_up_to(offers, most), batches,
                          rivals.ceiling_beside(least_part)),
              2);
@@ -285,6 +322,8 @@ std::vector<Suggestion> find_savings(const Job& job, SearchCache& cache,
       add_together(on_shrunk, Effect::slight);
     }
   }
+
+  add_ways_to_buy(job, cache, request, list);
 
   std::vector<Suggestion> suggestions;
   suggestions.reserve(list.all.size());

@@ -15,7 +15,27 @@
 namespace advisor {
 namespace {
 
-using Node = nlohmann::ordered_json;
+// The library's ordered map copies every value, with all below it, each time that it grows: its
+// keys are const, so its vector will not move them. That doubles the memory that a catalog takes.
+template <class Key, class Value, class... Rest>
+struct Members : nlohmann::ordered_map<Key, Value, Rest...> {
+  using Map = nlohmann::ordered_map<Key, Value, Rest...>;
+  using Map::Map;
+
+  Value& operator[](const Key& key) {
+    if (this->size() == this->capacity()) {
+      Map larger;
+      larger.reserve(std::max<std::size_t>(2, 2 * this->size()));
+      for (auto& [name, value] : *this) {
+        larger.emplace_back(name, std::move(value));
+      }
+      this->swap(larger);
+    }
+    return Map::operator[](key);
+  }
+};
+
+using Node = nlohmann::basic_json<Members>;
 
 constexpr std::size_t max_file_bytes = 64U << 20U;
 constexpr std::size_t max_depth = 32;
@@ -106,24 +126,40 @@ void check_shape(std::string_view text, const std::string& origin) {
   }
 }
 
-} // namespace
-
-struct JsonView::Document {
-  Node root;
-  std::string origin;
-};
-
-JsonView JsonView::parse(std::string_view text, std::string origin) {
+Node parse_node(std::string_view text, const std::string& origin,
+                const Node::parser_callback_t& keep = nullptr) {
   check_shape(text, origin);
   try {
-    Node root = Node::parse(text, nullptr, true, true);
-    auto document = std::make_shared<const Document>(Document{std::move(root), std::move(origin)});
-    return {document, &document->root};
+    return Node::parse(text, keep, true, true);
   } catch (const Node::exception& error) {
     const std::string_view what = error.what();
     throw InputError(
         {"not-json", {{"origin", origin}, {"cause", what.substr(what.find("] ") + 2, 160)}}});
   }
+}
+
+JsonView of_known_version(JsonView root) {
+  const JsonView version = root["schema_version"];
+  if (version.integer(1) > schema_version) {
+    version.fail({"newer-format", {{"version", version.integer()}, {"ours", schema_version}}});
+  }
+  return root;
+}
+
+} // namespace
+
+struct JsonView::Document {
+  Node root;
+  std::string origin;
+  std::string path; // of the root, where it is part of a file
+};
+
+JsonView::JsonView(Document document)
+    : document_(std::make_shared<const Document>(std::move(document))), node_(&document_->root) {}
+
+JsonView JsonView::parse(std::string_view text, std::string origin) {
+  Node root = parse_node(text, origin);
+  return JsonView(Document{std::move(root), std::move(origin)});
 }
 
 JsonView JsonView::parse_python(std::string_view text, std::string origin) {
@@ -143,17 +179,30 @@ JsonView JsonView::load(const std::filesystem::path& path) {
   return parse_versioned(read_text(path, max_file_bytes), path.string());
 }
 
+JsonView JsonView::load(const std::filesystem::path& path, std::string_view key, const Take& take) {
+  using Event = Node::parse_event_t;
+  bool is_in_list = false;
+  int index = 0;
+  const auto keep = [&](int depth, Event event, Node& parsed) {
+    if (depth == 1 && event == Event::key) {
+      is_in_list = parsed.get_ref<const std::string&>() == key;
+    }
+    if (!is_in_list || depth != 2 || event != Event::object_end) {
+      return true;
+    }
+    take(JsonView(Document{std::move(parsed), path.string(), fmt::format("{}[{}]", key, index++)}));
+    return false;
+  };
+  Node root = parse_node(read_text(path, max_file_bytes), path.string(), keep);
+  return of_known_version(JsonView(Document{std::move(root), path.string()}));
+}
+
 JsonView JsonView::parse_versioned(std::string_view text, std::string origin) {
-  JsonView root = parse(text, std::move(origin));
-  const JsonView version = root["schema_version"];
-  if (version.integer(1) > schema_version) {
-    version.fail({"newer-format", {{"version", version.integer()}, {"ours", schema_version}}});
-  }
-  return root;
+  return of_known_version(parse(text, std::move(origin)));
 }
 
 void JsonView::fail(const Finding& problem) const {
-  const std::string path = path_to(document_->root, &node_at(node_)).value_or("");
+  const std::string path = document_->path + path_to(document_->root, &node_at(node_)).value_or("");
   throw InputError({"at-field",
                     {{"origin", document_->origin},
                      {"path", path.substr(path.starts_with('.') ? 1 : 0)},
@@ -213,6 +262,8 @@ std::string JsonView::dump() const {
 }
 
 bool JsonView::is_null() const { return node_at(node_).is_null(); }
+bool JsonView::is_list() const { return node_at(node_).is_array(); }
+bool JsonView::is_object() const { return node_at(node_).is_object(); }
 
 double JsonView::number(double least, double most) const {
   const Node& node = node_at(node_);

@@ -1,10 +1,12 @@
 #include "advisor/catalog/catalog.hpp"
+#include "advisor/base/date.hpp"
 #include "advisor/base/text.hpp"
 
 #include <algorithm>
 #include <bit>
-#include <set>
+#include <cmath>
 #include <span>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
@@ -18,6 +20,27 @@ const Item* find_by(const std::vector<Item>& items, Key key, std::string_view wa
 }
 
 } // namespace
+
+void weigh_price_ages(Catalog& catalog) {
+  constexpr double most_days = 1000; // a price is not taken to wander on for ever
+  std::string newest;
+  Drift widest;
+  for (const Cloud& cloud : catalog.clouds) {
+    widest = std::ranges::max(widest, cloud.drift_in_100_days.value_or(Drift{}), {}, &Drift::p90);
+    for (const PriceOrigin& origin : cloud.price_origins) {
+      newest = std::max(newest, origin.as_of);
+    }
+  }
+  for (Cloud& cloud : catalog.clouds) {
+    const Drift drift = cloud.drift_in_100_days.value_or(widest);
+    for (PriceOrigin& origin : cloud.price_origins) {
+      // As in a random walk. One with no date is the user's own, and is taken as current.
+      const double days = days_between(origin.as_of, newest).value_or(0);
+      const double scale = std::sqrt(std::min(days, most_days) / 100);
+      origin.drift = {scale * drift.mean, scale * drift.p90};
+    }
+  }
+}
 
 const Cloud* find_cloud(const Catalog& catalog, std::string_view name) {
   return find_by(catalog.clouds, &Cloud::name, name);
@@ -98,6 +121,10 @@ std::string prices_digest(const Catalog& catalog) {
            instance.series.empty() ? std::span(instance.offers) : std::span<const Offer>()) {
         add(instance.name, offer.region,
             {offer.on_demand_usd_h.value_or(0), offer.spot_usd_h.value_or(0)});
+        if (offer.flex_usd_h || offer.block_usd_h) {
+          add(instance.name, offer.region,
+              {0, offer.flex_usd_h.value_or(0), offer.block_usd_h.value_or(0)});
+        }
       }
     }
     for (const StorageTier& tier : cloud.storage) {
@@ -112,13 +139,15 @@ std::string prices_digest(const Catalog& catalog) {
 }
 
 std::vector<std::string> regions_of(const Cloud& cloud) {
-  std::set<std::string> regions;
+  std::unordered_set<std::string_view> seen;
   for (const Instance& instance : cloud.instances) {
     for (const Offer& offer : instance.offers) {
-      regions.insert(offer.region);
+      seen.insert(offer.region);
     }
   }
-  return {regions.begin(), regions.end()};
+  std::vector<std::string> regions(seen.begin(), seen.end());
+  std::ranges::sort(regions);
+  return regions;
 }
 
 std::string why_not_modelled(const Catalog& catalog, const Instance& instance) {
@@ -138,8 +167,11 @@ std::string why_excluded(const Catalog& catalog, const Instance& instance) {
   if (std::string reason = why_not_modelled(catalog, instance); !reason.empty()) {
     return reason;
   }
+  if (instance.stock.is_sold_out) {
+    return in_words({"sold-out", {{"date", instance.stock.as_of}}});
+  }
   const bool priced = std::ranges::any_of(instance.offers, [](const Offer& offer) {
-    return offer.on_demand_usd_h || offer.spot_usd_h;
+    return offer.on_demand_usd_h || offer.spot_usd_h || offer.flex_usd_h || offer.block_usd_h;
   });
   return priced ? "" : "unpriced";
 }

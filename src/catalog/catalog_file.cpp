@@ -4,8 +4,11 @@
 #include "advisor/base/json.hpp"
 #include "advisor/catalog/catalog.hpp"
 #include "advisor/catalog/price_sheet.hpp"
+#include "cloud_terms.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <future>
 
 namespace advisor {
 namespace {
@@ -55,14 +58,18 @@ Offer read_offer(const JsonView& json, std::size_t origins) {
     json.fail({"not-a-price-row"});
   }
   Offer offer{.region = cells[0].text()};
-  const auto read_price = [&](std::size_t at, std::optional<double>& usd_h, std::size_t& origin) {
-    if (!cells[at].is_null() && cells[at].number() > 0) { // zero is unpriced, never free
-      usd_h = cells[at].number(least_usd_h, most_usd_h);
-      origin = static_cast<std::size_t>(cells[at + 1].integer(0, static_cast<int>(origins) - 1));
+  const auto read_price = [&](std::size_t at, Market market) {
+    // Zero is unpriced, never free.
+    if (at + 1 < cells.size() && !cells[at].is_null() && cells[at].number() > 0) {
+      offer.*slot_of(market).usd_h = cells[at].number(least_usd_h, most_usd_h);
+      offer.*slot_of(market).origin =
+          static_cast<std::size_t>(cells[at + 1].integer(0, static_cast<int>(origins) - 1));
     }
   };
-  read_price(1, offer.on_demand_usd_h, offer.on_demand_origin);
-  read_price(3, offer.spot_usd_h, offer.spot_origin);
+  read_price(1, Market::on_demand);
+  read_price(3, Market::spot);
+  read_price(6, Market::flex);
+  read_price(8, Market::block);
   if (const double edge =
           cells.size() > 5 && !cells[5].is_null() ? interruption_edge(cells[5].text()) : 1;
       edge < 1) {
@@ -113,7 +120,15 @@ Instance read_instance(const JsonView& json, std::size_t origins) {
       .unavailable = json.text_or_empty("unavailable"),
       .spot_only = json.flag_or_false("spot_only"),
       .assumed = read_assumed(json),
-      .offers = json.list("prices", [&](const JsonView& row) { return read_offer(row, origins); })};
+      .offers = json.list("prices", [&](const JsonView& row) { return read_offer(row, origins); }),
+      .is_marketplace = json.flag_or_false("marketplace"),
+      .max_nodes = json.optional("max_nodes", count),
+      .listed_as = json.text_or_empty("listed_as"),
+      .host_usd_h = json.number_or("host_usd_h", 0),
+      .in_skypilot_as = json.optional("in_skypilot_as", std::mem_fn(&JsonView::text))};
+  if (const auto date = json.find("sold_out_on")) {
+    instance.stock = {true, date->date()};
+  }
   if (!instance.gpu.empty()) {
     instance.gpus = json["gpus"].number(1e-3, 1024);
     instance.host_to_gpu_gb_s = json["host_to_gpu_gb_s"].positive();
@@ -229,12 +244,58 @@ Cloud read_cloud(const JsonView& json) {
   cloud.shape_rules = json.list("custom_shapes", [&](const JsonView& item) {
     return read_shape_rule(item, cloud.price_origins.size());
   });
+  read_terms(json, cloud);
   if (!cloud.object_store.empty()) {
     const JsonView egress = json["egress"];
     cloud.egress = {egress["inter_region_usd_gib"].number(), egress["internet_usd_gib"].number()};
   }
   return cloud;
 }
+
+namespace {
+
+Cloud load_cloud(const std::filesystem::path& file) {
+  constexpr std::size_t most_origins = 1'000'000; // the real ones may come later in the file
+  std::vector<Instance> instances;
+  const JsonView json = JsonView::load(file, "instances", [&](const JsonView& item) {
+    instances.push_back(read_instance(item, most_origins));
+  });
+  Cloud cloud = read_cloud(json);
+  for (const Instance& instance : instances) {
+    for (const Offer& offer : instance.offers) {
+      if (std::ranges::any_of(all_markets, [&](Market market) {
+            const PriceSlot slot = slot_of(market);
+            return offer.*slot.usd_h && offer.*slot.origin >= cloud.price_origins.size();
+          })) {
+        json.fail({"lacks-origin", {{"instance", instance.name}}});
+      }
+    }
+  }
+  cloud.instances = std::move(instances);
+  return cloud;
+}
+
+// Reading them is a third of a default search, and the largest is half of that.
+std::vector<Cloud> load_clouds(const std::vector<std::filesystem::path>& files) {
+  const auto largest = std::ranges::max_element(files, {}, [](const std::filesystem::path& file) {
+    std::error_code left_to_the_reader;
+    return std::filesystem::file_size(file, left_to_the_reader);
+  });
+  if (largest == files.end()) {
+    return {};
+  }
+  std::future<Cloud> aside = std::async(load_cloud, *largest);
+  std::vector<Cloud> clouds;
+  for (const auto& file : files) {
+    if (file != *largest) {
+      clouds.push_back(load_cloud(file));
+    }
+  }
+  clouds.insert(clouds.begin() + (largest - files.begin()), aside.get());
+  return clouds;
+}
+
+} // namespace
 
 Catalog load_catalog(const std::filesystem::path& folder) {
   const JsonView cpus = JsonView::load(folder / "cpus.json");
@@ -243,14 +304,13 @@ Catalog load_catalog(const std::filesystem::path& folder) {
       .cpus = cpus.list("cpus", [](const JsonView& cpu) { return read_cpu(cpu, "name", "speed"); }),
       .cpu_scaling_error = cpus["scaling_log_error_p90"].number(),
       .unknown_cpu_error = cpus["unknown_cpu_log_error_p90"].number()};
-  for (const auto& file : json_files_in(folder / "clouds")) {
-    catalog.clouds.push_back(read_cloud(JsonView::load(file)));
-  }
+  catalog.clouds = load_clouds(json_files_in(folder / "clouds"));
   if (std::filesystem::is_directory(folder / "tiers")) {
     for (const auto& file : json_files_in(folder / "tiers")) {
       add_tier(catalog, JsonView::load(file));
     }
   }
+  weigh_price_ages(catalog);
   return catalog;
 }
 

@@ -23,7 +23,7 @@ double among_hosts(const Catalog& catalog, const Gpu* gpu, double share, Figure 
   std::vector<double> all;
   for (const Cloud& cloud : catalog.clouds) {
     for (const Instance& instance : cloud.instances) {
-      if (instance.gpus >= 1) {
+      if (instance.gpus >= 1 && !cloud.gives_way) { // the small sellers' are mostly assumed
         all.push_back(figure(instance));
         if (gpu != nullptr && instance.gpu == gpu->id) {
           alike.push_back(all.back());
@@ -41,7 +41,7 @@ double slow_rdma_gbps(const Catalog& catalog, const Gpu* gpu) {
   std::vector<double> alike;
   for (const Cloud& cloud : catalog.clouds) {
     for (const Instance& instance : cloud.instances) {
-      if (gpu != nullptr && instance.gpu == gpu->id && instance.rdma_gbps) {
+      if (gpu != nullptr && instance.gpu == gpu->id && instance.rdma_gbps && !cloud.gives_way) {
         alike.push_back(*instance.rdma_gbps);
       }
     }

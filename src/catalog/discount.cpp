@@ -11,8 +11,9 @@ void apply_discount(Cloud& cloud, double share) {
   }
   for (Instance& instance : cloud.instances) {
     for (Offer& offer : instance.offers) {
-      for (std::optional<double>* usd_h : {&offer.on_demand_usd_h, &offer.spot_usd_h}) {
-        *usd_h = *usd_h ? std::optional(**usd_h * kept) : std::nullopt;
+      for (const Market market : all_markets) {
+        std::optional<double>& usd_h = offer.*slot_of(market).usd_h;
+        usd_h = usd_h ? std::optional(*usd_h * kept) : std::nullopt;
       }
     }
   }
@@ -33,6 +34,7 @@ void apply_discount(Cloud& cloud, double share) {
       }
     }
   }
+  cloud.ingress_usd_gib *= kept;
   cloud.egress = {cloud.egress.inter_region_usd_gib * kept, cloud.egress.internet_usd_gib * kept};
 }
 

@@ -159,4 +159,33 @@ std::string resolve_instance(const Catalog& catalog, std::string_view name) {
   return resolve_among(known, name, "instance", Finding{"see-machines"});
 }
 
+bool is_named_by(const Instance& instance, const std::string& name_or_pattern) {
+  const std::string& wanted = name_or_pattern;
+  if (!is_pattern(wanted)) {
+    return wanted == instance.name || wanted == instance.machine_type || wanted == instance.series;
+  }
+  return wanted == instance.name || matches_pattern(wanted, instance.name) ||
+         matches_pattern(wanted, instance.machine_type) ||
+         matches_pattern("standard_" + wanted, instance.name) ||
+         (!instance.series.empty() && matches_pattern(wanted, instance.series));
+}
+
+std::string resolve_instances(const Catalog& catalog, std::string_view name) {
+  std::string pattern(trim(name));
+  if (!is_pattern(pattern)) {
+    return resolve_instance(catalog, name);
+  }
+  const auto is_series = [&](const ShapeRule& rule) {
+    return matches_pattern(pattern, series_of(rule));
+  };
+  const auto is_named = [&](const Instance& instance) { return is_named_by(instance, pattern); };
+  if (std::ranges::none_of(catalog.clouds, [&](const Cloud& cloud) {
+        return std::ranges::any_of(cloud.instances, is_named) ||
+               std::ranges::any_of(cloud.shape_rules, is_series);
+      })) {
+    throw InputError({"pattern-matches-nothing", {{"pattern", pattern}}, "instance"});
+  }
+  return pattern;
+}
+
 } // namespace advisor

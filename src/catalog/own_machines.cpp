@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include <map>
+#include <set>
 #include <utility>
 
 namespace advisor {
@@ -32,6 +33,25 @@ std::string name_in(std::string_view text, std::string_view what) {
     throw InputError({"bad-machine-name", {{"what", what}, {"max_name_bytes", max_name_bytes}}});
   }
   return std::string(text);
+}
+
+// Takes out the shipped sellers and machines whose names a user's file has, in lower case.
+std::vector<std::string> make_way(Catalog& catalog, const std::set<std::string>& clouds,
+                                  const std::set<std::string>& machines, const std::string& file) {
+  std::vector<std::string> warnings;
+  std::erase_if(catalog.clouds, [&](const Cloud& cloud) {
+    const bool replaced = cloud.gives_way && clouds.contains(cloud.name);
+    if (replaced) {
+      warnings.push_back(in_words({"cloud-replaced", {{"file", file}, {"name", cloud.name}}}));
+    }
+    return replaced;
+  });
+  for (Cloud& cloud : catalog.clouds) {
+    std::erase_if(cloud.instances, [&](const Instance& machine) {
+      return cloud.gives_way && machines.contains(lower(machine.name));
+    });
+  }
+  return warnings;
 }
 
 // `--instance` takes a name alone, so it must mean one machine.
@@ -82,7 +102,12 @@ StorageTier own_tier(const Catalog& catalog, StorageKind kind, std::string name)
 }
 
 Cloud own_cloud(const Catalog& catalog, const std::string& name, const std::string& region) {
-  Cloud cloud{.name = name, .default_region = region, .object_store = "own-store"};
+  // Unless told that the data is here, it comes from where it does for the sellers with no store.
+  const auto seller = std::ranges::max_element(catalog.clouds, {}, &Cloud::data_from);
+  Cloud cloud{.name = name,
+              .default_region = region,
+              .object_store = "own-store",
+              .data_from = seller != catalog.clouds.end() ? seller->data_from : ""};
   cloud.storage = {own_tier(catalog, StorageKind::local, "instance-nvme"),
                    own_tier(catalog, StorageKind::object, cloud.object_store)};
   return cloud;
@@ -254,14 +279,30 @@ private:
 
 std::vector<std::string> add_machine_list(Catalog& catalog, const CsvTable& table,
                                           const std::string& file) {
+  std::set<std::string> clouds;
+  std::set<std::string> machines;
+  for (const CsvRow& row : table.rows) {
+    clouds.insert(lower(cell(row, "cloud")));
+    machines.insert(lower(cell(row, "instance")));
+  }
+  std::vector<std::string> warnings = make_way(catalog, clouds, machines, file);
   MachineList list(catalog, "your catalog " + file, has_decimal_commas(table));
   std::vector<std::string> columns = machine_list_columns();
   columns.insert(columns.end(), {"region", "cpu", "network_gbps", "local_nvme_gib", "nvlink"});
-  return for_each_row(table, columns, file, [&](const CsvRow& row) { return list.add(row); });
+  std::ranges::move(
+      for_each_row(table, columns, file, [&](const CsvRow& row) { return list.add(row); }),
+      std::back_inserter(warnings));
+  return warnings;
 }
 
-void add_cloud(Catalog& catalog, Cloud cloud, const std::string& file) try {
+std::vector<std::string> add_cloud(Catalog& catalog, Cloud cloud, const std::string& file) try {
   cloud.name = lower(name_in(cloud.name, "cloud"));
+  cloud.gives_way = false;
+  std::set<std::string> machines;
+  for (const Instance& machine : cloud.instances) {
+    machines.insert(lower(machine.name));
+  }
+  std::vector<std::string> warnings = make_way(catalog, {cloud.name}, machines, file);
   if (find_cloud(catalog, cloud.name) != nullptr) {
     throw InputError({"cloud-name-taken", {{"name", cloud.name}}});
   }
@@ -276,6 +317,7 @@ void add_cloud(Catalog& catalog, Cloud cloud, const std::string& file) try {
     machine.gpu = gpu_ids[machine.gpu];
   }
   catalog.clouds.push_back(std::move(cloud));
+  return warnings;
 } catch (const InputError& error) {
   rethrow_in(file, error);
 }

@@ -77,10 +77,12 @@ private:
       // A row for one region beats a row for any, whichever comes first.
       if (offer.region == region || (region == "any" && !given_.contains({cloud.name, instance.name,
                                                                           offer.region, market}))) {
-        (market == Market::spot ? offer.spot_usd_h : offer.on_demand_usd_h) = given.usd_h;
-        (market == Market::spot ? offer.spot_origin : offer.on_demand_origin) =
-            cloud.price_origins.size() - 1;
+        offer.*slot_of(market).usd_h = given.usd_h;
+        offer.*slot_of(market).origin = cloud.price_origins.size() - 1;
       }
+    }
+    if (market == Market::on_demand) { // the user's price is final
+      instance.sustained_use.reset();
     }
   }
 

@@ -11,6 +11,12 @@ namespace {
 
 void set_figure(const Cloud& cloud, Instance& instance, const std::string& region,
                 const PriceSheet& sheet, double value) {
+  if (sheet.figure == Figure::stock) {
+    if (instance.stock.as_of <= sheet.origin.as_of) {
+      instance.stock = {value == 0, sheet.origin.as_of};
+    }
+    return;
+  }
   auto offer = std::ranges::find(instance.offers, region, &Offer::region);
   if (sheet.figure == Figure::interruptions) {
     if (offer != instance.offers.end()) {
@@ -21,11 +27,11 @@ void set_figure(const Cloud& cloud, Instance& instance, const std::string& regio
   if (offer == instance.offers.end()) {
     offer = instance.offers.insert(offer, {region});
   }
-  if (!figure_of(*offer, sheet.figure) ||
-      gives_way(origin_of(cloud, *offer, sheet.figure), sheet.origin.as_of)) {
-    const bool spot = sheet.figure == Figure::spot;
-    (spot ? offer->spot_usd_h : offer->on_demand_usd_h) = value;
-    (spot ? offer->spot_origin : offer->on_demand_origin) = cloud.price_origins.size() - 1;
+  const Market market = market_of(sheet.figure);
+  if (!usd_per_hour(*offer, market) ||
+      gives_way(origin_of(cloud, *offer, market), sheet.origin.as_of)) {
+    *offer.*slot_of(market).usd_h = value;
+    *offer.*slot_of(market).origin = cloud.price_origins.size() - 1;
   }
 }
 
@@ -69,10 +75,11 @@ PriceSheet read_sheet(const JsonView& json) {
   sheet.figure = json["figure"].name<Figure>();
   sheet.origin.source = json["source"].text();
   sheet.origin.as_of = json["as_of"].date();
-  const double most = sheet.figure == Figure::interruptions ? 1 : most_usd_h;
+  const double least = sheet.figure == Figure::stock ? 0 : least_usd_h;
+  const double most = is_price(sheet.figure) ? most_usd_h : 1;
   for (const auto& [item, regions] : json["values"].members()) {
     for (const auto& [region, value] : regions.members()) {
-      sheet.values[item][region] = value.number(least_usd_h, most);
+      sheet.values[item][region] = value.number(least, most);
     }
   }
   return sheet;
@@ -110,16 +117,12 @@ double interruption_edge(std::string_view band) {
                           1e-4, 1.0);
 }
 
-std::optional<double> figure_of(const Offer& offer, Figure figure) {
-  if (figure == Figure::interruptions) {
-    return offer.most_interrupted.value_or(1);
+std::optional<double> figure_of(const Instance& instance, const Offer& offer, Figure figure) {
+  if (figure == Figure::stock) {
+    return instance.stock.is_sold_out ? 0 : 1;
   }
-  return figure == Figure::spot ? offer.spot_usd_h : offer.on_demand_usd_h;
-}
-
-const PriceOrigin& origin_of(const Cloud& cloud, const Offer& offer, Figure figure) {
-  return cloud.price_origins.at(figure == Figure::spot ? offer.spot_origin
-                                                       : offer.on_demand_origin);
+  return is_price(figure) ? usd_per_hour(offer, market_of(figure))
+                          : offer.most_interrupted.value_or(1);
 }
 
 void apply_sheets(Catalog& catalog, const std::vector<PriceSheet>& sheets) {

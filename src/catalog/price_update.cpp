@@ -1,9 +1,8 @@
 #include "advisor/catalog/price_update.hpp"
 
 #include "advisor/catalog/rental.hpp"
+#include "price_doubt.hpp"
 #include "shape_prices.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -11,33 +10,6 @@
 
 namespace advisor {
 namespace {
-
-constexpr double on_demand_jump = 0.4;
-constexpr double spot_jump_times = 4;     // spot prices do double and halve within months
-constexpr double least_spot_share = 0.05; // the clouds advertise up to 91% off
-
-// Why a price is not to be believed at once; empty if it is.
-std::string doubt_about(const Quote& quote, std::optional<double> before,
-                        const Instance& instance) {
-  const bool spot = quote.figure == Figure::spot;
-  const double least = spot ? 1 / spot_jump_times : 1 - on_demand_jump;
-  const double most = spot ? spot_jump_times : 1 + on_demand_jump;
-  if (before) {
-    const double ratio = quote.value / *before;
-    return ratio < least || ratio > most ? fmt::format("{:+.0f}%", 100 * (ratio - 1)) : "";
-  }
-  if (const auto on_demand = usd_per_hour(find_offer(instance, quote.region), Market::on_demand);
-      spot && on_demand && quote.value < least_spot_share * *on_demand) {
-    return in_words({"share-of-on-demand", {{"percent", 100 * quote.value / *on_demand}}});
-  }
-  double cheapest = unlimited;
-  for (const Offer& offer : instance.offers) {
-    cheapest = std::min(cheapest, figure_of(offer, quote.figure).value_or(unlimited));
-  }
-  return std::isfinite(cheapest) && quote.value < least * cheapest
-             ? in_words({"below-other-regions", {{"percent", 100 * (1 - quote.value / cheapest)}}})
-             : "";
-}
 
 // A feed may price each zone. We cannot choose the zone, so the dearest counts.
 std::vector<Quote> dearest_of_each(std::vector<Quote> quotes) {
@@ -72,7 +44,10 @@ public:
     for (const Quote& quote : dearest_of_each(download.quotes)) {
       const Instance* instance = place(quote, cloud, known_regions);
       if (instance != nullptr && weigh(quote, download, cloud, *instance, tally)) {
-        const PriceSheet blank{cloud.name, quote.figure, {download.feed, download.as_of}};
+        const PriceSheet blank{
+            cloud.name,
+            quote.figure,
+            {download.credit.empty() ? download.feed : download.credit, download.as_of}};
         taken.try_emplace(quote.figure, blank).first->second.values[quote.instance][quote.region] =
             quote.value;
       }
@@ -100,7 +75,7 @@ private:
     }
     const Instance* instance = find_instance(cloud, quote.instance);
     const bool in_known_region = std::ranges::binary_search(known_regions, quote.region);
-    if (quote.figure != Figure::interruptions && (instance == nullptr || !in_known_region)) {
+    if (is_price(quote.figure) && (instance == nullptr || !in_known_region)) {
       Strangers& strangers = update_.strangers[cloud.name];
       if (instance != nullptr) {
         strangers.regions.insert(quote.region);
@@ -120,19 +95,21 @@ private:
         (instance.spot_only && quote.figure == Figure::on_demand)) {
       return false;
     }
-    const bool is_price = quote.figure != Figure::interruptions;
-    const auto before = offer != nullptr ? figure_of(*offer, quote.figure) : std::nullopt;
-    if (is_price && before && !gives_way(origin_of(cloud, *offer, quote.figure), download.as_of)) {
+    const bool priced = is_price(quote.figure);
+    const auto before = offer != nullptr ? figure_of(instance, *offer, quote.figure) : std::nullopt;
+    if (priced ? before &&
+                     !gives_way(origin_of(cloud, *offer, market_of(quote.figure)), download.as_of)
+               : quote.figure == Figure::stock && instance.stock.as_of > download.as_of) {
       ++tally.outdated;
       return false;
     }
     // The shipped prices are rounded.
-    if (before && std::abs(quote.value / *before - 1) < 1e-4) {
+    if (before && std::abs(quote.value - *before) <= 1e-4 * *before) {
       ++tally.same;
       return true;
     }
     const std::string doubt =
-        is_price && !accept_jumps_ ? doubt_about(quote, before, instance) : "";
+        priced && !accept_jumps_ ? doubt_about(quote, before, instance, cloud, current_) : "";
     ++(!doubt.empty() ? tally.held : before ? tally.changed : tally.added);
     update_.changes.push_back({cloud.name, quote, before, doubt});
     return doubt.empty();
@@ -161,7 +138,7 @@ std::optional<Coverage> coverage_of(const Cloud& cloud, const std::vector<Downlo
   for (const Instance& instance : cloud.instances) {
     for (const Offer& offer : instance.offers) {
       const Figure figure = offer.on_demand_usd_h ? Figure::on_demand : Figure::spot;
-      if (figure_of(offer, figure) && is_wanted(offer.region, regions)) {
+      if (usd_per_hour(offer, market_of(figure)) && is_wanted(offer.region, regions)) {
         ++coverage.prices;
         if (!quoted.contains({instance.name, offer.region, figure})) {
           coverage.not_reached[instance.name].insert(offer.region);

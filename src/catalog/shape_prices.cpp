@@ -28,18 +28,18 @@ std::map<std::string, Shapes> updated_shapes(const Cloud& shipped, const Cloud& 
     const Instance& fixed = shipped.instances[i];
     const Offer* before =
         fixed.family == rule.family && fixed.gpu == rule.gpu ? find_offer(fixed, region) : nullptr;
-    const auto shipped_usd_h = before != nullptr ? figure_of(*before, figure) : std::nullopt;
+    const auto shipped_usd_h = usd_per_hour(before, market_of(figure));
     if (!shipped_usd_h) {
       continue;
     }
     const Offer& after = *find_offer(updated.instances.at(i), region);
-    const std::size_t origin = figure == Figure::spot ? after.spot_origin : after.on_demand_origin;
+    const std::size_t origin = after.*slot_of(market_of(figure)).origin;
     if (origin >= shipped.price_origins.size()) {
       Shapes& shapes = by_day[updated.price_origins.at(origin).as_of];
       shapes.parts.push_back({fixed.gpus, fixed.vcpus,
                               fixed.ram_gib - (rule.included_ram_gib_per_vcpu * fixed.vcpus)});
       shapes.shipped_usd_h.push_back(*shipped_usd_h);
-      shapes.updated_usd_h.push_back(figure_of(after, figure).value_or(0));
+      shapes.updated_usd_h.push_back(usd_per_hour(after, market_of(figure)).value_or(0));
     }
   }
   return by_day;

@@ -50,7 +50,10 @@ DownloadOptions parse_options(const CatalogUpdateArgs& flags, Catalog catalog) {
   if (options.clouds.empty()) {
     // A private cluster has no feed, so a cloud of the user's is asked for only by name.
     for (const Cloud& cloud : load_machines({}).clouds) {
-      options.clouds.push_back(cloud.name);
+      const Cloud* loaded = find_cloud(catalog, cloud.name);
+      if (loaded != nullptr && loaded->gives_way == cloud.gives_way) { // else theirs replaced it
+        options.clouds.push_back(cloud.name);
+      }
     }
   }
   for (const std::string& text : flags.base_urls) {

@@ -187,7 +187,7 @@ FlagGroup describe(MachineFlags& flags) {
       {{"--instance", "NAME", "A catalog machine", &flags.instance},
        {"--cloud", "CLOUD", "Its cloud", &flags.cloud},
        {"--region", "REGION", "Default: the cloud's usual one", &flags.region},
-       {"--market", "M", "on-demand (default) or spot", &flags.market},
+       {"--market", "M", "on-demand (default), spot, flex or block", &flags.market},
        {"--gpu", "ID", "An unpriced machine with this GPU", &flags.gpu},
        {"--gpus", "N", "Per node; default: 1", &flags.gpus},
        {"--vcpus", "N", "Per node; default: what clouds sell with that GPU", &flags.vcpus},

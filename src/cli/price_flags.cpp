@@ -69,7 +69,8 @@ Catalog load_machines(const Texts& files) {
   Catalog catalog = load_catalog(data_directory() / "catalogs");
   for (const std::string& file : files) {
     if (lower(file).ends_with(".json")) {
-      add_cloud(catalog, read_cloud(JsonView::load(file)), file);
+      std::ranges::for_each(add_cloud(catalog, read_cloud(JsonView::load(file)), file),
+                            print_warning);
     } else {
       std::ranges::for_each(
           add_machine_list(catalog, read_csv(file, machine_list_columns()), name_of_file(file)),
@@ -108,6 +109,7 @@ Catalog load_priced_catalog(const PriceFlags& flags) {
     std::ranges::for_each(apply_price_list(catalog, table, name_of_file(*flags.prices)),
                           print_warning);
   }
+  weigh_price_ages(catalog);
   return catalog;
 }
 

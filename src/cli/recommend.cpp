@@ -1,4 +1,5 @@
-
+#include "account_flags.hpp"
+#include "advisor/advice/cluster.hpp"
 #include "advisor/advice/current.hpp"
 #include "advisor/output/json.hpp"
 #include "advisor/output/terminal.hpp"
@@ -16,6 +17,7 @@ struct RecommendArgs {
   TargetFlags target;
   MachineFilterFlags machines;
   SearchFlags search;
+  AccountFlags account;
   MachineFlags current;
   PriceFlags prices;
   OutputFlags output;
@@ -27,6 +29,7 @@ std::vector<FlagGroup> groups_of(RecommendArgs& flags) {
       {describe(flags.target),
        describe(flags.machines),
        describe(flags.search),
+       describe(flags.account),
        {"Today",
         {{"--current", "INSTANCE", "What you run now, to show the saving", &flags.current.instance},
          {"--current-nodes", "N", "How many of it; default: as calibrated, or 1",
@@ -48,7 +51,7 @@ Texts question_of(RecommendArgs flags) {
 
 Exit run_recommend(const RecommendArgs& flags) {
   auto [json, catalog, calibration] = Basics(flags.prices, flags.output);
-  const SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);
+  SearchRequest request = parse_request(flags.target, flags.machines, flags.search, catalog);
   if ((flags.current.nodes || flags.current.storage || flags.current.workers) &&
       !flags.current.instance) {
     throw InputError("--current-nodes, --current-storage and --current-workers describe --current "
@@ -56,9 +59,17 @@ Exit run_recommend(const RecommendArgs& flags) {
   }
   const auto current =
       flags.current.instance ? std::optional(choose_machine(flags.current, catalog)) : std::nullopt;
-  const Job job = resolve_job(build_profile(flags.workload, catalog, Purpose::gpu_prediction),
-                              catalog, calibration);
-  Plan plan = recommend(job, with_unit_of(job.profile, flags.target, request));
+  request.filters.quotas = load_quotas(flags.account, catalog, request.filters.regions);
+  const std::optional<Cluster> cluster = load_cluster(flags.account, catalog);
+  const Profile profile = build_profile(flags.workload, catalog, Purpose::gpu_prediction);
+  const Job job = resolve_job(profile, catalog, calibration);
+  request = with_unit_of(job.profile, flags.target, request);
+  Plan plan = recommend(job, request);
+  if (cluster) {
+    plan.slurm = ask_cluster(profile, catalog, calibration, *cluster, request);
+    plan.warnings.insert(plan.warnings.begin(), cluster->warnings.begin(), cluster->warnings.end());
+  }
+  const bool is_met = plan.recommendation || (plan.slurm && plan.slurm->request);
   if (current) {
     plan.current =
         predict_current(job, current->request, flags.current.nodes.has_value(), request.filters);
@@ -66,10 +77,10 @@ Exit run_recommend(const RecommendArgs& flags) {
   check_price_age(flags.prices, plan.prices_as_of);
   print_result(flags.output.path,
                json ? to_json(plan).dump() : plan_text(plan, question_of(flags)));
-  if (plan.infeasible && (json || flags.output.path)) {
+  if (!is_met && plan.infeasible && (json || flags.output.path)) {
     print_error("nothing meets the target: " + sentence_of(plan.infeasible->reason) + ".");
   }
-  return plan.recommendation ? Exit::done : Exit::unmet;
+  return is_met ? Exit::done : Exit::unmet;
 }
 
 } // namespace

@@ -56,13 +56,17 @@ Target parse_target(const TargetFlags& flags) {
 }
 
 std::vector<Market> parse_markets(const std::string& text) {
-  if (fold(text) == "any") {
-    return {Market::on_demand, Market::spot};
+  std::set<Market> markets;
+  for (const std::string& name : items_of({text}, "--market")) {
+    const auto is_meant = [&](Market market) {
+      return fold(name) == "any" || fold(name) == fold(name_of(market));
+    };
+    if (std::ranges::none_of(all_markets, is_meant)) {
+      throw_unknown("--market", name, {"on-demand", "spot", "flex", "block", "any"});
+    }
+    std::ranges::copy_if(all_markets, std::inserter(markets, markets.end()), is_meant);
   }
-  if (fold(text) != "spot" && fold(text) != "ondemand") {
-    throw_unknown("--market", text, {"on-demand", "spot", "any"});
-  }
-  return {fold(text) == "spot" ? Market::spot : Market::on_demand};
+  return {markets.begin(), markets.end()};
 }
 
 std::vector<Change> parse_changes(const Texts& lists) {
@@ -95,18 +99,19 @@ FlagGroup describe(MachineFilterFlags& flags) {
           {{"--cloud", "LIST", "Such as aws,gcp; default: all", &flags.clouds},
            {"--region", "LIST", "Default: one region of each cloud; any for all", &flags.regions},
            {"--gpu", "LIST", "GPU ids or aliases, such as l4,a100", &flags.gpus},
-           {"--instance", "LIST", "Instance types", &flags.instances}}};
+           {"--instance", "LIST", "Instance types, or patterns such as 'g5.*'", &flags.instances}}};
 }
 
 FlagGroup describe(SearchFlags& flags) {
   return {"Filters",
           {{"--storage", "LIST", "Storage tiers, or ram", &flags.storage},
-           {"--market", "M", "on-demand (default), spot or any", &flags.market},
+           {"--market", "LIST", "on-demand (default), spot, flex, block, or any", &flags.market},
+           {"--max-gpus", "N", "Over all nodes and trials", &flags.max_gpus},
            {"--max-nodes", "N", "Default: 4", &flags.max_nodes},
            {"--max-global-batch", "N", "Default: the model's own limit", &flags.max_global_batch},
            {"--allow", "LIST",
             "records, gpu-augment, gpu-decode, remote, arm, old-gpus, recipe, compile, fused-loss, "
-            "offload, parallelism, or all",
+            "offload, parallelism, amd, marketplace, or all",
             &flags.allow},
            {"--top", "N", "Rows to show; default: 5", &flags.top},
            {"--exhaustive", "", "Price everything: slow, and the same answer", &flags.exhaustive}}};
@@ -118,7 +123,7 @@ Filters parse_filters(const MachineFilterFlags& flags, Catalog& catalog) {
   }
   Filters filters{.clouds = resolve_all(flags.clouds, "--cloud", catalog, resolve_cloud),
                   .instances =
-                      resolve_all(flags.instances, "--instance", catalog, resolve_instance),
+                      resolve_all(flags.instances, "--instance", catalog, resolve_instances),
                   .regions = resolve_all(flags.regions, "--region", catalog, resolve_region)};
   for (const std::string& name : items_of(flags.gpus, "--gpu")) {
     const auto ids = resolve_gpus(catalog, name);
@@ -154,6 +159,9 @@ SearchRequest parse_request(const TargetFlags& target, const MachineFilterFlags&
   if (search.max_nodes) {
     filters.max_nodes =
         static_cast<int>(parse_count(*search.max_nodes, "--max-nodes", 1, max_nodes));
+  }
+  if (search.max_gpus) {
+    filters.max_gpus = static_cast<int>(parse_count(*search.max_gpus, "--max-gpus", 1, 1'000'000));
   }
   if (search.max_global_batch) {
     filters.max_global_batch =

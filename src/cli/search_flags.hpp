@@ -29,6 +29,7 @@ struct SearchFlags {
   Texts allow;
   Text market;
   Text max_nodes;
+  Text max_gpus;
   Text max_global_batch;
   Text top;
   bool exhaustive = false;

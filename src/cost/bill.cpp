@@ -1,5 +1,7 @@
 #include "advisor/cost/bill.hpp"
 
+#include "advisor/cost/paid_time.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -28,7 +30,12 @@ void itemize(const Rental& rental, const Tariff& tariff, const Usage& usage, Cha
   const double usd_h = machine_usd_h(rental.offer, rental.market);
   const double months = usage.hours / hours_per_month;
   const Helpers& helpers = rental.helpers;
-  charge("compute", usage.hours * rental.nodes, "machine-hour", usd_h);
+  charge("compute", usage.hours * rental.nodes, "machine-hour",
+         usd_h * paid_share(rental, usage.hours));
+  if (rental.cloud != nullptr) {
+    charge("unused-time", (booked_hours(terms_of(rental), usage) - usage.hours) * rental.nodes,
+           "machine-hour", usd_h);
+  }
   charge("remote-workers", usage.hours * helpers.count, "machine-hour",
          machine_usd_h(helpers.offer, rental.market));
   charge("boot-disk", months * (rental.nodes + helpers.count), "disk-month",
@@ -49,6 +56,9 @@ void itemize(const Rental& rental, const Tariff& tariff, const Usage& usage, Cha
   charge("staging-requests", usage.staging_reads / 1000, "1k requests", store.usd_per_1k_reads);
   charge("staging-reads", usage.staged_gib, "GiB", store.usd_gib_read);
   charge("data-transfer", leaving_gib, "GiB", transfer_usd_gib(rental.source));
+  if (rental.cloud != nullptr && rental.source.distance == Distance::other_cloud) {
+    charge("data-ingress", leaving_gib, "GiB", rental.cloud->ingress_usd_gib);
+  }
   if (tariff.tier == nullptr) {
     return;
   }
@@ -129,6 +139,17 @@ double bill_usd(const Rental& rental, const Tariff& tariff, const Usage& usage) 
   Total total;
   itemize(rental, tariff, usage, total);
   return total.usd;
+}
+
+PriceDoubt price_doubt(const Rental& rental, const Usage& usage, double z) {
+  const Drift& drift = origin_of(*rental.cloud, *rental.offer, rental.market).drift;
+  if (drift.p90 == 0) {
+    return {};
+  }
+  const double usd = booked_hours(terms_of(rental), usage) * rental.nodes *
+                     machine_usd_h(rental.offer, rental.market) * paid_share(rental, usage.hours);
+  const double move = drift.p90 * z / z_90;
+  return {usd * std::expm1(drift.mean), usd * std::expm1(move), -usd * std::expm1(-move)};
 }
 
 double usd_per_month(const Volume& volume, std::string_view region) {

@@ -1,12 +1,13 @@
 #include "advisor/evaluate/candidate.hpp"
 
-#include "advisor/base/bisect.hpp"
 #include "advisor/evaluate/fit.hpp"
 #include "advisor/evaluate/spot.hpp"
+#include "advisor/evaluate/terms.hpp"
 #include "advisor/perf/host_memory.hpp"
 #include "advisor/perf/input/fetch.hpp"
 #include "advisor/perf/input/remote.hpp"
 #include "evidence.hpp"
+#include "prices.hpp"
 #include "warnings.hpp"
 
 #include <algorithm>
@@ -17,87 +18,6 @@ namespace {
 
 std::optional<double> if_limited(double rate) {
   return std::isfinite(rate) ? std::optional(rate) : std::nullopt;
-}
-
-SpotReport spot_report(const Schedule& schedule, const Configuration& config, const Tariff& tariff,
-                       const Prediction& uninterrupted) {
-  const SpotLife life = spot_life(schedule, *config.offer);
-  const Interrupted expected = interrupted(schedule, config, uninterrupted, life.hours);
-  SpotReport report{life.hours,
-                    life.from == SpotLife::From::user    ? Finding{"life-as-given"}
-                    : life.from == SpotLife::From::cloud ? Finding{"life-from-cloud"}
-                                                         : Finding{"life-assumed"},
-                    expected.checkpoint_every_hours, expected.interruptions};
-  Configuration on_demand = config;
-  on_demand.market = Market::on_demand;
-  // Many regions have only a spot price in the catalog.
-  const auto use_on_demand = [&](const Instance* instance, const Offer*& offer) {
-    offer = offer == nullptr || offer->on_demand_usd_h
-                ? offer
-                : usual_offer(*config.cloud, *instance, Market::on_demand);
-    return offer == nullptr || offer->on_demand_usd_h;
-  };
-  const bool sold = use_on_demand(config.instance, on_demand.offer) &&
-                    use_on_demand(config.helpers.instance, on_demand.helpers.offer);
-  const auto sure_usd =
-      sold ? std::optional(bill_usd(on_demand, tariff, uninterrupted.usage)) : std::nullopt;
-  const auto is_cheaper_at = [&](double life_hours) {
-    return bill_usd(config, tariff,
-                    interrupted(schedule, config, uninterrupted, life_hours).prediction.usage) <
-           sure_usd;
-  };
-  constexpr Bracket lives_hours{1e-3, 1e7};
-  report.never_cheaper = sure_usd && !is_cheaper_at(lives_hours.high);
-  if (sure_usd && !report.never_cheaper) {
-    report.break_even_life_hours = bisect(lives_hours, 1.001, is_cheaper_at).high;
-  }
-  return report;
-}
-
-void add_prices(Candidate& candidate, const Schedule& schedule, const Assumptions& assumptions,
-                const Configuration& config, const Scenarios& scenarios,
-                const Prediction& uninterrupted) {
-  candidate.cloud = config.cloud->name;
-  candidate.instance = config.instance->name;
-  candidate.machine_type = config.instance->machine_type;
-  candidate.market = config.market;
-  if (config.offer == nullptr) {
-    return;
-  }
-  candidate.region = config.offer->region;
-  const auto usd_h = usd_per_hour(*config.offer, config.market);
-  if (!usd_h) {
-    return;
-  }
-  candidate.usd_per_hour = *usd_h * config.nodes;
-  const PriceOrigin& origin = config.cloud->price_origins.at(
-      config.market == Market::spot ? config.offer->spot_origin : config.offer->on_demand_origin);
-  candidate.price_source = origin.source;
-  candidate.price_as_of = origin.as_of;
-  if (config.storage.tier != nullptr) {
-    candidate.storage_prices_as_of =
-        earlier_date(config.storage.tier->as_of, config.source.store->as_of);
-  }
-  const auto tariff = tariff_of(config, boot_disks_of(config.training->files, assumptions));
-  if (candidate.hours && tariff) {
-    const auto usd = [&](const Prediction& at) {
-      return schedule.trials * bill_usd(config, *tariff, at.usage);
-    };
-    candidate.cost_usd = {usd(scenarios.fast), usd(scenarios.mid), usd(scenarios.slow)};
-    candidate.cost_lines = bill_lines(config, *tariff, scenarios.mid.usage);
-    for (CostLine& line : candidate.cost_lines) {
-      line.quantity *= schedule.trials;
-      line.usd *= schedule.trials;
-    }
-    if (config.market == Market::spot) {
-      candidate.spot = spot_report(schedule, config, *tariff, uninterrupted);
-    }
-    const Prediction& mid = scenarios.mid;
-    const double busy_hours = mid.gpu_utilization * mid.hours.training;
-    candidate.idle_gpu_usd =
-        schedule.trials * *usd_h * config.nodes *
-        (mid.usage.hours - busy_hours - mid.hours.validation - mid.hours.interruptions);
-  }
 }
 
 HelperReport helper_report(const Input& input, const Assumptions& assumptions,
@@ -113,16 +33,6 @@ HelperReport helper_report(const Input& input, const Assumptions& assumptions,
           helper->ram_gib,
           helper_workers(input, config, wait_s),
           usd_h ? std::optional(*usd_h * count) : std::nullopt};
-}
-
-// Fees for each read are easy to overlook, and can dwarf the machines.
-void warn_of_dear_storage(Candidate& candidate) {
-  const double machines_usd = usd_of(candidate.cost_lines, "compute");
-  const double storage_usd = usd_of(candidate.cost_lines, "storage-");
-  if (candidate.storage && storage_usd > machines_usd) {
-    candidate.warnings.push_back(
-        {"dear-storage", {{"tier", candidate.storage->tier}, {"usd", storage_usd}}, "storage"});
-  }
 }
 
 void add_batches(Candidate& candidate, const Training& training,
@@ -197,8 +107,9 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   const auto without_losses = [&](double z) {
     return predict(input, job.schedule, *job.calibration, config, device, z);
   };
+  const double slow_hours = needs_slow_end(config) ? without_losses(-z_90).usage.hours : 0;
   const auto scenario = [&](double z) {
-    return in_market(job.schedule, config, without_losses(z), z);
+    return in_market(job.schedule, config, without_losses(z), z, slow_hours);
   };
   const Scenarios scenarios{scenario(-z_90), scenario(0), scenario(z_90)};
   const auto& [slow, mid, fast] = scenarios;
@@ -232,6 +143,14 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   if (!candidate.misfit && never_ends(job.schedule, config, without_losses(0))) {
     candidate.misfit = {
         "never-ends", {{"life_hours", spot_life(job.schedule, *config.offer).hours}}, "market"};
+  }
+  if (const double longest = longest_run_hours(config); !candidate.misfit && slow_hours > longest) {
+    candidate.misfit = {"runs-too-long",
+                        {{"hours", slow_hours},
+                         {"longest", longest},
+                         {"is_market", longest < instance.longest_run_hours},
+                         {"market", config.market}},
+                        "market"};
   }
   add_batches(candidate, training, device);
   if (config.cloud != nullptr && !config.cloud->boot_disk.empty()) {
@@ -271,7 +190,9 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   }
   if (config.cloud != nullptr) {
     add_prices(candidate, job.schedule, assumptions, config, scenarios, without_losses(0));
-    warn_of_dear_storage(candidate);
+  }
+  if (config.offer != nullptr) {
+    candidate.quota = quota_needs(config, candidate.boot_disk_gib, job.schedule.trials, job.quotas);
   }
   return candidate;
 }

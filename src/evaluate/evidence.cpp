@@ -197,6 +197,7 @@ void add_price_assumptions(const Rental& rental, bool is_located, std::vector<Fi
                    {{"located", is_located},
                     {"store", source.store->name},
                     {"cloud", rental.cloud->name},
+                    {"has_store", !rental.cloud->object_store.empty()},
                     {"region", source.cloud->default_region},
                     {"usd_gib", transfer_usd_gib(source)}}});
   }

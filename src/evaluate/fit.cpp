@@ -155,6 +155,9 @@ Violation check_device_fit(const Input& input, const Configuration& config,
   if (!can_run(*device->gpu, config.training->recipe)) {
     return {Constraint::precision};
   }
+  if (is_on_gpu(config.placement) && is_amd(*device->gpu)) {
+    return {Constraint::software};
+  }
   if (!device->batching.gpus_divide) {
     return {Constraint::parallelism};
   }
@@ -197,7 +200,14 @@ std::optional<Finding> misfit_of(const Input& input, const std::optional<GpuWork
   const Assumptions& assumptions = calibration.assumptions;
   const Recipe& recipe = config.training->recipe;
   const int gpus = static_cast<int>(config.instance->gpus) * config.nodes;
+  if (const auto& most = config.instance->max_nodes; most && config.nodes > *most) {
+    return Finding{
+        "nodes-not-joined", {{"instance", config.instance->name}, {"most", most}}, "nodes"};
+  }
   Constraint unmet = check_device_fit(input, config, device, unlimited).constraint;
+  if (unmet == Constraint::software) {
+    return Finding{"placement-needs-nvidia", {{"placement", config.placement}}, "placement"};
+  }
   if (unmet == Constraint::none) {
     unmet = check_host_fit(input, assumptions, config, device).constraint;
   }

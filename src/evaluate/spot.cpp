@@ -106,14 +106,4 @@ LeastInterrupted least_interrupted(const Schedule& schedule, const Configuration
           losses_an_hour * (hours.startup + stretch) > hopeless_lives};
 }
 
-Prediction in_market(const Schedule& schedule, const Configuration& config,
-                     const Prediction& prediction, double z) {
-  if (config.market != Market::spot || config.offer == nullptr) {
-    return prediction;
-  }
-  const SpotLife life = spot_life(schedule, *config.offer);
-  return interrupted(schedule, config, prediction, life.hours * factor_at(life.spread, z))
-      .prediction;
-}
-
 } // namespace advisor

@@ -15,6 +15,15 @@ void add_machine_warnings(const Rental& rental, bool has_length, Findings& warni
     warnings.push_back(
         {"unavailable", {{"instance", instance.name}, {"why", instance.unavailable}}, "instance"});
   }
+  if (instance.stock.is_sold_out) {
+    warnings.push_back({"unavailable",
+                        {{"instance", instance.name},
+                         {"why", Finding{"sold-out", {{"date", instance.stock.as_of}}}}},
+                        "instance"});
+  }
+  if (instance.is_marketplace) {
+    warnings.push_back({"marketplace-host", {{"instance", instance.name}}});
+  }
   if (rental.cloud != nullptr && !usd_per_hour(rental.offer, rental.market)) {
     warnings.push_back({"unpriced",
                         {{"instance", instance.name},
@@ -114,6 +123,9 @@ std::vector<Finding> gpu_warnings(const GpuWork& work, const MemoryCalibration& 
   Findings warnings;
   if (!runs_stock_pytorch(*device.gpu)) {
     warnings.push_back({"old-gpu", {{"gpu", device.gpu->id}}});
+  }
+  if (is_amd(*device.gpu)) {
+    warnings.push_back({"amd-gpu", {{"gpu", device.gpu->id}}});
   }
   if (device.anchor != nullptr) {
     add_anchor_warning(work, *device.anchor, gpus, warnings);

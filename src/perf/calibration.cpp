@@ -19,6 +19,8 @@ GpuCalibration read_gpu(const JsonView& json) {
 
                      .scaled_spread = read_spread(json["scaled_spread"]),
                      .batch_spread = read_spread(json["batch_spread"])};
+  gpu.unseen_architecture_spread =
+      json.optional("unseen_architecture_spread", read_spread).value_or(gpu.unseen_gpu_spread);
   for (const std::string& name : json.texts("architectures")) {
     gpu.architectures[name] = {};
   }
@@ -123,6 +125,12 @@ Calibration load_calibration(const std::filesystem::path& profiles) {
                           .loaders = shipped_loaders(profiles),
                           .assumptions = read_assumptions(load("assumptions.json"))};
   read_language(load("language.json"), calibration);
+  const JsonView amd = load("amd.json");
+  const auto read_maker = [](const JsonView& json) {
+    return OtherMaker{json["slowdown"].positive(), read_spread(json["spread"])};
+  };
+  calibration.gpu.amd_images = read_maker(amd["images"]);
+  calibration.gpu.amd_language = read_maker(amd["language"]);
   return calibration;
 }
 

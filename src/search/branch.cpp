@@ -88,7 +88,9 @@ DataFormat own_format(const Input& input) {
 
 Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   auto& [name, site] = *menu.sites.try_emplace(std::string(region)).first;
-  site.helpers = {{Market::on_demand, {}}, {Market::spot, {}}};
+  for (const Market market : all_markets) {
+    site.helpers[market] = {};
+  }
   if (menu.cloud == nullptr) {
     return site;
   }
@@ -104,6 +106,9 @@ Site& add_site(const Job& job, Menu& menu, std::string_view region) {
   }
   for (auto& [market, sales] : site.helpers) {
     sales = helper_sales(menu.helper_types, offers, market);
+    for (HelperSale& sale : sales.by_type) { // the cheaper one may count against another quota
+      sale.outdone = sale.outdone && menu.account.limits.empty();
+    }
   }
   return site;
 }

@@ -11,7 +11,7 @@ namespace advisor {
 void fill_menu(const Job& job, const Filters& filters, Menu& menu);
 
 // Fills in the sales that the filters leave, or says which filter left none.
-Constraint find_sales(const Catalog& catalog, const Filters& filters, const Menu& menu,
+Constraint find_sales(const Job& job, const Filters& filters, const Menu& menu,
                       const Instance& instance, std::vector<Sale>& sales);
 
 bool has_wanted_memory(const Catalog& catalog, const Filters& filters, const std::string& gpu_id);

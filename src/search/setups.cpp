@@ -1,10 +1,13 @@
 #include "setups.hpp"
 
 #include "advisor/evaluate/spot.hpp"
+#include "advisor/evaluate/terms.hpp"
+#include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/input/cpu_stage.hpp"
 #include "options.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace advisor {
@@ -27,6 +30,12 @@ Violation check_target(const Outcome& tested, const Target& target) {
     return {Constraint::budget, tested.usd / *target.budget_usd};
   }
   return {};
+}
+
+// A job with no length is compared by the hour.
+const Usage& billed(const Prediction& prediction) {
+  static constexpr Usage one_hour{.hours = 1, .in_whole_units = false};
+  return prediction.usage.hours > 0 ? prediction.usage : one_hour;
 }
 
 // Region and market do not change these, so they are predicted once and priced many times.
@@ -89,7 +98,7 @@ public:
   OpenSales sales_at(Distance distance) {
     OpenSales open;
     for (const Sale& sale : branch_.sales) {
-      if (sale.site->source.distance != distance) {
+      if (sale.site->source.distance != distance || branch_.nodes > sale.most_nodes) {
         continue;
       }
       const bool priced = usd_per_hour(sale.offer, sale.market).has_value();
@@ -172,10 +181,7 @@ private:
   }
 
   [[nodiscard]] Outcome outcome_of(const OpenSale& choice, const Prediction& prediction) const {
-    const Usage& usage = prediction.usage;
-    const double usd = choice.tariff ? bill_usd(config_, *choice.tariff,
-                                                usage.hours > 0 ? usage : Usage{.hours = 1})
-                                     : 0;
+    const double usd = choice.tariff ? bill_usd(config_, *choice.tariff, billed(prediction)) : 0;
     return {prediction.samples_per_s, elapsed_hours(prediction), job_.schedule.trials * usd};
   }
 
@@ -202,6 +208,7 @@ private:
     const auto loosened = [&](const Prediction& bound, double added_hours) {
       Prediction longer = bound;
       longer.usage.hours += added_hours;
+      longer.usage.in_whole_units = false;
       const Outcome outcome = outcome_of(choice, longer);
       return Outcome{outcome.samples_per_s / rounding, outcome.hours * rounding,
                      outcome.usd * rounding};
@@ -239,7 +246,9 @@ private:
         bound.usage.hours - hours.startup - hours.staging - hours.validation - hours.checkpoints;
     const double samples =
         static_cast<double>(job_.schedule.samples.value_or(0)) * job_.schedule.epochs;
-    const double usd_h = config_.nodes * usd_per_hour(*config_.offer, config_.market).value_or(0);
+    const auto& discount = branch_.instance->sustained_use;
+    const double usd_h = config_.nodes * usd_per_hour(*config_.offer, config_.market).value_or(0) *
+                         (discount ? discount->back() : 1);
     return {std::max(samples - own_per_s * training_hours * seconds_per_hour, 0.0),
             own_per_s > 0 ? usd_h / seconds_per_hour / own_per_s : unlimited};
   }
@@ -358,6 +367,9 @@ private:
       counted_ += std::ssize(priced_);
       for (const OpenSale& choice : priced_) {
         choose(choice);
+        if (!fits_quota()) {
+          continue;
+        }
         // Interruptions take long to work out, and can only make it worse.
         if (config_.market == Market::spot && visitor.could_use &&
             !visitor.could_use(bound_from(choice, both, misfit))) {
@@ -368,19 +380,45 @@ private:
     }
   }
 
+  // With its helpers and its disks, which the sale's count of nodes leaves out.
+  [[nodiscard]] bool fits_quota() const {
+    const Account& account = branch_.menu->account;
+    return account.limits.empty() ||
+           times_room_for(account, config_,
+                          boot_disk_gib(branch_.training->files, job_.calibration->assumptions),
+                          job_.schedule.trials) >= 1;
+  }
+
   // One that cannot run is ranked as if it were never interrupted, like its bound.
   [[nodiscard]] Setup setup_of(const OpenSale& choice, const Predictions& both, Violation misfit,
                                double headroom) const {
     if (misfit.constraint == Constraint::none && never_ends(job_.schedule, config_, both.mid)) {
       misfit = {Constraint::interruptions};
     }
-    const auto outcome_at = [&](const Prediction& prediction, double z) {
-      return misfit.constraint == Constraint::none && is_rented_on_spot()
-                 ? outcome_of(choice, in_market(job_.schedule, config_, prediction, z))
-                 : outcome_of(choice, prediction);
+    const bool runs = misfit.constraint == Constraint::none;
+    const double slow_hours =
+        runs && needs_slow_end(config_)
+            ? predict(job_.input, job_.schedule, *job_.calibration, config_, branch_.device, -z_90)
+                  .usage.hours
+            : 0;
+    if (slow_hours > 0 && slow_hours > longest_run_hours(config_)) {
+      misfit = {Constraint::run_length, slow_hours / longest_run_hours(config_)};
+    }
+    const auto bought = [&](const Prediction& prediction, double z) {
+      return runs ? in_market(job_.schedule, config_, prediction, z, slow_hours) : prediction;
     };
-    const Outcome mid = outcome_at(both.mid, 0);
-    const Outcome tested = z_ == 0 ? mid : outcome_at(both.tested, z_);
+    const Prediction middle = bought(both.mid, 0);
+    Outcome mid = outcome_of(choice, middle);
+    Outcome tested = z_ == 0 ? mid : outcome_of(choice, bought(both.tested, z_));
+    if (choice.tariff) {
+      // An old price must lead by as much as such prices usually move.
+      const PriceDoubt doubt = price_doubt(config_, billed(middle), std::max(-z_, 0.0));
+      const int trials = job_.schedule.trials;
+      if (doubt.more_usd > 0) {
+        tested.usd = mid.usd + std::hypot(tested.usd - mid.usd, trials * doubt.more_usd);
+      }
+      mid.usd += trials * doubt.usual_usd;
+    }
     return {config_, {violation_of(misfit, tested), mid}, tested, headroom};
   }
 

@@ -1,6 +1,7 @@
 #include "advisor/search/space.hpp"
 
 #include "advisor/catalog/custom_shape.hpp"
+#include "advisor/cost/paid_time.hpp"
 #include "advisor/perf/checkpoint.hpp"
 #include "advisor/perf/input/preprocessing.hpp"
 #include "advisor/search/shapes.hpp"
@@ -25,7 +26,17 @@ struct Ideal {
   double usd_h = 0;
   double startup_usd_h = 0; // of the fewest nodes, where their count is still open
   double data_usd = 0;
+  const Instance* instance = nullptr; // for its discounts
+  int nodes = 1;
 };
+
+// Of the list price, the least that these hours of all nodes could cost, however few share them.
+double least_paid_share(const Ideal& ideal, double hours) {
+  const double all_hours = hours * ideal.nodes;
+  return ideal.instance != nullptr && ideal.instance->sustained_use && all_hours > 0
+             ? least_discounted_hours(*ideal.instance->sustained_use, all_hours) / all_hours
+             : 1;
+}
 
 // Whether even those would be too slow or too dear.
 bool is_hopeless(const Ideal& ideal, const Schedule& schedule, const SearchRequest& request) {
@@ -35,15 +46,20 @@ bool is_hopeless(const Ideal& ideal, const Schedule& schedule, const SearchReque
   const double per_s = ideal.per_s * margin;
   const double hours = work / per_s / seconds_per_hour;
   const double startup_hours = work > 0 ? schedule.startup_hours : 0;
+  const auto usd_for = [&](double running) {
+    return running * ideal.usd_h * least_paid_share(ideal, running);
+  };
+  const double startup_share = ideal.instance != nullptr && ideal.instance->sustained_use
+                                   ? ideal.instance->sustained_use->back()
+                                   : 1;
   const double least =
       target.minimize == Objective::cost
-          ? schedule.trials *
-                (hours * ideal.usd_h + startup_hours * ideal.startup_usd_h + ideal.data_usd)
+          ? schedule.trials * (usd_for(hours) +
+                               startup_hours * ideal.startup_usd_h * startup_share + ideal.data_usd)
           : hours + startup_hours;
   return least / margin > request.ceiling.value_or(unlimited) ||
          hours / ideal.tested > target.deadline_hours.value_or(unlimited) ||
-         schedule.trials * hours / ideal.tested * ideal.usd_h >
-             target.budget_usd.value_or(unlimited) ||
+         schedule.trials * usd_for(hours / ideal.tested) > target.budget_usd.value_or(unlimited) ||
          per_s * ideal.tested < target.samples_per_s.value_or(0);
 }
 
@@ -73,9 +89,8 @@ public:
   MachineType of(const ShapeRule& rule) {
     const Filters& filters = request_.filters;
     const Cloud& cloud = *choices_.front().first->cloud;
-    const bool wanted = allows(filters.clouds, cloud.name) && allows(filters.gpus, rule.gpu) &&
-                        has_wanted_memory(*job_.catalog, filters, rule.gpu) &&
-                        allows(filters.instances, series_of(rule));
+    const bool wanted = allows(filters.clouds, cloud.name) && allows(filters, rule) &&
+                        has_wanted_memory(*job_.catalog, filters, rule.gpu);
     const Training* sized_for = wanted ? hungriest(cloud, rule) : nullptr;
     for (const Placement placement : placements_) {
       if (sized_for != nullptr && placement != Placement::remote) {
@@ -116,7 +131,7 @@ private:
   void add(const Instance& instance, const std::vector<Placement>& open) {
     for (const auto& [menu, choosers] : choices_) {
       std::vector<Sale>& sales = type_.sales.emplace_back();
-      const Constraint unmet = find_sales(*job_.catalog, request_.filters, *menu, instance, sales);
+      const Constraint unmet = find_sales(job_, request_.filters, *menu, instance, sales);
       if (type_.instance == nullptr) {
         type_.instance = &instance;
         type_.stopped_by = unmet;
@@ -141,14 +156,17 @@ private:
     const auto is_hopeless_at = [&](int nodes, double per_s, double tested) {
       return request_.ceiling && std::ranges::all_of(usd_h_by_data_usd, [&](const auto& prices) {
                const double usd_h = nodes * prices.second;
-               return is_hopeless({per_s, tested, usd_h, usd_h, prices.first}, job_.schedule,
-                                  request_);
+               return is_hopeless({per_s, tested, usd_h, usd_h, prices.first, &instance, nodes},
+                                  job_.schedule, request_);
              });
     };
+    const double most_nodes =
+        std::min<double>(request_.filters.max_nodes,
+                         std::ranges::max(branch.sales, {}, &Sale::most_nodes).most_nodes);
     for (RecipeChooser* chooser : choosers) {
       const double most_per_s =
           request_.ceiling ? instance.gpus * chooser->bound(gpu).per_s : unlimited;
-      for (branch.nodes = 1; branch.nodes <= request_.filters.max_nodes; ++branch.nodes) {
+      for (branch.nodes = 1; branch.nodes <= most_nodes; ++branch.nodes) {
         if (is_hopeless_at(branch.nodes, branch.nodes * most_per_s, z_ > 0 ? unlimited : 1)) {
           continue;
         }
@@ -169,6 +187,9 @@ private:
   void add_placements(Branch branch, const DeviceEstimate& device,
                       const std::vector<Placement>& open) {
     for (const Placement placement : open) {
+      if (is_on_gpu(placement) && is_amd(*device.gpu)) {
+        continue;
+      }
       branch.placement = placement;
       branch.device = placed(job_.input, device, placement, branch.instance->gpus * branch.nodes);
       if (request_.ceiling && check_device_fit(job_.input, config_of(branch), branch.device,
@@ -197,7 +218,7 @@ private:
 // An instance type, or a rule for custom shapes.
 struct Entry {
   const Choices* choices = nullptr;
-  const Instance* instance = nullptr;
+  const Instance* instance = nullptr; // of a rule, a fixed shape of its family, if there is one
   const ShapeRule* rule = nullptr;
 };
 
@@ -220,9 +241,9 @@ Choices hopeful_choices(const Job& job, const SearchRequest& request, const Entr
     std::vector<RecipeChooser*> kept;
     std::ranges::copy_if(choosers, std::back_inserter(kept), [&](RecipeChooser* chooser) {
       const GpuBound bound = chooser->bound(*gpu);
-      return bound.could_fit &&
-             !is_hopeless({gpus * bound.per_s, tested, nodes * usd_h, usd_h, data_usd},
-                          job.schedule, request);
+      return bound.could_fit && !is_hopeless({gpus * bound.per_s, tested, nodes * usd_h, usd_h,
+                                              data_usd, entry.instance, nodes},
+                                             job.schedule, request);
     });
     if (!kept.empty()) {
       hopeful.emplace_back(menu, std::move(kept));
@@ -281,23 +302,23 @@ Space space_of(const Job& job, SearchCache& cache, const SearchRequest& request)
       entries.push_back({&choices, &instance, nullptr});
     }
     for (const ShapeRule& rule : cloud.shape_rules) {
-      entries.push_back({&choices, nullptr, &rule});
+      const auto kin = std::ranges::find(cloud.instances, rule.family, &Instance::family);
+      entries.push_back({&choices, kin != cloud.instances.end() ? &*kin : nullptr, &rule});
     }
   }
-  const bool is_priced = !cache.least_usd_h.empty();
-  cache.least_usd_h.resize(entries.size());
+  std::vector<double>& least_prices = cache.least_usd_h[request.filters.markets];
+  const bool is_priced = !least_prices.empty();
+  least_prices.resize(entries.size());
   std::vector<std::unique_ptr<MachineType>> built(entries.size());
   tbb::parallel_for(std::size_t{0}, entries.size(), [&](std::size_t i) {
     const Entry& entry = entries[i];
     const Menu& menu = *entry.choices->front().first;
     if (!is_priced) {
-      cache.least_usd_h[i] = entry.rule != nullptr
-                                 ? least_usd_h(menu, request.filters, *entry.rule)
-                                 : least_usd_h(menu, request.filters, *entry.instance);
+      least_prices[i] = entry.rule != nullptr ? least_usd_h(menu, request.filters, *entry.rule)
+                                              : least_usd_h(menu, request.filters, *entry.instance);
     }
-    const Choices choices = request.ceiling
-                                ? hopeful_choices(job, request, entry, cache.least_usd_h[i])
-                                : *entry.choices;
+    const Choices choices =
+        request.ceiling ? hopeful_choices(job, request, entry, least_prices[i]) : *entry.choices;
     if (!choices.empty()) {
       TypeBuilder builder(job, request, choices);
       built[i] = std::make_unique<MachineType>(entry.rule != nullptr ? builder.of(*entry.rule)

@@ -69,7 +69,7 @@ def test_a_rate_is_not_read_again_as_that_of_the_changed_job():
 
 
 def test_savings_are_priced_together_too():
-    savings = run_json("recommend", *PRE_TRAINING.split())["suggestions"]
+    savings = run_json("recommend", *PRE_TRAINING.split(), "--cloud", "lambda")["suggestions"]
     together = next(each for each in savings if "+" in each["change"])
     parts = [each for each in savings if each["change"] in together["change"].split("+")]
     assert len(parts) > 1

@@ -71,17 +71,16 @@ def test_a_date_is_read_or_refused_but_never_guessed(tmp_path, date, expected):
 def test_a_private_cluster_can_win_and_be_reported_and_exported(tmp_path):
     catalog = ("--catalog", written(tmp_path, "m.csv", f"{HEADER}\n{BOX}0.5\n"))
     plan = tmp_path / "plan.json"
-    run("recommend", *JOB, *catalog, "--deadline", "48h", "-o", plan)
+    run("recommend", *JOB, *catalog, "--deadline", "48h", "--data-location", "lab", "-o", plan)
     row = json.loads(plan.read_text())["recommendation"]
     assert (row["cloud"], row["instance"]) == ("lab", "box")
     assert [line["item"] for line in row["cost_lines"]] == ["compute"]
     assert "your catalog m.csv" in run("report", plan, "--format", "markdown").stdout
     assert "box" in run("export", plan, "--to", "env").stdout
     run("export", plan, "--to", "kubernetes", "--image", "i", "--command", "c", *catalog)
-    moved = run_json(
-        "predict", *JOB, *catalog, "--instance", "box", "--data-location", "aws/us-east-1"
-    )
-    assert "data-transfer" in [line["item"] for line in moved["cost_lines"]]
+    for place in ((), ("--data-location", "aws/us-east-1")):
+        moved = run_json("predict", *JOB, *catalog, "--instance", "box", *place)
+        assert "data-transfer" in [line["item"] for line in moved["cost_lines"]]
 
 
 def test_a_spreadsheets_machines_are_the_clean_files(tmp_path):

@@ -19,7 +19,7 @@ def test_the_catalog_is_what_its_program_writes(reference, tmp_path):
         check=True,
     )
     written = {p.relative_to(tmp_path): p.read_text() for p in tmp_path.rglob("*") if p.is_file()}
-    assert len(written) == 8
+    assert len(written) == 15
     assert [
         name for name, text in written.items() if text != (ROOT / "catalogs" / name).read_text()
     ] == []
@@ -31,11 +31,19 @@ def test_every_instance_and_price_is_in_the_catalog(reference):
         (r["cloud"], r["instance"]) for r in listed
     }
     offers = {(r["cloud"], r["instance"], r["region"]): r for r in listed}
+    market = reference / "cloud/market"
+    later = {r["instance"]: r for r in rows(market / "gpu_clouds.csv") if r["cloud"] == "lambda"}
+    corrected = []
     for row in rows(reference / "cloud/prices.csv"):
         offer = offers[row["cloud"], row["instance"], row["region"]]
-        assert offer["spot_usd_h"] == (float(row["spot_usd_h"] or 0) or None)
-        if offer["excluded"] != "spot only":
-            assert offer["on_demand_usd_h"] == (float(row["on_demand_usd_h"] or 0) or None)
+        if row["instance"] in later:
+            row["on_demand_usd_h"] = later[row["instance"]]["usd_per_hour"]
+        keys = ["spot_usd_h"] + ["on_demand_usd_h"] * (offer["excluded"] != "spot only")
+        if any(offer[key] != (float(row[key] or 0) or None) for key in keys):
+            corrected.append(row["instance"])
+    audit = (market / "price_audit.md").read_text()
+    assert 0 < len(corrected) <= 9
+    assert [name for name in corrected if name.removeprefix("Standard_") not in audit] == []
 
 
 def test_every_nvidia_gpu_on_sale_has_specifications(reference):

@@ -55,10 +55,18 @@ def price(instance, region="any"):
     return listed(instance, region)["on_demand_usd_h"]
 
 
+def rate(seller, gpu, memory_gb, usd, kind="on-demand", **more):
+    row = {"provider": seller, "gpu": gpu, "vram_gb": memory_gb, "usd_hr": usd, "kind": kind}
+    return {**row, "fetched_at": f"{TODAY}T01:02:03Z", **more}
+
+
+def rates(*rows, **more):
+    return json.dumps({"offers": rows, **more})
+
+
 def lambda_feed(*rows):
-    return "Region,Price,SpotPrice,InstanceType,AcceleratorName\n" + "".join(
-        f"us-east-1,{usd},,{name},GPU\n" for name, usd in rows
-    )
+    """Each is a machine with one GPU, by its name, and its price."""
+    return rates(*(rate("lambda", name.removeprefix("gpu_1x_"), 24, usd) for name, usd in rows))
 
 
 def aws_feeds(on_demand, spot=0.5, band=0, date=TODAY):
@@ -81,6 +89,12 @@ def aws_feeds(on_demand, spot=0.5, band=0, date=TODAY):
             "regions": {VIRGINIA: {"x": {"Instance Type": "g5.xlarge", "price": str(on_demand)}}},
         },
         "/spot.json": {"config": {"regions": regions}},
+        "pricing.json": {
+            "metadata": {"last_updated": f"{date}T01:02:03Z"},
+            "instance_types": {
+                "p4d.24xlarge": {"pricing": [{"region_code": "us-east-1", "hourly_rate_usd": 11.8}]}
+            },
+        },
         "advisor-data.json": {
             "ranges": [{"index": i, "label": label} for i, label in enumerate(labels)],
             "spot_advisor": {"us-east-1": {"Linux": {"g5.xlarge": {"r": band}}}},
@@ -117,18 +131,25 @@ def recordings(server, reference):
         "retail/prices": "azure_retail_page_gpu.json",
         "pricing.yml": "gcp_pricing.yml",
         "machinetyperegion.csv": "gcp_machinetyperegion.csv",
-        **{f"{c}/vms.csv": f"skypilot_{c}_vms.csv" for c in ("gcp", "lambda", "vast")},
+        **{f"{c}/vms.csv": f"skypilot_{c}_vms.csv" for c in ("gcp", "vast")},
     }
     folder = reference / "cloud/feeds"
+    market = {
+        "latest.json": "gpurentalprices_2026-08-22.json",
+        "pricing.json": "aws_capacity_blocks.json",
+        "products/": "oracle_products.json",
+        "bundles/": "vast_bundles.json",
+    }
+    names |= {end: f"../market/feeds/{name}" for end, name in market.items()}
     server.routes.update({end: (folder / name).read_bytes() for end, name in names.items()})
     return folder
 
 
 def test_a_new_price_is_shown_kept_with_its_origin_and_billed(server):
     before = price(A10)
-    server.routes["lambda/vms.csv"] = lambda_feed((A10, before + 0.1), ("gpu_1x_z9", 3))
+    server.routes["latest.json"] = lambda_feed((A10, before + 0.1), ("gpu_1x_z9", 3))
     text = run(*arguments(server, *LAMBDA)).stdout
-    assert f"${before:.4f}" in text and f"${before + 0.1:.4f}" in text and "gpu_1x_z9" in text
+    assert f"${before:.4f}" in text and f"${before + 0.1:.4f}" in text and "z9" in text
     asked = len(server.asked)
     done = run(
         *("recommend", "--model", "resnet50", *IMAGENET, "--instance", A10, "--max-nodes", 1),
@@ -136,13 +157,13 @@ def test_a_new_price_is_shown_kept_with_its_origin_and_billed(server):
     )
     row = json.loads(done.stdout)["recommendation"]
     assert row["usd_per_hour"] == pytest.approx(before + 0.1)
-    assert (row["price_source"], row["price_as_of"]) == ("skypilot", TODAY)
+    assert (row["price_source"], row["price_as_of"]) == ("gpurentalprices.com, CC BY 4.0", TODAY)
     assert "from today" in done.stderr and len(server.asked) == asked
     assert "unknown instance" in run("catalog", "list", "--instance", "gpu_1x_z9", code=2).stderr
 
 
 def test_a_dry_run_keeps_nothing(server, store):
-    server.routes["vms.csv"] = lambda_feed((A10, price(A10) + 0.1))
+    server.routes["latest.json"] = lambda_feed((A10, price(A10) + 0.1))
     assert len(update(server, *LAMBDA, "--dry-run")["changes"]) == 1
     assert not store.parent.exists()
 
@@ -150,28 +171,38 @@ def test_a_dry_run_keeps_nothing(server, store):
 @pytest.mark.parametrize("times", [0.5, 1.5])
 def test_a_jump_waits_to_be_accepted(server, times):
     before = listed(A10)
-    server.routes["vms.csv"] = lambda_feed((A10, before["on_demand_usd_h"] * times))
+    server.routes["latest.json"] = lambda_feed((A10, before["on_demand_usd_h"] * times))
     assert update(server, *LAMBDA)["changes"][0]["held"]
     assert listed(A10) == before
     update(server, *LAMBDA, "--accept-jumps")
     assert price(A10) == pytest.approx(before["on_demand_usd_h"] * times)
 
 
-@pytest.mark.parametrize("usd", ["0", "0.00", "", "N/A*", "-1", "inf", "nan", "1e300"])
-def test_no_price_is_never_free(server, usd):
-    before = listed(A10)
-    server.routes["vms.csv"] = lambda_feed((A10, usd), ("gpu_1x_z9", 1))
-    update(server, *LAMBDA, "--accept-jumps")
-    assert listed(A10) == before
-
-
-def test_the_dearest_zone_counts_and_a_stray_cell_is_ignored(server):
-    before = price(A10)
-    server.routes["vms.csv"] = lambda_feed((A10, before - 0.1), (A10, before + 0.1)).replace(
-        "GPU\n", "V1,V2\n"
+@pytest.fixture
+def from_skypilot(server, tmp_path):
+    """Updates a machine of the user's, which costs $1, from these prices. Returns its new one."""
+    (machines := tmp_path / "machines.csv").write_text(
+        "cloud,instance,gpu,gpus,vcpus,ram_gib,on_demand_usd_h,as_of\ncudo,m,a10,1,8,64,1,2026-01-01\n"
     )
-    update(server, *LAMBDA)
-    assert price(A10) == pytest.approx(before + 0.1)
+    flags = ("--catalog", machines, "--cloud", "cudo")
+
+    def refreshed(*prices):
+        header = "Region,Price,SpotPrice,InstanceType,AcceleratorName\n"
+        rows = "".join(f"us-east-1,{usd},,m,V1,V2\n" for usd in prices)
+        server.routes["cudo/vms.csv"] = header + rows + "us-east-1,1,,other,GPU\n"
+        update(server, *flags, "--accept-jumps")
+        return run_json("catalog", "list", *flags)["instances"][0]["on_demand_usd_h"]
+
+    return refreshed
+
+
+@pytest.mark.parametrize("usd", ["0", "0.00", "", "N/A*", "-1", "inf", "nan", "1e300"])
+def test_no_price_is_never_free(from_skypilot, usd):
+    assert from_skypilot(usd) == 1
+
+
+def test_the_dearest_zone_counts_and_a_stray_cell_is_ignored(from_skypilot):
+    assert from_skypilot(0.9, 1.1) == 1.1
 
 
 def test_aws_takes_linux_prices_exponents_bands_and_gzip(server):
@@ -320,7 +351,7 @@ def test_custom_shapes_follow_the_fixed_ones(server):
 
 def test_the_recordings_agree_with_the_shipped_prices(server, recordings):
     regions = "us-east-1,eastus2,us-central1,us-east4,europe-west4"
-    result = update(server, "--region", regions, "--accept-jumps")
+    result = update(server, "--cloud", "aws,azure,gcp", "--region", regions, "--accept-jumps")
     assert len(result["feeds"]) == 7
     assert all(feed["same"] > 0 for feed in result["feeds"])
     moved = [c for c in result["changes"] if c["figure"] == "on-demand" and c["old"]]
@@ -338,7 +369,7 @@ def test_a_cloud_of_the_users_is_fetched_only_by_name(server, recordings, tmp_pa
         "vast,1x-RTX_5090-32-65536,l40s,1,32,64,0.5,2026-01-01\n"
     )
     update(server, "--catalog", machines, "--region", "us-east-1")
-    assert not any("vast" in path for path in server.asked)
+    assert not any("vast/vms" in path for path in server.asked)
     result = update(server, "--catalog", machines, "--cloud", "vast", "--accept-jumps")
     assert [change["figure"] for change in result["changes"]] == ["on-demand"]
     row = run_json("catalog", "list", "--catalog", machines, "--cloud", "vast")["instances"][0]
@@ -352,7 +383,7 @@ def test_a_cloud_of_the_users_is_fetched_only_by_name(server, recordings, tmp_pa
     ("flags", "feed"),
     [
         (GCP, "pricing.yml"),
-        (LAMBDA, "lambda/vms.csv"),
+        (LAMBDA, "latest.json"),
         (AWS, "/spot.json"),
         (AZURE, "retail/prices"),
     ],
@@ -379,10 +410,10 @@ def expand_without_end(request):
     ("answer", "cause", "tries"),
     [
         (None, "HTTP 404", 1),
-        ("", "is empty", 1),
+        ("", "JSON", 1),
         (lambda_feed(), "holds no prices", 1),
-        (lambda_feed((A10, 1.25))[:-7], "cut off", 1),
-        ("<html>Sign in to the Wi-Fi</html>\n", "no column", 1),
+        (lambda_feed((A10, 1.25))[:-7], "JSON", 1),
+        ("<html>Sign in to the Wi-Fi</html>\n", "JSON", 1),
         (hang_up_early, "remaining", 4),
         (lambda request: request.send("", 503), "HTTP 503", 4),
         (lambda request: request.send("", 429, {"Retry-After": 3600}), "asks for a wait", 1),
@@ -391,10 +422,10 @@ def expand_without_end(request):
     ],
 )
 def test_a_failed_feed_keeps_its_old_prices_and_dates(server, store, answer, cause, tries):
-    server.routes["vms.csv"] = lambda_feed((A10, price(A10) + 0.1))
+    server.routes["latest.json"] = lambda_feed((A10, price(A10) + 0.1))
     update(server, *LAMBDA)
-    store.write_text(kept := store.read_text().replace(TODAY, "2026-09-01"))
-    server.routes["vms.csv"] = answer
+    store.write_text(kept := store.read_text().replace(TODAY, "2026-12-01"))
+    server.routes["latest.json"] = answer
     timeout = ("--timeout", "0.3s") if cause == "timed out" else ()
     assert cause in update(server, *LAMBDA, *timeout, code=1)["stderr"]
     assert (store.read_text(), len(server.asked)) == (kept, 1 + tries)
@@ -409,7 +440,7 @@ def test_retry_after_is_honoured_and_a_redirect_followed(server):
             "", *((429, {"Retry-After": 1}) if len(times) == 1 else (302, {"Location": "/new"}))
         )
 
-    server.routes.update({"vms.csv": busy_once, "/new": lambda_feed((A10, price(A10)))})
+    server.routes.update({"latest.json": busy_once, "/new": lambda_feed((A10, price(A10)))})
     assert update(server, *LAMBDA)["feeds"][0]["same"] == 1
     assert times[1] - times[0] >= 1
 
@@ -422,7 +453,7 @@ def test_feeds_download_side_by_side(server):
 
     feeds = aws_feeds(1.1)
     server.routes.update({end: after_the_others(body) for end, body in feeds.items()})
-    server.routes["locations.json"] = feeds["locations.json"]
+    server.routes.update({end: feeds[end] for end in ("locations.json", "pricing.json")})
     update(server, *AWS)
     assert not together.broken
 
@@ -437,11 +468,13 @@ def test_tls_is_verified(store, no_proxy, tmp_path, monkeypatch):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     with Server(tls) as secure, Server() as plain:
-        secure.routes["vms.csv"] = lambda_feed((A10, price(A10)))
+        secure.routes["latest.json"] = lambda_feed((A10, price(A10)))
         assert "certificate" in update(secure, *LAMBDA, code=1)["stderr"]
         monkeypatch.setenv("CURL_CA_BUNDLE", str(certificate))
         update(secure, *LAMBDA)
-        secure.routes["vms.csv"] = lambda request: request.send("", 302, {"Location": plain.url})
+        secure.routes["latest.json"] = lambda request: request.send(
+            "", 302, {"Location": plain.url}
+        )
         update(secure, *LAMBDA, code=1)
         assert plain.asked == []
 
@@ -450,14 +483,14 @@ def test_a_proxy_is_used_and_a_password_is_not_printed(server, monkeypatch):
     with Server() as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
         base = server.url.replace("//", "//me:hunter2@") + "/v7"
-        result = update(server, *LAMBDA, "--base-url", f"skypilot={base}", code=1)
+        result = update(server, *LAMBDA, "--base-url", f"gpurentalprices={base}", code=1)
         assert (server.asked, len(proxy.asked)) == ([], 1)
-        assert proxy.asked[0].endswith("/v7/lambda/vms.csv") and "hunter2" not in str(result)
+        assert proxy.asked[0].endswith("/v7/latest.json") and "hunter2" not in str(result)
 
 
 def test_two_at_once_keep_both_results(server):
     together = threading.Barrier(2, timeout=20)
-    feeds = {"vms.csv": lambda_feed((A10, 1.3)), "retail/prices": page(meter(0.6))}
+    feeds = {"latest.json": lambda_feed((A10, 1.3)), "retail/prices": page(meter(0.6))}
     for end, body in feeds.items():
         server.routes[end] = lambda request, body=body: (together.wait(), request.send(body))
     both = [
@@ -471,13 +504,13 @@ def test_two_at_once_keep_both_results(server):
 
 
 def test_a_kill_at_any_moment_leaves_the_old_price_or_the_new(server, store):
-    server.routes["vms.csv"] = lambda_feed((A10, 1.3))
+    server.routes["latest.json"] = lambda_feed((A10, 1.3))
     start = time.monotonic()
     update(server, *LAMBDA, "--accept-jumps")
     seconds = time.monotonic() - start
     for step in range(20):
         before = price(A10)
-        server.routes["vms.csv"] = lambda_feed((A10, after := 1.3 + step / 128))
+        server.routes["latest.json"] = lambda_feed((A10, after := 1.3 + step / 128))
         with subprocess.Popen(
             [BINARY, *arguments(server, *LAMBDA)], stdout=subprocess.DEVNULL
         ) as doomed:
@@ -487,9 +520,9 @@ def test_a_kill_at_any_moment_leaves_the_old_price_or_the_new(server, store):
 
 
 def test_a_full_disk_damages_nothing_and_leftovers_are_cleared(server, store):
-    server.routes["vms.csv"] = lambda_feed((A10, 1.3))
+    server.routes["latest.json"] = lambda_feed((A10, 1.3))
     update(server, *LAMBDA, "--accept-jumps")
-    server.routes["vms.csv"] = lambda_feed((A10, 1.4))
+    server.routes["latest.json"] = lambda_feed((A10, 1.4))
     run(*arguments(server, *LAMBDA), code=1, preexec_fn=fill_the_disk)
     (store.parent / ".advisor-1.partial").write_text("{")
     assert price(A10) == 1.3
@@ -508,7 +541,8 @@ def test_a_store_that_cannot_be_read_is_named_and_left_alone(server, store, text
 
 
 def test_a_first_spot_price_is_weighed_and_a_thin_feed_is_pointed_out(server):
-    server.routes["vms.csv"] = lambda_feed((A10, price(A10))).replace(",,", ",0.01,")
+    spot = rate("lambda", "a10", 24, 0.01, "spot")
+    server.routes["latest.json"] = rates(rate("lambda", "a10", 24, price(A10)), spot)
     result = update(server, *LAMBDA)
     assert [change["held"] for change in result["changes"]] == [True]
     assert "24 of lambda's 25 prices were in no feed" in result["stderr"]

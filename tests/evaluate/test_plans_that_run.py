@@ -42,7 +42,7 @@ def memory_of_gpus():
 
 @pytest.mark.parametrize(("deadline", "change"), [("12h", "old-gpus"), ("48h", "arm")])
 def test_other_builds_of_pytorch_are_offered_and_never_assumed(deadline, change):
-    job = ("recommend", *RESNET50, "--deadline", deadline, "--top", 40)
+    job = ("recommend", *RESNET50, "--deadline", deadline, "--top", 40, "--cloud", "aws,lambda")
     job += ("--loader", "pytorch-uint8")  # one process cannot take floats as fast as a GH200 would
     plan = run_json(*job)
     assert not any(row["arm"] or is_old(row) for row in rows_of(plan))
@@ -55,7 +55,7 @@ def test_other_builds_of_pytorch_are_offered_and_never_assumed(deadline, change)
 
 
 @pytest.mark.parametrize(
-    "named", ["--gpu v100", "--gpu gh200", "--instance g5g.2xlarge", "--instance gpu_8x_v100"]
+    "named", ["--gpu v100", "--gpu gh200", "--instance g5g.2xlarge", "--instance gpu_8x_v100_n"]
 )
 def test_naming_a_machine_allows_it(named):
     best = run_json("recommend", *RESNET50, *named.split())["recommendation"]

@@ -6,6 +6,8 @@
 #include "advisor/base/locations.hpp"
 #include "advisor/catalog/own_machines.hpp"
 #include "advisor/catalog/price_list.hpp"
+#include "advisor/catalog/quota_file.hpp"
+#include "advisor/catalog/slurm.hpp"
 #include "advisor/dataset/bucket.hpp"
 #include "advisor/importer/importer.hpp"
 #include "advisor/importer/trainers.hpp"
@@ -61,7 +63,8 @@ const Catalog& small_catalog() {
     for (Cloud& cloud : all.clouds) {
       std::erase_if(cloud.instances, [](const Instance& machine) {
         return machine.name != "g5.xlarge" && machine.name != "n1-standard-8+1xT4" &&
-               machine.name != "gpu_1x_a10" && machine.name != "Standard_NC4as_T4_v3";
+               machine.name != "gpu_1x_a10" && machine.name != "Standard_NC4as_T4_v3" &&
+               machine.name != "VM.GPU.A10.1" && machine.name != "1x-H100_SXM";
       });
       cloud.shape_rules.resize(std::min<std::size_t>(cloud.shape_rules.size(), 1));
       std::erase_if(cloud.storage,
@@ -150,8 +153,13 @@ void feed(std::string_view text) {
     rest.remove_prefix(std::min(rest.size(), reply.size() + 1));
     return std::string(reply);
   };
+  if (!chosen.serves(cloud)) {
+    return;
+  }
   Download download{chosen.name, cloud.name};
-  read_feed(chosen, {cloud, cloud.default_region, "http://feed", "2030-01-01", get, get}, download);
+  read_feed(chosen,
+            {cloud, cloud.default_region, "http://feed", "2030-01-01", get, get, small_catalog()},
+            download);
   Catalog updated = small_catalog();
   const PriceUpdate update = merge_downloads(updated, {}, {download}, {}, true);
   try {
@@ -160,6 +168,23 @@ void feed(std::string_view text) {
     require(false); // whatever is kept must open again
   }
   require_nothing_free(updated);
+}
+
+void quotas(std::string_view text) {
+  std::vector<QuotaLimit> all;
+  add_quotas(all, parse_quotas(text, "input"), small_catalog(), "input", {});
+  for (const QuotaLimit& limit : all) {
+    require(find_cloud(small_catalog(), limit.cloud) != nullptr && !std::isnan(limit.limit));
+  }
+}
+
+void slurm(std::string_view text) {
+  SlurmSite site;
+  add_slurm_listing(site, text, "input");
+  for (const Instance& machine : cluster_of(site, {}, small_catalog()).cloud.instances) {
+    require(machine.gpus >= 1 && machine.vcpus >= machine.gpus && machine.ram_gib >= 1 &&
+            machine.max_nodes >= 1 && machine.offers.front().on_demand_usd_h > 0);
+  }
 }
 
 void quantities(std::string_view text) {
@@ -271,7 +296,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
           {"csv", csv},           {"feeds", feed},      {"quantities", quantities},
           {"bucket", bucket},     {"traces", traces},   {"gpu_logs", gpu_logs},
           {"saved", saved},       {"graphs", graphs},   {"configs", configs},
-          {"commands", commands}, {"sandbox", sandbox}, {"trainers", trainer_files}}
+          {"commands", commands}, {"sandbox", sandbox}, {"trainers", trainer_files},
+          {"quotas", quotas},     {"slurm", slurm}}
           .at(environment("ADVISOR_FUZZ_TARGET"));
   attempt([&] { target({data, size}); });
   return 0;

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import random
+import re
 import struct
 import subprocess
 
@@ -17,6 +18,9 @@ from test_formats import rec, write_tar
 from test_gpu_log import GPU_LOGS
 from test_layouts import MANIFESTS, coco
 from test_own_files import BOX, HEADER
+from test_quota import T4_FAMILY, G, aws_rows, azure_rows, gcp_region
+from test_seller_feeds import FEEDS
+from test_slurm import LISTINGS
 from test_text import LAYOUT_ROWS
 from test_traces import write_trace
 from test_trainer_files import SAMPLES
@@ -72,21 +76,46 @@ def csv(_):
 
 
 def feeds(_):
+    order = re.findall(r"FEED\((\w+)\)", (ROOT / "src/catalog/feeds/feeds.inc").read_text())
+    clouds = sorted(path.stem for path in (ROOT / "catalogs/clouds").iterdir())
+
     def seed(feed, cloud, *replies):
         texts = [json.dumps(reply) if isinstance(reply, dict) else reply for reply in replies]
-        return chr(feed + 6 * cloud) + "\0".join(texts)
+        return chr(order.index(feed) + len(order) * clouds.index(cloud)) + "\0".join(texts)
 
-    locations, on_demand, spot, bands = aws_feeds(1.1, date="2029-01-01").values()
+    locations, on_demand, spot, blocks, bands = aws_feeds(1.1, date="2029-01-01").values()
     pricing, sold, attached = gcp_feeds({"g2-standard-8": 0.9}).values()
+    pages = page(meter(0.6), link="http://feed/2"), page(meter(0.2, meterName="T4 Spot"))
     return [
-        seed(0, 0, locations, on_demand),
-        seed(1, 0, spot),
-        seed(2, 0, bands),
-        seed(3, 1, page(meter(0.6), link="http://feed/2"), page(meter(0.2, meterName="T4 Spot"))),
-        seed(4, 2, sold, pricing),
-        seed(5, 2, attached),
-        seed(5, 3, lambda_feed(("gpu_1x_a10", 1.2))),
+        seed("aws_on_demand", "aws", locations, on_demand),
+        seed("aws_spot", "aws", spot),
+        seed("aws_interruptions", "aws", bands),
+        seed("aws_blocks", "aws", blocks),
+        seed("azure_retail", "azure", *pages),
+        seed("gcp_pricing", "gcp", sold, pricing),
+        seed("skypilot", "gcp", attached),
+        seed("gpu_rental_prices", "lambda", lambda_feed(("gpu_1x_a10", 1.2))),
+        seed("oracle_products", "oci", FEEDS["oracle"][2]),
+        seed("vast_offers", "vast", FEEDS["vast"][2]),
     ]
+
+
+def quotas(_):
+    listings = [
+        aws_rows({G: 8}),
+        gcp_region({"CPUS": (8, 1)}),
+        azure_rows({T4_FAMILY: (4, 0)}, str),
+    ]
+    table = "Name  CurrentValue  Limit\nTotal Regional vCPUs  4  40\n"
+    return [*map(json.dumps, listings), "name: x\nquotas:\n- {metric: CPUS, limit: &a 1}\n", table]
+
+
+def slurm(_):
+    limits = "PartitionName=gpu MaxTime=1-2:3 MaxMemPerCPU=4000 TRESBillingWeights=CPU=1,GRES/gpu=9"
+    node = {"name": "n", "cpus": 8, "real_memory": 9000, "gres": "gpu:t4:1", "partitions": ["p"]}
+    texts = [(LISTINGS / name).read_text() for name in ("sinfo.txt", "sinfo-grouped.txt")]
+    first = (LISTINGS / "nodes-oneliner.txt").read_text().splitlines()[0]
+    return [*texts, f"{first}\n{limits}", json.dumps({"nodes": [node]})]
 
 
 def quantities(_):
@@ -201,6 +230,8 @@ RUNS = {
     manifests: 3000,
     csv: 3000,
     feeds: 3000,
+    quotas: 3000,
+    slurm: 1000,
     quantities: 20_000,
     bucket: 20_000,
     commands: 20_000,

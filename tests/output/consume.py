@@ -28,6 +28,22 @@ def skypilot(path):
     ]
 
 
+def skypilot_offers(path):
+    """Whether its offline catalog has each machine of the task, with the task's other demands."""
+    from sky.utils import dag_utils
+
+    def is_offered(resources, nodes):
+        try:
+            resources.validate()
+        except ValueError as error:
+            return str(error)
+        found = resources.cloud.get_feasible_launchable_resources(resources, nodes)
+        return bool(found.resources_list) or found.hint
+
+    (task,) = dag_utils.load_dag_from_yaml(path).tasks
+    return [is_offered(resources, task.num_nodes) for resources in task.resources]
+
+
 def ray(path):
     import yaml
     from ray.autoscaler._private.util import prepare_config, validate_config
@@ -39,5 +55,5 @@ def ray(path):
 
 if __name__ == "__main__":
     socket.socket.connect = socket.getaddrinfo = refuse
-    consumer = {"skypilot": skypilot, "ray": ray}[sys.argv[1]]
+    consumer = {"skypilot": skypilot, "skypilot-offers": skypilot_offers, "ray": ray}[sys.argv[1]]
     print(json.dumps([consumer(path) for path in sys.argv[2:]]))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BINARY, IMAGENET, ROOT, load, program, python_with, require, run
+from conftest import BINARY, IMAGENET, ROOT, load, program, python_with, require, run, run_json
 from test_exports import ANYWHERE, ON_AWS, export, types_of
 
 
@@ -49,6 +49,31 @@ def test_skypilot_parses_every_task(plans, tmp_path):
         assert [h["types"] for h in helpers] == (
             [[row["remote"]["instance"]]] if row["remote"] else []
         )
+
+
+def test_skypilot_sells_what_is_exported_for_the_smaller_sellers(reference, tmp_path):
+    tables = tmp_path / ".sky/catalogs/v8"
+    for table in (reference / "cloud/market/feeds").glob("skypilot_*_vms.csv"):
+        (folder := tables / table.name.split("_")[1]).mkdir(parents=True)
+        shutil.copyfile(table, folder / "vms.csv")
+    (tables / "oci/images.csv").write_text("Tag,Region,ImageId\n")
+    (tables / "common").mkdir()
+    (tables / "common/accelerators.csv").write_text("AcceleratorName,Clouds\n")
+    listed = run_json("catalog", "list", "--cloud", "runpod,hyperstack,nebius,verda,crusoe,oci")
+    kinds = {
+        (m["cloud"], m["gpu"]): m["instance"] for m in listed["instances"] if not m["excluded"]
+    }
+    job = ("recommend", "--model", "resnet18", *IMAGENET, "-o", tmp_path / "plan.json")
+    tasks = []
+    for name in kinds.values():
+        run(*job, "--instance", name)
+        task = tmp_path / f"{name}.yaml"
+        done = export(tmp_path / "plan.json", "skypilot", "-o", task, code=(0, 3))
+        assert done.returncode == 0 or "does not sell" in done.stderr
+        tasks += [task] * (done.returncode == 0)
+    assert len(tasks) > len(kinds) / 2
+    offers = zip(tasks, consume("skypilot-offers", tasks, tmp_path), strict=True)
+    assert {task.stem: answer for task, answer in offers if answer != [True]} == {}
 
 
 def test_ray_validates_every_cluster_and_adds_no_node_type(plans, tmp_path):

@@ -139,6 +139,64 @@ Paper random_paper(Dice& dice) {
   return paper;
 }
 
+// Terms, discounts, old prices and quotas, over the same machines.
+void complicate_market(Paper& paper, Dice& dice) {
+  Cloud& cloud = paper.cloud();
+  const double hours = paper.profile.epochs * dice.pick({0.1, 0.5});
+  cloud.terms = {Terms{.unit_hours = dice.pick({0.0, 1.0})}, Terms{.unit_hours = 0.1},
+                 Terms{.longest_hours = 0.3 + hours, .most_wait_hours = 0.2},
+                 Terms{.unit_hours = hours, .is_prepaid = true, .ends_early_hours = 0.05}};
+  cloud.price_origins.push_back({"old", "2025-01-01", {0.2, 0.5}});
+  for (Instance& machine : cloud.instances) {
+    machine.sustained_use =
+        machine.family == "n" ? std::optional(SustainedUse{0.9, 0.8, 0.6, 0.4}) : std::nullopt;
+    machine.max_nodes = dice.pick<std::optional<int>>({{}, {}, 1});
+    for (Offer& offer : machine.offers) {
+      offer.on_demand_origin = dice.pick({0U, 1U});
+      const auto sometimes = [&](double share) {
+        return machine.gpus > 0 && dice.flip() ? std::optional(share * must(offer.on_demand_usd_h))
+                                               : std::nullopt;
+      };
+      offer.flex_usd_h = sometimes(0.5);
+      offer.block_usd_h = sometimes(0.2);
+    }
+  }
+  paper.request.filters.markets = {all_markets.begin(), all_markets.end()};
+  cloud.quota_rules = {{.name = "n", .families = {"n"}, .usual = 0},
+                       {.name = "cards", .unit = QuotaUnit::gpus, .markets = {Market::spot}},
+                       {.name = "all", .is_global = true},
+                       {.name = "disks", .unit = QuotaUnit::disk_gib, .tiers = {"volume"}}};
+  for (const QuotaRule& rule : dice.flip() ? cloud.quota_rules : std::vector<QuotaRule>{}) {
+    const double limit =
+        rule.unit == QuotaUnit::gpus ? dice.pick({0, 1, 3}) : dice.pick({16, 40, 150});
+    paper.request.filters.quotas.push_back(
+        {"cloud", rule.is_global ? "" : "home", rule.name, limit + 2, 2});
+  }
+}
+
+// Counted afresh, and not from the row's own account of its quota.
+void check_within_quota(const Paper& paper, const Candidate& row) {
+  const Cloud& cloud = paper.catalog.clouds.front();
+  std::map<std::string, double> used;
+  const auto add = [&](const std::string& instance, double vcpus) {
+    const Instance* fixed = find_instance(cloud, instance);
+    used["all"] += vcpus;
+    used["n"] += fixed == nullptr || fixed->family == "n" ? vcpus : 0;
+  };
+  add(row.instance, row.nodes * row.vcpus_per_node);
+  if (row.helpers) {
+    add(row.helpers->instance, row.helpers->count * row.helpers->vcpus);
+  }
+  used["cards"] = row.market == Market::spot ? row.nodes * row.gpus_per_node : 0;
+  used["disks"] = must(row.storage).tier == "volume" ? row.nodes * must(row.storage).size_gib : 0;
+  for (const QuotaLimit& quota : paper.request.filters.quotas) {
+    const bool is_listed = quota.region.empty() || quota.region == row.region;
+    CHECK(used[quota.name] <= (is_listed           ? quota.limit - quota.used
+                               : quota.name == "n" ? 0
+                                                   : unlimited));
+  }
+}
+
 double best_bill(const Paper& paper) {
   const Plan plan = paper.plan();
   return plan.recommendation ? bill_of(*plan.recommendation) : unlimited;
@@ -177,6 +235,63 @@ TEST_CASE("the pruned search equals the exhaustive one, and does much less") {
   CHECK(winners.size() == placements.size());
   CHECK(met.size() == 2);
   CHECK(2 * pruned_count < full_count);
+}
+
+TEST_CASE("it equals it under terms, discounts, old prices and quotas too") {
+  std::set<Market> winners;
+  for (unsigned seed = 600; seed < 630; ++seed) {
+    INFO("seed " << seed);
+    Dice dice(seed);
+    Paper paper = random_paper(dice);
+    if (seed % 3 == 0) { // long enough for the discount's later steps
+      paper.profile.epochs = 2000;
+      paper.request.target = {.budget_usd = dice.pick({500.0, 5000.0})};
+    }
+    complicate_market(paper, dice);
+    Plan pruned = paper.plan();
+    paper.request.exhaustive = true;
+    const Plan full = paper.plan();
+    pruned.configurations = full.configurations;
+    REQUIRE((to_json(pruned).dump() == to_json(full).dump()));
+    if (const auto& best = full.recommendation) {
+      winners.insert(must(best->market));
+      CHECK_FALSE(best->misfit);
+    }
+  }
+  CHECK(winners.size() == all_markets.size());
+}
+
+TEST_CASE("no row breaks a quota, and a larger quota never raises the bill") {
+  int lowered = 0;
+  for (unsigned seed = 700; seed < 760; ++seed) {
+    INFO("seed " << seed);
+    Dice dice(seed);
+    Paper paper = random_paper(dice);
+    complicate_market(paper, dice);
+    paper.cloud().price_origins.back().drift = {}; // a fresher price may win though it is dearer
+    paper.request.target = {.deadline_hours = 0.3 + paper.profile.epochs / 3};
+    paper.request.top = 10;
+    std::vector<QuotaLimit>& quotas = paper.request.filters.quotas;
+    double last_usd = unlimited;
+    for (int raise = 0; raise < 4 && !quotas.empty(); ++raise) {
+      const Plan plan = paper.plan();
+      std::vector<Candidate> rows = plan.frontier;
+      rows.insert(rows.end(), plan.alternatives.begin(), plan.alternatives.end());
+      for (const auto& row : {plan.recommendation, plan.on_spot}) {
+        rows.insert(rows.end(), row ? 1 : 0, row.value_or(Candidate{}));
+      }
+      for (const Candidate& row : rows) {
+        check_within_quota(paper, row);
+      }
+      const double usd = plan.recommendation ? bill_of(*plan.recommendation) : unlimited;
+      CHECK(usd <= last_usd);
+      lowered += static_cast<int>(usd < std::exchange(last_usd, usd) && raise > 0);
+      for (QuotaLimit& quota : quotas) {
+        quota.limit += dice.pick({0.0, 1.0, quota.limit});
+      }
+    }
+  }
+  CHECK(lowered > 5);
 }
 
 TEST_CASE("a change is suggested exactly when an exhaustive search with it gains 5%") {

@@ -67,7 +67,8 @@ def runs_on(code, gpu):
 def test_a_build_leaves_out_only_what_its_nvcc_dropped(version, left_out, newest_known, tmp_path):
     code = chosen_for(version, tmp_path)
     for gpu in json.loads((ROOT / "catalogs/gpus.json").read_text())["gpus"]:
-        for capability in CAPABILITIES[gpu["architecture"]]:
+        is_amd = gpu["architecture"].startswith("cdna")
+        for capability in [] if is_amd else CAPABILITIES[gpu["architecture"]]:
             assert runs_on(code, capability) == (gpu["architecture"] not in left_out), gpu["id"]
     assert max(capability for _, capability in code) == newest_known
 

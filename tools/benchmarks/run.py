@@ -15,6 +15,7 @@ from benchmarks import (
     diagnose,
     habits,
     loaders,
+    peer_bills,
     peers,
     profiler,
     rehearsal,
@@ -44,6 +45,7 @@ BENCHMARKS: dict[str, Callable[[list[Path], int, Path], None]] = {
     "diagnose": diagnose.run,
     "habits": habits.run,
     "peers": peers.run,
+    "peer-bills": peer_bills.run,
 }
 
 
@@ -55,8 +57,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     parser.add_argument("--rounds", type=int, default=9)
     args = parser.parse_args()
-    if not args.photos and set(args.only) - {"diagnose", "peers", "recipes", "text"}:
-        parser.error("all but `--only diagnose peers recipes text` need a folder of photos")
+    without_photos = ["diagnose", "peers", "peer-bills", "recipes", "text"]
+    if not args.photos and set(args.only) - set(without_photos):
+        parser.error(f"all but `--only {' '.join(without_photos)}` need a folder of photos")
     subprocess.run([ROOT / "tools/build", "all", "-DADVISOR_TESTS=ON"], check=True)
     work = ROOT / "build/benchmark"
     work.mkdir(exist_ok=True)

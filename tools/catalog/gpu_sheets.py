@@ -19,8 +19,12 @@ SHEETS = (
     ("gb300", "Blackwell", 277, 8000, 80, 1250, 2500, 152, 5, 1800, 7),
     ("rtx-pro-4500", "Blackwell-RTX", 31.8, 800, 51, 101, 203, 82, 5, 0, 0),
     ("rtx-pro-6000", "Blackwell-RTX", 95, 1597, 120, 240, 480, 188, 5, 0, 0),
+    ("rtx5090", "Blackwell-RTX", 31.8, 1792, 104.8, 104.8, 209.5, 170, 5, 0, 0),
+    ("l40", "Ada", 48, 864, 90.5, 90.5, 181, 142, 4, 0, 4),
+    ("mi300x", "CDNA3", 192, 5300, 163.4, 653.7, 1300, 304, 5, 896, 0),  # SMs are its compute units
+    ("mi325x", "CDNA3", 256, 6000, 163.4, 653.7, 1300, 304, 5, 896, 0),
 )
-BUILT_LIKE = {"Maxwell": "kepler", "Blackwell-RTX": "ada"}
+BUILT_LIKE = {"Maxwell": "kepler", "Blackwell-RTX": "ada", "CDNA3": "hopper"}
 
 WATTS_AND_L2_MIB = {
     gpu: figures
@@ -53,7 +57,10 @@ WATTS_AND_L2_MIB = {
         "quadro-rtx6000 quadro-rtx8000": (260, 6),
         "rtx-a4000": (140, 4),
         "rtx-a5000": (230, 6),
-        "rtx6000-ada": (300, 96),
+        "rtx6000-ada l40": (300, 96),
+        "rtx5090": (575, 96),
+        "mi300x": (750, 32),
+        "mi325x": (1000, 32),
         "rtx-pro-4500": (165, 64),
         "rtx-pro-6000": (600, 128),
     }.items()
@@ -81,11 +88,11 @@ VIDEO_DECODERS = {
     "h100 h200 gh200": (7, "turing"),
     "a10 a40 rtx-a5000 rtx-a6000": (2, "ampere"),
     "rtx3090 rtx-a4000": (1, "ampere"),
-    "l40s rtx6000-ada": (3, "ada"),
+    "l40 rtx6000-ada": (3, "ada"),
     "l4": (4, "ada"),
     "rtx4090": (1, "ada"),
     "b200 b300 gb200 gb300": (7, "blackwell"),
-    "rtx-pro-4500": (2, "blackwell"),
+    "rtx-pro-4500 rtx5090": (2, "blackwell"),
     "rtx-pro-6000": (4, "blackwell"),
 }
 

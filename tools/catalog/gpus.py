@@ -18,7 +18,10 @@ EXTRA_ALIASES = {
     "h100-sxm5-80gb": ["h100-80gb-hbm3"],
     "b200-sxm-180gb": ["b200-sxm6", "b200-192gb"],
     "gh200-96gb": ["gh200-480gb"],
-    "rtx-pro-6000": ["rtx-pro-6000-blackwell-server-edition"],
+    "rtx-pro-6000": ["rtx-pro-6000-blackwell-server-edition", "rtx-pro-6000-server"],
+    "rtx5090": ["5090"],
+    "mi300x": ["amd-instinct-mi300x"],
+    "mi325x": ["amd-instinct-mi325x"],
     "rtx-pro-4500": ["rtx-pro-4500-blackwell-server-edition"],
     "b300": ["b300-sxm6", "b300-sxm6-ac"],
 }
@@ -39,7 +42,7 @@ SINGLE_FORM = {
 SXM_GENERATION = {"V100": "sxm2", "A100": "sxm4", "H100": "sxm5"}
 
 # Error correction takes a share of GDDR memory: AWS reports 22.35 of 24 GiB usable.
-GDDR_WITH_ECC = ("t4", "t4g", "a10", "a10g", "a40", "l4", "l40s")
+GDDR_WITH_ECC = ("t4", "t4g", "a10", "a10g", "a40", "l4", "l40", "l40s")
 USABLE_WITH_ECC = 22.35 / 24
 
 
@@ -99,6 +102,8 @@ def _is_sxm(row: Row) -> bool:
 def gpu_id_of(row: Row) -> str:
     """The tables say "A100" for four different cards. An unknown card keeps its own name."""
     model = row["gpu_model"]
+    if "gpu_id" in row:
+        return row["gpu_id"]
     if model in SXM_GENERATION:
         form = SXM_GENERATION[model] if _is_sxm(row) else "pcie"
         return f"{model.lower()}-{form}-{row['gpu_mem_gib']}gb"

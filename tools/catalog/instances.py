@@ -6,7 +6,6 @@ from .cpus import HostSpeeds, generation_named, generation_of
 from .gpus import gpu_id_of
 from .sources import newest_date
 
-LAMBDA_DISK_GIB = 512  # the smallest that it sells
 SLOWEST_INFINIBAND_GBPS = 100  # EDR, the oldest fabric of Azure's GPU sizes
 UNAVAILABLE = {"retired": "retired", "restricted": "restricted or confidential size"}
 
@@ -120,12 +119,6 @@ class InstanceBuilder:
             "host_to_gpu_gb_s": copy_gb_s,
         }
 
-    def _disk_gib(self, row: Row, assumed: Record) -> float:
-        if row["cloud"] == "lambda" and row["gpu_model"] and not number(row["local_nvme_gb"]):
-            assumed["local_nvme_gib"] = "not in the tables: the smallest disk that Lambda offers"
-            return LAMBDA_DISK_GIB
-        return round((number(row["local_nvme_gb"]) or 0) * GIB_PER_GB)
-
     def record(self, row: Row) -> Record:
         host = self.measured.get((row["cloud"], row.get("machine_type", row["name"])))
         assumed: Record = {}
@@ -142,7 +135,7 @@ class InstanceBuilder:
                 **self._cpu(row, host, assumed),
                 **self._gpu(row, host, assumed),
                 **self._links(row, assumed),
-                "local_nvme_gib": self._disk_gib(row, assumed),
+                "local_nvme_gib": round((number(row["local_nvme_gb"]) or 0) * GIB_PER_GB),
                 "max_added_ssd_gib": number(row.get("max_local_ssd_gib", "")),
                 "unavailable": next((v for k, v in UNAVAILABLE.items() if k in row["notes"]), None),
                 "spot_only": "Dynamic Workload Scheduler" in row["notes"] or None,

@@ -1,4 +1,4 @@
-"""What exports need beyond shapes and prices: zones, network interfaces and Lambda's disks."""
+"""What exports need beyond shapes and prices: zones and network interfaces."""
 
 import json
 from collections import defaultdict
@@ -13,18 +13,6 @@ AZURE_ZONED = """australiaeast brazilsouth canadacentral centralindia centralus 
 eastus2 francecentral germanywestcentral italynorth japaneast koreacentral northeurope norwayeast
 polandcentral southafricanorth southcentralus southeastasia spaincentral swedencentral
 switzerlandnorth uaenorth uksouth westeurope westus2 westus3"""
-
-
-def add_lambda_disks(cloud_folder: Path, instances: list[Row]) -> None:
-    disks = {
-        row["instance"]: row["local_disk_gb"]
-        for row in read_table(cloud_folder / "market/gpu_clouds.csv")
-        if row["cloud"] == "lambda"
-    }
-    for row in instances:
-        if row["cloud"] == "lambda" and row["name"] in disks:
-            row["local_nvme_gb"] = disks[row["name"]]
-            row["source"] += ";gpurentalprices"
 
 
 def aws_interfaces(cloud_folder: Path) -> dict[str, Record]:

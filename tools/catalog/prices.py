@@ -29,12 +29,18 @@ def price_row(row: Row, origins: Origins, spot_only: bool) -> list[Any]:
     spot_source = ";".join(key for key in keys if key in SPOT_ONLY_SOURCES) or listed
     on_demand = None if spot_only else price(row["on_demand_usd_h"])
     spot = price(row["spot_usd_h"])
+    # A price that was corrected has an origin of its own.
+    on_demand_origin = row.get("on_demand_origin", "").split() or [listed, row["as_of"]]
+    spot_origin = row.get("spot_origin", "").split() or [
+        spot_source,
+        row["spot_as_of"] or row["as_of"],
+    ]
     return [
         row["region"],
         on_demand,
-        origins.index(listed, row["as_of"]) if on_demand else None,
+        origins.index(*on_demand_origin) if on_demand else None,
         spot,
-        origins.index(spot_source, row["spot_as_of"] or row["as_of"]) if spot else None,
+        origins.index(*spot_origin) if spot else None,
         row["spot_interruption_band"] or None,
     ]
 

@@ -219,10 +219,18 @@ Json fit_gpu(Inputs& inputs, Folds& folds) {
   // What holding a GPU out changes is the error that one with no published run adds.
   Errors moves;
   Errors in_sample;
+  Errors moves_without_kin; // of a chip that is the only one of its architecture
+  std::map<std::string, std::set<std::string>> chips;
+  for (const Run& run : runs) {
+    chips[run.gpu->architecture].insert(chip_of(run));
+  }
   for (const Run& run : runs) {
     if (is_scored(run)) {
       in_sample.push_back(error_with(calibration, run));
       moves.push_back(by_chip.error(run) - in_sample.back());
+      if (chips.at(run.gpu->architecture).size() == 1) {
+        moves_without_kin.push_back(moves.back());
+      }
     }
   }
   report("Not held out: the shipped GPU constants", in_sample);
@@ -230,7 +238,7 @@ Json fit_gpu(Inputs& inputs, Folds& folds) {
 
                        {"estimated_spread", to_json(estimated)},
                        {"unseen_gpu_spread", to_json(spread_of(moves))},
-
+                       {"unseen_architecture_spread", to_json(spread_of(moves_without_kin))},
                        {"scaled_spread", to_json(range_from(paired_today))},
                        {"batch_spread", to_json(spread_of(other_batch))},
                        {"measured_in_fp32", keys_of(calibration.fp32_gpu_factors)},

@@ -2,6 +2,7 @@
 
 #include "../../src/output/json/records.hpp"
 #include "advisor/advice/diagnosis.hpp"
+#include "advisor/advice/plan.hpp"
 
 #include <iostream>
 
@@ -102,7 +103,8 @@ template <class T> Json schema_of(const SavedAs& rules) {
 // NOLINTNEXTLINE(bugprone-exception-escape)
 int main() {
   using namespace advisor;
-  std::cout << Json::object(
-                   {{"candidate", schema_of<Candidate>()}, {"diagnosis", schema_of<Diagnosis>()}})
+  std::cout << Json::object({{"candidate", schema_of<Candidate>()},
+                             {"diagnosis", schema_of<Diagnosis>()},
+                             {"slurm_request", schema_of<SlurmRequest>()}})
                    .dump();
 }

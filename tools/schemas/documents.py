@@ -95,9 +95,17 @@ def prediction(candidate: Schema) -> Schema:
     }
 
 
-def plan(candidate: Schema) -> Schema:
+def plan(candidate: Schema, slurm_request: Schema) -> Schema:
     fields = candidate["properties"]
     market, a_range = fields["market"]["anyOf"][0], fields["samples_per_s"]
+    quota = record(**each(TEXT, "cloud name"), region=maybe(TEXT), limit=maybe(AMOUNT), used=AMOUNT)
+    slurm = record(
+        "Slurm",
+        request=maybe(slurm_request),
+        sbatch=maybe(many(TEXT)),
+        candidate=maybe(candidate),
+        reason=maybe(TEXT),
+    )
     return record(
         workload=workload(candidate),
         target=record(
@@ -110,11 +118,14 @@ def plan(candidate: Schema) -> Schema:
             markets=many(market),
             max_nodes=COUNT,
             max_global_batch=maybe(COUNT),
+            max_gpus=added(maybe(COUNT)),
+            quotas=added(many(quota)),
         ),
         **each(maybe(candidate), "recommendation on_spot"),
         infeasible=maybe(
             record("Infeasible", constraint=TEXT, reason=TEXT, nearest=maybe(candidate))
         ),
+        slurm=added(maybe(slurm)),
         alternatives=many(candidate),
         tie=maybe(record(alternatives=many(COUNT), settled_by=TEXT)),
         frontier=many(

@@ -48,7 +48,7 @@ def with_references(part: Any, definitions: dict[str, Schema]) -> Any:
     if not isinstance(part, dict):
         return part
     result = {key: with_references(value, definitions) for key, value in part.items()}
-    if "title" not in result:
+    if not isinstance(result.get("title"), str):  # a property may have that name too
         return result
     name = result["title"].lower()
     definitions[name] = result

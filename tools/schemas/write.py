@@ -38,7 +38,7 @@ def main() -> None:
     schemas = {
         "profile": document("profile", documents.profile(candidate)),
         "candidate": document("candidate", documents.prediction(candidate)),
-        "plan": document("plan", documents.plan(candidate)),
+        "plan": document("plan", documents.plan(candidate, declared["slurm_request"])),
         "diagnosis": document("diagnosis", declared["diagnosis"]),
     }
     texts = {

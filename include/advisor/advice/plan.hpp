@@ -49,6 +49,27 @@ struct VcpuPoint {
   std::optional<Range> cost_usd;
 };
 
+// What to ask a Slurm cluster for, with a task for each GPU.
+struct SlurmRequest {
+  ADVISOR_RECORD(SlurmRequest, SavedAs);
+  ADVISOR_FIELD(std::string, partition);
+  ADVISOR_FIELD(int, nodes, .least = 1);
+  ADVISOR_FIELD(std::string, gres); // of each node
+  ADVISOR_FIELD(std::string, constraint, .blank_is_null = true);
+  ADVISOR_FIELD(int, tasks_per_node, .least = 1);
+  ADVISOR_FIELD(int, cpus_per_task, .least = 1);
+  ADVISOR_FIELD(int, mem_gib, .least = 1); // of each node
+  ADVISOR_FIELD(std::optional<int>, time_minutes, .least = 1);
+  ADVISOR_FIELD(std::optional<Range>, gpu_hours);
+};
+
+// It has either the first two, or the last.
+struct SlurmAnswer {
+  std::optional<SlurmRequest> request;
+  std::optional<Candidate> candidate; // with no prices
+  std::optional<Finding> why_not;
+};
+
 struct Plan {
   Profile workload;
   SearchRequest request;
@@ -68,12 +89,15 @@ struct Plan {
   std::string prices_digest; // of the whole catalog's
   std::vector<Finding> warnings;
   std::vector<Finding> not_modelled;
+  std::optional<SlurmAnswer> slurm; // beside the rest, which is about renting
 };
 
 std::vector<Finding> findings_of(const Plan& plan); // the gravest first
 
 // Such as "2 x spot g5.xlarge in us-east-1".
 Finding machines_of(const Candidate& candidate);
+
+Finding terms_in_short(const TermsReport& terms);
 
 // Of the recommendation against what the user runs today, where both have a bill.
 std::optional<double> saving_usd(const Plan& plan);

@@ -9,6 +9,7 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -37,11 +38,18 @@ public:
   static JsonView parse_versioned(std::string_view text, std::string origin);
   static JsonView load(const std::filesystem::path& path);
 
+  // Hands over each object of the list at `key` as it is parsed, and leaves it out of the result,
+  // so that a long list is never in memory.
+  using Take = std::function<void(const JsonView&)>;
+  static JsonView load(const std::filesystem::path& path, std::string_view key, const Take& take);
+
   JsonView operator[](std::string_view key) const;
   [[nodiscard]] std::optional<JsonView> find(std::string_view key) const; // null counts as absent
   [[nodiscard]] std::vector<JsonView> items() const;
   [[nodiscard]] std::vector<std::pair<std::string, JsonView>> members() const;
   [[nodiscard]] bool is_null() const;
+  [[nodiscard]] bool is_list() const;
+  [[nodiscard]] bool is_object() const;
   [[nodiscard]] std::string dump() const; // on one line
 
   [[nodiscard]] double number(double least = 0, double most = largest) const;
@@ -70,7 +78,9 @@ public:
   template <class Read> [[nodiscard]] auto list(std::string_view key, Read read) const {
     std::vector<std::invoke_result_t<Read, JsonView>> result;
     if (const auto array = find(key)) {
-      for (const JsonView& item : array->items()) {
+      const std::vector<JsonView> listed = array->items();
+      result.reserve(listed.size());
+      for (const JsonView& item : listed) {
         result.push_back(read(item));
       }
     }
@@ -90,6 +100,7 @@ public:
 
 private:
   struct Document;
+  explicit JsonView(Document document);
   JsonView(std::shared_ptr<const Document> document, const void* node, std::string_view key = {})
       : document_(std::move(document)), node_(node), key_(key) {}
   [[nodiscard]] JsonView member(std::string_view key, const void* node) const;

@@ -29,6 +29,10 @@ std::optional<std::int64_t> whole_number(std::string_view text);
 // Lower case, letters and digits only, so that "A100 80GB" and "a100-80gb" compare equal.
 std::string fold(std::string_view text);
 
+// As a shell matches * ? and [ ], in any letter case.
+bool is_pattern(std::string_view text);
+bool matches_pattern(const std::string& pattern, const std::string& text);
+
 // Replaces control codes, so that a file name cannot steer the terminal. Keeps line feeds.
 std::string printable(std::string_view text);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advisor/catalog/hardware.hpp"
+#include "advisor/catalog/quota_rule.hpp"
 #include "advisor/catalog/storage.hpp"
 
 #include <filesystem>
@@ -11,9 +12,16 @@
 
 namespace advisor {
 
+// How far a price may have moved, up or down, in natural logs.
+struct Drift {
+  double mean = 0;
+  double p90 = 0;
+};
+
 struct PriceOrigin {
   std::string source;
   std::string as_of; // empty where it has no date
+  Drift drift;       // by the date of the catalog's newest price; `weigh_price_ages` sets it
 };
 
 inline std::string earlier_date(const std::string& a, const std::string& b) {
@@ -45,7 +53,23 @@ struct Cloud {
   std::vector<Zones> zones;
   Egress egress;
   bool in_skypilot = true; // its table there is kept fresh, and is the best feed
+  std::map<std::string, std::vector<std::string>> feeds; // of several sellers: its names in each
+  double ingress_usd_gib = 0;
+  std::array<Terms, all_markets.size()> terms;
+  std::vector<QuotaRule> quota_rules;
+  std::optional<Drift> drift_in_100_days; // unset, it is the widest of any cloud
+  // A user's cloud or machine of the same name replaces it, since catalogs from before it shipped
+  // hold such.
+  bool gives_way = false;
 };
+
+inline const Terms& terms_of(const Cloud& cloud, Market market) {
+  return cloud.terms.at(static_cast<std::size_t>(market));
+}
+
+inline const PriceOrigin& origin_of(const Cloud& cloud, const Offer& offer, Market market) {
+  return cloud.price_origins.at(offer.*slot_of(market).origin);
+}
 
 struct Catalog {
   std::vector<Cloud> clouds;
@@ -61,6 +85,10 @@ class JsonView;
 Cloud read_cloud(const JsonView& json);
 
 Catalog load_catalog(const std::filesystem::path& folder);
+
+// Sets each origin's drift. Call it again after laying other prices over the catalog. Ages count
+// from its newest price and not from today, so that the same inputs give the same answer.
+void weigh_price_ages(Catalog& catalog);
 
 // Exact look-ups; null when absent.
 const Cloud* find_cloud(const Catalog& catalog, std::string_view name);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "advisor/catalog/market.hpp"
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,9 +34,11 @@ struct Gpu {
   std::vector<VideoEngines> video;
 };
 
+inline bool is_amd(const Gpu& gpu) { return gpu.architecture.starts_with("cdna"); }
+
 // Whether it is sold on boards that link every GPU, rather than as cards with a bridge at most.
 inline bool has_nvlink_board(const Gpu& gpu) {
-  return gpu.id.find("sxm") != std::string::npos || gpu.nvlink_gb_s > 900;
+  return gpu.id.find("sxm") != std::string::npos || gpu.nvlink_gb_s > 900 || is_amd(gpu);
 }
 
 // Whether NVLink joins it to the GPUs of other machines too.
@@ -71,6 +75,37 @@ struct Offer {
   std::size_t on_demand_origin = 0; // into Cloud::price_origins
   std::size_t spot_origin = 0;
   std::optional<double> most_interrupted; // share of spot machines a month, where one is published
+  std::optional<double> flex_usd_h;
+  std::optional<double> block_usd_h;
+  std::size_t flex_origin = 0;
+  std::size_t block_origin = 0;
+};
+
+// Where an offer keeps one market's price.
+struct PriceSlot {
+  std::optional<double> Offer::* usd_h;
+  std::size_t Offer::* origin;
+};
+
+inline PriceSlot slot_of(Market market) {
+  static constexpr std::array slots = {PriceSlot{&Offer::on_demand_usd_h, &Offer::on_demand_origin},
+                                       PriceSlot{&Offer::spot_usd_h, &Offer::spot_origin},
+                                       PriceSlot{&Offer::flex_usd_h, &Offer::flex_origin},
+                                       PriceSlot{&Offer::block_usd_h, &Offer::block_origin}};
+  return slots.at(static_cast<std::size_t>(market));
+}
+
+inline std::optional<double> usd_per_hour(const Offer& offer, Market market) {
+  return offer.*slot_of(market).usd_h;
+}
+
+inline std::optional<double> usd_per_hour(const Offer* offer, Market market) {
+  return offer != nullptr ? usd_per_hour(*offer, market) : std::nullopt;
+}
+
+struct Stock {
+  bool is_sold_out = false;
+  std::string as_of; // empty where nothing is known
 };
 
 // Far above any machine that is sold.
@@ -104,6 +139,15 @@ struct Instance {
   bool spot_only = false;
   std::vector<Assumption> assumed;
   std::vector<Offer> offers;
+  bool is_marketplace = false;  // a third party's host, sold through the cloud
+  std::optional<int> max_nodes; // that one job can join
+  double longest_run_hours = unlimited;
+  std::optional<SustainedUse> sustained_use; // on demand
+  Stock stock;
+  std::string listed_as; // what its seller's own feed calls its GPU
+  double host_usd_h = 0; // of its price, what a feed's rate for each GPU leaves out
+  // CLOUD/TYPE, where SkyPilot has other names for it; empty where it has none.
+  std::optional<std::string> in_skypilot_as;
 };
 
 inline bool is_cpu_machine(const Instance& instance) {

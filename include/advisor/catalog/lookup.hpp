@@ -27,4 +27,8 @@ std::string resolve_region(const Catalog& catalog, std::string_view name);
 std::string resolve_tier(const Catalog& catalog, std::string_view name);
 std::string resolve_instance(const Catalog& catalog, std::string_view name);
 
+// The same, but a pattern such as g5.* comes back as it is if it matches a machine.
+std::string resolve_instances(const Catalog& catalog, std::string_view name);
+bool is_named_by(const Instance& instance, const std::string& name_or_pattern);
+
 } // namespace advisor

@@ -18,7 +18,8 @@ inline const std::vector<std::string>& machine_list_columns() {
 std::vector<std::string> add_machine_list(Catalog& catalog, const CsvTable& table,
                                           const std::string& file);
 
-// A whole new cloud, with its own storage. Throws an InputError that names `file`.
-void add_cloud(Catalog& catalog, Cloud cloud, const std::string& file);
+// A whole new cloud, with its own storage. Returns warnings, and throws an InputError that names
+// `file`.
+std::vector<std::string> add_cloud(Catalog& catalog, Cloud cloud, const std::string& file);
 
 } // namespace advisor

@@ -10,11 +10,17 @@
 
 namespace advisor {
 
-// The last is the upper edge of the share of spot machines lost in a month: 1 where it is open.
-enum class Figure : std::uint8_t { on_demand, spot, interruptions };
+// A market's price; the upper edge of the share of spot machines lost in a month, which is 1 where
+// it is open; or 1 for a machine in stock and 0 for one that is sold out.
+enum class Figure : std::uint8_t { on_demand, spot, flex, block, interruptions, stock };
 constexpr auto spellings(Figure /*tag*/) {
-  return std::to_array<std::string_view>({"on-demand", "spot", "interruptions"});
+  return std::to_array<std::string_view>(
+      {"on-demand", "spot", "flex", "block", "interruptions", "stock"});
 }
+
+inline bool is_price(Figure figure) { return figure < Figure::interruptions; }
+inline Market market_of(Figure price) { return static_cast<Market>(price); }
+inline Figure figure_of(Market market) { return static_cast<Figure>(market); }
 
 inline constexpr double least_usd_h = 1e-6;
 inline constexpr double most_usd_h = 1e4;
@@ -39,8 +45,7 @@ std::string part_name(const ShapeRule& rule, std::string_view part);
 double interruption_edge(std::string_view band);
 
 // Empty where the catalog has none.
-std::optional<double> figure_of(const Offer& offer, Figure figure);
-const PriceOrigin& origin_of(const Cloud& cloud, const Offer& offer, Figure figure);
+std::optional<double> figure_of(const Instance& instance, const Offer& offer, Figure figure);
 
 // A price from a later day stands, as after an upgrade. So does one of the user's with no date.
 inline bool gives_way(const PriceOrigin& known, const std::string& as_of) {

@@ -25,6 +25,7 @@ struct Download {
   std::string as_of;
   std::vector<Quote> quotes;
   std::string failure; // with one, it has no quotes
+  std::string credit;  // names the source in place of `feed`, where its licence asks for that
 };
 
 struct PriceChange {

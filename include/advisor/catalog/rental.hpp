@@ -9,11 +9,6 @@
 
 namespace advisor {
 
-enum class Market : std::uint8_t { on_demand, spot };
-constexpr auto spellings(Market /*tag*/) {
-  return std::to_array<std::string_view>({"on-demand", "spot"});
-}
-
 enum class DataFormat : std::uint8_t { files, records };
 constexpr auto spellings(DataFormat /*tag*/) {
   return std::to_array<std::string_view>({"files", "records"});
@@ -61,12 +56,9 @@ inline bool has_open_helpers(const Rental& rental) {
 // Whether every epoch reads the data where it lies, rather than from a copy.
 inline bool streams(const Rental& rental) { return rental.storage.tier == rental.source.store; }
 
-inline std::optional<double> usd_per_hour(const Offer& offer, Market market) {
-  return market == Market::spot ? offer.spot_usd_h : offer.on_demand_usd_h;
-}
-
-inline std::optional<double> usd_per_hour(const Offer* offer, Market market) {
-  return offer != nullptr ? usd_per_hour(*offer, market) : std::nullopt;
+// Of a rental from a cloud.
+inline const Terms& terms_of(const Rental& rental) {
+  return terms_of(*rental.cloud, rental.market);
 }
 
 // The cloud's default region if that has a price in this market, else the cheapest that has.
@@ -83,6 +75,8 @@ struct Usage {
   double training_read_gib = 0;
   double conversion_hours = 0; // of all converters, before the machines are rented
   double conversion_reads = 0;
+  double slow_hours = 0;      // of the job's slow end, which a prepaid booking must cover
+  bool in_whole_units = true; // false in a bound, and for one hour of a job with no length
 };
 
 } // namespace advisor

@@ -45,6 +45,14 @@ std::vector<CostLine> bill_lines(const Rental& rental, const Tariff& tariff, con
 // The sum of the same lines, without building them.
 double bill_usd(const Rental& rental, const Tariff& tariff, const Usage& usage);
 
+// What the machines' part of a bill may have moved by since the date of their price.
+struct PriceDoubt {
+  double usual_usd = 0; // either way
+  double more_usd = 0;  // these two are `z` standard deviations out
+  double less_usd = 0;
+};
+PriceDoubt price_doubt(const Rental& rental, const Usage& usage, double z = z_90);
+
 // For holding it, without reads and writes. Unlimited where it has no price.
 double usd_per_month(const Volume& volume, std::string_view region);
 

@@ -63,6 +63,26 @@ struct SpotReport {
   ADVISOR_FIELD(bool, never_cheaper);
 };
 
+// Of a market that has a wait, a longest run or payment in advance.
+struct TermsReport {
+  ADVISOR_RECORD(TermsReport, SavedAs);
+  ADVISOR_FIELD(double, least_wait_hours);
+  ADVISOR_FIELD(double, most_wait_hours);
+  ADVISOR_FIELD(std::optional<double>, longest_hours);
+  ADVISOR_FIELD(std::optional<double>, prepaid_hours); // to book, for the job's slow end
+};
+
+struct QuotaNeed {
+  ADVISOR_RECORD(QuotaNeed, SavedAs);
+  ADVISOR_FIELD(std::string, name);
+  ADVISOR_FIELD(std::string, title);
+  ADVISOR_FIELD(QuotaUnit, unit);
+  ADVISOR_FIELD(double, needed);
+  ADVISOR_FIELD(std::optional<double>, available); // where the user's listing has a limit
+  ADVISOR_FIELD(std::optional<double>, ask_for);   // where they have too little, or may have
+  ADVISOR_FIELD(std::string, request, .blank_is_null = true); // the command that asks for that
+};
+
 struct Candidate;
 std::vector<Finding> findings_of(const Candidate& candidate); // the gravest first
 
@@ -106,6 +126,8 @@ struct Candidate {
   // The machines' cost for the time in which the GPUs do nothing.
   ADVISOR_FIELD(std::optional<double>, idle_gpu_usd, .least = -1e-6);
   ADVISOR_FIELD(std::optional<SpotReport>, spot);
+  ADVISOR_FIELD(std::optional<TermsReport>, terms, .added = true);
+  ADVISOR_FIELD(std::vector<QuotaNeed>, quota, .added = true);
   ADVISOR_FIELD(std::optional<double>, usd_per_hour); // the GPU machines alone
   ADVISOR_FIELD(std::string, price_source, .blank_is_null = true);
   ADVISOR_FIELD(std::string, price_as_of, .blank_is_null = true);

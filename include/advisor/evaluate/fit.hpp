@@ -15,6 +15,7 @@ enum class Constraint : std::uint8_t {
   region,
   market,
   software,
+  quota,
   storage,
   precision,
   parallelism,
@@ -24,6 +25,7 @@ enum class Constraint : std::uint8_t {
   disk_space,
   host_memory,
   interruptions,
+  run_length,
   throughput,
   deadline,
   budget,
@@ -31,10 +33,10 @@ enum class Constraint : std::uint8_t {
 };
 constexpr auto spellings(Constraint /*tag*/) {
   return std::to_array<std::string_view>(
-      {"cloud",         "instance",   "gpu",        "availability", "region",
-       "market",        "software",   "storage",    "precision",    "parallelism",
-       "global-batch",  "shards",     "gpu-memory", "disk-space",   "host-memory",
-       "interruptions", "throughput", "deadline",   "budget",       "none"});
+      {"cloud",      "instance",   "gpu",        "availability", "region",        "market",
+       "software",   "quota",      "storage",    "precision",    "parallelism",   "global-batch",
+       "shards",     "gpu-memory", "disk-space", "host-memory",  "interruptions", "run-length",
+       "throughput", "deadline",   "budget",     "none"});
 }
 
 // The first constraint that a configuration breaks, and by what factor.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advisor/catalog/catalog.hpp"
+#include "advisor/catalog/quota.hpp"
 #include "advisor/evaluate/schedule.hpp"
 #include "advisor/perf/configuration.hpp"
 #include "advisor/perf/input/input.hpp"
@@ -21,6 +21,7 @@ struct Job {
   Schedule schedule;
   std::optional<GpuWork> work; // empty if it has neither a model nor anything to stand in for one
   Training training;           // under the profile's own recipe
+  std::vector<QuotaLimit> quotas; // the user's, to show beside what each candidate needs
 };
 
 // Throws an InputError if the profile lacks what a prediction needs.

@@ -41,7 +41,8 @@ struct JobHours {
   ADVISOR_FIELD(double, cold_start); // filling the page cache, and starting workers each epoch
   ADVISOR_FIELD(double, validation);
   ADVISOR_FIELD(double, checkpoints);
-  ADVISOR_FIELD(double, interruptions); // work done again, restarts and restaging
+  ADVISOR_FIELD(double, interruptions);          // work done again, restarts and restaging
+  ADVISOR_FIELD(double, waiting, .added = true); // for the machines, which are not billed yet
 
   bool operator==(const JobHours&) const = default;
 };
@@ -61,7 +62,7 @@ struct Prediction {
 };
 
 inline double elapsed_hours(const Prediction& prediction) {
-  return prediction.hours.conversion + prediction.usage.hours;
+  return prediction.hours.conversion + prediction.hours.waiting + prediction.usage.hours;
 }
 
 // `z` picks the scenario: every uncertain rate is that many standard deviations better than its

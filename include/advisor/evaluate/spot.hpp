@@ -37,8 +37,4 @@ struct LeastInterrupted {
 LeastInterrupted least_interrupted(const Schedule& schedule, const Configuration& config,
                                    const Prediction& bound, double z);
 
-// In the configuration's own market, and the scenario `z` of `predict`.
-Prediction in_market(const Schedule& schedule, const Configuration& config,
-                     const Prediction& prediction, double z);
-
 } // namespace advisor

@@ -91,6 +91,12 @@ struct LanguageLinks {
   double hop_us = 1e-9;       // for each further node of a ring
 };
 
+// Of GPUs that the roofline was not fitted to, from their few runs beside it.
+struct OtherMaker {
+  double slowdown = 1;
+  Spread spread;
+};
+
 struct GpuCalibration {
   std::array<KernelCost, operator_kind_count> kernels;
   std::map<std::string, ArchitectureFactors> architectures;
@@ -120,10 +126,13 @@ struct GpuCalibration {
   double own_error_share = 0; // of a measurement's distance from the estimate, that is its GPU's
   LanguageKernels language;
 
-  Spread estimated_spread;  // on a GPU with published runs in that precision
-  Spread unseen_gpu_spread; // what any other adds
-  Spread scaled_spread;     // from a rate on another GPU
-  Spread batch_spread;      // from a rate at another batch size
+  Spread estimated_spread;           // on a GPU with published runs in that precision
+  Spread unseen_gpu_spread;          // what any other adds
+  Spread scaled_spread;              // from a rate on another GPU
+  Spread batch_spread;               // from a rate at another batch size
+  Spread unseen_architecture_spread; // in place of an unseen GPU's, where none like it has runs
+  OtherMaker amd_images;
+  OtherMaker amd_language;
 };
 
 // Empty for a GPU without published runs in that precision.

@@ -4,7 +4,7 @@
 // placement.
 
 #include "advisor/cost/bill.hpp"
-#include "advisor/evaluate/job.hpp"
+#include "advisor/search/request.hpp"
 
 #include <map>
 #include <optional>
@@ -53,8 +53,9 @@ struct Menu {
   std::optional<double> storage_iops;
   std::optional<double> storage_mib_s;
   double max_global_batch = unlimited;
-  double least_data_usd = 0; // of its sites
-  bool any_build = false; // the user named this cloud, and it has nothing that runs stock PyTorch
+  double least_data_usd = 0;        // of its sites
+  std::vector<Change> named_builds; // that the user allowed by naming this cloud
+  Account account;
   std::map<std::string, Site, std::less<>> sites;
 };
 
@@ -62,6 +63,7 @@ struct Sale {
   const Offer* offer = nullptr;
   Market market = Market::on_demand;
   const Site* site = nullptr;
+  double most_nodes = unlimited; // that can be joined, and that the user may rent
 };
 
 inline const HelperSales& helpers_of(const Sale& sale) {

@@ -8,12 +8,13 @@
 namespace advisor {
 
 // What the searches of one job have worked out, for the next. Their filters may differ only in the
-// changes that they allow. The job must have its GPUs' work, and outlive this.
+// changes and markets that they allow. The job must have its GPUs' work, and outlive this.
 struct SearchCache {
   std::map<std::pair<Recipe, Freedom>, RecipeChooser> choosers;
   // By cloud, size of boot disk, and the batch of any helpers.
   std::map<std::tuple<const Cloud*, double, int>, Menu> menus;
-  std::vector<double> least_usd_h; // of each instance type and shape rule, in the catalog's order
+  // Of each instance type and shape rule, in the catalog's order.
+  std::map<std::vector<Market>, std::vector<double>> least_usd_h;
 };
 
 } // namespace advisor

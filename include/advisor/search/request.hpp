@@ -36,18 +36,20 @@ enum class Change : std::uint8_t {
   compile,
   fused_loss,
   offload,
-  parallelism
+  parallelism,
+  amd,
+  marketplace
 };
 constexpr auto spellings(Change /*tag*/) {
   return std::to_array<std::string_view>({"records", "gpu-augment", "gpu-decode", "remote", "arm",
                                           "old-gpus", "recipe", "compile", "fused-loss", "offload",
-                                          "parallelism"});
+                                          "parallelism", "amd", "marketplace"});
 }
 
 // Names are the catalog's own, and an empty list allows everything.
 struct Filters {
   std::vector<std::string> clouds;
-  std::vector<std::string> instances; // a host type also stands for its shapes with attached GPUs
+  std::vector<std::string> instances; // or patterns; a host type also stands for its shapes
   std::vector<std::string> gpus;
   std::vector<std::string>
       regions; // empty: the data's, and each other cloud's default; unless `any_region`
@@ -59,6 +61,9 @@ struct Filters {
   std::vector<Change> allowed;
 
   double least_gpu_gib = 0;
+  std::optional<int> max_gpus;    // over all nodes and trials
+  std::vector<QuotaLimit> quotas; // a cloud with none is taken to allow anything
+  bool ignores_quotas = false;    // but for their regions, to find what a raise would save
 };
 
 struct SearchRequest {
@@ -75,6 +80,11 @@ struct SearchRequest {
 bool allows(const std::vector<std::string>& filter, const std::string& name);
 bool allows(const Filters& filters, Change change);
 bool allows(const Filters& filters, Placement placement);
+
+bool allows(const Filters& filters, const ShapeRule& rule);
+
+// A quota that no command prints is counted on only for a GPU or a machine that the user names.
+Account account_of(const Filters& filters, const Cloud& cloud);
 
 // Of the filters on cloud, instance and GPU.
 Constraint first_unmet(const Filters& filters, const Cloud& cloud, const Instance& instance);

@@ -1,19 +1,20 @@
 #pragma once
 
-// Machines that the stock x86 PyTorch does not run on are searched only where they are asked for.
+// Machines that take more than the stock x86 PyTorch, or more trust.
 
 #include "advisor/search/request.hpp"
 
 namespace advisor {
 
-// Of `arm` and `old_gpus`, those that it takes.
+// Any of `arm`, `old_gpus`, `amd` and `marketplace`.
 std::vector<Change> builds_needed(const Catalog& catalog, const Instance& instance);
 
-// Whether --cloud names one that has no other kind of machine.
-bool names_other_builds(const Catalog& catalog, const Filters& filters, const Cloud& cloud);
+// What naming this cloud allows: all that it needs where none of its GPU machines does without,
+// and otherwise nothing.
+std::vector<Change> builds_named(const Catalog& catalog, const Filters& filters,
+                                 const Cloud& cloud);
 
-// Those of them that are neither allowed nor named by --gpu or --instance. The machine must have
-// passed those two filters.
+// Those that the user has neither allowed, nor implied by naming the machine or its GPU.
 std::vector<Change> builds_refused(const Catalog& catalog, const Filters& filters,
                                    const Instance& instance);
 

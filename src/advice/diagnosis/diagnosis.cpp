@@ -79,10 +79,7 @@ std::optional<Finding> what_prices_need(const RunFacts& run, const Profile& prof
 std::string date_of_prices(const RunFacts& run, const std::vector<Fix>& fixes) {
   std::string oldest;
   if (run.machine && run.machine->offer != nullptr) {
-    const Offer& offer = *run.machine->offer;
-    const bool spot = run.machine->market == Market::spot;
-    oldest = run.machine->cloud->price_origins.at(spot ? offer.spot_origin : offer.on_demand_origin)
-                 .as_of;
+    oldest = origin_of(*run.machine->cloud, *run.machine->offer, run.machine->market).as_of;
   }
   for (const Fix& fix : fixes) {
     oldest = earlier_date(oldest, fix.candidate ? fix.candidate->price_as_of : "");

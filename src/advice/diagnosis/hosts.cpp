@@ -7,12 +7,6 @@
 namespace advisor {
 namespace {
 
-std::optional<double> hourly_price(const Offer* offer, Market market) {
-  return offer == nullptr         ? std::nullopt
-         : market == Market::spot ? offer->spot_usd_h
-                                  : offer->on_demand_usd_h;
-}
-
 // In cores of the reference CPU, while `threads` are busy of which `workers` load data.
 double loading_power(const Instance& instance, double threads, double workers) {
   return instance.cpu.speed * core_equivalents(threads, instance.vcpus, instance.cpu) * workers /
@@ -90,7 +84,7 @@ std::vector<Fix> other_hosts(const RunFacts& run, const Verdict& verdict, const 
   const HostActivity& host = *run.seen.host;
   const MachineRequest& machine = *run.machine;
   const Instance& today = *machine.instance;
-  const auto today_usd_h = hourly_price(machine.offer, machine.market);
+  const auto today_usd_h = usd_per_hour(machine.offer, machine.market);
   // The GPUs that the job leaves alone may be other ranks', unless they were seen to be idle.
   const double gpus =
       run.seen.unused_gpus > 0 ? static_cast<double>(run.seen.gpus.size()) : today.gpus;
@@ -100,7 +94,7 @@ std::vector<Fix> other_hosts(const RunFacts& run, const Verdict& verdict, const 
   const HostScaling scaling(host, today, verdict, catalog, calibration);
   std::vector<Fix> fixes;
   for (const Instance& other : machine.cloud->instances) {
-    const auto usd_h = hourly_price(find_offer(other, machine.offer->region), machine.market);
+    const auto usd_h = usd_per_hour(find_offer(other, machine.offer->region), machine.market);
     if (!usd_h || other.gpu != today.gpu || other.gpus != gpus || other.arm != today.arm ||
         other.name == today.name || !why_excluded(catalog, other).empty() ||
         (run.nodes > 1 && other.network_gbps < today.network_gbps)) {

@@ -77,6 +77,7 @@ std::vector<std::string> wanted_regions(const Cloud& cloud, const DownloadOption
 std::vector<Job> plan_jobs(const std::vector<Feed>& all, const Catalog& catalog,
                            const DownloadOptions& options) {
   std::vector<Job> jobs;
+  std::map<const Feed*, std::shared_ptr<Site>> sites;
   for (const Cloud& cloud : catalog.clouds) {
     const std::vector<std::string> regions = wanted_regions(cloud, options);
     for (const Feed& feed : all) {
@@ -84,7 +85,8 @@ std::vector<Job> plan_jobs(const std::vector<Feed>& all, const Catalog& catalog,
           !feed.serves(cloud)) {
         continue;
       }
-      const auto site = std::make_shared<Site>(options.timeout_s);
+      const auto site =
+          sites.try_emplace(&feed, std::make_shared<Site>(options.timeout_s)).first->second;
       for (const std::string& region : feed.by_region ? regions : std::vector<std::string>(1)) {
         jobs.push_back({&feed, &cloud, region, site});
       }
@@ -100,14 +102,16 @@ std::string base_url(const Feed& feed, const DownloadOptions& options) {
              : (options.mirror.empty() ? feed.host : options.mirror) + feed.path;
 }
 
-Download run(const Job& job, const DownloadOptions& options) {
+Download run(const Job& job, const Catalog& catalog, const DownloadOptions& options) {
   Download download{job.feed->name, job.cloud->name, job.region, job.feed->proves_sale};
+  download.credit = job.feed->credit;
   const feeds::Request request{*job.cloud,
                                job.region,
                                base_url(*job.feed, options),
                                today(),
                                [&](const std::string& url) { return job.site->get(url); },
-                               [&](const std::string& url) { return job.site->get_once(url); }};
+                               [&](const std::string& url) { return job.site->get_once(url); },
+                               catalog};
   try {
     read_feed(*job.feed, request, download);
   } catch (const Error& error) {
@@ -136,7 +140,7 @@ std::vector<Download> download_prices(const Catalog& catalog, const DownloadOpti
   on_threads(
       downloads_at_once, jobs.size(),
       [&](std::size_t i) {
-        downloads[i] = run(jobs[i], options);
+        downloads[i] = run(jobs[i], catalog, options);
         ++done;
       },
       [&] {

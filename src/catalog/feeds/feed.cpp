@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace advisor::feeds {
 namespace {
 
@@ -22,7 +24,8 @@ void read_feed(const Feed& feed, const Request& request, Download& download) {
   feed.read(request, download);
   // A date in the future would shut out every later update.
   download.as_of = earlier_date(download.as_of, request.today);
-  if (download.quotes.empty()) {
+  if (std::ranges::none_of(download.quotes, is_price, &Quote::figure) &&
+      std::ranges::count(download.quotes, Figure::interruptions, &Quote::figure) == 0) {
     throw Failure(Finding{"feed-empty"});
   }
 }
@@ -34,6 +37,13 @@ void add_price(Download& download, Quote quote, std::optional<double> usd_h) {
   if (usd_h && *usd_h >= least_usd_h && *usd_h <= most_usd_h && !quote.instance.empty()) {
     quote.value = *usd_h;
     download.quotes.push_back(std::move(quote));
+  }
+}
+
+void add_everywhere(Download& download, const Instance& instance, Figure figure, double value) {
+  for (const Offer& offer : instance.offers) {
+    const Quote quote{instance.name, offer.region, figure, value, true};
+    is_price(figure) ? add_price(download, quote, value) : download.quotes.push_back(quote);
   }
 }
 

@@ -14,7 +14,9 @@ struct Request {
   std::string base_url;
   std::string today;
   std::function<std::string(const std::string& url)> get;
-  std::function<std::string(const std::string& url)> get_once; // for what all regions need
+  std::function<std::string(const std::string& url)>
+      get_once; // for what all regions and clouds need
+  const Catalog& catalog;
 };
 
 struct Feed {
@@ -26,6 +28,7 @@ struct Feed {
   void (*read)(const Request&, Download&) = nullptr;
   bool by_region = false;
   bool proves_sale = true;
+  std::string credit; // what its licence asks to be named with each price
 };
 
 #define ADVISOR_FEED(name) Feed name();
@@ -39,6 +42,9 @@ void read_feed(const Feed& feed, const Request& request, Download& download);
 
 // Leaves out a price that is zero, absent or past belief: none of them means free.
 void add_price(Download& download, Quote quote, std::optional<double> usd_h);
+
+// The same in each region where the catalog has the machine, for a feed that names none.
+void add_everywhere(Download& download, const Instance& instance, Figure figure, double value);
 
 // A table has no closing mark but its last line feed. Throws a Failure without one.
 void require_whole_lines(std::string_view text, std::string_view name);

@@ -24,6 +24,10 @@ public:
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const Calibration& calibration() const { return calibration_; }
   [[nodiscard]] bool is_spot() const { return row_.market == Market::spot; }
+  [[nodiscard]] bool is_on_amd() const {
+    const Gpu* gpu = find_gpu(catalog_, row_.gpu);
+    return gpu != nullptr && is_amd(*gpu);
+  }
 
   // Each throws an InputError that names what is missing.
   [[nodiscard]] const Cloud& cloud() const;

@@ -23,7 +23,7 @@ std::string shell_variables(Deployment& job) {
                          {"ADVISOR_ZONE", job.zone()},
                          {"ADVISOR_INSTANCE", row.machine_type},
                          {"ADVISOR_FALLBACKS", join({types.begin() + 1, types.end()}, ",")},
-                         {"ADVISOR_MARKET", job.is_spot() ? "spot" : "on-demand"},
+                         {"ADVISOR_MARKET", std::string(name_of(row.market.value_or(Market{})))},
                          {"ADVISOR_GPU", row.gpu},
                          {"ADVISOR_BOOT_DISK_GIB", whole(row.boot_disk_gib)},
 

@@ -54,6 +54,15 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
                                  "with `advisor recommend --cloud aws`.",
                                  found->name, row->cloud));
   }
+  // A tool that does not know the market would rent on demand, at up to twice the plan's price.
+  if (row->market > Market::spot && found->name != "env" && !options.probe &&
+      (found->name != "skypilot" || row->market == Market::block)) {
+    throw InputError(
+        fmt::format("--to {} cannot buy in the {} market. Export to env{}, or make the "
+                    "plan with --market on-demand,spot.",
+                    found->name, name_of(row->market.value_or(Market{})),
+                    row->market == Market::flex ? " or skypilot" : ""));
+  }
   const bool numbered = options.zone.find_first_not_of("0123456789") == std::string::npos;
   if (!numbered && has_region(*row) && !options.zone.starts_with(row->region)) {
     throw InputError(fmt::format("--zone: '{}' is not in {}, where the plan was priced. Name one "
@@ -65,6 +74,10 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   if (options.probe) {
     const std::string text = skypilot_probes(deployment);
     return {text, deployment.finish()};
+  }
+  if (deployment.is_on_amd()) {
+    deployment.note("these GPUs are AMD's. The image needs ROCm's driver and a ROCm build of "
+                    "PyTorch, which the usual GPU images lack.");
   }
   if (!row->chosen.empty()) {
     deployment.note(fmt::format("the plan rests on {}. The job gets these as ADVISOR_ variables, "

@@ -125,6 +125,11 @@ int efa_interfaces(const Deployment& job) {
   return listed != nullptr ? listed->rdma_interfaces : 0;
 }
 
+// As the maker's device plugin names it.
+const char* gpu_resource(const Deployment& job) {
+  return job.is_on_amd() ? "amd.com/gpu" : "nvidia.com/gpu";
+}
+
 Json container(const Deployment& job, const Group& group, const std::vector<Json>& mounts) {
   const ExportOptions& options = job.options();
   const std::string memory = fmt::format("{:.0f}Mi", group.room.memory_mib);
@@ -137,7 +142,7 @@ Json container(const Deployment& job, const Group& group, const std::vector<Json
        {"ephemeral-storage", disk_gib > 0 ? Json(fmt::format("{:.0f}Gi", disk_gib)) : Json()}});
   const Json limits = Json::object(
       {{"memory", memory},
-       {"nvidia.com/gpu",
+       {gpu_resource(job),
         group.role == Role::trainer ? Json(std::to_string(job.row().gpus_per_node)) : Json()},
        {"vpc.amazonaws.com/efa", efa > 0 ? Json(std::to_string(efa)) : Json()}});
   return Json::object(
@@ -178,7 +183,7 @@ Json pod(const Deployment& job, const Group& group) {
   const auto tolerate = [](const char* key) {
     return Json::object({{"key", key}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
   };
-  std::vector<Json> tolerations = {tolerate("nvidia.com/gpu")};
+  std::vector<Json> tolerations = {tolerate(gpu_resource(job))};
   if (row.cloud == "azure" && job.is_spot()) {
     tolerations.push_back(tolerate("kubernetes.azure.com/scalesetpriority"));
   }

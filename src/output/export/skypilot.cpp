@@ -74,14 +74,33 @@ std::string zone_of(Deployment& job) {
   return "";
 }
 
-Json machine(const Candidate& row, const std::string& zone, const std::string& type,
-             const std::string& gpu) {
+// CLOUD/TYPE, where SkyPilot reaches it through a reseller; empty where it cannot.
+std::optional<std::string> resold_as(const Deployment& job, const std::string& type) {
+  const Instance* listed = find_instance(job.catalog(), type);
+  return listed != nullptr ? listed->in_skypilot_as : std::nullopt;
+}
+
+Json machine(const Deployment& job, const Candidate& row, const std::string& zone,
+             const std::string& type, const std::string& gpu) {
+  if (const auto resold = resold_as(job, type)) {
+    const auto slash = resold->find('/');
+    if (slash == std::string::npos) {
+      job.refuse(fmt::format("it does not sell {} of {}. Export to env or terraform, or make the "
+                             "plan with another --cloud",
+                             type, row.cloud));
+    }
+    return Json::object(
+        {{"infra", resold->substr(0, slash)}, {"instance_type", resold->substr(slash + 1)}});
+  }
+  // Its names for the smaller sellers' GPUs are their own, and follow from the type.
+  const Cloud* cloud = find_cloud(job.catalog(), row.cloud);
+  const bool names_gpu = !gpu.empty() && (cloud == nullptr || !cloud->gives_way);
   const std::string place = has_region(row) ? row.cloud + "/" + row.region : row.cloud;
   return Json::object(
       {{"infra", zone.empty() || !has_region(row) ? place : place + "/" + zone},
        {"instance_type", type},
        {"accelerators",
-        Json::text_or_null(gpu.empty() ? "" : accelerators(gpu, type, row.gpus_per_node))}});
+        Json::text_or_null(names_gpu ? accelerators(gpu, type, row.gpus_per_node) : "")}});
 }
 
 // SkyPilot's catalog has no custom shapes.
@@ -121,10 +140,11 @@ bool has_machine_image(const Deployment& job) {
   return job.options().image.starts_with(job.row().cloud == "aws" ? "ami-" : "projects/");
 }
 
-// Stopping keeps the disk, and the results on it. SkyPilot cannot stop spot machines, nor those of
-// a cloud whose disks come with the machine, so they are deleted after a longer wait.
+// Stopping keeps the disk, and the results on it. SkyPilot can stop only on-demand machines, and
+// not those of every small seller, so the others are deleted after a longer wait.
 bool can_stop(const Deployment& job) {
-  return !job.is_spot() && !job.row().helpers && job.row().boot_disk_gib > 0;
+  return job.row().market == Market::on_demand && !job.row().helpers &&
+         job.row().boot_disk_gib > 0 && !job.cloud().object_store.empty();
 }
 
 // Without a command the user works on them by hand, and nothing would copy that work off.
@@ -179,6 +199,11 @@ Json resources(Deployment& job, Role role) {
 }
 
 std::string setup_script(const Candidate& row) {
+  if (row.cloud == "runpod") { // a pod is a container, which may mount nothing
+    return stores_on(row, StorageKind::ram)
+               ? "mkdir -p /dev/shm/data\nln -sfn /dev/shm/data /data\n"
+               : "";
+  }
   std::string script =
       fmt::format("sudo mount -o remount,size={:.0f}G /dev/shm\n",
                   std::max(shared_memory_gib(row), std::floor(row.ram_gib_per_node / 2)));
@@ -190,17 +215,32 @@ std::string setup_script(const Candidate& row) {
   return script;
 }
 
+// It asks for the longest run, since only the time that is used is billed.
+Json flex_start(const Candidate& row) {
+  if (row.market != Market::flex || !row.terms) {
+    return {};
+  }
+  const auto seconds = [](double hours) { return static_cast<int>(hours * seconds_per_hour); };
+  const Json group = Json::object({{"run_duration", seconds(row.terms->longest_hours.value_or(0))},
+                                   {"provision_timeout", seconds(row.terms->most_wait_hours)}});
+  return Json::object({{row.cloud, Json::object({{"managed_instance_group", group}})}});
+}
+
 Json trainers(Deployment& job) {
   const Candidate& row = job.row();
   Json wanted = resources(job, Role::trainer);
   const std::string first = fixed_type(job);
-  std::vector<Json> ordered = {machine(row, zone_of(job), first, row.gpu)};
+  std::vector<Json> ordered = {machine(job, row, zone_of(job), first, row.gpu)};
   const std::vector<std::string> types = job.instance_types();
   for (const Candidate& other : job.plan().alternatives) {
     if (other.machine_type != first && std::ranges::count(types, other.machine_type) > 0 &&
-        std::ranges::count(job.plan().fallbacks, other.instance) > 0) {
-      ordered.push_back(machine(row, zone_of(job), other.machine_type, other.gpu));
+        std::ranges::count(job.plan().fallbacks, other.instance) > 0 &&
+        resold_as(job, other.machine_type) != "") {
+      ordered.push_back(machine(job, row, zone_of(job), other.machine_type, other.gpu));
     }
+  }
+  if (row.market == Market::flex) {
+    job.note("flex-start machines are deleted when their run_duration is over.");
   }
   const Rendezvous rendezvous{R"($(echo "$SKYPILOT_NODE_IPS" | head -n1))", "$SKYPILOT_NODE_RANK"};
   const KeptResults kept = keeping_results(job, launching(job, rendezvous), deletes_machines(job));
@@ -209,9 +249,10 @@ Json trainers(Deployment& job) {
        {"workdir", "."},
        {"num_nodes", row.nodes},
        {"resources", wanted.set("network_tier", network_tier(job)).set("ordered", ordered)},
+       {"config", flex_start(row)},
        {"envs", object_of(job.environment(Role::trainer))},
        {"file_mounts", kept.file_mounts},
-       {"setup", setup_script(row)},
+       {"setup", Json::text_or_null(setup_script(row))},
        {"run", Json::text_or_null(kept.script)}});
 }
 
@@ -239,7 +280,7 @@ Json probe_task(const Deployment& job, const Candidate& row, const std::string& 
   return Json::object({{"name", fmt::format("{}-probe-{}", job.name(), rank)},
                        {"workdir", "."},
                        {"num_nodes", 1},
-                       {"resources", machine(row, "", type, row.gpu).set("use_spot", false)},
+                       {"resources", machine(job, row, "", type, row.gpu).set("use_spot", false)},
                        {"envs", object_of(variables)},
                        {"run", script}});
 }
@@ -258,8 +299,8 @@ std::string skypilot_task(Deployment& job) {
         {{"name", job.name() + "-helpers"},
          {"workdir", "."},
          {"num_nodes", helpers->count},
-         {"resources",
-          resources(job, Role::helper).merge(machine(row, zone_of(job), helpers->instance, ""))},
+         {"resources", resources(job, Role::helper)
+                           .merge(machine(job, row, zone_of(job), helpers->instance, ""))},
          {"envs", object_of(job.environment(Role::helper))},
          {"run", Json::text_or_null(job.options().command)}}));
     job.note("this is a job group: start it with `sky jobs launch`. Your command runs on the "
@@ -292,7 +333,8 @@ std::string skypilot_probes(Deployment& job) {
   for (Candidate& row : rows) {
     const auto fixed =
         is_custom(row) && row.cloud == job.row().cloud ? fixed_shape(job, row) : std::nullopt;
-    if (documents.size() <= probed_candidates && (!is_custom(row) || fixed)) {
+    if (documents.size() <= probed_candidates && (!is_custom(row) || fixed) &&
+        (documents.size() == 1 || resold_as(job, row.machine_type) != "")) {
       row.instance = fixed ? fixed->shape.name : row.instance;
       if (row.helpers) { // the probe has neither them nor their shared storage
         row.placement = Placement::cpu;

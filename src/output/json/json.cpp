@@ -1,4 +1,5 @@
 #include "advisor/output/json.hpp"
+#include "../text/buying_text.hpp"
 #include "../text/phrases.hpp"
 #include "advisor/output/flags.hpp"
 #include "local_paths.hpp"
@@ -62,6 +63,14 @@ Json target_json(const Target& target) {
                        {"confidence", target.confidence}});
 }
 
+Json quota_json(const QuotaLimit& quota) {
+  return Json::object({{"cloud", quota.cloud},
+                       {"region", Json::text_or_null(quota.region)},
+                       {"name", quota.name},
+                       {"limit", quota.limit < 1e12 ? Json(quota.limit) : Json()},
+                       {"used", quota.used}});
+}
+
 Json filters_json(const Filters& filters) {
   return Json::object(
       {{"clouds", filters.clouds},
@@ -72,6 +81,8 @@ Json filters_json(const Filters& filters) {
        {"markets", filters.markets},
        {"max_nodes", filters.max_nodes},
        {"max_global_batch", filters.max_global_batch},
+       {"max_gpus", filters.max_gpus},
+       {"quotas", Json::array(filters.quotas, quota_json)},
        {"allow", filters.allowed}});
 }
 
@@ -87,6 +98,13 @@ Json suggestion_json(const Suggestion& suggestion) {
 
 Json candidate_or_null(const std::optional<Candidate>& candidate) {
   return candidate ? to_json(*candidate) : Json();
+}
+
+Json slurm_json(const SlurmAnswer& answer) {
+  return Json::object({{"request", value_json(answer.request)},
+                       {"sbatch", answer.request ? Json(sbatch_options(*answer.request)) : Json()},
+                       {"candidate", candidate_or_null(answer.candidate)},
+                       {"reason", answer.why_not}});
 }
 
 } // namespace
@@ -129,6 +147,7 @@ Json to_json(const Plan& plan) {
        {"filters", filters_json(plan.request.filters)},
        {"recommendation", candidate_or_null(plan.recommendation)},
        {"infeasible", infeasible},
+       {"slurm", plan.slurm ? slurm_json(*plan.slurm) : Json()},
        {"alternatives",
         Json::array(plan.alternatives, [](const Candidate& row) { return to_json(row); })},
        {"fallbacks", plan.fallbacks},

@@ -55,6 +55,13 @@ void read_advice(const JsonView& json, Plan& plan) {
   }
   plan.alternatives = json.list("alternatives", candidate);
   plan.on_spot = json.optional("on_spot", candidate);
+  plan.slurm = json.optional("slurm", [&](const JsonView& answer) {
+    return SlurmAnswer{
+        answer.optional("request",
+                        [](const JsonView& asked) { return read_record<SlurmRequest>(asked); }),
+        answer.optional("candidate", candidate),
+        answer.optional("reason", [](const JsonView& why) { return as_worded(why.text()); })};
+  });
   plan.tie = json.optional("tie", [&](const JsonView& tie) {
     const int last = static_cast<int>(plan.alternatives.size()) - 1;
     return Tie{
@@ -113,6 +120,8 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
   }
   add_settings(json["target"], saved.request);
   add_settings(json["filters"], saved.request);
+  saved.request.try_emplace("max_gpus", "null"); // so that plans of two releases compare
+  saved.request.try_emplace("quotas", "[]");
   saved.plan.request.filters.max_nodes = json["filters"]["max_nodes"].integer(1);
 
   Plan& plan = saved.plan;

@@ -56,7 +56,9 @@ std::string rate_phrase(Range rate) {
 
 std::string place_of(const Candidate& row) {
   return row.cloud + (has_region(row) ? " " + row.region : "") +
-         (row.market == Market::spot ? ", spot" : "");
+         (row.market > Market::on_demand
+              ? ", " + std::string(name_of(row.market.value_or(Market{})))
+              : "");
 }
 
 std::string count_and_type(const Candidate& row) {

@@ -50,7 +50,9 @@ void add_instance(Rows& rows, const Catalog& catalog, const Cloud& cloud, const 
   const Offer offer = listed != nullptr ? *listed : Offer{};
   std::string excluded = why_excluded(catalog, instance);
   if (excluded.empty() && !offer.on_demand_usd_h) {
-    excluded = offer.spot_usd_h ? "spot only" : "unpriced";
+    excluded = offer.spot_usd_h                        ? "spot only"
+               : offer.flex_usd_h || offer.block_usd_h ? "flex or block only"
+                                                       : "unpriced";
   }
   const auto origin = [&](const std::optional<double>& price, std::size_t index) {
     return price ? Json::object({{"source", cloud.price_origins.at(index).source},
@@ -79,6 +81,12 @@ void add_instance(Rows& rows, const Catalog& catalog, const Cloud& cloud, const 
                     {"on_demand_origin", origin(offer.on_demand_usd_h, offer.on_demand_origin)},
                     {"spot_usd_h", offer.spot_usd_h},
                     {"spot_origin", origin(offer.spot_usd_h, offer.spot_origin)},
+                    {"flex_usd_h", offer.flex_usd_h},
+                    {"flex_origin", origin(offer.flex_usd_h, offer.flex_origin)},
+                    {"block_usd_h", offer.block_usd_h},
+                    {"block_origin", origin(offer.block_usd_h, offer.block_origin)},
+                    {"marketplace", instance.is_marketplace},
+                    {"max_nodes", instance.max_nodes},
                     {"excluded", Json::text_or_null(excluded)},
                     {"assumed", assumed}}));
 }

@@ -1,4 +1,5 @@
 #include "phrases.hpp"
+#include "buying_text.hpp"
 
 #include "advisor/base/plural.hpp"
 #include "advisor/output/flags.hpp"
@@ -128,10 +129,9 @@ std::string machine_phrase(const Candidate& candidate) {
   if (candidate.cloud.empty()) {
     return fmt::format("{} ({})", plural(candidate.nodes, "machine"), shape);
   }
-  return fmt::format("{} x {}{} on {}{} ({})", candidate.nodes,
-                     candidate.market == Market::spot ? "spot " : "", candidate.instance,
-                     candidate.cloud, has_region(candidate) ? " in " + candidate.region : "",
-                     shape);
+  return fmt::format("{} x {}{} on {}{} ({})", candidate.nodes, market_prefix(candidate),
+                     candidate.instance, candidate.cloud,
+                     has_region(candidate) ? " in " + candidate.region : "", shape);
 }
 
 std::string outcome_phrase(const Candidate& candidate) {
@@ -154,7 +154,8 @@ std::vector<std::pair<std::string_view, double>> phases_of(const JobHours& hours
   return {{"training", hours.training},       {"conversion", hours.conversion},
           {"start-up", hours.startup},        {"staging", hours.staging},
           {"cold start", hours.cold_start},   {"validation", hours.validation},
-          {"checkpoints", hours.checkpoints}, {"interruptions", hours.interruptions}};
+          {"checkpoints", hours.checkpoints}, {"interruptions", hours.interruptions},
+          {"waiting", hours.waiting}};
 }
 
 std::string chosen_sentence(const Candidate& candidate) {

@@ -3,6 +3,7 @@
 #include "advisor/output/layout.hpp"
 #include "advisor/output/terminal.hpp"
 #include "advisor/output/wording.hpp"
+#include "buying_text.hpp"
 #include "phrases.hpp"
 
 #include <fmt/core.h>
@@ -46,7 +47,7 @@ std::vector<std::string> row_of(const Candidate& row, std::size_t rank) {
                                  whole_usd(row.cost_usd->low), whole_usd(row.cost_usd->high))
                    : format_usd(all_usd_per_hour(row).value_or(0)) + "/h";
   return {std::to_string(rank),
-          row.cloud + (row.market == Market::spot ? " spot" : ""),
+          std::string(trim(row.cloud + " " + market_prefix(row))),
           row.region,
           fmt::format("{} x {}", row.nodes, row.instance),
           fmt::format("{} x {}", row.gpus_per_node, row.gpu),
@@ -109,22 +110,26 @@ std::string what_to_set(const Candidate& candidate) {
 std::string details(const Candidate& candidate) {
   return labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
          labelled("Stage limits", evidence_phrase(candidate)) +
-         labelled("Bill", bill_phrase(candidate)) + labelled("Spot", spot_phrase(candidate));
+         labelled("Bill", bill_phrase(candidate)) + labelled("Spot", spot_phrase(candidate)) +
+         terms_lines(candidate) + quota_lines(candidate);
 }
 
 } // namespace
 
 std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
-  std::string text;
+  std::string text = plan.slurm ? slurm_text(*plan.slurm) + "\n" : "";
+  const bool has_cluster = plan.slurm && plan.slurm->request;
   const Candidate* shown = nullptr;
   if (plan.recommendation) {
     shown = &*plan.recommendation;
-    text = paragraph(fmt::format("Rent {}: {}.", machine_phrase(*shown), outcome_phrase(*shown)));
+    text += paragraph(fmt::format("{} {}: {}.", has_cluster ? "Or rent" : "Rent",
+                                  machine_phrase(*shown), outcome_phrase(*shown)));
     text += what_to_set(*shown);
   } else if (plan.infeasible) {
-    text = paragraph(fmt::format(
-        "Nothing meets the target. The last candidate was removed by the {} constraint: {}.",
-        name_of(plan.infeasible->constraint), sentence_of(plan.infeasible->reason)));
+    text += paragraph(fmt::format(
+        "Nothing {}meets the target. The last candidate was removed by the {} constraint: {}.",
+        plan.slurm ? "that can be rented " : "", name_of(plan.infeasible->constraint),
+        sentence_of(plan.infeasible->reason)));
     if (plan.infeasible->nearest && !plan.infeasible->nearest->misfit) {
       shown = &*plan.infeasible->nearest;
       text += "\n" + paragraph(fmt::format("The nearest plan is {}: {}.", machine_phrase(*shown),
@@ -150,7 +155,9 @@ std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
   }
   for (const Suggestion& suggestion : plan.suggestions) {
     text += labelled("Worth trying", sentence_of(suggestion.summary));
-    text += asked.empty() ? "" : command_text("recommend", asked, suggestion.settings, label_width);
+    text += suggestion.change == "quota" ? quota_requests(suggestion.candidate)
+            : asked.empty()              ? ""
+                            : command_text("recommend", asked, suggestion.settings, label_width);
   }
   if (shown != nullptr) {
     const bool same_date = shown->price_as_of == plan.prices_as_of;

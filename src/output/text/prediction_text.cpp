@@ -1,6 +1,7 @@
 #include "advisor/output/layout.hpp"
 #include "advisor/output/terminal.hpp"
 #include "advisor/output/wording.hpp"
+#include "buying_text.hpp"
 #include "phrases.hpp"
 
 #include <fmt/core.h>
@@ -88,8 +89,9 @@ std::string prediction_text(const Candidate& predicted, const Profile& workload)
   }
   text += "\n" + labelled("Job", job_phrase(workload)) +
           labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
-          labelled("Time", time_phrase(candidate.hours_by_phase)) +
-          labelled("Spot", spot_phrase(candidate)) + labelled("Price", price_phrase(candidate)) +
+          labelled("Time", time_phrase(candidate.hours_by_phase)) + terms_lines(candidate) +
+          quota_lines(candidate) + labelled("Spot", spot_phrase(candidate)) +
+          labelled("Price", price_phrase(candidate)) +
           labelled("Assumed", join(sentences_of(candidate.assumptions), "; "));
   return text + warning_lines(sentences_of(candidate.warnings)) + bill_table(candidate);
 }

@@ -50,7 +50,10 @@ std::string figure_text(Figure figure, std::optional<double> value) {
   if (!value) {
     return "-";
   }
-  if (figure != Figure::interruptions) {
+  if (figure == Figure::stock) {
+    return *value > 0 ? "in stock" : "sold out";
+  }
+  if (is_price(figure)) {
     return fmt::format("${:.4f}", *value);
   }
   return *value < 1 ? fmt::format("<{:.0f}%", 100 * *value) : "top band";
@@ -58,8 +61,9 @@ std::string figure_text(Figure figure, std::optional<double> value) {
 
 // Machines with GPUs first, then by how far the figure moved.
 std::pair<bool, double> weight(const PriceChange& change) {
-  return {change.quote.has_gpu,
-          change.before ? std::abs(std::log(change.quote.value / *change.before)) : 0};
+  return {change.quote.has_gpu, change.before && change.quote.figure != Figure::stock
+                                    ? std::abs(std::log(change.quote.value / *change.before))
+                                    : 0};
 }
 
 std::string changes_table(std::vector<PriceChange> changes, bool held, std::string_view title) {
@@ -71,7 +75,7 @@ std::string changes_table(std::vector<PriceChange> changes, bool held, std::stri
   std::vector<std::vector<std::string>> rows;
   for (std::size_t i = 0; i < std::min(changes.size(), rows_shown); ++i) {
     const auto& [cloud, quote, before, held_because] = changes[i];
-    const std::string moved = before && quote.figure != Figure::interruptions
+    const std::string moved = before && is_price(quote.figure)
                                   ? fmt::format("{:+.1f}%", 100 * (quote.value / *before - 1))
                                   : "";
     rows.push_back({quote.instance, quote.region, std::string(name_of(quote.figure)),
@@ -156,7 +160,8 @@ Json change_json(const PriceChange& change) {
                        {"figure", change.quote.figure},
                        {"old", change.before},
                        {"new", change.quote.value},
-                       {"held", !change.held_because.empty()}});
+                       {"held", !change.held_because.empty()},
+                       {"held_because", Json::text_or_null(change.held_because)}});
 }
 
 Json strangers_json(const std::pair<const std::string, Strangers>& entry) {

@@ -35,6 +35,7 @@ const std::map<std::string_view, std::string_view>& sentences() {
 #include "sentences/diagnosis.inc"
 #include "sentences/evidence.inc"
 #include "sentences/importer.inc"
+#include "sentences/market.inc"
 #include "sentences/media.inc"
 #include "sentences/plans.inc"
 #include "sentences/probe.inc"

@@ -46,6 +46,18 @@ bool has_language_runs(const Recipe& recipe) {
          (fuses_kernels(recipe) || !formats_of(recipe.precision).fp8_layers);
 }
 
+// What a GPU or a recipe without published runs adds to the range.
+Spread unseen_spread(const Passes& passes, const GpuCalibration& calibration) {
+  const Gpu& gpu = *passes.gpu;
+  const bool language = passes.step->is_language;
+  const bool has_kin = calibration.architectures.contains(gpu.architecture) ||
+                       (language && calibration.language.products.contains(gpu.architecture));
+  if (is_amd(gpu)) {
+    return (language ? calibration.amd_language : calibration.amd_images).spread;
+  }
+  return has_kin ? calibration.unseen_gpu_spread : calibration.unseen_architecture_spread;
+}
+
 void rest_on_roofline(const GpuWork& work, const GpuCalibration& calibration, Passes& passes) {
   const Recipe& recipe = passes.step->recipe;
   const bool language = passes.step->is_language;
@@ -57,7 +69,7 @@ void rest_on_roofline(const GpuWork& work, const GpuCalibration& calibration, Pa
   passes.basis = known ? Basis::estimated : Basis::assumed;
   passes.spread =
       combine(language ? calibration.language.one_node_spread : calibration.estimated_spread,
-              known ? Spread{} : calibration.unseen_gpu_spread);
+              known ? Spread{} : unseen_spread(passes, calibration));
   passes.spread.below += std::log1p(work.uncosted_share);
   if (const auto& lengths = work.model.lengths) { // longer samples come more slowly
     passes.spread = combine(passes.spread, {lengths->spread.above, lengths->spread.below});
@@ -76,7 +88,8 @@ void rest_on_anchor(const GpuWork& work, const GpuAnchor& anchor, const Recipe& 
   }
   if (!only_batch_differs &&
       !gpu_factor(calibration, passes.gpu->id, is_16_bit(recipe.precision))) {
-    carried = combine(carried, calibration.unseen_gpu_spread);
+    carried = combine(carried, anchor.gpu == passes.gpu ? calibration.unseen_gpu_spread
+                                                        : unseen_spread(passes, calibration));
   }
   passes.spread = same ? anchor.spread : combine(anchor.spread, carried);
   // The errors of published language runs go with their code, and a trace times the host itself.

@@ -109,6 +109,10 @@ Roof roof_of(const Step& step, const Gpu& gpu, const GpuCalibration& calibration
   const double carried_over =
       std::max(1.0, gpu_factor(calibration, gpu.id, !roof.mixed).value_or(1));
   roof.gpu_factor = gpu_factor(calibration, gpu.id, roof.mixed).value_or(carried_over);
+  if (is_amd(gpu)) {
+    roof.gpu_factor *=
+        (step.is_language ? calibration.amd_language : calibration.amd_images).slowdown;
+  }
   if (step.is_language) {
     fit_to_language(roof, recipe, gpu);
   } else if (recipe.compile) { // it spares the host the same work, whatever the model

@@ -15,8 +15,9 @@
  "no machine that passes the other filters has a price in the {market} market there; try "
  "--market any"},
 {"needs-other-build",
- "the stock x86 PyTorch runs on no machine that passes the filters, such as {instance}; give "
- "--allow {change} if your software does"},
+ "{is_trust:?every machine that passes the filters is a third party's|the stock x86 PyTorch runs on "
+ "no machine that passes the filters}, such as {instance}; give --allow {change} if "
+ "{is_trust:?your data may go there|your software does}"},
 {"none-with-storage", "no machine that passes the other filters can have {tiers:or}"},
 {"none-of-cloud", "the catalog has no machine of that cloud"},
 {"too-slow",
@@ -33,7 +34,7 @@
 {"lost",
  "runs {rate:number} {unit}/s against {winners_rate:number}, limited by its {stage} "
  "stage{hours:?, and takes {hours:hours}}{usd:?: its bill is {usd:usd}, {more_usd:usd} more}"},
-{"machines", "{nodes} x {spot:?spot }{instance}{region:? in {region}}"},
+{"machines", "{nodes} x {market:?{market} }{instance}{region:? in {region}}"},
 {"placement-rejected", "{placement} was rejected on {instance}: {why}."},
 {"spot-life-unused", "--spot-life has no effect on demand. Give --market any."},
 {"storage-not-shared", "helpers cannot read that --storage"},
@@ -44,7 +45,7 @@
 {"target-needs-length",
  "a deadline or a budget needs the job's length. Give --samples N, or a dataset."},
 {"empty-catalog", "the catalog has no machines."},
-{"gap-quota", "quota and capacity"},
+{"gap-quota", "{has_quota:?capacity|whether you have the quota (see --quota), and capacity}"},
 {"gap-tax", "tax and unstated discounts"},
 {"gap-convergence", "how the global batch changes convergence"},
 {"gap-compiling", "torch.compile and fused kernels"},
@@ -80,8 +81,8 @@
  "{rate:number} {unit}/s, where {predicted:number} were predicted. Check that --observed counts "
  "all nodes, and that the machine, --workers and --storage are those of the run."},
 {"saving",
- "{several:?{changes:and} together|{changes:change}} ({settings:flags}{cautions:?; "
- "{cautions:;}}) would {compared:?{by_time:?finish in {hours:hours} for {usd:usd}|save about "
+ "{several:?{changes:and} together|{changes:change}} ({settings:?{settings:flags}{cautions:?; }}"
+ "{cautions:;}) would {compared:?{by_time:?finish in {hours:hours} for {usd:usd}|save about "
  "{saving_usd:usd}}|meet the target{usd:? for about {usd:usd}}}{one_off_usd:? after a one-off "
  "{one_off_usd:usd}}, on {machines}.{moves_augmentation:? That takes all of your own "
  "augmentation to move to the GPU.}"},

@@ -74,6 +74,7 @@
 {"future-date", "as_of is {date}, which is in the future. Correct it"},
 {"more-lines", "{file} has {more} more such lines."},
 {"lacks-tier", "lacks the tier {tier}"},
+{"lacks-origin", "has a price of {instance} whose origin is not in price_origins"},
 {"shape-rule",
  "with {gpus:g} x {gpu}, vCPUs: {several:?1 or an even number up to }{max_vcpus}; GiB: "
  "{min_gib:?{min_gib:g} to|up to} {max_gib:g}{min_gib_each:?, {min_gib_each:g} to "

@@ -60,7 +60,8 @@
 {"assumed-local-disk", "local disk size ({why})"},
 {"assumed-storage-limits", "{tier} limits ({why})"},
 {"assumed-transfer-price",
- "{located:?|data in {store}, since {cloud} lists no object store; }data transfer at the rate "
+ "{located:?|data in {store}, {has_store:?unless you give --data-location {cloud}|since {cloud} lists "
+ "no object store}; }data transfer at the rate "
  "listed for {region} (${usd_gib:g} a GiB)"},
 {"assumed-storage-price",
  "{tier} price ({borrowed:?none listed here: borrowed from another region|no source confirms all "

@@ -1,0 +1,82 @@
+#include "advisor/advice/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace advisor {
+namespace {
+
+constexpr double spare_memory = 1.25; // Slurm kills a job that goes past what it asked for
+constexpr double spare_time = 1.1;    // over the slow end of the range, for the same reason
+constexpr double time_step_minutes = 15;
+
+SearchRequest request_on(const Cloud& cloud, const SearchRequest& renting) {
+  const Filters& asked = renting.filters;
+  SearchRequest request{.target = renting.target,
+                        .filters = {.clouds = {cloud.name},
+                                    .gpus = asked.gpus,
+                                    .storage = {cloud.object_store},
+                                    .max_nodes = asked.max_nodes,
+                                    .max_global_batch = asked.max_global_batch,
+                                    .allowed = asked.allowed,
+                                    .max_gpus = asked.max_gpus},
+                        .top = 1,
+                        .exhaustive = renting.exhaustive};
+  request.target.budget_usd.reset();
+  std::vector<Change>& allowed = request.filters.allowed;
+  std::erase(allowed, Change::remote);
+  allowed.insert(allowed.end(), {Change::old_gpus, Change::amd}); // the site has builds for its own
+  return request;
+}
+
+SlurmRequest request_for(const Candidate& best, const SlurmShape& shape, double data_gib) {
+  const int gpus = best.gpus_per_node;
+  SlurmRequest request{
+      .partition = shape.partition,
+      .nodes = best.nodes,
+      .gres = fmt::format("gpu:{}{}", shape.gpu_type.empty() ? "" : shape.gpu_type + ":", gpus),
+      .constraint = shape.feature,
+      .tasks_per_node = gpus,
+      .cpus_per_task = static_cast<int>(best.vcpus_per_node) / gpus,
+      // The page cache counts against it too.
+      .mem_gib = static_cast<int>(std::min(
+          best.ram_gib_per_node, std::ceil(spare_memory * (best.host_memory_gib + data_gib))))};
+  if (const auto& hours = best.hours) {
+    const double minutes =
+        time_step_minutes * std::ceil(60 * spare_time * hours->high / time_step_minutes);
+    request.time_minutes = static_cast<int>(
+        std::clamp(std::min(minutes, std::floor(60 * shape.max_hours + 1e-6)), 1.0, 1e9));
+    const double all = 1.0 * gpus * best.nodes * best.trials;
+    request.gpu_hours = {all * hours->low, all * hours->mid, all * hours->high};
+  }
+  return request;
+}
+
+Candidate unpriced(Candidate candidate) {
+  candidate.cost_usd.reset();
+  candidate.cost_lines.clear();
+  candidate.idle_gpu_usd.reset();
+  candidate.usd_per_hour.reset();
+  return candidate;
+}
+
+} // namespace
+
+SlurmAnswer ask_cluster(Profile profile, Catalog catalog, const Calibration& calibration,
+                        const Cluster& cluster, const SearchRequest& renting) {
+  std::erase_if(catalog.clouds, [&](const Cloud& own) { return own.name == cluster.cloud.name; });
+  catalog.clouds.push_back(cluster.cloud);
+  profile.data_location = {};
+  const Job job = resolve_job(std::move(profile), catalog, calibration);
+  const Plan plan = recommend(job, request_on(cluster.cloud, renting));
+  if (!plan.recommendation) {
+    return {.why_not = plan.infeasible.value_or(Infeasible{}).reason};
+  }
+  const Candidate& best = *plan.recommendation;
+  const double data_gib = best.storage && job.input.dataset ? job.input.dataset->bytes / gib : 0;
+  return {request_for(best, cluster.shapes.at(best.instance), data_gib), unpriced(best)};
+}
+
+} // namespace advisor

@@ -1,0 +1,24 @@
+#pragma once
+
+// What stands between an answer and the machines: terms, quota, and a cluster's scheduler.
+
+#include "advisor/advice/plan.hpp"
+
+namespace advisor {
+
+// Such as "spot ", and nothing on demand.
+std::string market_prefix(const Candidate& candidate);
+
+// Empty where it has none.
+std::string terms_lines(const Candidate& candidate);
+std::string quota_lines(const Candidate& candidate);
+
+// The commands that ask for what it lacks, each on a line that is never wrapped.
+std::string quota_requests(const Candidate& candidate);
+
+// Each is one word, not quoted.
+std::vector<std::string> sbatch_options(const SlurmRequest& request);
+
+std::string slurm_text(const SlurmAnswer& answer);
+
+} // namespace advisor
