@@ -246,6 +246,8 @@ class SlurmRequest(TypedDict):
     mem_gib: int
     time_minutes: int | None
     gpu_hours: Range | None
+    trials: int
+    waves: int
 
 
 class Slurm(TypedDict):

@@ -31,6 +31,12 @@ SearchRequest request_on(const Cloud& cloud, const SearchRequest& renting) {
   return request;
 }
 
+int divided_up(int amount, int by) { return (amount + by - 1) / by; }
+
+int waves_of(const Candidate& row, const SlurmShape& shape) {
+  return divided_up(row.trials, shape.at_once / row.nodes);
+}
+
 SlurmRequest request_for(const Candidate& best, const SlurmShape& shape, double data_gib) {
   const int gpus = best.gpus_per_node;
   SlurmRequest request{
@@ -43,6 +49,8 @@ SlurmRequest request_for(const Candidate& best, const SlurmShape& shape, double 
       // The page cache counts against it too.
       .mem_gib = static_cast<int>(std::min(
           best.ram_gib_per_node, std::ceil(spare_memory * (best.host_memory_gib + data_gib))))};
+  request.trials = best.trials;
+  request.waves = waves_of(best, shape);
   if (const auto& hours = best.hours) {
     const double minutes =
         time_step_minutes * std::ceil(60 * spare_time * hours->high / time_step_minutes);
@@ -62,6 +70,39 @@ Candidate unpriced(Candidate candidate) {
   return candidate;
 }
 
+// The shapes of which the partition holds enough for `trials` at once.
+Cloud with_room_for(const Cluster& cluster, int trials) {
+  Cloud cloud = cluster.cloud;
+  for (Instance& machine : cloud.instances) {
+    machine.max_nodes =
+        std::min(machine.max_nodes.value_or(1), cluster.shapes.at(machine.name).at_once / trials);
+  }
+  std::erase_if(cloud.instances, [](const Instance& machine) { return machine.max_nodes == 0; });
+  return cloud;
+}
+
+// Trials that the partition cannot hold at once take turns, and the turns share the deadline.
+std::optional<Candidate> best_in_waves(const Profile& profile, Catalog catalog,
+                                       const Calibration& calibration, const Cluster& cluster,
+                                       const SearchRequest& whole, int trials) {
+  std::optional<Candidate> best;
+  for (int waves = 1; waves <= trials; waves += 1 + waves / 8) {
+    catalog.clouds.back() = with_room_for(cluster, divided_up(trials, waves));
+    if (catalog.clouds.back().instances.empty()) {
+      continue;
+    }
+    SearchRequest request = whole;
+    request.target.deadline_hours = whole.target.deadline_hours.value_or(0) / waves;
+    const auto row = recommend(resolve_job(profile, catalog, calibration), request).recommendation;
+    if (!row) {
+      continue;
+    }
+    const auto units = [](const Candidate& each) { return each.cost_usd.value_or(Range{}).mid; };
+    best = !best || units(*row) < units(*best) ? row : best;
+  }
+  return best;
+}
+
 } // namespace
 
 SlurmAnswer ask_cluster(Profile profile, Catalog catalog, const Calibration& calibration,
@@ -69,12 +110,20 @@ SlurmAnswer ask_cluster(Profile profile, Catalog catalog, const Calibration& cal
   std::erase_if(catalog.clouds, [&](const Cloud& own) { return own.name == cluster.cloud.name; });
   catalog.clouds.push_back(cluster.cloud);
   profile.data_location = {};
-  const Job job = resolve_job(std::move(profile), catalog, calibration);
-  const Plan plan = recommend(job, request_on(cluster.cloud, renting));
+  const Job job = resolve_job(profile, catalog, calibration);
+  const SearchRequest request = request_on(cluster.cloud, renting);
+  const Plan plan = recommend(job, request);
   if (!plan.recommendation) {
     return {.why_not = plan.infeasible.value_or(Infeasible{}).reason};
   }
-  const Candidate& best = *plan.recommendation;
+  Candidate best = *plan.recommendation;
+  if (request.target.deadline_hours && waves_of(best, cluster.shapes.at(best.instance)) > 1) {
+    const auto row = best_in_waves(profile, catalog, calibration, cluster, request, best.trials);
+    if (!row) {
+      return {.why_not = Finding{"too-many-trials", {{"trials", best.trials}}, "trials"}};
+    }
+    best = *row;
+  }
   const double data_gib = best.storage && job.input.dataset ? job.input.dataset->bytes / gib : 0;
   return {request_for(best, cluster.shapes.at(best.instance), data_gib), unpriced(best)};
 }

@@ -43,7 +43,9 @@ Finding explain_filter(const Job& job, const Filters& filters, const MachineType
   case Constraint::region:
     return explain_region(filters, instance);
   case Constraint::market:
-    return {"none-in-market", {{"market", filters.markets.front()}}, "market"};
+    return {"none-in-market",
+            {{"market", filters.markets.front()}, {"has_quota", !filters.quotas.empty()}},
+            "market"};
   case Constraint::software: {
     const std::vector<Change> needed = builds_needed(catalog, instance);
     return {"needs-other-build",

@@ -192,7 +192,8 @@ void add_shapes(Cluster& cluster, const NodeKind& kind, int nodes, const SlurmPa
                                         kib);
       const std::string name =
           fmt::format("{}/{}x{}/{:g}c{:g}g", kind.partition, gpus, kind.gpu, cpus, ram_gib);
-      const SlurmShape shape{kind.partition, kind.gpu_type, kind.feature, limits.max_hours};
+      const SlurmShape shape{kind.partition, kind.gpu_type, kind.feature, limits.max_hours,
+                             nodes * (kind.gpus / gpus)};
       if (gpus > kind.gpus || each > share || each < 1 || ram_gib < 1 || limits.max_nodes < 1 ||
           !cluster.shapes.try_emplace(name, shape).second) {
         continue;
@@ -205,9 +206,9 @@ void add_shapes(Cluster& cluster, const NodeKind& kind, int nodes, const SlurmPa
       machine.max_nodes =
           gpus < kind.gpus ? 1 : static_cast<int>(std::min<double>(nodes, limits.max_nodes));
       machine.longest_run_hours = limits.max_hours;
-      machine.offers = {
-          {cluster_region,
-           gpus * gpu_units * (1 + cpus_worth * each / kind.cpus_per_gpu) + cpus * cpu_units}};
+      // On a tie the larger partition wins: a small one is often for debugging.
+      const double units = gpus * gpu_units * (1 + cpus_worth * each / kind.cpus_per_gpu);
+      machine.offers = {{cluster_region, (units + cpus * cpu_units) * (1 + 1e-4 / nodes)}};
     }
   }
 }

@@ -37,7 +37,12 @@ Exit run_diff(const DiffArgs& flags) {
   const bool json = wants_json(flags.output);
   const auto allowance =
       flags.allowance ? std::optional(parse_allowance(*flags.allowance)) : std::nullopt;
-  const PlanDiff diff = diff_plans(load_plan(*flags.before), load_plan(*flags.after));
+  const SavedPlan before = load_plan(*flags.before);
+  const SavedPlan after = load_plan(*flags.after);
+  if (before.plan.slurm || after.plan.slurm) {
+    print_warning("this compares the rented machines, and not the answers for your cluster.");
+  }
+  const PlanDiff diff = diff_plans(before, after);
   print_result(flags.output.path, json ? to_json(diff).dump() : diff_text(diff));
   if (allowance && exceeds(diff, *allowance)) {
     print_error(diff.after

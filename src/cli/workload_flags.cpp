@@ -36,7 +36,8 @@ DataLocation parse_location(const std::string& text, const Catalog& catalog) {
   const std::vector<std::string> parts = split(text, '/');
   // A cloud of the user's is often in one place, which has no name.
   if (const Cloud* own = parts.size() == 1 ? find_cloud(catalog, lower(parts[0])) : nullptr;
-      own != nullptr && regions_of(*own).size() == 1) {
+      own != nullptr && (regions_of(*own).size() == 1 || own->object_store.empty()) &&
+      !regions_of(*own).empty()) {
     return parse_location(own->name + "/" + regions_of(*own).front(), catalog);
   }
   if (parts.size() != 2) {

@@ -162,7 +162,9 @@ std::vector<QuotaNeed> quota_needs(const Configuration& config, double boot_gib,
     if (listed != nullptr) {
       need.available = std::max(listed->limit - listed->used, 0.0);
     }
-    if (need.available.value_or(rule->usual.value_or(unlimited)) < amount) {
+    // A limit on GPUs that not every account has starts at 0 where it exists.
+    const double if_unknown = rule->unit == QuotaUnit::gpus ? 0 : unlimited;
+    if (need.available.value_or(rule->usual.value_or(if_unknown)) < amount) {
       need.ask_for = std::ceil(amount + (listed != nullptr ? listed->used : 0));
       need.request = request_for(*rule, region, *need.ask_for);
     }

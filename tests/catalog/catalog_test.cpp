@@ -70,7 +70,9 @@ TEST_CASE("what cannot be rented or modelled is excluded with its reason") {
   CHECK(reason("p3.16xlarge") == "retired");
   CHECK(reason("g6f.xlarge") == "fractional GPU");
   CHECK(reason("g4ad.xlarge") == "GPU not modelled");
-  CHECK(reason("Standard_ND128isr_GB300_v6") == "unpriced");
+  Instance unpriced = machine("g5.xlarge");
+  unpriced.offers.clear();
+  CHECK(why_excluded(shipped(), unpriced) == "unpriced");
   CHECK(reason("c5.xlarge") == "no GPU");
   CHECK_FALSE(find_offer(machine("a3-highgpu-1g"), "us-central1")->on_demand_usd_h);
 }

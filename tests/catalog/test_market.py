@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 
 import pytest
 
@@ -220,3 +221,29 @@ def test_the_shipped_prices_are_those_of_the_reference(reference):
     assert rows["gcp", "a3-ultragpu-8g"]["on_demand_usd_h"] == 84.81
     assert rows["gcp", "a4-highgpu-8g"]["spot_usd_h"] == 43.6
     assert rows["lambda", "gpu_8x_h100_sxm5"]["local_nvme_gib"] == pytest.approx(22 * 1024, abs=1)
+
+
+def test_a_pod_on_amd_asks_for_amds_gpus(tmp_path):
+    plan = tmp_path / "plan.json"
+    machine = ("--instance", "Standard_ND96isr_MI300X_v5", "--region", "any")
+    run("recommend", "--model", "resnet50", *IMAGENET, *machine, "-o", plan)
+    done = run("export", plan, "--to", "kubernetes", "--image", "i", "--command", "c")
+    assert "amd.com/gpu" in done.stdout and "nvidia" not in done.stdout
+    assert "ROCm" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"vcpus": -1}, "instances[2].vcpus"),
+        ({"prices": [["any", 1.0, 99, None, None]]}, "whose origin is not in price_origins"),
+    ],
+)
+def test_a_fault_in_a_shipped_machine_is_named(change, message, tmp_path):
+    shutil.copytree(ROOT / "catalogs", tmp_path / "catalogs")
+    path = tmp_path / "catalogs/clouds/lambda.json"
+    cloud = load(path)
+    cloud["instances"][2] |= change
+    path.write_text(json.dumps(cloud))
+    done = run("catalog", "list", env={"ADVISOR_DATA_DIR": str(tmp_path)}, code=2)
+    assert "lambda.json" in done.stderr and message in done.stderr

@@ -248,3 +248,11 @@ def test_a_pattern_picks_machines_and_allows_nothing():
     assert all(name.startswith("Standard_NC") for name in machines("nc*t4*"))
     assert any(name.startswith("n1-custom") for name in machines("n1-c*m"))
     assert "no instance matches" in run(*JOB, "--instance", "z9.*", code=2).stderr
+
+
+def test_gcps_limit_for_all_regions_is_asked_for_and_a_report_has_the_terms(tmp_path):
+    job = ("recommend", "--model", "resnet50", *IMAGENET, "--cloud", "gcp", "--market", "flex")
+    assert "--quota-id=GPUS-ALL-REGIONS-per-project" in run(*job).stdout
+    run(*job, "-o", tmp_path / "plan.json")
+    report = run("report", tmp_path / "plan.json", "--format", "markdown").stdout
+    assert "a wait of up to 2 h" in report and "A new account has less" in report

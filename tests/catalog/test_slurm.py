@@ -174,3 +174,30 @@ def test_a_saved_plan_with_a_cluster_opens(tmp_path):
     plan["slurm"]["request"]["nodes"] = -1
     saved.write_text(json.dumps(plan))
     assert "slurm.request.nodes" in run("diff", saved, saved, code=2).stderr
+
+
+def test_trials_that_take_turns_share_the_deadline(listing):
+    nodes = listing("a[1-2]|idle|gpu:a100-sxm4-40gb:4|96|500000|gpu|infinite")
+
+    def answer(trials, deadline):
+        return plan_for(nodes, "--trials", trials, "--deadline", deadline, code=(0, 3))["slurm"]
+
+    assert answer(8, "48h")["request"]["waves"] == 1
+    assert "too few GPUs for all 16" in answer(16, "48h")["reason"]
+    turns = answer(16, "100h")
+    assert turns["request"]["waves"] > 1 and "--array=1-16" in turns["sbatch"]
+    assert turns["request"]["waves"] * turns["candidate"]["hours"]["high"] <= 100
+
+
+def test_without_its_limits_a_small_partition_does_not_win_a_tie():
+    assert plan_for(LISTINGS / "sinfo.txt")["slurm"]["request"]["partition"] == "gpu"
+
+
+def test_a_report_and_an_export_know_of_the_cluster(tmp_path):
+    plan = tmp_path / "plan.json"
+    run(*JOB, "--slurm", LISTINGS / "nodes.txt", *LIMITS, "--budget", 1, "-o", plan)
+    report = run("report", plan, "--format", "markdown").stdout
+    assert "Only your own cluster meets the target" in report and "sbatch" in report
+    assert "nothing to rent" in run("export", plan, "--to", "env", code=3).stderr
+    run(*JOB, "--slurm", LISTINGS / "nodes.txt", *LIMITS, "-o", plan)
+    assert "your own cluster" in run("export", plan, "--to", "env").stderr

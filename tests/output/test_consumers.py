@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BINARY, IMAGENET, ROOT, load, program, python_with, require, run, run_json
+from conftest import BINARY, IMAGENET, ROOT, load, program, python_with, require, run
 from test_exports import ANYWHERE, ON_AWS, export, types_of
 
 
@@ -59,21 +59,16 @@ def test_skypilot_sells_what_is_exported_for_the_smaller_sellers(reference, tmp_
     (tables / "oci/images.csv").write_text("Tag,Region,ImageId\n")
     (tables / "common").mkdir()
     (tables / "common/accelerators.csv").write_text("AcceleratorName,Clouds\n")
-    listed = run_json("catalog", "list", "--cloud", "runpod,hyperstack,nebius,verda,crusoe,oci")
-    kinds = {
-        (m["cloud"], m["gpu"]): m["instance"] for m in listed["instances"] if not m["excluded"]
-    }
-    job = ("recommend", "--model", "resnet18", *IMAGENET, "-o", tmp_path / "plan.json")
-    tasks = []
-    for name in kinds.values():
-        run(*job, "--instance", name)
-        task = tmp_path / f"{name}.yaml"
-        done = export(tmp_path / "plan.json", "skypilot", "-o", task, code=(0, 3))
-        assert done.returncode == 0 or "does not sell" in done.stderr
-        tasks += [task] * (done.returncode == 0)
-    assert len(tasks) > len(kinds) / 2
-    offers = zip(tasks, consume("skypilot-offers", tasks, tmp_path), strict=True)
-    assert {task.stem: answer for task, answer in offers if answer != [True]} == {}
+    # The recordings are excerpts. These are machines of ours that they hold.
+    names = ("1x_A100-80GB_SECURE", "gpu-h100-sxm_8gpu-128vcpu-1600gb", "4A100.88V", "VM.GPU.A10.1")
+    resold = ("n3-RTX-A6000x1", "a100-80gb-sxm-ib.8x")
+    plan, tasks = tmp_path / "plan.json", []
+    for name in (*names, *resold):
+        run("recommend", "--model", "resnet18", *IMAGENET, "--instance", name, "-o", plan)
+        tasks.append(tmp_path / f"{name}.yaml")
+        assert ("reseller" in export(plan, "skypilot", "-o", tasks[-1]).stderr) == (name in resold)
+    assert consume("skypilot-offers", tasks, tmp_path) == [[True]] * len(tasks)
+    assert "sudo mount" not in tasks[0].read_text()  # a pod may not
 
 
 def test_ray_validates_every_cluster_and_adds_no_node_type(plans, tmp_path):

@@ -263,7 +263,7 @@ TEST_CASE("it equals it under terms, discounts, old prices and quotas too") {
 
 TEST_CASE("no row breaks a quota, and a larger quota never raises the bill") {
   int lowered = 0;
-  for (unsigned seed = 700; seed < 760; ++seed) {
+  for (unsigned seed = 700; seed < 800; ++seed) {
     INFO("seed " << seed);
     Dice dice(seed);
     Paper paper = random_paper(dice);

@@ -61,6 +61,8 @@ struct SlurmRequest {
   ADVISOR_FIELD(int, mem_gib, .least = 1); // of each node
   ADVISOR_FIELD(std::optional<int>, time_minutes, .least = 1);
   ADVISOR_FIELD(std::optional<Range>, gpu_hours);
+  ADVISOR_FIELD(int, trials, .least = 1);
+  ADVISOR_FIELD(int, waves, .least = 1); // in which an idle partition runs the trials
 };
 
 // It has either the first two, or the last.

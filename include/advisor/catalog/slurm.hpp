@@ -51,6 +51,7 @@ struct SlurmShape {
   std::string gpu_type; // empty where the site names none
   std::string feature;  // that picks its GPU, where the type does not
   double max_hours = unlimited;
+  int at_once = 1; // how many of them an idle partition holds
 };
 
 // A cloud whose machines are the parts of a node that a job can ask for. Their prices are the

@@ -44,6 +44,11 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
                      "probe");
   }
   const std::optional<Candidate>& row = saved.plan.recommendation;
+  const bool has_cluster = saved.plan.slurm && saved.plan.slurm->request;
+  if (!row && has_cluster) {
+    throw Unmet("only your own cluster meets this plan's target, so there is nothing to rent. "
+                "`advisor report` shows its sbatch command.");
+  }
   if (!row) {
     throw Unmet(fmt::format(
         "the plan has no recommendation to export: {}. Loosen its target, and make it again.",
@@ -74,6 +79,9 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   if (options.probe) {
     const std::string text = skypilot_probes(deployment);
     return {text, deployment.finish()};
+  }
+  if (has_cluster) {
+    deployment.note("this rents machines, though your own cluster meets the plan's target too.");
   }
   if (deployment.is_on_amd()) {
     deployment.note("these GPUs are AMD's. The image needs ROCm's driver and a ROCm build of "

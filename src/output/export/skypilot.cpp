@@ -239,6 +239,11 @@ Json trainers(Deployment& job) {
       ordered.push_back(machine(job, row, zone_of(job), other.machine_type, other.gpu));
     }
   }
+  if (const auto resold = resold_as(job, first)) {
+    job.note(fmt::format("SkyPilot reaches {} only through a reseller, {}. You need an account "
+                         "there, and its price may not be the plan's.",
+                         row.cloud, resold->substr(0, resold->find('/'))));
+  }
   if (row.market == Market::flex) {
     job.note("flex-start machines are deleted when their run_duration is over.");
   }

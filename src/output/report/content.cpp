@@ -1,6 +1,8 @@
 #include "content.hpp"
 
+#include "../text/buying_text.hpp"
 #include "../text/phrases.hpp"
+#include "advisor/base/text.hpp"
 #include "advisor/output/wording.hpp"
 
 #include <fmt/core.h>
@@ -115,7 +117,8 @@ const Candidate* shown_row(const Plan& plan) {
 
 std::string headline(const Plan& plan) {
   if (!plan.recommendation) {
-    return "Nothing meets the target";
+    return plan.slurm && plan.slurm->request ? "Only your own cluster meets the target"
+                                             : "Nothing meets the target";
   }
   const Candidate& row = *plan.recommendation;
   return fmt::format("Rent {} on {} for about {}", count_and_type(row), place_of(row),
@@ -152,6 +155,9 @@ std::vector<Figure> facts(const SavedPlan& saved) {
   const Plan& plan = saved.plan;
   const Candidate* row = shown_row(plan);
   std::vector<Figure> all = {
+      {"Your cluster", plan.slurm ? slurm_sentences(*plan.slurm) : ""},
+      {"To submit",
+       plan.slurm && plan.slurm->request ? join(sbatch_command(*plan.slurm->request), " ") : ""},
       {"Why", plan.infeasible ? sentence_of(plan.infeasible->reason) : ""},
       {"Recipe", row != nullptr ? chosen_sentence(*row) : ""},
       {"Trials", row != nullptr ? trials_sentence(*row) : ""},
@@ -161,6 +167,8 @@ std::vector<Figure> facts(const SavedPlan& saved) {
       {plan.recommendation ? "Machines" : "Nearest", row != nullptr ? machine_phrase(*row) : ""},
       {"Set-up", row != nullptr ? setup_phrase(*row) : ""},
       {"Spot", row != nullptr ? spot_phrase(*row) : ""},
+      {"Terms", row != nullptr ? terms_phrase(*row) : ""},
+      {"Quota", row != nullptr ? quota_phrase(*row) : ""},
       {"On spot", lost_spot_phrase(plan)},
       {"Today", plan.current ? current_phrase(*plan.current, plan) : ""},
       {"Tie", plan.tie ? tie_phrase(*plan.tie) : ""}};

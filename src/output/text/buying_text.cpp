@@ -50,8 +50,12 @@ std::string market_prefix(const Candidate& candidate) {
   return market == Market::on_demand ? "" : std::string(name_of(market)) + " ";
 }
 
+std::string terms_phrase(const Candidate& candidate) {
+  return candidate.terms ? sentence_of(terms_in_short(*candidate.terms)) : "";
+}
+
 std::string terms_lines(const Candidate& candidate) {
-  return labelled("Terms", candidate.terms ? sentence_of(terms_in_short(*candidate.terms)) : "");
+  return labelled("Terms", terms_phrase(candidate));
 }
 
 std::string quota_requests(const Candidate& candidate) {
@@ -62,7 +66,7 @@ std::string quota_requests(const Candidate& candidate) {
   return text;
 }
 
-std::string quota_lines(const Candidate& candidate) {
+std::string quota_phrase(const Candidate& candidate) {
   std::vector<std::string> parts;
   bool may_lack = false;
   for (const QuotaNeed& need : candidate.quota) {
@@ -72,9 +76,12 @@ std::string quota_lines(const Candidate& candidate) {
   if (parts.empty()) {
     return "";
   }
-  return labelled("Quota", fmt::format("it takes {}.{}", join(parts, "; "),
-                                       may_lack ? " A new account has less." : "")) +
-         quota_requests(candidate);
+  return fmt::format("it takes {}.{}", join(parts, "; "),
+                     may_lack ? " A new account has less." : "");
+}
+
+std::string quota_lines(const Candidate& candidate) {
+  return labelled("Quota", quota_phrase(candidate)) + quota_requests(candidate);
 }
 
 std::vector<std::string> sbatch_options(const SlurmRequest& request) {
@@ -90,34 +97,59 @@ std::vector<std::string> sbatch_options(const SlurmRequest& request) {
   if (request.time_minutes) {
     words.push_back("--time=" + slurm_time(*request.time_minutes));
   }
+  if (request.trials > 1) {
+    words.push_back(fmt::format("--array=1-{}", request.trials));
+  }
   return words;
 }
 
-std::string slurm_text(const SlurmAnswer& answer) {
-  if (!answer.request || !answer.candidate) {
-    return paragraph(fmt::format("Your cluster cannot meet the target: {}.",
-                                 sentence_of(answer.why_not.value_or(as_worded("")))));
-  }
-  const SlurmRequest& request = *answer.request;
-  const Candidate& best = *answer.candidate;
+std::vector<std::string> sbatch_command(const SlurmRequest& request) {
   std::vector<std::string> words = {"sbatch"};
   for (const std::string& option : sbatch_options(request)) {
     const auto value = option.find('=') + 1;
     words.push_back(option.substr(0, value) + shell_quoted(option.substr(value)));
   }
   words.emplace_back("job.sh");
-  return paragraph(fmt::format(
-             "On your cluster, ask the partition {} for {} with {} x {}, {} a task and {} GiB{}: "
-             "{}.{} The wait in its queue is not counted. {}",
-             request.partition, plural(request.nodes, "node"), best.gpus_per_node, best.gpu,
-             plural(request.cpus_per_task, "CPU"), request.mem_gib,
-             request.nodes > 1 ? " each" : "", outcome_phrase(best),
-             request.gpu_hours ? fmt::format(" That is about {} GPU-hours.",
-                                             format_number(request.gpu_hours->mid))
-                               : "",
-             trim(chosen_sentence(best) + " " + raised_batch_sentence(best)))) +
-         command_lines(words) + labelled("Set-up", setup_phrase(best)) +
-         labelled("Assumed", join(sentences_of(best.assumptions), "; "));
+  return words;
+}
+
+std::string slurm_sentences(const SlurmAnswer& answer) {
+  if (!answer.request || !answer.candidate) {
+    return fmt::format("Your cluster cannot meet the target: {}.",
+                       sentence_of(answer.why_not.value_or(as_worded(""))));
+  }
+  const SlurmRequest& request = *answer.request;
+  const Candidate& best = *answer.candidate;
+  std::vector<std::string> sentences = {
+      fmt::format("On your cluster, ask the partition {} for {} with {} x {}, {} a task and {} "
+                  "GiB{}: {}.",
+                  request.partition, plural(request.nodes, "node"), best.gpus_per_node, best.gpu,
+                  plural(request.cpus_per_task, "CPU"), request.mem_gib,
+                  request.nodes > 1 ? " each" : "", outcome_phrase(best)),
+      request.trials > 1
+          ? fmt::format("That is for each of {} trials, which an idle partition runs {}.",
+                        request.trials,
+                        request.waves > 1 ? fmt::format("in {} turns", request.waves) : "at once")
+          : "",
+      request.gpu_hours
+          ? fmt::format("That is about {} GPU-hours{}.", format_number(request.gpu_hours->mid),
+                        request.trials > 1 ? " in all" : "")
+          : "",
+      "The wait in its queue is not counted.",
+      chosen_sentence(best),
+      raised_batch_sentence(best)};
+  std::erase(sentences, "");
+  return join(sentences, " ");
+}
+
+std::string slurm_text(const SlurmAnswer& answer) {
+  std::string text = paragraph(slurm_sentences(answer));
+  if (answer.request && answer.candidate) {
+    text += command_lines(sbatch_command(*answer.request)) +
+            labelled("Set-up", setup_phrase(*answer.candidate)) +
+            labelled("Assumed", join(sentences_of(answer.candidate->assumptions), "; "));
+  }
+  return text;
 }
 
 } // namespace advisor

@@ -10,6 +10,8 @@ namespace advisor {
 std::string market_prefix(const Candidate& candidate);
 
 // Empty where it has none.
+std::string terms_phrase(const Candidate& candidate);
+std::string quota_phrase(const Candidate& candidate);
 std::string terms_lines(const Candidate& candidate);
 std::string quota_lines(const Candidate& candidate);
 
@@ -19,6 +21,10 @@ std::string quota_requests(const Candidate& candidate);
 // Each is one word, not quoted.
 std::vector<std::string> sbatch_options(const SlurmRequest& request);
 
+// Quoted for a shell.
+std::vector<std::string> sbatch_command(const SlurmRequest& request);
+
+std::string slurm_sentences(const SlurmAnswer& answer);
 std::string slurm_text(const SlurmAnswer& answer);
 
 } // namespace advisor

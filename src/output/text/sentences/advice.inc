@@ -12,8 +12,9 @@
  "no {instances:?{instances:or}|machine{clouds:? of {clouds:or}}} is sold with {gpus:or}"},
 {"all-left-out", "every machine that passes the filters is left out, such as {instance} ({why})"},
 {"none-in-market",
- "no machine that passes the other filters has a price in the {market} market there; try "
- "--market any"},
+ "no machine that passes the other filters has a price in the {market} market in the regions "
+ "that were searched{has_quota:?, which a quota file narrows to its own}; try --market any, or "
+ "another --region"},
 {"needs-other-build",
  "{is_trust:?every machine that passes the filters is a third party's|the stock x86 PyTorch runs on "
  "no machine that passes the filters}, such as {instance}; give --allow {change} if "

@@ -40,7 +40,8 @@
  "{file} holds no quotas. Give what `aws service-quotas list-service-quotas --service-code ec2 "
  "--output json`, `gcloud compute regions describe REGION` or `az vm list-usage -l REGION` prints."},
 {"no-machine-quota",
- "none of the quotas in {file} limits machines. On AWS, list those of --service-code ec2."},
+ "none of the quotas in {file} limits a machine of the catalog. Give the whole listing, which on "
+ "AWS is that of --service-code ec2."},
 {"not-a-quota-amount", "must be a number"},
 {"quota-yaml-too-large", "{file} is too large or too deep to read as YAML. Have it printed as JSON."},
 {"quota-region-unknown",
@@ -67,8 +68,11 @@
  "the cluster's {name} is taken to be {gpu}, the least that it can mean. --slurm-gpu {name}=ID says "
  "which it is."},
 {"slurm-without-gpus",
- "none of the cluster's {nodes:#node} is up with a GPU that can be modelled{why:?: {why}|. Give "
+ "{nodes:?none of the cluster's {nodes:#node} is up|the files list no node} with a GPU that can be "
+ "modelled{why:?: {why}|. Give "
  "what `scontrol show nodes` prints.}"},
+{"too-many-trials",
+ "it could run one trial in time, but has too few GPUs for all {trials:number} of them"},
 {"slurm-limits-unknown",
  "the partitions' limits are not known. Add what `scontrol show partitions -o` prints, with a "
  "second --slurm."},
