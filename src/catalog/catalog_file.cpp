@@ -217,9 +217,8 @@ void add_tier(Catalog& catalog, const JsonView& json) {
   cloud->storage.push_back(read_tier(json));
 }
 
-} // namespace
-
-Cloud read_cloud(const JsonView& json) {
+// `instances` are those that were read while the file was parsed, and are no longer in `json`.
+Cloud read_cloud_with(const JsonView& json, std::vector<Instance> instances) {
   Cloud cloud{.name = json["cloud"].text(),
               .default_region = json["default_region"].text(),
               .object_store = json.text_or_empty("object_store"),
@@ -241,6 +240,9 @@ Cloud read_cloud(const JsonView& json) {
   cloud.instances = json.list("instances", [&](const JsonView& item) {
     return read_instance(item, cloud.price_origins.size());
   });
+  if (cloud.instances.empty()) {
+    cloud.instances = std::move(instances);
+  }
   cloud.shape_rules = json.list("custom_shapes", [&](const JsonView& item) {
     return read_shape_rule(item, cloud.price_origins.size());
   });
@@ -252,16 +254,14 @@ Cloud read_cloud(const JsonView& json) {
   return cloud;
 }
 
-namespace {
-
 Cloud load_cloud(const std::filesystem::path& file) {
   constexpr std::size_t most_origins = 1'000'000; // the real ones may come later in the file
   std::vector<Instance> instances;
   const JsonView json = JsonView::load(file, "instances", [&](const JsonView& item) {
     instances.push_back(read_instance(item, most_origins));
   });
-  Cloud cloud = read_cloud(json);
-  for (const Instance& instance : instances) {
+  Cloud cloud = read_cloud_with(json, std::move(instances));
+  for (const Instance& instance : cloud.instances) {
     for (const Offer& offer : instance.offers) {
       if (std::ranges::any_of(all_markets, [&](Market market) {
             const PriceSlot slot = slot_of(market);
@@ -271,7 +271,6 @@ Cloud load_cloud(const std::filesystem::path& file) {
       }
     }
   }
-  cloud.instances = std::move(instances);
   return cloud;
 }
 
@@ -296,6 +295,8 @@ std::vector<Cloud> load_clouds(const std::vector<std::filesystem::path>& files) 
 }
 
 } // namespace
+
+Cloud read_cloud(const JsonView& json) { return read_cloud_with(json, {}); }
 
 Catalog load_catalog(const std::filesystem::path& folder) {
   const JsonView cpus = JsonView::load(folder / "cpus.json");

@@ -292,7 +292,8 @@ void add_slurm_listing(SlurmSite& site, std::string_view text, const std::string
   const auto json =
       trim(text).starts_with('{') ? std::optional(JsonView::parse(text, origin)) : std::nullopt;
   try {
-    const std::vector<std::string> lines = split(json ? "" : text, '\n');
+    const std::vector<std::string> lines =
+        split(json ? "" : text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
     const auto starts_record = [](const std::string& line) {
       return line.starts_with("NodeName=") || line.starts_with("PartitionName=");
     };

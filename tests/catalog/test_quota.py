@@ -144,7 +144,8 @@ def test_a_raise_counts_what_is_in_use_and_says_what_it_saves(quota):
     job = (*JOB, "--cloud", "gcp", "--gpu", "t4,a100-sxm4-40gb", "--minimize", "time")
     plan = run_json(*job, *quota(gcp_region(dict.fromkeys(limits, (1 + 5, 5)))))
     (saving,) = [each for each in plan["suggestions"] if each["change"] == "quota"]
-    (need,) = [need for need in saving["candidate"]["quota"] if need["ask_for"]]
+    need, unseen = [need for need in saving["candidate"]["quota"] if need["ask_for"]]
+    assert (unseen["title"], unseen["available"]) == ("GPUS_ALL_REGIONS", None)
     assert (need["available"], need["ask_for"]) == (1, need["needed"] + 5)
     assert saving["saving_hours"] > 0
 
@@ -218,7 +219,7 @@ BOMB = "a: &a [x, x]\n" + "".join(
         (["Unable to locate credentials."], "holds no quotas"),
         (["QUOTAS\tTrue\tFalse\tarn:aws:servicequotas:us-east-1"], "holds no quotas"),
         (['{"Quotas": [{"QuotaCode": "L-'], "JSON"),
-        ([aws_rows({"L-0263D0A3": 5})], "limits machines"),
+        ([aws_rows({"L-0263D0A3": 5})], "limits a machine"),
         ([aws_rows({G: "many"})], "must be a number"),
         ([aws_rows({G: 8}), aws_rows({G: 16})], "another value"),
         ([BOMB], "too large"),

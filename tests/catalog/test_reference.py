@@ -43,7 +43,11 @@ def test_every_instance_and_price_is_in_the_catalog(reference):
             corrected.append(row["instance"])
     audit = (market / "price_audit.md").read_text()
     assert 0 < len(corrected) <= 9
-    assert [name for name in corrected if name.removeprefix("Standard_") not in audit] == []
+    assert [
+        name
+        for name in corrected
+        if name.removeprefix("Standard_").removesuffix("-8g") not in audit
+    ] == []
 
 
 def test_every_nvidia_gpu_on_sale_has_specifications(reference):

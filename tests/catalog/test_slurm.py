@@ -33,6 +33,7 @@ def test_every_listing_gives_the_same_plan(tmp_path):
     text = (LISTINGS / "sinfo.txt").read_text()
     saved = {
         "windows.txt": text.replace("\n", "\r\n").encode("utf-16"),
+        "returns.txt": text.replace("\n", "\r").encode(),
         "headed.txt": ("NODELIST|STATE|GRES|CPUS|MEMORY|PARTITION\n\n" + text).encode(),
         "reversed.txt": "\n".join(reversed(text.splitlines())).encode(),
         "pasted.txt": ('$ sinfo -h --Node -o "%N|%t|%G|%c|%m|%P"\n' + text).encode(),

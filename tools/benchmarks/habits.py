@@ -25,8 +25,9 @@ WORKLOADS = {
 
 
 def machines() -> list[dict[str, Any]]:
-    """Whole-GPU machines on demand in the default regions, by hourly price."""
-    gpus = {gpu["id"] for gpu in json.loads((ROOT / "catalogs/gpus.json").read_text())["gpus"]}
+    """The sellers' own whole NVIDIA GPUs, on demand in the default regions, by hourly price."""
+    listed = json.loads((ROOT / "catalogs/gpus.json").read_text())["gpus"]
+    gpus = {gpu["id"] for gpu in listed if not gpu["architecture"].startswith("cdna")}
     found = []
     for path in sorted((ROOT / "catalogs/clouds").iterdir()):
         cloud = json.loads(path.read_text())
@@ -38,7 +39,7 @@ def machines() -> list[dict[str, Any]]:
                 usd_h
                 and instance.get("gpu") in gpus
                 and instance["gpus"] >= 1
-                and "unavailable" not in instance
+                and not any(map(instance.get, ("unavailable", "sold_out_on", "marketplace")))
             ):
                 found.append({**instance, "usd_h": usd_h})
     return sorted(found, key=lambda machine: machine["usd_h"])

@@ -17,7 +17,7 @@ CORRECTED = {
     ("azure", "Standard_ND96asr_v4", "eastus"): (None, 5.904),
     ("gcp", "a2-highgpu-1g", "us-central1"): (None, 2.204),
     ("gcp", "a2-ultragpu-1g", "us-central1"): (None, 3.041),
-    ("gcp", "a2-ultragpu-8g", "us-central1"): (None, 24.33),
+    ("gcp", "a2-ultragpu-8g", "us-central1"): (None, 24.33),  # eight times the above
     ("gcp", "a3-highgpu-8g", "us-central1"): (None, 52.7),
     ("gcp", "a3-megagpu-8g", "us-central1"): (93.4, 55.89),
     ("gcp", "a3-ultragpu-8g", "us-central1"): (84.81, 50.87),
