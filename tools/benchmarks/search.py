@@ -67,7 +67,7 @@ def tenfold_data(folder: Path) -> Path:
     dice = random.Random(1)
     for path in sorted((folder / "catalogs/clouds").iterdir()):
         cloud = json.loads(path.read_text())
-        instances, rules = list(cloud["instances"]), list(cloud["custom_shapes"])
+        instances, rules = list(cloud["instances"]), list(cloud.setdefault("custom_shapes", []))
         for copy in range(1, 10):
             cloud["instances"] += [_varied(instance, copy, dice) for instance in instances]
             cloud["custom_shapes"] += [
