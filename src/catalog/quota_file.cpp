@@ -44,10 +44,14 @@ JsonView parse_quota_yaml(std::string_view text, const std::string& origin) try 
     throw InputError({"quota-yaml-too-large", {{"file", origin}}, "quota"});
   }
   int values = 0;
-  const auto convert = [&](const YAML::Node& node) {
-    return yaml_as_json(node, 0, values, origin);
-  };
-  return JsonView::parse(Json::array(YAML::LoadAll(std::string(text)), convert).dump(), origin);
+  // One document at a time, since YAML::LoadAll never returns after a stray comma.
+  std::vector<Json> documents;
+  for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = std::min(text.find("\n---", at + 1), text.size());
+    const YAML::Node document = YAML::Load(std::string(text.substr(at, end - at)));
+    documents.push_back(yaml_as_json(document, 0, values, origin));
+  }
+  return JsonView::parse(Json(documents).dump(), origin);
 } catch (const YAML::Exception&) {
   throw InputError({"not-a-quota-file", {{"file", origin}}, "quota"});
 }

@@ -216,6 +216,7 @@ BOMB = "a: &a [x, x]\n" + "".join(
     ("files", "cause"),
     [
         ([""], "holds no quotas"),
+        ([",a stray comma"], "holds no quotas"),
         (["Unable to locate credentials."], "holds no quotas"),
         (["QUOTAS\tTrue\tFalse\tarn:aws:servicequotas:us-east-1"], "holds no quotas"),
         (['{"Quotas": [{"QuotaCode": "L-'], "JSON"),
