@@ -86,8 +86,11 @@ std::optional<Candidate> best_in_waves(const Profile& profile, Catalog catalog,
                                        const Calibration& calibration, const Cluster& cluster,
                                        const SearchRequest& whole, int trials) {
   std::optional<Candidate> best;
-  for (int waves = 1; waves <= trials; waves += 1 + waves / 8) {
-    catalog.clouds.back() = with_room_for(cluster, divided_up(trials, waves));
+  // Each count of turns, with the fewest trials at once that it needs.
+  for (int together = trials; together > 0; --together) {
+    const int waves = divided_up(trials, together);
+    together = divided_up(trials, waves);
+    catalog.clouds.back() = with_room_for(cluster, together);
     if (catalog.clouds.back().instances.empty()) {
       continue;
     }

@@ -202,3 +202,10 @@ def test_a_report_and_an_export_know_of_the_cluster(tmp_path):
     assert "nothing to rent" in run("export", plan, "--to", "env", code=3).stderr
     run(*JOB, "--slurm", LISTINGS / "nodes.txt", *LIMITS, "-o", plan)
     assert "your own cluster" in run("export", plan, "--to", "env").stderr
+
+
+@pytest.mark.parametrize("trials", [8, 9, 11])
+def test_one_gpu_runs_the_trials_one_after_another(listing, trials):
+    node = listing("a1|idle|gpu:a100-sxm4-40gb:1|24|125000|gpu|infinite")
+    answer = plan_for(node, "--trials", trials, "--deadline", "60d")["slurm"]
+    assert answer["reason"] is None and answer["request"]["waves"] == trials
