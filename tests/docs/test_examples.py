@@ -1,4 +1,4 @@
-"""Runs the commands of docs/examples.md, and checks what the page says of them."""
+"""Runs the commands of docs/how-to/what-pays.md, and checks what the page says of them."""
 
 import json
 import re
@@ -11,7 +11,9 @@ from conftest import ROOT, run, stage
 
 SECTIONS = dict(
     re.findall(
-        r"^## (.*?)\n.*?```sh\n(.*?)```", (ROOT / "docs/examples.md").read_text(), re.M | re.S
+        r"^## (.*?)\n.*?```sh\n(.*?)```",
+        (ROOT / "docs/how-to/what-pays.md").read_text(),
+        re.M | re.S,
     )
 )
 CHECKS = {}

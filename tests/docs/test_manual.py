@@ -1,6 +1,6 @@
 """Runs what the README and docs/ show, checks the output that they quote, and follows their links.
 
-docs/examples.md has a test of its own, and tools/check-install covers the ways to install.
+docs/how-to/what-pays.md has a test of its own, and tools/check-install covers the ways to install.
 """
 
 import os
@@ -15,11 +15,11 @@ from loopback import Server
 from test_formats import write_tar
 from test_media import encode
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCKS = {
     f"{page.name}:{text[: found.start()].count(chr(10)) + 1}": found.groups()
     for page in PAGES
-    if page.name != "examples.md" and (text := page.read_text())
+    if page.name != "what-pays.md" and (text := page.read_text())
     for found in re.finditer(r"^```sh\n([^`]*?)^```\n(?:\n```\n(.*?)^```)?", text, re.M | re.S)
     if re.search(r"^(advisor|tools/run) ", found[1], re.M)
 }
@@ -91,7 +91,7 @@ def test_the_commands_run_and_print_what_is_quoted(
 
 
 def test_the_python_example_runs():
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.S)[1]
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/how-to/install.md").read_text(), re.S)[1]
     env = os.environ | {"ADVISOR": BINARY, "PYTHONPATH": str(ROOT / "python")}
     assert "xlarge" in subprocess.check_output([sys.executable, "-Bc", code], env=env, text=True)
 

@@ -56,7 +56,7 @@ def test_no_family_goes_untested_or_undocumented():
     types = set(re.findall(r'(?:\{\.type = |like_bert\(|deepseek_v3\()"([\w-]+)"', tables))
     parts = {name for name in types if re.search("_vision|vl_(moe_)?text|pixtral", name)}
     assert types - parts == {config["model_type"] for config in PUBLISHED.values()}
-    page = (ROOT / "docs/models.md").read_text()
+    page = (ROOT / "docs/reference/models.md").read_text()
     assert [name for name in types - parts if f"`{name}`" not in page] == []
 
 

@@ -58,7 +58,7 @@ def test_the_shipped_examples_fare_as_the_manual_says(packages, trainer):
     counts = collections.Counter(OUTCOMES.get(job.get("error"), "failed") for job in jobs)
     cells = [counts[outcome] for outcome in ("read", "refused", "no job", "failed")]
     row = " | ".join(map(str, (trainer, len(jobs), *cells)))
-    assert f"| {row} |" in (ROOT / "docs/trainers.md").read_text()
+    assert f"| {row} |" in (ROOT / "docs/reference/trainers.md").read_text()
     unknown = " ".join(said(job, "trainer-keys-unknown") for job in jobs if "error" not in job)
     # Axolotl does not know these two either.
     slips = {"context_parapllel_size", "test_value"} if trainer == "Axolotl" else set()

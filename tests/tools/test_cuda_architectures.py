@@ -1,4 +1,4 @@
-"""Each CUDA build has code for the GPUs that docs/gpu.md says it runs on."""
+"""Each CUDA build has code for the GPUs that docs/how-it-works/gpu.md says it runs on."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The published runs, replayed against the figures in docs/accuracy.md."""
+"""The published runs, replayed against the figures in docs/how-it-works/accuracy.md."""
 
 import os
 import subprocess

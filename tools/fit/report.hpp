@@ -17,7 +17,7 @@ Spread spread_of(const std::vector<double>& errors);
 Spread spread_of(const std::vector<double>& errors, const std::vector<double>& weights,
                  double inside_share);
 
-// Each prints a row of a table in docs/accuracy.md.
+// Each prints a row of a table in docs/how-it-works/accuracy.md.
 void report(const std::string& name, const std::vector<double>& errors);
 
 void report_share(const std::string& name, const std::vector<bool>& hits);

@@ -1,4 +1,4 @@
-"""Scores other estimators beside us on the published language runs, for docs/peers.md.
+"""Scores other estimators beside us on the published language runs, for docs/how-it-works/peers.md.
 
 Each is scored on the runs that it can describe, and our held-out figures on exactly those.
 """

@@ -88,7 +88,7 @@ def best_layouts(timed: list[Row]) -> Scored:
 
 
 def score(rows: list[Row]) -> list[Cells]:
-    """Its rows of docs/accuracy.md."""
+    """Its rows of docs/how-it-works/accuracy.md."""
     rate = "tokens_per_gpu_s"
     timed = [row for row in rows if row[rate]]
     ran = [row for row in rows if row["out_of_memory"] == "false"]

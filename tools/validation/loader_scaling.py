@@ -137,7 +137,7 @@ def _inside_row(name: str, results: list[Result]) -> list[str]:
 
 
 def score(measurements: Path) -> list[list[str]]:
-    """Its rows of docs/accuracy.md."""
+    """Its rows of docs/how-it-works/accuracy.md."""
     every_series = published_series(measurements)
     without = json.loads((FOLDS / "worker_scaling.json").read_text())["without"]
     held_out = [

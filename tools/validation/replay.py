@@ -1,4 +1,4 @@
-"""Scores today's code on the published runs, and prints the tables of docs/accuracy.md.
+"""Scores today's code on the published runs, and prints the tables of docs/how-it-works/accuracy.md.
 
 It fits nothing and writes nothing: each run is predicted with constants that tools/refit fitted
 without it. It exits 1 if a figure is worse than the one on that page by more than noise.
@@ -91,9 +91,11 @@ def main() -> None:
     print_table("Rows|Count|Error: median / p90|Linear scaling|Inside the range", whole)
     for rows in (jobs, workers, steps, language):
         print_table("Case|Rows|Error: median / p90|Bias", rows)
-    page = (ROOT / "docs/accuracy.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/how-it-works/accuracy.md").read_text(encoding="utf-8")
     if found := list(faults(whole + jobs + workers + steps + language, page)):
-        sys.exit("\n".join(["These differ from docs/accuracy.md for the worse:", *found]))
+        sys.exit(
+            "\n".join(["These differ from docs/how-it-works/accuracy.md for the worse:", *found])
+        )
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def predict_all(table: list[Row], measurements: Path) -> list[Result]:
 
 
 def score(table: list[Row], measurements: Path) -> list[list[str]]:
-    """Its rows of docs/accuracy.md."""
+    """Its rows of docs/how-it-works/accuracy.md."""
     results = predict_all(table, measurements)
     close = [result for result in results if result.row["match"] != "loose"]
     cases: dict[str, Callable[[Row], bool]] = {

@@ -104,7 +104,7 @@ def predict_all(table: list[Row], overlap_of: Callable[[str], Record]) -> list[R
 
 
 def score(table: list[Row]) -> list[list[str]]:
-    """Its rows of docs/accuracy.md."""
+    """Its rows of docs/how-it-works/accuracy.md."""
     without = json.loads((FOLDS / "tie_loss.json").read_text())["without"]
     results = predict_all(table, without.__getitem__)
     cases: dict[str, Callable[[Result], bool]] = {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Where a user's command can run and harm nothing. docs/safety.md says how, and with what limits.
+// Where a user's command can run and harm nothing. docs/how-it-works/safety.md says how, and with
+// what limits.
 
 #include "advisor/base/finding.hpp"
 

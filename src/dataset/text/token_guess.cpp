@@ -17,7 +17,7 @@ struct ByteClass {
 };
 
 // Tokens a character, by its first byte; later rows win. A space joins the word after it. These
-// are least-squares fits to real tokenizers, and docs/text.md has their errors.
+// are least-squares fits to real tokenizers, and docs/reference/text.md has their errors.
 constexpr auto byte_classes = std::to_array<ByteClass>({
     {'!', '~', 0.58F},
     {'\n', '\n', 1},
