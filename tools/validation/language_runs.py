@@ -106,7 +106,7 @@ def score(rows: list[Row]) -> list[Cells]:
     table = [
         error_row("Tokens a second", ratios(rows, rate)),
         error_row(
-            "The same, at 40% of peak",
+            "Tokens a second, by the rule of thumb: 40% of the GPU's peak",
             each(timed, lambda row: BASELINE_SHARE_OF_PEAK / float(row["mfu"])),
         ),
         error_row(
@@ -116,13 +116,13 @@ def score(rows: list[Row]) -> list[Cells]:
         share_row("Tokens a second inside the range", each(timed, is_inside)),
         error_row("Peak memory of language runs", peak_ratios(rows)),
         error_row(
-            "The same, where the source names its kind",
+            "Peak memory, where the source says which peak",
             peak_ratios([row for row in rows if row["labelled"] == "true"]),
         ),
         share_row("Runs that ran and are accepted", accepted),
-        share_row("The same, each run weighing the same", pooled(accepted)),
+        share_row("Accepted, with equal weight for each run", pooled(accepted)),
         share_row("Runs that ran out of memory and are refused", refused),
-        share_row("The same failures, each weighing the same", pooled(refused)),
+        share_row("Refused, with equal weight for each run", pooled(refused)),
         share_row(
             "Failures that are refused or warned of",
             each(failed, lambda row: row["our_nearly_full"] == "true"),
@@ -135,7 +135,7 @@ def score(rows: list[Row]) -> list[Cells]:
             ),
         ),
         share_row("Series where our layout is within 10% of the best", layouts),
-        share_row("The same, each series weighing the same", pooled(layouts)),
+        share_row("Within 10%, with equal weight for each series", pooled(layouts)),
         error_row("Not held out: the shipped language speed", ratios(rows, rate, "shipped")),
         error_row("Not held out: the shipped language memory", peak_ratios(rows, "shipped")),
     ]

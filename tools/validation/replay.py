@@ -1,4 +1,4 @@
-"""Scores today's code on the published runs, and prints the tables of docs/how-it-works/accuracy.md.
+"""Scores our code on the published runs, and prints the tables of docs/how-it-works/accuracy.md.
 
 It fits nothing and writes nothing: each run is predicted with constants that tools/refit fitted
 without it. It exits 1 if a figure is worse than the one on that page by more than noise.
@@ -88,9 +88,9 @@ def main() -> None:
     whole = whole_runs.score(observations)
     jobs = whole_jobs.score(observations, args.reference / "measurements")
     workers = loader_scaling.score(args.reference / "measurements")
-    print_table("Rows|Count|Error: median / p90|Linear scaling|Inside the range", whole)
+    print_table("Case|Count|Error: median / p90|Linear scaling|Inside the range", whole)
     for rows in (jobs, workers, steps, language):
-        print_table("Case|Rows|Error: median / p90|Bias", rows)
+        print_table("Case|Count|Error: median / p90|Bias", rows)
     page = (ROOT / "docs/how-it-works/accuracy.md").read_text(encoding="utf-8")
     if found := list(faults(whole + jobs + workers + steps + language, page)):
         sys.exit(

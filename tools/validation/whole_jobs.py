@@ -52,15 +52,15 @@ def score(table: list[Row], measurements: Path) -> list[list[str]]:
     close = [result for result in results if result.row["match"] != "loose"]
     cases: dict[str, Callable[[Row], bool]] = {
         "Whole jobs with no measurement, source held out": lambda _: True,
-        "Those of ordinary code": lambda row: row["stack_kind"] == "ordinary",
-        "Those of tuned code": lambda row: row["stack_kind"] == "tuned",
-        "Those that are compiled": lambda row: row["compile"] == "true",
-        "Those that are not NVIDIA's examples": lambda row: row["source"] != "nvidia-dle",
+        "Jobs with ordinary code": lambda row: row["stack_kind"] == "ordinary",
+        "Jobs with tuned code": lambda row: row["stack_kind"] == "tuned",
+        "Compiled jobs": lambda row: row["compile"] == "true",
+        "Jobs other than NVIDIA's examples": lambda row: row["source"] != "nvidia-dle",
     }
     rows = [errors_row(name, [r.mid for r in close if has(r.row)]) for name, has in cases.items()]
     loose = [result.mid for result in results if result.row["match"] == "loose"]
     return [
         *rows,
         share_row("Whole jobs inside the range", [r.low <= 1 <= r.high for r in close]),
-        errors_row("Whole jobs that rest on a guess of ours", loose),
+        errors_row("Jobs whose set-up we had to guess", loose),
     ]

@@ -109,12 +109,14 @@ def score(table: list[Row]) -> list[list[str]]:
     results = predict_all(table, without.__getitem__)
     cases: dict[str, Callable[[Result], bool]] = {
         "All with an anchor": lambda _: True,
-        "Marked input-bound": lambda r: r.row["input_bound"] == "yes",
-        "Real input, not marked so": lambda r: not r.is_synthetic and r.row["input_bound"] != "yes",
+        "Limited by input": lambda r: r.row["input_bound"] == "yes",
+        "Real input, not limited by it": lambda r: (
+            not r.is_synthetic and r.row["input_bound"] != "yes"
+        ),
         "Synthetic input": lambda r: r.is_synthetic,
         "Several nodes": lambda r: r.row["nodes"] != "1",
         "Not held out: dlperf with DALI": lambda r: r.was_fitted_to,
-        "All but those": lambda r: not r.was_fitted_to,
+        "All but dlperf with DALI": lambda r: not r.was_fitted_to,
     }
     rows = []
     for name, belongs in cases.items():
