@@ -1,93 +1,142 @@
 #!/usr/bin/env python3
-"""Re-plans for the samples and the time that are left, and resizes an Auto Scaling group to match.
+"""Says whether a running job should change its number of nodes, to meet its deadline for less.
 
-Run it between checkpoints of a job that can resume on another number of nodes. The group comes from
-`advisor export --to aws-asg`, and the profile from `advisor profile`. Needs boto3.
-Exits with 3 if even the nearest plan, to which it then resizes, misses the deadline.
+Run it between checkpoints. With --group it also resizes that Auto Scaling group, which needs boto3.
+Exits with 3 if even the size that it names misses the deadline. See docs/how-to/autoscale.md.
 """
 
 import argparse
 import json
-import os
-import subprocess
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
-import boto3
+from autoscale_policy import Flags, decide, replan, sizes
 
 
-def replan(args: argparse.Namespace, group: dict[str, Any], region: str) -> Any:
-    """For the group's first type, market, storage and batch: resizing changes none of them."""
+def machine_of_plan(path: Path) -> tuple[Flags, int]:
+    plan = json.loads(path.read_text(encoding="utf-8"))
+    if not (row := plan.get("recommendation")):
+        sys.exit(f"{path} recommends nothing. Give a plan from `advisor recommend -o`.")
+    flags = {key.replace("_", "-"): value for key, value in row["recipe"].items()}
+    # The global batch grows with the nodes, unless the job fixes it.
+    del flags["accumulation" if plan["workload"]["global_batch"] else "global-batch"]
+    flags |= {key: row[key] for key in ("instance", "region", "market", "placement")}
+    flags |= {"storage": (row["storage"] or {}).get("tier"), "data-format": row["data_format"]}
+    return flags | {"workers": row["loader_workers"]}, row["nodes"]
+
+
+def machine_of_group(group: dict[str, Any], region: str) -> Flags:
     tags = {tag["Key"]: tag["Value"] for tag in group["Tags"]}
-    if tags["ADVISOR_PLACEMENT"] == "remote":
-        sys.exit("this example does not resize helpers. Plan without --allow remote.")
-    profile = json.loads(args.profile.read_text(encoding="utf-8"))
-    samples = profile["dataset"]["samples"] if profile["dataset"] else profile["samples"]
-    if not samples:
-        sys.exit("the profile has no length. Make it with --samples N or a dataset.")
     policy = group["MixedInstancesPolicy"]
     on_spot = policy["InstancesDistribution"].get("OnDemandPercentageAboveBaseCapacity") == 0
-    flags = {
-        "--profile": args.profile,
-        "--epochs": args.samples_left / samples,
-        "--deadline": args.time_left,
-        "--region": region,
-        "--instance": policy["LaunchTemplate"]["Overrides"][0]["InstanceType"],
-        "--market": "spot" if on_spot else "on-demand",
-        "--storage": tags["ADVISOR_STORAGE"] or "ram",
-        "--batch-size": tags["ADVISOR_BATCH_PER_GPU"],
-        "--max-nodes": args.max_nodes,
-        "--format": "json",
+    return {
+        "instance": policy["LaunchTemplate"]["Overrides"][0]["InstanceType"],
+        "region": region,
+        "market": "spot" if on_spot else "on-demand",
+        "placement": tags["ADVISOR_PLACEMENT"],
+        "storage": tags["ADVISOR_STORAGE"] or "ram",
+        "data-format": tags["ADVISOR_DATA_FORMAT"],
+        "workers": tags["ADVISOR_LOADER_WORKERS"],
+        "batch-size": tags["ADVISOR_BATCH_PER_GPU"],
     }
-    changes = {tags["ADVISOR_PLACEMENT"], tags["ADVISOR_DATA_FORMAT"]} - {"cpu", "files"}
-    flags.update({"--allow": ",".join(sorted(changes))} if changes else {})
-    command = [
-        os.environ.get("ADVISOR", "advisor"),
-        "recommend",
-        *(f"{k}={v}" for k, v in flags.items()),
-    ]
-    done = subprocess.run([*command, *args.more], stdout=subprocess.PIPE, check=False)
-    if done.returncode not in (0, 3):
-        sys.exit(done.returncode)
-    return json.loads(done.stdout)
 
 
-def main() -> None:
+def hours(text: str) -> float:
+    if not (found := re.fullmatch(r"(\d*\.?\d+)([smhd])", text)):
+        raise ValueError(f"'{text}' is not a time. Write it like 90m, 12h or 2d.")
+    return float(found[1]) * {"s": 1 / 3600, "m": 1 / 60, "h": 1, "d": 24}[found[2]]
+
+
+def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--group", required=True)
-    parser.add_argument("--profile", type=Path, required=True)
-    parser.add_argument("--samples-left", type=float, required=True, help="over all epochs")
-    parser.add_argument("--time-left", required=True, help="such as 12h")
-    parser.add_argument("--max-nodes", type=int, default=4)
-    parser.add_argument("more", nargs="*", help="after --: flags for recommend, such as --prices")
+    add = parser.add_argument
+    add("--profile", type=Path, required=True, help="from advisor profile")
+    add("--plan", type=Path, help="from advisor recommend: the machine that the job runs on")
+    add("--group", help="from advisor export --to aws-asg: resize it")
+    add("--nodes", type=int, help="now; default: the group's, or else the plan's")
+    add("--samples-left", type=float, required=True, help="over all epochs")
+    add("--time-left", required=True, help="such as 12h")
+    add("--observed", type=float, nargs="+", help="samples/s over all nodes, since the last resize")
+    add("--gpu-util", help="such as 40%%; it helps to tell what limits the job")
+    add("--stage", help="what limits it, if you know: fetch, cpu, gpu or sync")
+    add("--noise", type=float, default=0.1, help="the least doubt about the rate; default: 0.1")
+    add("--restart", type=hours, default="10m", help="lost to a resize, beside starting machines")
+    add("--max-nodes", type=int, default=4)
+    add("--json", action="store_true")
+    add("more", nargs="*", help="after --: flags for advisor, such as --prices")
     args = parser.parse_args()
+    if not args.plan and not args.group:
+        parser.error("give --plan or --group, to say what the job runs on")
+    if min(args.observed or [1]) <= 0 or args.noise < 0:
+        parser.error("--observed takes rates above zero, and --noise a share such as 0.1")
+    return args
 
-    client = boto3.client("autoscaling")
-    groups = client.describe_auto_scaling_groups(AutoScalingGroupNames=[args.group])[
-        "AutoScalingGroups"
-    ]
-    if not groups:
-        sys.exit(f"there is no group {args.group} in {client.meta.region_name}.")
-    nodes, late = 0, False
-    if args.samples_left > 0:
-        plan = replan(args, groups[0], client.meta.region_name)
-        late = plan["recommendation"] is None
-        if late and plan["infeasible"]["constraint"] != "deadline":
-            sys.exit("the job cannot run in this group, which is left as it is.")
-        nodes = (plan["recommendation"] or plan["infeasible"]["nearest"])["nodes"]
+
+def advise(args: argparse.Namespace, machine: Flags, present: int) -> dict[str, Any]:
+    if args.samples_left < 1:
+        return {"nodes": 0, "late": False, "why": "the job is done"}
+    if machine["placement"] == "remote":
+        sys.exit("this example does not resize helpers. Plan without --allow remote.")
+    profile = json.loads(args.profile.read_text(encoding="utf-8"))
+    if not (samples := (profile.get("dataset") or profile).get("samples")):
+        sys.exit("the profile has no length. Make it with --samples N or a dataset.")
+    job = machine | {"profile": args.profile, "epochs": args.samples_left / samples}
+    if not args.observed or present == 0:
+        return replan(args, job)
+    share_left = min(1, job["epochs"] / profile["epochs"])
+    options = sizes(args, job, present)
+    return decide(options, present, hours(args.time_left), args.restart, share_left)
+
+
+def resize(client: Any, group: dict[str, Any], nodes: int) -> None:
+    name = group["AutoScalingGroupName"]
     client.update_auto_scaling_group(
-        AutoScalingGroupName=args.group,
-        DesiredCapacity=nodes,
-        MaxSize=max(nodes, groups[0]["MaxSize"]),
+        AutoScalingGroupName=name, DesiredCapacity=nodes, MaxSize=max(nodes, group["MaxSize"])
     )
     tag = {"Key": "ADVISOR_NODES", "Value": str(nodes), "PropagateAtLaunch": True}
     client.create_or_update_tags(
-        Tags=[{**tag, "ResourceId": args.group, "ResourceType": "auto-scaling-group"}]
+        Tags=[{**tag, "ResourceId": name, "ResourceType": "auto-scaling-group"}]
     )
-    print(f"{args.group}: {groups[0]['DesiredCapacity']} to {nodes} node(s)")
-    sys.exit(3 if late else 0)
+
+
+def main() -> None:
+    args = arguments()
+    if args.plan:
+        machine, present = machine_of_plan(args.plan)
+    if args.group:
+        import boto3
+
+        client = boto3.client("autoscaling")
+        found = client.describe_auto_scaling_groups(AutoScalingGroupNames=[args.group])
+        if not found["AutoScalingGroups"]:
+            sys.exit(f"there is no group {args.group} in {client.meta.region_name}.")
+        (group,) = found["AutoScalingGroups"]
+        present = group["DesiredCapacity"]
+        if not args.plan:
+            machine = machine_of_group(group, client.meta.region_name)
+    present = args.nodes or present
+    verdict = advise(args, machine, present)
+    nodes = verdict["nodes"]
+    if args.group:
+        resize(client, group, nodes)
+
+    if args.json:
+        print(json.dumps({"present_nodes": present} | verdict))
+    elif args.group and not args.observed:
+        print(f"{args.group}: {present} to {nodes} node(s)")
+    else:
+        action = "Hold at" if nodes == present else f"Resize from {present} to"
+        print(f"{action} {nodes} node(s): {verdict['why']}.")
+        if "usd" in verdict:
+            rest = "{hours:.1f} h ({least_hours:.1f} to {most_hours:.1f}) and costs ${usd:,.2f}"
+            print(f"The rest then takes {rest.format(**verdict)}, with {args.time_left} left.")
+    sys.exit(3 if verdict["late"] else 0)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (OSError, ValueError) as error:
+        sys.exit(str(error))
