@@ -9,13 +9,8 @@ import pytest
 
 from conftest import ROOT, run, stage
 
-SECTIONS = dict(
-    re.findall(
-        r"^## (.*?)\n.*?```sh\n(.*?)```",
-        (ROOT / "docs/how-to/what-pays.md").read_text(),
-        re.M | re.S,
-    )
-)
+PAGE = (ROOT / "docs/how-to/what-pays.md").read_text()
+SECTIONS = dict(re.findall(r"^## (.*?)\n.*?```sh\n(.*?)```", PAGE, re.M | re.S))
 CHECKS = {}
 
 
@@ -137,6 +132,10 @@ def prices(plan, too_old):
     assert (chosen["market"], chosen["usd_per_hour"]) == ("on-demand", 0.45)
     assert chosen["price_source"] == "your prices in prices.csv"
     assert too_old is None
+
+
+def test_every_block_of_the_page_has_its_check():
+    assert set(SECTIONS) == set(CHECKS) and PAGE.count("```sh") == len(SECTIONS)
 
 
 @pytest.mark.parametrize("title", SECTIONS)
