@@ -25,7 +25,7 @@ from kubernetes_nodes import (
 # What only the user can supply.
 SUPPLIED = (
     *("--name", "train", "--image", "example/train:1", "--command", "python train.py"),
-    *("--cluster", "example", "--role", "example"),
+    *("--results", "s3://example/results", "--cluster", "example", "--role", "example"),
 )
 
 # These rent out containers, in which no kubelet can run.
@@ -129,6 +129,10 @@ def trial_of(folder, flags, catalog=(), exporting=()):
     plan = folder / "plan.json"
     run("recommend", *IMAGENET, "--top", 1, *flags.split(), *catalog, "-o", plan)
     row = load(plan)["recommendation"]
+    if row["storage"]["kind"] == "file":  # which would need a claim, and is not staged
+        exporting = (*exporting, "--data-from", "none")
+    else:
+        exporting = (*exporting, "--data-from", "s3://example/data")
     export = ("export", plan, *SUPPLIED, *catalog, *exporting, "--to")
     done = run(*export, "kubernetes")
     karpenter = run(*export, "karpenter").stdout if row["cloud"] == "aws" else ""
