@@ -188,15 +188,18 @@ def links(name):
     ]
 
 
+def leads_somewhere(target, anchor):
+    if not (target.exists() and anchor):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", prose(target.read_text()), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_every_link_leads_somewhere(name):
-    for file, anchor in links(name):
-        target = PAGES[name].parent / file if file else PAGES[name]
-        assert target.exists(), file
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", prose(target.read_text()), re.M)
-            anchors = [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
-            assert anchor in anchors, f"{file}#{anchor}"
+    page = PAGES[name]
+    targets = [(page.parent / file if file else page, anchor) for file, anchor in links(name)]
+    assert [target for target in targets if not leads_somewhere(*target)] == []
 
 
 def test_the_index_names_every_page():

@@ -10,7 +10,7 @@ INTRODUCTION = """# Flags
 <!-- Written by `tools/py docs.write` from the program's help. Change the help, not this page. -->
 
 This page lists what `advisor COMMAND --help` prints. Each command's own flags come first. The flags
-that several commands take [follow once](#shared-flags).
+that several commands take [follow once](#shared-flags). A value with `...` may be repeated.
 [Conventions](commands.md) explains how amounts are spelt, the exit codes and `advisor.toml`."""
 
 
