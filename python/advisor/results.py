@@ -48,6 +48,7 @@ class Workload(TypedDict):
     unit: str | None
     data_location: DataLocation | None
     dataset: Dataset | None
+    source: dict[str, Any] | None
 
 
 class Recipe(TypedDict):

@@ -67,6 +67,11 @@ void read_terms(const JsonView& json, Cloud& cloud) {
       cloud.feeds[member.first] = feeds->texts(member.first);
     }
   }
+  if (const auto managed = json.find("sagemaker")) {
+    for (const auto& [name, share] : (*managed)["surcharge_share"].members()) {
+      cloud.sagemaker_surcharge_share[name] = share.number(0, 10);
+    }
+  }
   cloud.ingress_usd_gib = json.number_or("ingress_usd_gib", 0);
   cloud.quota_rules = json.list("quotas", read_quota_rule);
   cloud.drift_in_100_days = json.optional("price_drift", [](const JsonView& drift) {

@@ -5,6 +5,8 @@
 #include "advisor/probe/gpu_probe.hpp"
 #include "advisor/probe/rehearse.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace advisor::cli {
@@ -118,6 +120,9 @@ void RehearsedScript::rehearse(const WorkloadFlags& flags, std::optional<std::in
   print_status(rehearsal_text(job, outcome->loader));
   findings_ = job.findings;
   findings_.insert(findings_.end(), outcome->findings.begin(), outcome->findings.end());
+  if (job.is_one_process) {
+    findings_.push_back({"rehearsal-one-process", {}, "max-gpus"});
+  }
   std::erase_if(findings_, [&](const Finding& finding) {
     return finding.code == "rehearsal-optimizer" && states(flags.model, "optimizer");
   });
@@ -143,6 +148,41 @@ void RehearsedScript::rehearse(const WorkloadFlags& flags, std::optional<std::in
   }
   if (!flags.keep_checkpoints && job.kept_checkpoints) {
     profile.kept_checkpoints = job.kept_checkpoints;
+  }
+}
+
+void RehearsedScript::describe_in(std::optional<JobSource>& source) const {
+  if (!job_) {
+    return;
+  }
+  JobSource& kept = source ? *source : source.emplace();
+  kept.options = job_->options;
+  kept.is_one_process = job_->is_one_process;
+  Recipe recipe;
+  for (const auto& [key, value] : job_->recipe) {
+    recipe_field(key).set(recipe, value, key);
+  }
+  for (const RecipeField& field : recipe_fields()) {
+    if (const auto value = field.get(recipe)) {
+      kept.own.emplace(field.key, *value);
+    }
+  }
+  if (!job_->recipe.contains("accumulation")) {
+    kept.own.erase("accumulation");
+  }
+  kept.own["input_size"] = std::to_string(job_->input_size);
+  kept.own["ranks"] = std::to_string(job_->seen.ranks);
+  if (job_->seen.workers) {
+    kept.own["workers"] = std::to_string(*job_->seen.workers);
+  }
+  if (job_->length.epochs) {
+    kept.own["epochs"] = fmt::format("{}", *job_->length.epochs);
+  }
+  if (const auto samples = job_->length.in_all) {
+    const double step =
+        1.0 * job_->seen.ranks * recipe.batch_size.value_or(1) * recipe.accumulation;
+    kept.own["steps"] = fmt::format("{:.0f}", *samples / step);
+    kept.own["step_samples"] = fmt::format("{:.0f}", step);
   }
 }
 

@@ -20,6 +20,9 @@ public:
   // Once the data has been read.
   void settle(const WorkloadFlags& flags, Profile& profile) const;
 
+  // Adds what it ran with, if it was rehearsed.
+  void describe_in(std::optional<JobSource>& source) const;
+
 private:
   Text command_;
   bool is_traced_too_ = false;

@@ -60,6 +60,35 @@ TrainerFiles::TrainerFiles(WorkloadFlags typed) : flags_(std::move(typed)) {
   }
 }
 
+void TrainerFiles::describe_in(std::optional<JobSource>& source) const {
+  if (!job_) {
+    return;
+  }
+  const TrainerJob alone = import_trainer_files(
+      {flags_.train_configs.begin(), flags_.train_configs.end()}, {.model = true});
+  JobSource& kept = source ? *source : source.emplace();
+  kept.files = alone.files;
+  kept.output = alone.output;
+  const auto keep = [&](const std::string& key, const auto& value) {
+    if (value) {
+      kept.own[key] = fmt::format("{}", *value);
+    }
+  };
+  for (const auto& [key, value] : alone.recipe) {
+    kept.own[key] = value;
+  }
+  if (!alone.distributed_type.empty()) {
+    kept.own["distributed_type"] = alone.distributed_type;
+  }
+  keep("epochs", alone.steps ? std::optional(0.0) : alone.epochs);
+  keep("input_size", alone.sequence_length);
+  keep("keep_checkpoints", std::optional(alone.kept_checkpoints.value_or(0)));
+  if (const auto steps = job_->steps ? job_->steps : job_->steps_per_epoch) {
+    keep("steps", steps);
+    keep("step_samples", std::optional(job_->step_samples));
+  }
+}
+
 Profile TrainerFiles::over(Profile saved) const {
   if (!job_) {
     return saved;

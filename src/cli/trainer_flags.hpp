@@ -22,6 +22,9 @@ public:
   // those that `saved` was made from, which new data would have cleared.
   void settle(const Profile& saved, const ProbeRequest& request, Profile& profile) const;
 
+  // Adds what the files say without the flags.
+  void describe_in(std::optional<JobSource>& source) const;
+
 private:
   WorkloadFlags flags_;
   std::optional<TrainerJob> job_;

@@ -10,6 +10,7 @@
 #include "advisor/workload/unit.hpp"
 #include "console.hpp"
 #include "script_flags.hpp"
+#include "source_flags.hpp"
 #include "trainer_flags.hpp"
 
 #include <algorithm>
@@ -313,6 +314,10 @@ Profile build_profile(const WorkloadFlags& typed, const Catalog& catalog, Purpos
   apply_size(samples, whole_bytes, profile);
   trainer.settle(saved, request, profile);
   script.settle(flags, profile);
+  std::optional<JobSource> source = has_command ? std::optional(JobSource{}) : std::nullopt;
+  script.describe_in(source);
+  trainer.describe_in(source);
+  settle_source(typed, std::move(source), profile);
   if (flags.shrink_images) {
     profile = shrunk(profile);
   }

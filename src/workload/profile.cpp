@@ -331,6 +331,7 @@ Profile read_profile(const JsonView& json) {
       .storage_probe = json.optional("storage_probe", read_storage_probe),
       .loader_probe = json.optional("loader_probe", read_loader_probe),
       .rehearsal = json.optional("rehearsal", read_rehearsal),
+      .source = json.optional("source", read_job_source),
       .cpu_time = json.optional("cpu_time", cpu_time),
       .corrections = json.optional("corrections", read_corrections).value_or(Corrections{}),
       .warnings = json.findings()};
@@ -384,6 +385,7 @@ Json to_json(const Profile& profile) {
            {"storage_probe", part_json(profile.storage_probe)},
            {"loader_probe", part_json(profile.loader_probe)},
            {"rehearsal", part_json(profile.rehearsal)},
+           {"source", part_json(profile.source)},
            {"gpu_rates", all_json<GpuRate>(seen)},
            {"trace", first_json<TraceSummary>(seen)},
            {"gpu_probe", first_json<GpuProbe>(seen)},

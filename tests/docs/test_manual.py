@@ -28,6 +28,11 @@ ELSEWHERE = {
     "advisor diagnose --pid": ("tests/probe/test_running_jobs.py", '"diagnose", "--pid"'),
     "advisor diagnose --gpu-log": ("tests/probe/test_gpu_log.py", '"--gpu-log"'),
     "tar xf gpu-check.tar.gz": ("tests/tools/test_gpu_check.py", 'bundle / "check.py"'),
+    "sky launch": ("tests/output/consume.py", "execution.launch(dag"),
+    "sky jobs launch": ("tests/output/test_own_job.py", "resumes_on_a_new_spot_machine"),
+    "kubectl apply": ("tests/output/test_kubernetes.py", '"apply"'),
+    "sbatch": ("tests/output/test_two_nodes.py", '"sbatch", "--wait"'),
+    "aws sagemaker": ("tests/output/consume.py", '"CreateTrainingJob"'),
     # Its output for one cluster is kept in tests/catalog/slurm/.
     "scontrol show": ("tests/catalog/test_slurm.py", "what Slurm 22.05 printed"),
     # Only on a machine with a GPU.

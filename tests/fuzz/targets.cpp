@@ -4,6 +4,7 @@
 #include "advisor/base/date.hpp"
 #include "advisor/base/files.hpp"
 #include "advisor/base/locations.hpp"
+#include "advisor/base/shell_words.hpp"
 #include "advisor/catalog/own_machines.hpp"
 #include "advisor/catalog/price_list.hpp"
 #include "advisor/catalog/quota_file.hpp"
@@ -24,7 +25,7 @@
 #include "dataset/naming.hpp"
 #include "dataset/text/text_scan.hpp"
 #include "importer/routes.hpp"
-#include "output/export/shell_words.hpp"
+#include "output/export/command_line.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -252,6 +253,10 @@ void commands(std::string_view text) {
     }
   }
   require(passed <= text.data() + text.size());
+  require(literal_of(shell_word(text)) == text);
+  secrets_read_by(without_secrets(text));
+  const std::string script(text);
+  with_entries(script, dialect_of(script, {}), {{"--workers", "2"}}, false);
 }
 
 void gpu_logs(std::string_view text) {

@@ -1,6 +1,7 @@
-"""Hands exports to SkyPilot or Ray, in their own environment, and prints what they made of each."""
+"""Hands exports to SkyPilot, Ray or botocore, in their environment, and saves what they made."""
 
 import json
+import re
 import socket
 import sys
 from pathlib import Path
@@ -28,20 +29,64 @@ def skypilot(path):
     ]
 
 
-def skypilot_offers(path):
-    """Whether its offline catalog has each machine of the task, with the task's other demands."""
-    from sky.utils import dag_utils
+def skypilot_dry_run(path):
+    """What `sky launch --dryrun` would rent. With no accounts, every cloud is said to be enabled."""
+    import sky
+    from sky import check, execution
+    from sky.backends import CloudVmRayBackend
+    from sky.catalog import aws_catalog
+    from sky.utils import dag_utils, registry
 
-    def is_offered(resources, nodes):
-        try:
-            resources.validate()
-        except ValueError as error:
-            return str(error)
-        found = resources.cloud.get_feasible_launchable_resources(resources, nodes)
-        return bool(found.resources_list) or found.hint
+    clouds = list(registry.CLOUD_REGISTRY.values())
+    check.get_cached_enabled_clouds_or_refresh = lambda *_, **__: clouds
+    aws_catalog._fetch_and_apply_az_mapping = lambda table: table
+    chosen = []
 
-    (task,) = dag_utils.load_dag_from_yaml(path).tasks
-    return [is_offered(resources, task.num_nodes) for resources in task.resources]
+    def provision(backend, task, machine, *_, **__):
+        """The real one asks the cloud for its images, after this same check."""
+        machine.cloud.check_features_are_supported(machine, backend._requested_features)
+        chosen.append((task, machine))
+        return None, False
+
+    CloudVmRayBackend.provision = provision
+    sky.Task.sync_storage_mounts = lambda _: None  # it would make the bucket
+    dag = dag_utils.load_dag_from_yaml(path)
+    execution.launch(dag, cluster_name="train", dryrun=True, stream_logs=False)
+    ((task, best),) = chosen
+    return {
+        "cloud": str(best.cloud).lower(),
+        "type": best.instance_type,
+        "region": best.region,
+        "spot": best.use_spot,
+        "nodes": task.num_nodes,
+        "usd_per_hour": task.num_nodes * best.get_cost(3600),
+    }
+
+
+def sagemaker(path):
+    """botocore checks types and lower bounds; the rest of its model is checked here."""
+    import botocore.session
+    from botocore.validate import validate_parameters
+
+    model = botocore.session.get_session().get_service_model("sagemaker")
+    shape = model.operation_model("CreateTrainingJob").input_shape
+
+    def check(value, shape):
+        rules = shape.metadata
+        size = value if isinstance(value, int) else len(value)
+        assert size <= rules.get("max", size) and value in rules.get("enum", [value]), shape.name
+        assert "pattern" not in rules or re.fullmatch(rules["pattern"], value), shape.name
+        if shape.type_name == "list":
+            for item in value:
+                check(item, shape.member)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                check(item, shape.value if shape.type_name == "map" else shape.members[key])
+
+    request = json.loads(Path(path).read_text())
+    validate_parameters(request, shape)
+    check(request, shape)
+    return shape.members["ResourceConfig"].members["InstanceType"].enum
 
 
 def ray(path):
@@ -55,5 +100,6 @@ def ray(path):
 
 if __name__ == "__main__":
     socket.socket.connect = socket.getaddrinfo = refuse
-    consumer = {"skypilot": skypilot, "skypilot-offers": skypilot_offers, "ray": ray}[sys.argv[1]]
-    print(json.dumps([consumer(path) for path in sys.argv[2:]]))
+    consumer = globals()[sys.argv[1]]
+    # SkyPilot takes over the output streams.
+    (Path.home() / "made.json").write_text(json.dumps([consumer(path) for path in sys.argv[2:]]))

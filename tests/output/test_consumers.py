@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.sky_catalog import write_catalog
 from conftest import BINARY, IMAGENET, ROOT, load, program, python_with, require, run
-from test_exports import ANYWHERE, ON_AWS, export, types_of
+from test_exports import ANYWHERE, ON_AWS, SAGEMAKER, export, types_of
 
 
 def consume(consumer, paths, home):
@@ -25,7 +26,7 @@ def consume(consumer, paths, home):
     env = {"HOME": str(home), "PATH": os.environ["PATH"], "SKYPILOT_DISABLE_USAGE_COLLECTION": "1"}
     done = subprocess.run(command, capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
+    return load(home / "made.json")
 
 
 def exported(plans, names, target, folder, *flags):
@@ -67,8 +68,45 @@ def test_skypilot_sells_what_is_exported_for_the_smaller_sellers(reference, tmp_
         run("recommend", "--model", "resnet18", *IMAGENET, "--instance", name, "-o", plan)
         tasks.append(tmp_path / f"{name}.yaml")
         assert ("reseller" in export(plan, "skypilot", "-o", tasks[-1]).stderr) == (name in resold)
-    assert consume("skypilot-offers", tasks, tmp_path) == [[True]] * len(tasks)
+    picked = consume("skypilot_dry_run", tasks, tmp_path)
+    through = ["hyperstack_A6000", "crusoe_A100-80G-sxm4x8"]
+    assert [each["type"] for each in picked] == [*names, *through]
     assert "sudo mount" not in tasks[0].read_text()  # a pod may not
+
+
+def test_skypilots_dry_run_picks_the_machine_that_was_priced(plans, tmp_path):
+    write_catalog(tmp_path)
+    names = ("volume", "nodes", "ram", "azure", "lambda")
+    for name, picked in zip(
+        names,
+        consume("skypilot_dry_run", exported(plans, names, "skypilot", tmp_path), tmp_path),
+        strict=True,
+    ):
+        row = load(plans[name])["recommendation"]
+        assert (picked["cloud"], picked["type"]) == (row["cloud"], row["machine_type"])
+        assert (picked["nodes"], picked["spot"]) == (row["nodes"], row["market"] == "spot")
+        assert row["region"] in (picked["region"], "any")
+        assert picked["usd_per_hour"] == pytest.approx(row["usd_per_hour"])
+
+
+def test_botocore_takes_every_sagemaker_request(plans, tmp_path):
+    spot = tmp_path / "spot.json"
+    run(
+        "recommend",
+        "--train-config",
+        ROOT / "examples/axolotl.yml",
+        *("--instance", "g6.*", "--market", "spot"),
+        "-o",
+        spot,
+    )
+    names = ("volume", "nodes", "ram", "endless")
+    paths = exported(plans, names, "sagemaker", tmp_path, *SAGEMAKER, "--data-from", "s3://b/data")
+    own = (*SAGEMAKER, "--command", "", "--code-from", "s3://b/code")
+    paths += exported({"spot": spot}, ["spot"], "sagemaker", tmp_path, *own)
+    sold, *_ = consume("sagemaker", paths, tmp_path)
+    aws = load(ROOT / "catalogs/clouds/aws.json")
+    with_gpus = {"ml." + each["name"] for each in aws["instances"] if each.get("gpu")}
+    assert {"ml." + name for name in aws["sagemaker"]["surcharge_share"]} == with_gpus & set(sold)
 
 
 def test_ray_validates_every_cluster_and_adds_no_node_type(plans, tmp_path):

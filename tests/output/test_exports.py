@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -22,6 +23,7 @@ NAMES = (
     ),
 )
 TARGETS = ("skypilot", "karpenter", "kubernetes", "ray", "eksctl", "aws-asg", "terraform", "env")
+SAGEMAKER = ("--role", "arn:aws:iam::123456789012:role/train", "--results", "s3://b/out")
 ON_AWS = ("volume", "fast-volume", "nodes", "ram", "helpers", "endless")
 ANYWHERE = (*ON_AWS, "custom", "azure", "lambda")
 
@@ -352,3 +354,71 @@ def test_a_command_gets_a_process_for_each_gpu(plans, target, command):
     gpus = load(plans["ram"])["recommendation"]["gpus_per_node"]
     task = export(plans["ram"], target, "--command", command).stdout
     assert gpus > 1 and f"torchrun --nproc-per-node {gpus} train.py --lr 1" in task
+
+
+@pytest.mark.parametrize(
+    ("instance", "listed_usd_h"), [("g4dn.xlarge", 0.7364), ("p4d.24xlarge", 25.251)]
+)
+def test_sagemakers_surcharge_is_on_the_bill_and_can_break_a_budget(
+    tmp_path, instance, listed_usd_h
+):
+    job = ("--model", "resnet18", *IMAGENET, "--instance", instance, "--data-size", "20GiB")
+    run(
+        "recommend",
+        *job,
+        "--max-nodes",
+        1,
+        "--storage",
+        "instance-nvme",
+        "-o",
+        path := tmp_path / "plan.json",
+    )
+    row = load(path)["recommendation"]
+    usd = row["cost_usd"]["mid"] + (listed_usd_h - row["usd_per_hour"]) * row["hours"]["mid"]
+    done = export(path, "sagemaker", *SAGEMAKER)
+    assert float(re.search(r"the bill is about \$([\d.]+)", done.stderr)[1]) == pytest.approx(
+        usd, rel=0.01
+    )
+    limit_s = json.loads(done.stdout)["StoppingCondition"]["MaxRuntimeInSeconds"]
+    assert limit_s > 3600 * row["hours"]["high"]
+    changed(path, tmp_path, lambda plan: plan["target"].update(budget_usd=row["cost_usd"]["high"]))
+    assert "over the budget" in export(path, "sagemaker", *SAGEMAKER, code=3).stderr
+
+
+def test_text_stays_text_in_slurms_script_and_sagemakers_arguments(plans, tmp_path):
+    text = "  \u00e9 \\n %s $(touch ran)\nEND_OF_NODE\n" + "a " * 300
+    command = ("--command", f"printf %s {shlex.quote(text)} >{tmp_path}/seen")
+    (tmp_path / "srun").write_text('#!/bin/sh\nshift 3; exec "$@"')
+    (tmp_path / "srun").chmod(0o755)
+    script = export(plans["fast-volume"], "slurm", *command).stdout
+    env = {"PATH": f"{tmp_path}:/usr/bin:/bin", "SLURM_JOB_ID": "1"}
+    subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, check=True)
+    assert (tmp_path / "seen").read_text() == text and not (tmp_path / "ran").exists()
+
+    request = json.loads(export(plans["fast-volume"], "sagemaker", *SAGEMAKER, *command).stdout)
+    pieces = request["AlgorithmSpecification"]["ContainerArguments"]
+    assert all(piece == piece.strip() and len(piece) <= 256 for piece in pieces)
+    joined = subprocess.check_output(["sh", "-c", 'printf %b "$@"', "sh", *pieces], text=True)
+    assert command[1] in joined
+
+
+def test_what_skypilot_cannot_do_at_a_seller_is_left_out_or_refused(tmp_path):
+    def plan_on(instance):
+        run(
+            "recommend",
+            "--model",
+            "resnet18",
+            *IMAGENET,
+            "--instance",
+            instance,
+            "-o",
+            tmp_path / "plan.json",
+        )
+        return tmp_path / "plan.json"
+
+    done = export(plan_on("4A100.88V"), "skypilot")
+    assert "autostop" not in done.stdout and "sky jobs launch" in done.stderr
+    path = changed(
+        plan_on("n3-RTX-A6000x1"), tmp_path, lambda p: p["recommendation"].update(nodes=2)
+    )
+    assert "only one node" in export(path, "skypilot", code=3).stderr

@@ -110,7 +110,6 @@ dist.destroy_process_group()
     ("target", "command"),
     [
         ("skypilot", "cd . && A=1 python train.py 2>&1 && true"),
-        ("kubernetes", "torchrun train.py"),
         ("kubernetes", "sh go"),
     ],
 )

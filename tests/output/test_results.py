@@ -106,7 +106,8 @@ def test_the_made_bucket_is_one_for_each_region(plans):
 
 def test_a_command_may_keep_its_own_results(plans):
     task = task_of(plans["lambda"], "--results", "none", "--command", "sh go")
-    assert task["run"] == "sh go" and "file_mounts" not in task
+    assert task["run"].endswith("\nsh go") and "copy" not in task["run"]
+    assert "file_mounts" not in task
 
 
 def test_machines_that_are_worked_on_by_hand_are_not_deleted(plans):

@@ -37,7 +37,7 @@ IDENTITY = ("InstanceType", "AcceleratorName", "AcceleratorCount", "Region")
 def sky_name(gpu: str) -> str:
     if gpu.startswith("rtx-pro"):
         return gpu.replace("-", "").upper()
-    name = gpu.removeprefix("rtx-").split("-")[0].upper()
+    name = gpu.removeprefix("rtx-").removeprefix("quadro-").split("-")[0].upper()
     return name + "-80GB" if name == "A100" and "80gb" in gpu else name
 
 

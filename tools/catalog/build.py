@@ -10,7 +10,7 @@ from catalog.custom_shapes import shape_rules
 from catalog.gpu_sheets import more_gpus
 from catalog.gpus import gpu_record
 from catalog.instances import InstanceBuilder, attach_gpus
-from catalog.launch import aws_interfaces, zones_of
+from catalog.launch import aws_interfaces, sagemaker_terms, zones_of
 from catalog.prices import Origins, price_row, with_attached_gpus
 from catalog.quotas import quota_rules
 from catalog.sellers import seller_clouds
@@ -91,6 +91,7 @@ def build(reference: Path, output: Path) -> None:
             **ROLES[cloud],
             **egress_of(storage, cloud),
             **TERMS[cloud],
+            **sagemaker_terms(records),
             "quotas": quota_rules(cloud, records),
             "price_drift": slow_drift if "object_store" in ROLES[cloud] else fast_drift,
             "price_origins": origins.records,

@@ -1,4 +1,4 @@
-"""What exports need beyond shapes and prices: zones and network interfaces."""
+"""What exports need beyond shapes and prices: zones, network interfaces and SageMaker."""
 
 import json
 from collections import defaultdict
@@ -13,6 +13,20 @@ AZURE_ZONED = """australiaeast brazilsouth canadacentral centralindia centralus 
 eastus2 francecentral germanywestcentral italynorth japaneast koreacentral northeurope norwayeast
 polandcentral southafricanorth southcentralus southeastasia spaincentral swedencentral
 switzerlandnorth uaenorth uksouth westeurope westus2 westus3"""
+
+# The GPU families of CreateTrainingJob in botocore 1.45, which has every size of them but metal.
+SAGEMAKER_FAMILIES = "g4dn g5 g6 g6e g7 g7e p3 p3dn p4d p4de p5 p5e p5en p6-b200 p6-b300"
+
+
+def sagemaker_terms(records: list[Record]) -> Record:
+    """Five prices are known: of p5, p4d, g5 and two of g4dn. The others follow their pattern."""
+    shares = {}
+    for record in records:
+        family, _, size = record["name"].partition(".")
+        if family in SAGEMAKER_FAMILIES.split() and size != "metal":
+            on_g = 0.4 if size == "xlarge" else 0.25
+            shares[record["name"]] = 0.15 if family.startswith("p") else on_g
+    return {"sagemaker": {"source": "unverified", "surcharge_share": shares}} if shares else {}
 
 
 def aws_interfaces(cloud_folder: Path) -> dict[str, Record]:

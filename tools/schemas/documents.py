@@ -50,6 +50,7 @@ def job_settings(candidate: Schema) -> dict[str, Schema]:
         "unit": maybe(TEXT),
         "data_location": candidate["properties"]["data_from"],
         "dataset": maybe(DATASET),
+        "source": added(maybe(PRIVATE)),
     }
 
 

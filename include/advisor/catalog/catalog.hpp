@@ -55,6 +55,8 @@ struct Cloud {
   bool in_skypilot = true; // its table there is kept fresh, and is the best feed
   std::map<std::string, std::vector<std::string>> feeds; // of several sellers: its names in each
   double ingress_usd_gib = 0;
+  // The machines that SageMaker trains on, each with what it charges over the plain price.
+  std::map<std::string, double> sagemaker_surcharge_share;
   std::array<Terms, all_markets.size()> terms;
   std::vector<QuotaRule> quota_rules;
   std::optional<Drift> drift_in_100_days; // unset, it is the widest of any cloud

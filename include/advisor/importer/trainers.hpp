@@ -11,7 +11,7 @@
 namespace advisor {
 
 // Values as `RecipeField::get` spells them, by each field's key.
-using RecipeTexts = std::map<std::string, std::string, std::less<>>;
+using RecipeTexts = TextsByKey;
 
 struct TrainerDataset {
   std::vector<std::string> files;
@@ -35,6 +35,9 @@ struct TrainerJob {
   bool steps_are_of_one_gpu = false;           // since no file says how many there are
   std::optional<int> kept_checkpoints;
   std::vector<Finding> findings;
+  std::vector<SourceFile> files; // with a DeepSpeed file that one of them names
+  std::string output;
+  std::string distributed_type; // of Accelerate's file, in lower case
 };
 
 // What the user said beside the files. It wins, and what follows from it follows: with no adapters

@@ -23,7 +23,14 @@ struct ExportOptions {
   bool helpers = false; // their group, for a target whose document holds only one
   std::string zone;
   bool internal_ips = false; // SkyPilot is set to use them, and so attaches every EFA interface
-  std::string results;       // a bucket's URL, or "none"
+  // Each is a bucket's URL, a folder that the machines have, or "none".
+  std::string results;
+  std::string data;
+  std::string code;
+  std::string setup;                // a command that installs what the job needs
+  std::vector<std::string> secrets; // names of variables
+  std::string partition;
+  std::string service_account;
 };
 
 struct Exported {

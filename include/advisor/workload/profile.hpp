@@ -2,6 +2,7 @@
 
 #include "advisor/workload/corrections.hpp"
 #include "advisor/workload/dataset_summary.hpp"
+#include "advisor/workload/job_source.hpp"
 #include "advisor/workload/loader_probe.hpp"
 #include "advisor/workload/measurements.hpp"
 #include "advisor/workload/model.hpp"
@@ -57,6 +58,7 @@ struct Profile {
   std::optional<StorageProbe> storage_probe;
   std::optional<LoaderProbe> loader_probe;
   std::optional<Rehearsal> rehearsal;
+  std::optional<JobSource> source;
   Observations observations;
   std::optional<KnownCpuTime> cpu_time;
   Corrections corrections;

@@ -28,6 +28,8 @@ struct RehearsedJob {
   RehearsedLength length;
   std::optional<std::int64_t> validation_samples;
   std::optional<int> kept_checkpoints;
+  TextsByKey options;          // the counts and switches of its argument parser, by flag
+  bool is_one_process = false; // nothing in it joins other GPUs
   std::vector<Finding> findings;
 };
 

@@ -100,7 +100,13 @@ RehearsedJob import_rehearsal(const JsonView& report, const ImportOptions& optio
                    .validation_samples = report.optional("validation_samples", count),
                    .kept_checkpoints = report.optional(
                        "kept_checkpoints", [](const JsonView& kept) { return kept.integer(1); }),
+                   .is_one_process = report.flag_or_false("one_process"),
                    .findings = report.list("notes", read_note)};
+  if (const auto parsed = report.find("options")) {
+    for (const auto& [flag, value] : parsed->members()) {
+      job.options[flag] = value.text();
+    }
+  }
   for (const auto& [key, value] : report["recipe"].members()) {
     job.recipe[key] = value.text();
   }

@@ -126,7 +126,10 @@ void read_axolotl_numbers(const Section& file, Reading& reading) {
   const bool is_auto = file.word("bf16", "auto") == "auto";
   const bool bf16 =
       file.is_on("bfloat16") || (is_auto ? !fp16 : is_on_in_some_way(file, "bf16", "full"));
-  const bool is_fsdp_2 = file.peek("fsdp_version|fsdp_config.fsdp_version") == "2";
+  // Sharding that only a flag asks for is exported as FSDP 2.
+  const bool is_fsdp_2 =
+      file.peek("fsdp_version|fsdp_config.fsdp_version") == "2" ||
+      (reading.overrides.recipe.contains("sharding") && !file.has("fsdp|fsdp_config"));
   file.skip("float32");
   reading.numbers = {.products = bf16   ? NumberFormat::bf16
                                  : fp16 ? NumberFormat::fp16
@@ -164,7 +167,7 @@ void read_axolotl_adapter(const Section& file, Reading& reading) {
   const bool by_default =
       !file.has("lora_mlp_kernel|lora_qkv_kernel|lora_o_kernel|lora_embedding_kernel|rl") &&
       !in_8_bits && !file.is_on("trust_remote_code");
-  if (by_default || file.is_on("lora_mlp_kernel")) {
+  if ((by_default || file.is_on("lora_mlp_kernel")) && reading.recipe().lora > 0) {
     reading.set("software", Software::liger);
   }
 }

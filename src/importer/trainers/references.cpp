@@ -44,7 +44,7 @@ bool looks_like_path(const std::string& name) {
 }
 
 // An address can carry a password, or a signature in its query.
-std::string without_secrets(std::string name) {
+std::string bare_address(std::string name) {
   if (const std::size_t scheme = name.find("://"); scheme != std::string::npos) {
     name.erase(std::min(name.find_first_of("?#"), name.size()));
     if (const std::size_t at = name.rfind('@'); at != std::string::npos && at > scheme) {
@@ -109,7 +109,7 @@ Section settings_at(const Section& file, std::string_view key, Reading& reading)
   const auto path = locate(file, name);
   if (std::error_code ignored; !path || !fs::is_regular_file(*path, ignored)) {
     file.fail(key, {"trainer-reference-missing",
-                    {{"name", without_secrets(name.substr(0, name.find(' ')))},
+                    {{"name", bare_address(name.substr(0, name.find(' ')))},
                      {"is_deepspeed", key != "fsdp_config"}}});
   }
   return Section(reading.open(*path));
@@ -133,7 +133,7 @@ void read_model_name(const Section& file, std::string_view keys, Reading& readin
 }
 
 TrainerDataset hub_dataset(const std::string& name) {
-  return {.why_uncounted = Finding{"trainer-data-remote", {{"name", without_secrets(name)}}}};
+  return {.why_uncounted = Finding{"trainer-data-remote", {{"name", bare_address(name)}}}};
 }
 
 TrainerDataset dataset_at(const Section& file, const std::string& source,

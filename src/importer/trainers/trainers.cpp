@@ -12,6 +12,7 @@ enum class Role : std::uint8_t { trainer, launcher, engine };
 
 struct FileKind {
   std::string_view name;
+  Dialect dialect;
   Role role;
   std::string_view marks; // keys, of which one is enough
   void (*read)(const Section&, Reading&);
@@ -20,23 +21,24 @@ struct FileKind {
 
 // The first that fits counts, since the later ones have keys that the earlier ones share.
 constexpr auto file_kinds = std::to_array<FileKind>({
-    {"Accelerate", Role::launcher, "distributed_type|compute_environment", read_accelerate},
-    {"torchtune", Role::trainer,
+    {"Accelerate", Dialect::accelerate, Role::launcher, "distributed_type|compute_environment",
+     read_accelerate},
+    {"torchtune", Dialect::torchtune, Role::trainer,
      "model._component_|checkpointer._component_|tokenizer._component_|policy_model._component_",
      read_torchtune, true},
-    {"Axolotl", Role::trainer, "base_model|sequence_len", read_axolotl},
-    {"LLaMA-Factory", Role::trainer, "train_dataset|peft_config.name|dist_config.name|model_class",
-     read_llamafactory_v1, true},
-    {"LLaMA-Factory", Role::trainer,
+    {"Axolotl", Dialect::axolotl, Role::trainer, "base_model|sequence_len", read_axolotl},
+    {"LLaMA-Factory", Dialect::llamafactory_v1, Role::trainer,
+     "train_dataset|peft_config.name|dist_config.name|model_class", read_llamafactory_v1, true},
+    {"LLaMA-Factory", Dialect::llamafactory, Role::trainer,
      "stage|finetuning_type|cutoff_len|template|dataset|dataset_dir|lora_target|lora_rank",
      read_llamafactory, true},
-    {"TRL", Role::trainer,
+    {"TRL", Dialect::trl, Role::trainer,
      "model_name_or_path|dataset_name|datasets|max_length|max_seq_length|packing|use_peft|beta|"
      "loss_type|num_generations|max_completion_length",
      read_trl},
-    {"transformers", Role::trainer, "per_device_train_batch_size|num_train_epochs",
-     read_transformers},
-    {"DeepSpeed", Role::engine,
+    {"transformers", Dialect::transformers, Role::trainer,
+     "per_device_train_batch_size|num_train_epochs", read_transformers},
+    {"DeepSpeed", Dialect::deepspeed, Role::engine,
      "zero_optimization|train_batch_size|train_micro_batch_size_per_gpu|bf16.enabled|fp16.enabled",
      read_deepspeed},
 });
@@ -68,10 +70,19 @@ TrainerJob read_files(const std::vector<std::filesystem::path>& paths, Reading& 
     }
   }
   for (const auto& [role, file] : files) {
-    file.first->read(Section(*file.second), reading);
+    const Section section(*file.second);
+    file.first->read(section, reading);
+    reading.job.files.push_back({section.path().string(), file.first->dialect});
+    if (role == Role::trainer) {
+      reading.job.output = section.peek("output_dir");
+    }
   }
   if (const auto& key = reading.deepspeed_key; key && !files.contains(Role::engine)) {
-    read_deepspeed(settings_at(key->first, key->second, reading), reading);
+    const Section settings = settings_at(key->first, key->second, reading);
+    read_deepspeed(settings, reading);
+    if (settings.path() != key->first.path()) {
+      reading.job.files.push_back({settings.path().string(), Dialect::deepspeed});
+    }
   }
   return reading.finish();
 }

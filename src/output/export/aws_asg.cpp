@@ -99,7 +99,7 @@ std::string auto_scaling_group(Deployment& job) {
                          helpers.count, helpers.instance));
   }
   job.note_rdma("give the launch template EFA interfaces and a cluster placement group");
-  job.note_data(row.storage ? row.storage->tier : "");
+  job.note_machines_only();
   return group.dump();
 }
 

@@ -1,5 +1,8 @@
 #include "deployment.hpp"
 
+#include "advisor/output/flags.hpp"
+#include "job_command.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -14,6 +17,21 @@ constexpr double rounding = 1e-6;
 bool is_label_character(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); }
 
 } // namespace
+
+Deployment::Deployment(std::string_view target, const SavedPlan& saved, const Candidate& row,
+                       const ExportOptions& options, const Catalog& catalog,
+                       const Calibration& calibration)
+    : target_(target), saved_(saved), row_(row), options_(options), catalog_(catalog),
+      calibration_(calibration), source_(saved.plan.workload.source.value_or(JobSource{})),
+      command_(command_of(saved.plan, options)), rate_(row.samples_per_s) {}
+
+bool Deployment::has_machine_image() const {
+  const std::string& image = options_.image;
+  return image.starts_with("docker:") ||
+         image.starts_with(row_.cloud == "aws"     ? "ami-"
+                           : row_.cloud == "azure" ? "/subscriptions/"
+                                                   : "projects/");
+}
 
 const Cloud& Deployment::cloud() const {
   const Cloud* cloud = find_cloud(catalog_, row_.cloud);
@@ -125,21 +143,29 @@ Variables Deployment::environment(Role role) const {
   return variables;
 }
 
-void Deployment::note_data(std::string_view folder) {
+void Deployment::note_machines_only() {
+  if (!row_.chosen.empty()) {
+    note(fmt::format("the plan rests on {}. The job gets these as ADVISOR_ variables, and your "
+                     "command must apply them.",
+                     join(flags_for(row_.chosen), " ")));
+  }
   if (row_.hours_by_phase.conversion > 0) {
     note("pack the files into records first, as the plan does.");
   }
-  if (!row_.storage || (stores_on(row_, StorageKind::object) && row_.hours_by_phase.staging == 0)) {
-    return;
+  if (row_.hours_by_phase.staging > 0) {
+    note("nothing here copies the data. `--to script` writes what each machine must run for that.");
   }
-  const StorageReport& storage = *row_.storage;
-  if (storage.kind == StorageKind::file || storage.kind == StorageKind::object) {
+  note_shared_storage();
+  note_checkpoints();
+}
+
+void Deployment::note_shared_storage() {
+  const bool is_created = stores_on(row_, StorageKind::file) ||
+                          (stores_on(row_, StorageKind::object) && row_.hours_by_phase.staging > 0);
+  if (row_.storage && is_created) {
     note(fmt::format("this does not create the plan's {} of {} GiB, which is on its bill. Create "
                      "it, copy the data there, and let every machine read it.",
-                     storage.tier, format_number(storage.size_gib)));
-  } else {
-    note(fmt::format("nothing here copies the data: your command must stage it to {} on each node.",
-                     folder));
+                     row_.storage->tier, format_number(row_.storage->size_gib)));
   }
 }
 
@@ -218,7 +244,20 @@ std::vector<std::string> Deployment::finish() const {
                        "room in its target, or export it to another tool",
                        join(changes_, "; "), why, 100 * plan().request.target.confidence));
   }
-  return notes_;
+  std::vector<std::string> notes = notes_;
+  if (added_usd_h_ != 0 && plan().prices_digest != prices_digest(catalog_)) {
+    notes.emplace_back("what this adds to the bill is at other prices than the plan's. Give the "
+                       "--prices, --discount and --catalog that the plan had.");
+  }
+  return notes;
+}
+
+std::string exporting(const Variables& variables) {
+  std::string text;
+  for (const auto& [key, value] : variables) {
+    text += fmt::format("export {}={}\n", key, shell_quoted(printable(value)));
+  }
+  return text;
 }
 
 double shared_memory_gib(const Candidate& row) {

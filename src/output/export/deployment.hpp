@@ -14,15 +14,20 @@ enum class Role : std::uint8_t { trainer, helper };
 class Deployment {
 public:
   Deployment(std::string_view target, const SavedPlan& saved, const Candidate& row,
-             const ExportOptions& options, const Catalog& catalog, const Calibration& calibration)
-      : target_(target), saved_(saved), row_(row), options_(options), catalog_(catalog),
-        calibration_(calibration), rate_(row.samples_per_s) {}
+             const ExportOptions& options, const Catalog& catalog, const Calibration& calibration);
 
   [[nodiscard]] const Plan& plan() const { return saved_.plan; }
   [[nodiscard]] const Candidate& row() const { return row_; }
   [[nodiscard]] const ExportOptions& options() const { return options_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const Calibration& calibration() const { return calibration_; }
+  [[nodiscard]] const JobSource& source() const { return source_; } // empty where it has none
+  [[nodiscard]] const std::string& command() const { return command_; }
+  // The plan's, which knows nothing of the machines, and not one that the user wrote for them.
+  [[nodiscard]] bool runs_own_command() const {
+    return options_.command.empty() && !command_.empty();
+  }
+  [[nodiscard]] bool has_machine_image() const;
   [[nodiscard]] bool is_spot() const { return row_.market == Market::spot; }
   [[nodiscard]] bool is_on_amd() const {
     const Gpu* gpu = find_gpu(catalog_, row_.gpu);
@@ -52,7 +57,8 @@ public:
   [[nodiscard]] Variables environment(Role role) const;
 
   void note(std::string text) { notes_.push_back(std::move(text)); }
-  void note_data(std::string_view folder);
+  void note_machines_only(); // what a target that runs no command leaves to the user
+  void note_shared_storage();
   void note_checkpoints();
   void note_rdma(std::string_view remedy);
   void add_cost(std::string_view change, double usd_per_hour);
@@ -71,6 +77,8 @@ private:
   const ExportOptions& options_;
   const Catalog& catalog_;
   const Calibration& calibration_;
+  JobSource source_;
+  std::string command_;
   Range rate_;
   double added_usd_h_ = 0;
   std::vector<std::string> changes_;
@@ -78,8 +86,21 @@ private:
   std::optional<std::string> zone_;
 };
 
+// Shell lines that export them.
+std::string exporting(const Variables& variables);
+
 // With a quarter to spare, and a GiB for NCCL's own buffers.
 double shared_memory_gib(const Candidate& row);
+
+// The name of a GPU that GCP attaches to a host.
+inline std::string gcp_accelerator_of(const Candidate& row) {
+  return "nvidia-tesla-" + row.gpu.substr(0, row.gpu.find('-'));
+}
+
+// Its machines can mount nothing, and run no kubelet.
+inline bool rents_containers(const Candidate& row) {
+  return row.cloud == "runpod" || row.cloud == "vast";
+}
 
 bool stores_on(const Candidate& row, StorageKind kind);
 

@@ -56,8 +56,7 @@ std::string eksctl_groups(Deployment& job) {
   }
   job.note("the nodes start at once, and are billed until you scale them to zero. `--to "
            "kubernetes` writes the Job, with its workers and shared memory.");
-
-  job.note_data("the Job's /data");
+  job.note_shared_storage();
   return to_yaml(
       {Json::object({{"apiVersion", "eksctl.io/v1alpha5"},
                      {"kind", "ClusterConfig"},

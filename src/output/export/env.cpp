@@ -42,11 +42,8 @@ std::string shell_variables(Deployment& job) {
       variables.push_back(entry);
     }
   }
-  std::string text;
-  for (const auto& [key, value] : variables) {
-    text += fmt::format("export {}={}\n", key, shell_quoted(printable(value)));
-  }
-  return text;
+  job.note_machines_only();
+  return exporting(variables);
 }
 
 } // namespace advisor

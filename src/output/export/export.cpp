@@ -1,7 +1,6 @@
 #include "../text/phrases.hpp"
 #include "targets.hpp"
 
-#include "advisor/output/flags.hpp"
 #include "advisor/output/wording.hpp"
 #include <fmt/core.h>
 
@@ -43,11 +42,18 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
     throw InputError("--probe writes a SkyPilot task. Give --to skypilot, or leave it out.",
                      "probe");
   }
-  const std::optional<Candidate>& row = saved.plan.recommendation;
-  const bool has_cluster = saved.plan.slurm && saved.plan.slurm->request;
+  const std::optional<SlurmAnswer>& cluster = saved.plan.slurm;
+  const bool has_cluster = cluster && cluster->request && cluster->candidate;
+  const bool is_for_cluster = cluster && found->name == "slurm";
+  if (is_for_cluster && !has_cluster) {
+    throw Unmet(fmt::format("your cluster cannot meet this plan's target: {}.",
+                            sentence_of(cluster->why_not.value_or(as_worded("")))));
+  }
+  const std::optional<Candidate>& row =
+      is_for_cluster ? cluster->candidate : saved.plan.recommendation;
   if (!row && has_cluster) {
     throw Unmet("only your own cluster meets this plan's target, so there is nothing to rent. "
-                "`advisor report` shows its sbatch command.");
+                "Export it --to slurm.");
   }
   if (!row) {
     throw Unmet(fmt::format(
@@ -60,10 +66,11 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
                                  found->name, row->cloud));
   }
   // A tool that does not know the market would rent on demand, at up to twice the plan's price.
-  if (row->market > Market::spot && found->name != "env" && !options.probe &&
+  const bool buys = found->name != "env" && found->name != "script" && found->name != "slurm";
+  if (row->market > Market::spot && buys && !options.probe &&
       (found->name != "skypilot" || row->market == Market::block)) {
     throw InputError(
-        fmt::format("--to {} cannot buy in the {} market. Export to env{}, or make the "
+        fmt::format("--to {} cannot buy in the {} market. Export to env or script{}, or make the "
                     "plan with --market on-demand,spot.",
                     found->name, name_of(row->market.value_or(Market{})),
                     row->market == Market::flex ? " or skypilot" : ""));
@@ -80,19 +87,15 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
     const std::string text = skypilot_probes(deployment);
     return {text, deployment.finish()};
   }
-  if (has_cluster) {
-    deployment.note("this rents machines, though your own cluster meets the plan's target too.");
+  if (has_cluster && !is_for_cluster) {
+    deployment.note("this rents machines, though your own cluster meets the plan's target too. "
+                    "`--to slurm` is for that.");
   }
   if (deployment.is_on_amd()) {
     deployment.note("these GPUs are AMD's. The image needs ROCm's driver and a ROCm build of "
                     "PyTorch, which the usual GPU images lack.");
   }
-  if (!row->chosen.empty()) {
-    deployment.note(fmt::format("the plan rests on {}. The job gets these as ADVISOR_ variables, "
-                                "and your command must apply them.",
-                                join(flags_for(row->chosen), " ")));
-  }
-  if (row->trials > 1) {
+  if (row->trials > 1 && found->name != "slurm") {
     deployment.note(
         fmt::format("this is one of the plan's {} trials. Launch it once for each.", row->trials));
   }
@@ -102,9 +105,8 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   }
   std::string text = found->write(deployment);
   if (!raised.empty() && !text.starts_with('{')) { // JSON has no comments, and says it in its keys
-    text.insert(0, "# " + raised + "\n");
+    text.insert(text.starts_with("#!") ? text.find('\n') + 1 : 0, "# " + raised + "\n");
   }
-  deployment.note_checkpoints();
   return {text, deployment.finish()};
 }
 

@@ -93,7 +93,7 @@ std::string karpenter_pools(Deployment& job) {
              "their order. Each meets the target; the Job prefers the first.");
   }
   job.note_rdma("install the EFA device plugin, since the Job asks for EFA");
-  job.note_data("the Job's /data");
+  job.note_shared_storage();
   return to_yaml(documents);
 }
 

@@ -1,5 +1,6 @@
 #include "disk.hpp"
-#include "launcher.hpp"
+#include "kubernetes_nodes.hpp"
+#include "node_script.hpp"
 #include "pod_room.hpp"
 #include "stand_in.hpp"
 #include "targets.hpp"
@@ -13,10 +14,6 @@
 namespace advisor {
 namespace {
 
-constexpr const char* type_label = "node.kubernetes.io/instance-type";
-constexpr const char* zone_label = "topology.kubernetes.io/zone";
-constexpr const char* job_label = "advisor/job";
-
 struct Group {
   Role role = Role::trainer;
   std::string name;
@@ -24,60 +21,12 @@ struct Group {
   std::vector<std::string> types;
   PodRoom room;
   std::string command;
+  std::vector<Place> claims; // each is mounted under its own name
+  bool has_data = false;
+  bool keeps_results = false;
 };
 
-// Each way of making nodes labels the market in its own way, and none labels it on every node.
-std::vector<Json> market_terms(const Deployment& job) {
-  const auto is_not = [](const char* key, const char* value) {
-    return Json::object({{"key", key}, {"operator", "NotIn"}, {"values", list_of({value})}});
-  };
-  const std::string& cloud = job.row().cloud;
-  if (cloud == "aws") {
-    return {is_not("karpenter.sh/capacity-type", job.is_spot() ? "on-demand" : "spot"),
-            is_not("eks.amazonaws.com/capacityType", job.is_spot() ? "ON_DEMAND" : "SPOT")};
-  }
-  if (cloud != "gcp" && cloud != "azure") {
-    return {};
-  }
-  const char* key =
-      cloud == "gcp" ? "cloud.google.com/gke-spot" : "kubernetes.azure.com/scalesetpriority";
-  const char* spot = cloud == "gcp" ? "true" : "spot";
-  return {job.is_spot() ? is_one_of(key, {spot}) : is_not(key, spot)};
-}
-
-// The first pod goes to any zone that has the machine, and the others follow it. A node without
-// that label would match nothing, so this is only for regions that are known to have zones.
-Json zone_affinity(const Deployment& job) {
-  const Candidate& row = job.row();
-  const Cloud* cloud = find_cloud(job.catalog(), row.cloud);
-  if (!job.must_share_a_zone() || cloud == nullptr ||
-      usual_zone(*cloud, row.region, row.gpu).empty()) {
-    return {};
-  }
-  const Json pods = Json::object({{"matchLabels", Json::object({{job_label, job.name()}})}});
-  return Json::object(
-      {{"requiredDuringSchedulingIgnoredDuringExecution",
-        list_of({Json::object({{"labelSelector", pods}, {"topologyKey", zone_label}})})}});
-}
-
-Json affinity(const Deployment& job, const Group& group) {
-  std::vector<Json> terms = market_terms(job);
-  terms.insert(terms.begin(), is_one_of(type_label, group.types));
-  std::vector<Json> preferred;
-  for (std::size_t i = 0; i + 1 < group.types.size() && i < 10; ++i) {
-    preferred.push_back(Json::object(
-        {{"weight", 100 - 10 * static_cast<int>(i)},
-         {"preference", Json::object({{"matchExpressions",
-                                       list_of({is_one_of(type_label, {group.types[i]})})}})}}));
-  }
-  const Json required =
-      Json::object({{"nodeSelectorTerms", list_of({Json::object({{"matchExpressions", terms}})})}});
-  return Json::object(
-      {{"nodeAffinity", Json::object({{"requiredDuringSchedulingIgnoredDuringExecution", required},
-                                      {"preferredDuringSchedulingIgnoredDuringExecution",
-                                       preferred.empty() ? Json() : Json(preferred)}})},
-       {"podAffinity", zone_affinity(job)}});
-}
+std::string mount_of(const Place& claim) { return "/mnt/" + claim.top; }
 
 // Kubernetes halves every $$ in a command.
 std::string unexpanded(std::string command) {
@@ -100,7 +49,7 @@ Json variables(const Deployment& job, const Group& group) {
   const bool joins = row.nodes > 1 && group.role == Role::trainer && group.command.empty();
   if (joins) {
     all.insert(all.end(), {{"PET_MASTER_ADDR", "$(MASTER_ADDR)"},
-                           {"PET_MASTER_PORT", std::to_string(rendezvous_port)},
+                           {"PET_MASTER_PORT", std::string(Rendezvous{}.port)},
                            {"PET_NNODES", std::to_string(row.nodes)},
                            {"PET_NPROC_PER_NODE", std::to_string(row.gpus_per_node)}});
   }
@@ -108,11 +57,21 @@ Json variables(const Deployment& job, const Group& group) {
   for (const auto& [name, value] : all) {
     entries.push_back(Json::object({{"name", name}, {"value", value}}));
   }
+  const auto add_from = [&](const std::string& name, const char* kind, const Json& source) {
+    entries.push_back(
+        Json::object({{"name", name}, {"valueFrom", Json::object({{kind, source}})}}));
+  };
+  const auto field = [](const char* path) { return Json::object({{"fieldPath", path}}); };
   if (joins) {
-    const Json index = Json::object(
-        {{"fieldPath", "metadata.annotations['batch.kubernetes.io/job-completion-index']"}});
-    entries.push_back(Json::object(
-        {{"name", "PET_NODE_RANK"}, {"valueFrom", Json::object({{"fieldRef", index}})}}));
+    add_from("PET_NODE_RANK", "fieldRef",
+             field("metadata.annotations['batch.kubernetes.io/job-completion-index']"));
+  }
+  if (group.keeps_results) {
+    add_from("ADVISOR_RUN", "fieldRef",
+             field("metadata.labels['batch.kubernetes.io/controller-uid']"));
+  }
+  for (const std::string& name : secrets_of(job)) {
+    add_from(name, "secretKeyRef", Json::object({{"name", job.name()}, {"key", name}}));
   }
   return entries;
 }
@@ -123,11 +82,6 @@ int efa_interfaces(const Deployment& job) {
   const Instance* listed =
       row.rdma && row.cloud == "aws" ? find_instance(job.cloud(), row.instance) : nullptr;
   return listed != nullptr ? listed->rdma_interfaces : 0;
-}
-
-// As the maker's device plugin names it.
-const char* gpu_resource(const Deployment& job) {
-  return job.is_on_amd() ? "amd.com/gpu" : "nvidia.com/gpu";
 }
 
 Json container(const Deployment& job, const Group& group, const std::vector<Json>& mounts) {
@@ -156,12 +110,6 @@ Json container(const Deployment& job, const Group& group, const std::vector<Json
        {"volumeMounts", mounts}});
 }
 
-// AKS writes the region before the number of its zone.
-std::string zone_as_labelled(const Deployment& job) {
-  const std::string& zone = job.options().zone;
-  return whole_number(zone) ? job.row().region + "-" + zone : zone;
-}
-
 Json pod(const Deployment& job, const Group& group) {
   const Candidate& row = job.row();
   std::vector<Json> mounts;
@@ -170,27 +118,25 @@ Json pod(const Deployment& job, const Group& group) {
     mounts.push_back(Json::object({{"name", name}, {"mountPath", path}}));
     volumes.push_back(Json::object(
         {{"name", name},
-         {"emptyDir", Json::object({{"medium", in_memory ? Json("Memory") : Json()},
-                                    {"sizeLimit", fmt::format("{:.0f}Gi", size_gib)}})}}));
+         {"emptyDir",
+          Json::object(
+              {{"medium", in_memory ? Json("Memory") : Json()},
+               {"sizeLimit", size_gib > 0 ? Json(fmt::format("{:.0f}Gi", size_gib)) : Json()}})}}));
   };
   mount("shm", "/dev/shm", true,
         group.role == Role::trainer ? shared_memory_gib(row)
                                     : std::ceil(group.room.memory_mib / 1024 * 0.8));
-  if (const double size_gib = staged_gib(job); size_gib > 0 && group.role == Role::trainer) {
+  if (const double size_gib = staged_gib(job);
+      (size_gib > 0 || group.has_data) && group.role == Role::trainer) {
     const bool in_ram = stores_on(row, StorageKind::ram);
     mount("data", "/data", in_ram, in_ram ? std::ceil(1.05 * size_gib) : size_gib);
   }
-  const auto tolerate = [](const char* key) {
-    return Json::object({{"key", key}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
-  };
-  std::vector<Json> tolerations = {tolerate(gpu_resource(job))};
-  if (row.cloud == "azure" && job.is_spot()) {
-    tolerations.push_back(tolerate("kubernetes.azure.com/scalesetpriority"));
+  for (const Place& claim : group.claims) {
+    const std::string name = fmt::format("claim-{}", volumes.size());
+    mounts.push_back(Json::object({{"name", name}, {"mountPath", mount_of(claim)}}));
+    volumes.push_back(Json::object(
+        {{"name", name}, {"persistentVolumeClaim", Json::object({{"claimName", claim.top}})}}));
   }
-  const Json selector =
-      Json::object({{type_label, group.types.size() == 1 ? Json(group.types.front()) : Json()},
-                    {"topology.kubernetes.io/region", has_region(row) ? Json(row.region) : Json()},
-                    {zone_label, Json::text_or_null(zone_as_labelled(job))}});
   return Json::object(
       {{"metadata", Json::object({{"labels", Json::object({{job_label, job.name()}})},
                                   {"annotations",
@@ -200,11 +146,10 @@ Json pod(const Deployment& job, const Group& group) {
        {"spec",
         Json::object({{"restartPolicy", "Never"},
                       {"subdomain", group.count > 1 || row.helpers ? Json(group.name) : Json()},
-                      {"nodeSelector", selector},
-                      {"affinity", affinity(job, group)},
-                      {"tolerations", tolerations},
-                      {"containers", list_of({container(job, group, mounts)})},
-                      {"volumes", volumes}})}});
+                      {"serviceAccountName", Json::text_or_null(job.options().service_account)}})
+            .merge(placement_on(job, group.role, group.types))
+            .set("containers", list_of({container(job, group, mounts)}))
+            .set("volumes", volumes)}});
 }
 
 // Each retry is billed, so a job that fails by itself gets two. Kubernetes counts pods, though, and
@@ -289,10 +234,52 @@ std::optional<Instance> with_room_for_the_pod(Deployment& job) {
   return larger->shape;
 }
 
+// Without a command, the image's own runs.
+void add_command(Deployment& job, Group& group) {
+  const auto mounted = [&](const Place& place) {
+    if (place.kind != Place::Kind::claim) {
+      return place;
+    }
+    if (std::ranges::count(group.claims, place.top, &Place::top) == 0) {
+      group.claims.push_back(place);
+    }
+    return folder_at(mount_of(place) + place.inside);
+  };
+  const ExportOptions& options = job.options();
+  job.require(options.image, "--image", "the container image that trains the model");
+  const NodeTerms terms{
+      .rendezvous = {"$MASTER_ADDR", "${JOB_COMPLETION_INDEX:-0}"},
+      .code = mounted(asked_place(job, options.code, "--code-from", code_wanted)),
+      .data = mounted(data_place(job)),
+      .data_folder = "/data",
+      .keeping = {mounted(asked_place(job, options.results, "--results",
+                                      "a bucket or a pvc:CLAIM for what the job writes, since a "
+                                      "pod's files end with it; or none")),
+                  R"("$ADVISOR_RUN")"}};
+  group.has_data = terms.data.is_somewhere();
+  group.keeps_results = terms.keeping.place.is_somewhere();
+  if (terms.keeping.place.kind == Place::Kind::unstated) {
+    job.note("where should the results go? A pod's files end with it. Give --results URL or "
+             "--results pvc:CLAIM, unless the command keeps its results itself.");
+  }
+  const bool needs_command =
+      group.has_data || group.keeps_results || terms.code.is_somewhere() || !options.setup.empty();
+  if (job.command().empty() && !needs_command) {
+    job.note_machines_only();
+  } else {
+    group.command = node_script(job, terms);
+  }
+  if (const std::vector<std::string> secrets = secrets_of(job); !secrets.empty()) {
+    job.note(fmt::format("the pods read {} from the Secret {}. Create it first.",
+                         join(secrets, " and "), job.name()));
+  }
+}
+
 } // namespace
 
 std::string kubernetes_job(Deployment& job) {
   const Candidate& row = job.row();
+  note_node_labels(job);
   const auto larger = with_room_for_the_pod(job);
   const PodRoom room = larger
                            ? pod_room(job, larger->name, larger->vcpus, larger->ram_gib)
@@ -321,8 +308,9 @@ std::string kubernetes_job(Deployment& job) {
                          types.front(), join(too_small, " or ")));
   }
   std::vector<Json> documents;
-  const std::string command = launching(job, {"$MASTER_ADDR", "$JOB_COMPLETION_INDEX"});
-  add_documents(job, {Role::trainer, job.name(), row.nodes, types, room, command}, documents);
+  Group trainers{Role::trainer, job.name(), row.nodes, types, room};
+  add_command(job, trainers);
+  add_documents(job, trainers, documents);
   if (const auto& helpers = row.helpers) {
     add_documents(job,
                   {Role::helper,
@@ -330,7 +318,7 @@ std::string kubernetes_job(Deployment& job) {
                    helpers->count,
                    {helpers->instance},
                    pod_room(job, helpers->instance, helpers->vcpus, helpers->ram_gib),
-                   job.options().command},
+                   job.command()},
                   documents);
     job.note("your command runs in the helpers' Job too, with ADVISOR_ROLE=helper. Delete that Job "
              "when training ends.");
@@ -339,7 +327,6 @@ std::string kubernetes_job(Deployment& job) {
   job.note_rdma(efa_interfaces(job) > 0
                     ? "the pod asks for EFA, so the cluster needs its device plugin"
                     : "request your cluster's RDMA devices in the pod");
-  job.note_data("/data");
   return to_yaml(documents);
 }
 

@@ -11,8 +11,9 @@
 namespace advisor {
 namespace {
 
-constexpr double daemon_millicpus = 300;
-constexpr double daemon_mib = 512;
+// For the pods that run on every node. GKE's ask for about 500m, and AKS's for 350m.
+constexpr PodRoom eks_daemons{300, 512};
+constexpr PodRoom other_daemons{600, 768};
 constexpr double eviction_mib = 100;
 constexpr double usable_share = 0.925; // of nominal RAM, as Karpenter counts it
 constexpr double arm_reserved_mib = 64;
@@ -96,9 +97,10 @@ double fetch_limit_per_s(const Deployment& job, double spare_gib) {
 
 PodRoom pod_room(const Deployment& job, const std::string& instance, double vcpus, double ram_gib) {
   const PodRoom reserved = reserved_on(job, instance, vcpus, ram_gib);
-  return {
-      std::floor((1000 * vcpus - reserved.millicpus - daemon_millicpus) / 100) * 100,
-      std::floor(1024 * ram_gib * usable_share - reserved.memory_mib - eviction_mib - daemon_mib)};
+  const PodRoom daemons = job.row().cloud == "aws" ? eks_daemons : other_daemons;
+  return {std::floor((1000 * vcpus - reserved.millicpus - daemons.millicpus) / 100) * 100,
+          std::floor(1024 * ram_gib * usable_share - reserved.memory_mib - eviction_mib -
+                     daemons.memory_mib)};
 }
 
 double staged_gib(const Deployment& job) {

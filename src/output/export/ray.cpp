@@ -1,4 +1,6 @@
 #include "disk.hpp"
+#include "machine_setup.hpp"
+#include "node_script.hpp"
 #include "targets.hpp"
 #include "yaml.hpp"
 
@@ -20,6 +22,9 @@ struct NodeType {
 
 // Ray's own configuration boots its default image from a disk of this size.
 constexpr double default_image_disk_gib = 256;
+
+// Its default installs a nightly wheel, for one CPU and one Python.
+constexpr const char* installing_ray = "which ray || pip install 'ray[default]'";
 
 double added_image_gib(const Deployment& job) {
   return job.row().cloud == "aws" && !job.options().image.starts_with("ami-")
@@ -55,8 +60,7 @@ Json gcp_node(Deployment& job, const NodeType& node) {
                                     "on GCP, a disk image with NVIDIA's driver")}});
   const bool attached = node.gpus > 0 && row.machine_type != row.instance;
   const Json gpus =
-      Json::object({{"acceleratorType", "nvidia-tesla-" + row.gpu.substr(0, row.gpu.find('-'))},
-                    {"acceleratorCount", node.gpus}});
+      Json::object({{"acceleratorType", gcp_accelerator_of(row)}, {"acceleratorCount", node.gpus}});
   return Json::object(
       {{"machineType", node.type},
        {"disks", list_of({Json::object({{"boot", true},
@@ -152,12 +156,70 @@ std::vector<std::string> preparing(const Deployment& job, Role role) {
         fmt::format("echo {} >> ~/.bashrc",
                     shell_quoted(fmt::format("export {}={}", key, shell_quoted(value)))));
   }
-  if (const Candidate& row = job.row();
-      role == Role::trainer && shared_memory_gib(row) > row.ram_gib_per_node / 2) {
-    commands.push_back(
-        fmt::format("sudo mount -o remount,size={:.0f}G /dev/shm", shared_memory_gib(row)));
-  }
   return commands;
+}
+
+// Each actor takes all of a node's GPUs, so no two share one.
+constexpr std::string_view ray_driver = R"(import os, subprocess, sys, uuid
+import ray
+
+@ray.remote(num_gpus={gpus}, num_cpus=0)
+class Node:
+    def address(self):
+        return ray.util.get_node_ip_address()
+
+    def train(self, given):
+        folder = os.path.expanduser("~/work")
+        return subprocess.call(["bash", "-c", SCRIPT], cwd=folder, env=os.environ | given)
+
+SCRIPT = {script}
+ray.init(address="auto")
+nodes = [Node.remote() for _ in range({nodes})]
+first = ray.get([node.address.remote() for node in nodes])[0]
+shared = {{"MASTER_ADDR": first, "ADVISOR_RUN": os.environ.get("ADVISOR_RUN", uuid.uuid4().hex)}}
+runs = [node.train.remote(shared | {{"NODE_RANK": str(i)}}) for i, node in enumerate(nodes)]
+sys.exit(max(map(abs, ray.get(runs))))
+)";
+
+// Shell commands. Without a job to run there is no driver.
+struct RayWork {
+  std::string readying_a_node;
+  std::string writing_the_driver;
+};
+
+RayWork ray_work(Deployment& job) {
+  const std::string mounting = "set -e\n" + mounting_disks(job, false);
+  if (job.command().empty()) {
+    job.note_machines_only();
+    return {"bash -c " + shell_quoted(mounting), ""};
+  }
+  const NodeTerms terms{
+      .rendezvous = {"$MASTER_ADDR", "$NODE_RANK"},
+      .first_lines = exporting(job.environment(Role::trainer)),
+      .code = parse_place(job.options().code, "--code-from"),
+      .data = data_place(job),
+      .data_folder = staged_data_folder,
+      .work_disk = work_disk_of(job, false),
+      .runs_setup = false,
+      .keeping = {asked_place(job, job.options().results, "--results",
+                              "a bucket for what the job writes, since `ray down` deletes the "
+                              "machines' disks; or none"),
+                  R"("$ADVISOR_RUN")"}};
+  const std::string software = installing_software(job);
+  const std::string setup = mounting + (software.empty() ? "" : "cd ~/work\n" + software);
+  // JSON's strings are Python's too.
+  const std::string driver = fmt::format(
+      ray_driver, fmt::arg("gpus", job.row().gpus_per_node), fmt::arg("nodes", job.row().nodes),
+      fmt::arg("script", trim(Json(node_script(job, terms)).dump())));
+  job.note(
+      fmt::format("after `ray up FILE` from the folder with your code, `ray exec FILE 'python "
+                  "~/advisor-train.py'{}",
+                  terms.keeping.place.is_somewhere()
+                      ? " --tmux --stop` trains, and then deletes the machines."
+                      : "` trains. The machines are billed until `ray down`, which deletes what "
+                        "the job wrote."));
+  return {"bash -c " + shell_quoted(setup),
+          fmt::format("printf %s {} >~/advisor-train.py", shell_quoted(driver))};
 }
 
 Json provider(Deployment& job) {
@@ -198,8 +260,19 @@ std::string ray_cluster(Deployment& job) {
   int workers = row.nodes - (job.is_spot() ? 0 : 1);
   Json types =
       Json::object({{"head", node_type(job, job.is_spot() ? small_head(job) : gpu_node, 0)}});
+  const RayWork work = ray_work(job);
+  std::vector<std::string> on_head;
+  if (!job.is_spot()) {
+    on_head.push_back(work.readying_a_node);
+  }
+  if (!work.writing_the_driver.empty()) {
+    on_head.push_back(work.writing_the_driver);
+  }
   if (workers > 0) {
-    types.set("trainer", node_type(job, gpu_node, workers));
+    // A type's own commands take the place of those that all share.
+    types.set("trainer",
+              node_type(job, gpu_node, workers)
+                  .set("worker_setup_commands", list_of({installing_ray, work.readying_a_node})));
   }
   if (const auto& helpers = row.helpers) {
     types.set("helper", node_type(job,
@@ -209,20 +282,18 @@ std::string ray_cluster(Deployment& job) {
                             .set("initialization_commands", preparing(job, Role::helper)));
     workers += helpers->count;
   }
-  const Json document =
-      Json::object({{"cluster_name", job.name()},
-                    {"max_workers", workers},
-                    {"provider", provider(job)},
-                    {"auth", Json::object({{"ssh_user", "ubuntu"}})},
-                    {"head_node_type", "head"},
-                    {"available_node_types", types},
-                    {"initialization_commands", preparing(job, Role::trainer)},
-                    // Its default installs a nightly wheel, for one CPU and one Python.
-                    {"setup_commands", list_of({"which ray || pip install 'ray[default]'"})}});
+  const Json document = Json::object(
+      {{"cluster_name", job.name()},
+       {"max_workers", workers},
+       {"provider", provider(job)},
+       {"auth", Json::object({{"ssh_user", "ubuntu"}})},
+       {"head_node_type", "head"},
+       {"available_node_types", types},
+       {"initialization_commands", preparing(job, Role::trainer)},
+       {"file_mounts", work.writing_the_driver.empty() ? Json() : Json::object({{"~/work", "."}})},
+       {"setup_commands", list_of({installing_ray})},
+       {"head_setup_commands", on_head}});
   job.note_rdma("add its interfaces and a placement group to node_config");
-  job.note_data(stores_on(row, StorageKind::ram) ? "a RAM disk"
-                : buys_data_disk(row)            ? "the root disk"
-                                                 : "the local NVMe disk");
   return to_yaml({document});
 }
 

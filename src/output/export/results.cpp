@@ -6,102 +6,97 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 
 namespace advisor {
 namespace {
 
-constexpr const char* results_mount = "/results";
+// `copy FROM TO` takes the files' names on its input, and `show ENDING` prints every node's file.
+constexpr std::string_view folder_functions = R"(put() { mkdir -p "${1%/*}" && cat >"$1"; }
+show() { cat "$ADVISOR_RESULTS"/node-*."$1" 2>/dev/null; }
+copy() { mkdir -p "$2" && to=$(cd "$2" && pwd) && (cd "$1" && xargs -rd '\n' cp --parents -t "$to"); }
+)";
+constexpr std::string_view bucket_functions =
+    R"(put() { cat >"$state/put" && rclone copyto --ignore-times "$state/put" "$1"; }
+show() { rclone cat "$ADVISOR_RESULTS" --include "/node-*.$1"; }
+copy() { rclone copy --transfers 16 --ignore-times --files-from-raw - "$1" "$2"; }
+)";
 
-// The first write shows that the bucket can be written, before any training is paid for. Files are
+// Only the files in a node's list are whole: it is written after they are copied.
+constexpr std::string_view restoring = R"(show files >"$state/earlier"
+for from in $(cut -f1 "$state/earlier" | sort -u); do
+  sed -n "s/^$from\t//p" "$state/earlier" | copy "$ADVISOR_RESULTS/$from" . || exit
+done
+sed -n "s/^$node\t//p" "$state/earlier" >"$state/kept"
+)";
+
+// The first write shows that the place can be written, before any training is paid for. Files are
 // told by their change time, which a move or an unpacking cannot set back. The clock is coarse, so
-// the command starts a second after the mark.
-constexpr std::string_view copying_script = R"(export ADVISOR_RESULTS={folder}/"$SKYPILOT_TASK_ID"
-copies=$ADVISOR_RESULTS/node-$SKYPILOT_NODE_RANK
-mkdir -p "$copies" && echo running >"$copies.status" && began=$(mktemp) && sleep 1 || exit
-(
-{script}
-)
-status=$?
-for try in $(seq 30); do
-  find . -type f -cnewer "$began" -exec cp --parents -t "$copies" {{}} + && break
+// the work starts a second after each mark.
+constexpr std::string_view marking =
+    R"(echo running | put "$copies.status" && touch "$state/mark" && sleep 1 || exit
+keep() {
+  touch "$state/next" && sleep 1 || return
+  find . -xdev -type f -cnewer "$state/mark" -printf '%P\n' >"$state/new"
+  copy . "$copies" <"$state/new" && cat "$state/new" >>"$state/kept" && mv "$state/next" "$state/mark"
+}
+)";
+
+// A round waits while weights are being written, so that no list has half of a checkpoint.
+constexpr std::string_view copying_meanwhile = R"(every=${ADVISOR_COPY_EVERY_S:-60}
+still_there() {
+  sort -u "$state/kept" | while IFS= read -r file; do [ ! -f "$file" ] || printf '%s\n' "$file"; done
+}
+weights='\.(pt|pth|bin|ckpt|safetensors|distcp|pkl|tar|h5|npz|tmp)$'
+while [ ! -e "$state/done" ] && sleep 1; do
+  tick=$((${tick:-0} + 1))
+  [ $tick -ge "$every" ] && touch -d "$((every / 2)) seconds ago" "$state/quiet" || continue
+  find . -xdev -type f -cnewer "$state/quiet" | grep -qE "$weights" && continue
+  tick=0 && keep || continue
+  find . -xdev -type f -cnewer "$state/quiet" -printf '%P\n' | grep -E "$weights" | grep -qxFf "$state/new" && continue
+  still_there | sed "s/^/$node\t/" | put "$copies.files"
+done &
+copier=$!
+)";
+
+constexpr std::string_view last_copy = R"(for try in $(seq 30); do
+  keep && break
   [ "$try" = 30 ] && status=1 || sleep 60
 done
-echo "exit $status" >"$copies.status"
-{wait}exit $status
+echo "exit $status" | put "$copies.status"
 )";
-
-// SkyPilot kills the other nodes' scripts as soon as one fails, and they may still be copying.
-constexpr std::string_view waiting_script =
-    R"([ $status = 0 ] || timeout 30m sh -c 'while grep -qx running "$0"/node-*.status; do sleep 2; done' "$ADVISOR_RESULTS"
-)";
-
-struct ResultsPlace {
-  Json storage;       // as SkyPilot's file_mounts take it
-  std::string folder; // in the bucket, with a slash before each part
-  std::string words;
-};
-
-// A bucket's name must be new to the whole cloud. This one is the same at each export, so that
-// buckets do not pile up, and differs by region, so that no copy pays to leave one.
-ResultsPlace made_bucket(const Candidate& row) {
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  const std::string name = fmt::format(
-      "advisor-results-{:016x}",
-      digest_of(fmt::format("{} {} {} {} {}", read_small_file("/etc/machine-id").value_or(""),
-                            host.data(), ::getuid(), row.cloud, row.region)));
-  return {Json::object({{"name", name}, {"persistent", true}}), "",
-          fmt::format("the bucket {}, which SkyPilot makes", name)};
-}
-
-// SkyPilot mounts only the top of a bucket, and would fill in a `$` in its name.
-ResultsPlace given_bucket(const std::string& url) {
-  const std::size_t scheme_end = std::min(url.find("://"), url.size());
-  const std::string scheme = lower(url.substr(0, scheme_end));
-  std::vector<std::string> parts = split(url.substr(std::min(scheme_end + 3, url.size())), '/');
-  std::erase(parts, "");
-  const bool is_azure =
-      scheme == "https" && !parts.empty() && parts.front().ends_with(".blob.core.windows.net");
-  const auto top = std::min<std::ptrdiff_t>(std::ssize(parts), is_azure ? 2 : 1);
-  const std::string bucket = join({parts.begin(), parts.begin() + top}, "/");
-  const bool is_known =
-      is_azure ? top == 2 : (scheme == "s3" || scheme == "gs" || scheme == "r2") && top == 1;
-  if (!is_known || std::ranges::count(parts, "..") > 0 ||
-      bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_/") != std::string::npos) {
-    throw InputError(fmt::format("--results: '{}' is not a bucket. Give s3://BUCKET, gs://BUCKET, "
-                                 "r2://BUCKET or https://ACCOUNT.blob.core.windows.net/CONTAINER, "
-                                 "with a folder if you like, or none.",
-                                 url),
-                     "results");
-  }
-  ResultsPlace place{Json::object({{"source", scheme + "://" + bucket}}), "", url};
-  std::for_each(parts.begin() + top, parts.end(),
-                [&](const std::string& part) { place.folder += "/" + part; });
-  return place;
-}
 
 } // namespace
 
-KeptResults keeping_results(Deployment& job, const std::string& script, bool deletes_machines) {
-  const std::string given(trim(job.options().results));
-  if (lower(given) == "none" || (given.empty() && !deletes_machines)) {
-    return {{}, script};
+std::string keeping_results(const Deployment& job, const Keeping& keeping, std::string_view rank,
+                            const std::string& script) {
+  if (!keeping.place.is_somewhere()) {
+    return script;
   }
-  job.require(script, "--command", "what makes the results that --results keeps");
-  ResultsPlace place = given.empty() ? made_bucket(job.row()) : given_bucket(given);
-  job.note(fmt::format("when the command ends, what it wrote in its working folder is copied to "
-                       "{}. The plan's bill leaves that storage out.{}",
-                       place.words,
-                       given.empty() ? " Give --results to name a bucket of your own, or --results "
-                                       "none if the command keeps its results itself."
-                                     : ""));
-  const std::string folder = fmt::format("{}{}/{}", results_mount, place.folder, job.name());
-  return {Json::object({{results_mount, place.storage.set("mode", "MOUNT")}}),
-          fmt::format(copying_script, fmt::arg("folder", shell_quoted(folder)),
-                      fmt::arg("script", script),
-                      fmt::arg("wait", job.row().nodes > 1 ? waiting_script : ""))};
+  const bool is_bucket = keeping.place.kind == Place::Kind::bucket;
+  const bool on_spot = job.is_spot();
+  return fmt::format(
+      "export ADVISOR_RESULTS={place}{run}\n"
+      "node=node-{rank} state=$(mktemp -d)\ncopies=$ADVISOR_RESULTS/$node\n"
+      "{functions}{restoring}{marking}{meanwhile}(\n{script}\n)\nstatus=$?\n{stop}{last}{ending}"
+      "exit $status\n",
+      fmt::arg("place", as_word(keeping.place)),
+      fmt::arg("run", keeping.run.empty() ? "" : fmt::format("/{}/{}", job.name(), keeping.run)),
+      fmt::arg("rank", rank),
+      fmt::arg("functions", is_bucket ? bucket_functions : folder_functions),
+      fmt::arg("restoring", on_spot ? restoring : ""), fmt::arg("marking", marking),
+      fmt::arg("meanwhile", on_spot ? copying_meanwhile : ""), fmt::arg("script", script),
+      fmt::arg("stop", on_spot ? "touch \"$state/done\" && wait $copier\n" : ""),
+      fmt::arg("last", last_copy), fmt::arg("ending", keeping.ending));
+}
+
+std::string own_bucket_name(const Candidate& row) {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  return fmt::format(
+      "advisor-results-{:016x}",
+      digest_of(fmt::format("{} {} {} {} {}", read_small_file("/etc/machine-id").value_or(""),
+                            host.data(), ::getuid(), row.cloud, row.region)));
 }
 
 } // namespace advisor

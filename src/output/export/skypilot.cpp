@@ -1,144 +1,17 @@
 #include "disk.hpp"
-#include "launcher.hpp"
-#include "results.hpp"
+#include "machine_setup.hpp"
+#include "node_script.hpp"
+#include "skypilot_machines.hpp"
 #include "slow_network.hpp"
-#include "stand_in.hpp"
 #include "targets.hpp"
 #include "yaml.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
 namespace advisor {
 namespace {
-
-constexpr std::size_t probed_candidates = 3;
-
-// What SkyPilot 0.14 makes of each disk_tier.
-std::vector<DiskChoice> disk_tiers(const Deployment& job, Role role) {
-  const Candidate& row = job.row();
-  if (row.cloud == "aws") {
-    return {{"ebs-gp3", "medium", 3500, 218},
-            {"ebs-gp3", "high", 7000, 437},
-            {"ebs-io2", "ultra", 20000, 0}};
-  }
-  if (row.cloud == "azure") {
-    std::vector<DiskChoice> sizes;
-    for (const int size : {10, 15, 20, 30, 40, 50}) {
-      sizes.push_back({fmt::format("premium-ssd-p{}", size), "medium"});
-    }
-    return sizes;
-  }
-  if (row.cloud != "gcp") { // its tiers are not known, so only the size is asked for
-    return {{job.cloud().boot_disk, "", 0, 0}};
-  }
-  if (takes_only_hyperdisk(job, role)) {
-    return {{"hyperdisk-balanced", "medium", 0, 0}};
-  }
-  if (row.storage && row.storage->tier == "pd-standard") {
-    return {{"pd-standard", "low"}};
-  }
-  return {{"pd-balanced", "medium"}, {"pd-ssd", "high"}};
-}
-
-// Where its name for a GPU is not the first word of ours in capitals.
-std::string accelerators(const std::string& gpu, const std::string& type, int count) {
-  static const std::map<std::string, std::string> names = {{"t4g", "T4g"},
-                                                           {"v100-sxm2-32gb", "V100-32GB"},
-                                                           {"a100-pcie-80gb", "A100-80GB"},
-                                                           {"a100-sxm4-80gb", "A100-80GB"},
-                                                           {"rtx-pro-6000", "RTXPRO6000"},
-                                                           {"rtx-a6000", "A6000"},
-                                                           {"quadro-rtx6000", "RTX6000"}};
-  std::string name = gpu.substr(0, gpu.find('-'));
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  name = names.contains(gpu) ? names.at(gpu) : type.starts_with("a3-megagpu") ? "H100-MEGA" : name;
-  return name == "RTX" ? ""
-                       : fmt::format("{}:{}", name, count); // unnamed, it follows from the type
-}
-
-// It takes no zone on Azure, which charges nothing between them.
-std::string zone_of(Deployment& job) {
-  if (job.row().cloud != "azure") {
-    return job.zone();
-  }
-  if (!job.options().zone.empty()) {
-    throw InputError(
-        "--zone: SkyPilot takes no zone on Azure. Leave it out, or export to another tool.",
-        "zone");
-  }
-  return "";
-}
-
-// CLOUD/TYPE, where SkyPilot reaches it through a reseller; empty where it cannot.
-std::optional<std::string> resold_as(const Deployment& job, const std::string& type) {
-  const Instance* listed = find_instance(job.catalog(), type);
-  return listed != nullptr ? listed->in_skypilot_as : std::nullopt;
-}
-
-Json machine(const Deployment& job, const Candidate& row, const std::string& zone,
-             const std::string& type, const std::string& gpu) {
-  if (const auto resold = resold_as(job, type)) {
-    const auto slash = resold->find('/');
-    if (slash == std::string::npos) {
-      job.refuse(fmt::format("it does not sell {} of {}. Export to env or terraform, or make the "
-                             "plan with another --cloud",
-                             type, row.cloud));
-    }
-    return Json::object(
-        {{"infra", resold->substr(0, slash)}, {"instance_type", resold->substr(slash + 1)}});
-  }
-  // Its names for the smaller sellers' GPUs are their own, and follow from the type.
-  const Cloud* cloud = find_cloud(job.catalog(), row.cloud);
-  const bool names_gpu = !gpu.empty() && (cloud == nullptr || !cloud->gives_way);
-  const std::string place = has_region(row) ? row.cloud + "/" + row.region : row.cloud;
-  return Json::object(
-      {{"infra", zone.empty() || !has_region(row) ? place : place + "/" + zone},
-       {"instance_type", type},
-       {"accelerators",
-        Json::text_or_null(names_gpu ? accelerators(gpu, type, row.gpus_per_node) : "")}});
-}
-
-// SkyPilot's catalog has no custom shapes.
-std::optional<StandIn> fixed_shape(const Deployment& job, const Candidate& row) {
-  return stand_in_for(job.cloud(), row, [](const Instance& shape) { return shape.series.empty(); });
-}
-
-// A smaller shape that meets the target can cost less than one that is as large.
-std::string fixed_type(Deployment& job) {
-  const Candidate& row = job.row();
-  if (!is_custom(row)) {
-    return row.machine_type;
-  }
-  const auto larger = fixed_shape(job, row);
-  std::string type = larger ? larger->shape.machine_type : "";
-  double added_usd_h =
-      larger ? larger->usd_h * row.nodes - row.usd_per_hour.value_or(0) : unlimited;
-  for (const Candidate& other : job.plan().alternatives) {
-    if (other.gpu == row.gpu && std::ranges::count(job.plan().fallbacks, other.instance) > 0 &&
-        other.cost_usd && row.cost_usd && row.hours) {
-      const double usd_h = (other.cost_usd->mid - row.cost_usd->mid) / row.hours->mid;
-      type = usd_h < added_usd_h ? other.machine_type : type;
-      added_usd_h = std::min(added_usd_h, usd_h);
-    }
-  }
-  if (type.empty()) {
-    job.refuse("it has no custom shapes, and no fixed one is as large. Export to ray or terraform, "
-               "or make the plan with an --instance");
-  }
-  job.add_cost(
-      fmt::format("SkyPilot has no custom shapes, so {} stands in for {}", type, row.machine_type),
-      added_usd_h);
-  return type;
-}
-
-bool has_machine_image(const Deployment& job) {
-  return job.options().image.starts_with(job.row().cloud == "aws" ? "ami-" : "projects/");
-}
 
 // Stopping keeps the disk, and the results on it. SkyPilot can stop only on-demand machines, and
 // not those of every small seller, so the others are deleted after a longer wait.
@@ -149,7 +22,7 @@ bool can_stop(const Deployment& job) {
 
 // Without a command the user works on them by hand, and nothing would copy that work off.
 bool deletes_machines(const Deployment& job) {
-  return !can_stop(job) && !job.options().command.empty();
+  return !can_stop(job) && !job.command().empty() && provider_of(job).deletes_when_idle;
 }
 
 Json autostop(const Deployment& job) {
@@ -171,7 +44,8 @@ Json network_tier(Deployment& job) {
                  "SkyPilot joins these machines by TCP and not by RDMA");
     return {};
   }
-  if (row.cloud != "aws" || has_machine_image(job)) { // it refuses the tier with a machine image
+  if (row.cloud != "aws" ||
+      job.options().image.starts_with("ami-")) { // it refuses the tier with one
     job.note_rdma("check that your image uses it");
     return {};
   }
@@ -192,27 +66,10 @@ Json resources(Deployment& job, Role role) {
     const Disk disk = root_disk(job, role, disk_tiers(job, role));
     json.set("disk_size", disk.size_gib).set("disk_tier", Json::text_or_null(disk.label));
   }
-  if (has_machine_image(job) || job.options().image.starts_with("docker:")) {
+  if (job.has_machine_image()) {
     json.set("image_id", job.options().image);
   }
   return json;
-}
-
-std::string setup_script(const Candidate& row) {
-  if (row.cloud == "runpod") { // a pod is a container, which may mount nothing
-    return stores_on(row, StorageKind::ram)
-               ? "mkdir -p /dev/shm/data\nln -sfn /dev/shm/data /data\n"
-               : "";
-  }
-  std::string script =
-      fmt::format("sudo mount -o remount,size={:.0f}G /dev/shm\n",
-                  std::max(shared_memory_gib(row), std::floor(row.ram_gib_per_node / 2)));
-  if (row.storage && row.storage->kind == StorageKind::ram) {
-    script += fmt::format("sudo mkdir -p /data\nmountpoint -q /data || sudo mount -t tmpfs -o "
-                          "size={:.0f}G tmpfs /data\n",
-                          std::ceil(1.1 * row.storage->size_gib));
-  }
-  return script;
 }
 
 // It asks for the longest run, since only the time that is used is billed.
@@ -226,7 +83,117 @@ Json flex_start(const Candidate& row) {
   return Json::object({{row.cloud, Json::object({{"managed_instance_group", group}})}});
 }
 
+// SkyPilot kills the other nodes' scripts as soon as one fails, and they may still be copying.
+constexpr std::string_view waiting_for_the_others =
+    R"(for try in $(seq 900); do [ $status != 0 ] && show status | grep -qx running && sleep 2 || break; done
+)";
+
+// Where the node's script copies to. A bucket that SkyPilot can mount is added to `mounts`.
+Place results_place(Deployment& job, Json& mounts) {
+  const Candidate& row = job.row();
+  const SkyProvider provider = provider_of(job);
+  Place place = parse_place(job.options().results, "--results");
+  const bool is_unstated = place.kind == Place::Kind::unstated;
+  const bool loses_disk = !can_stop(job) || !work_disk_of(job, provider.is_container).empty();
+  if (place.kind == Place::Kind::none || (is_unstated && (!loses_disk || job.command().empty()))) {
+    return {Place::Kind::none};
+  }
+  job.require(job.command(), "--command", "what makes the results that --results keeps");
+  if (!is_unstated && place.kind != Place::Kind::bucket) {
+    throw InputError(
+        "--results: a SkyPilot task's folders go with its machines. Give a bucket, such "
+        "as s3://BUCKET, or none.",
+        "results");
+  }
+  const std::string made = own_bucket_name(row);
+  job.note(fmt::format(
+      "what the command writes in its working folder is copied to {}. The plan's bill leaves that "
+      "storage out.{}",
+      !is_unstated ? place.top + place.inside
+      : provider.mounts_buckets
+          ? fmt::format("the bucket {}, which SkyPilot makes", made)
+          : fmt::format("s3://{}, which is made with the AWS credentials that "
+                        "SkyPilot gives the machine",
+                        made),
+      is_unstated
+          ? " Give --results to name a bucket of your own, or --results none if the command "
+            "keeps its results itself."
+          : ""));
+  if (!provider.mounts_buckets) {
+    return is_unstated ? Place{Place::Kind::bucket, "s3://" + made, "", true} : place;
+  }
+  // It mounts only the top of a bucket.
+  Json storage = is_unstated ? Json::object({{"name", made}, {"persistent", true}})
+                             : Json::object({{"source", place.top}});
+  mounts.set("/results", storage.set("mode", "MOUNT"));
+  return folder_at("/results" + place.inside);
+}
+
+// The task's setup, run and what they need.
+Json work_of(Deployment& job) {
+  const SkyProvider provider = provider_of(job);
+  Json mounts = Json::object();
+  for (const SourceFile& file : job.source().files) {
+    if (file.path.starts_with('/')) { // the others are in the working folder
+      mounts.set(file.path, file.path);
+    }
+  }
+  const NodeTerms terms{
+      .rendezvous = {R"($(echo "$SKYPILOT_NODE_IPS" | head -n1))", "$SKYPILOT_NODE_RANK"},
+      .code = parse_place(job.options().code, "--code-from"),
+      .data = data_place(job),
+      .data_folder = staged_data_folder,
+      .work_disk = work_disk_of(job, provider.is_container),
+      .runs_setup = false,
+      .keeping = {results_place(job, mounts), R"("$SKYPILOT_TASK_ID")",
+                  job.row().nodes > 1 ? waiting_for_the_others : ""}};
+  Json secrets = Json::object();
+  for (const std::string& name : secrets_of(job)) {
+    secrets.set(name, {});
+  }
+  const auto unless_empty = [](const Json& json) { return json.dump() == "{}\n" ? Json() : json; };
+  const std::string setup = mounting_disks(job, provider.is_container) + installing_software(job);
+  const bool is_idle = job.command().empty() && !terms.data.is_somewhere();
+  if (is_idle) {
+    job.note("without --command, the task rents the machines and runs nothing.");
+    job.note_machines_only();
+  }
+  return Json::object({{"secrets", unless_empty(secrets)},
+                       {"file_mounts", unless_empty(mounts)},
+                       {"setup", setup.empty() ? Json() : Json("set -e\n" + setup)},
+                       {"run", is_idle ? Json() : Json(node_script(job, terms))}});
+}
+
+void refuse_what_it_lacks(const Deployment& job) {
+  const SkyProvider provider = provider_of(job);
+  if (job.row().nodes > 1 && !provider.has_clusters) {
+    job.refuse(fmt::format("on {} it starts only one node. Export to script, or make the plan with "
+                           "--max-nodes 1",
+                           provider.name));
+  }
+  if (job.is_spot() && !provider.has_spot) {
+    job.refuse(fmt::format("on {} it has no spot machines. Export to script, or make the plan with "
+                           "--market on-demand",
+                           provider.name));
+  }
+}
+
+std::string ending_words(const Deployment& job) {
+  if (can_stop(job)) {
+    return "The machines stop soon after the command ends, and their disks are billed until `sky "
+           "down`.";
+  }
+  if (deletes_machines(job)) {
+    return "The machines and their disks are deleted soon after the command ends.";
+  }
+  return job.command().empty()
+             ? "The machines are billed until `sky down`, which deletes their disks."
+             : "Only `sky jobs launch` deletes this seller's machines when the command ends. After "
+               "`sky launch` they are billed until `sky down`.";
+}
+
 Json trainers(Deployment& job) {
+  refuse_what_it_lacks(job);
   const Candidate& row = job.row();
   Json wanted = resources(job, Role::trainer);
   const std::string first = fixed_type(job);
@@ -247,47 +214,14 @@ Json trainers(Deployment& job) {
   if (row.market == Market::flex) {
     job.note("flex-start machines are deleted when their run_duration is over.");
   }
-  const Rendezvous rendezvous{R"($(echo "$SKYPILOT_NODE_IPS" | head -n1))", "$SKYPILOT_NODE_RANK"};
-  const KeptResults kept = keeping_results(job, launching(job, rendezvous), deletes_machines(job));
   return Json::object(
-      {{"name", job.name()},
-       {"workdir", "."},
-       {"num_nodes", row.nodes},
-       {"resources", wanted.set("network_tier", network_tier(job)).set("ordered", ordered)},
-       {"config", flex_start(row)},
-       {"envs", object_of(job.environment(Role::trainer))},
-       {"file_mounts", kept.file_mounts},
-       {"setup", Json::text_or_null(setup_script(row))},
-       {"run", Json::text_or_null(kept.script)}});
-}
-
-Json probe_task(const Deployment& job, const Candidate& row, const std::string& type,
-                std::size_t rank) {
-  const std::string command =
-      job.required(job.options().command, "--command", "what trains the model");
-  const std::string storage = row.storage ? " --storage " + shell_quoted(row.storage->tier) : "";
-  const std::string calibrate = fmt::format(
-      "advisor calibrate --profile PROFILE --instance {} --workers {}{} --placement {} --observed",
-      shell_quoted(row.instance), row.loader_workers, storage, name_of(row.placement));
-  const std::string script = fmt::format(
-      "set -e\n\"$ADVISOR\" profile --train-cmd \"$TRAIN\" --batch-size {} --time-limit 5m -o "
-      "probe.json\ncat probe.json\n"
-      "seen=$(python3 -c \"import json; t = json.load(open('probe.json'))['trace']; "
-      "print(round({}e3 / t['step_ms'], 1), '--gpu-util', "
-      "'%.0f%%' % min(100, 100 * t['kernel_ms'] / t['step_ms']))\")\n"
-      "echo {} \"$seen\" -o PROFILE\n",
-      row.batch_per_gpu, row.global_batch.value_or(0) / row.nodes, shell_quoted(calibrate));
-  const Variables variables = {
-      {"ADVISOR", "advisor"},
-      {"TRAIN", command},
-      {"NUM_WORKERS", std::to_string(row.loader_workers / row.gpus_per_node)},
-      {"ADVISOR_BATCH_PER_GPU", std::to_string(row.batch_per_gpu)}};
-  return Json::object({{"name", fmt::format("{}-probe-{}", job.name(), rank)},
-                       {"workdir", "."},
-                       {"num_nodes", 1},
-                       {"resources", machine(job, row, "", type, row.gpu).set("use_spot", false)},
-                       {"envs", object_of(variables)},
-                       {"run", script}});
+             {{"name", job.name()},
+              {"workdir", "."},
+              {"num_nodes", row.nodes},
+              {"resources", wanted.set("network_tier", network_tier(job)).set("ordered", ordered)},
+              {"config", flex_start(row)},
+              {"envs", object_of(job.environment(Role::trainer))}})
+      .merge(work_of(job));
 }
 
 } // namespace
@@ -307,58 +241,17 @@ std::string skypilot_task(Deployment& job) {
          {"resources", resources(job, Role::helper)
                            .merge(machine(job, row, zone_of(job), helpers->instance, ""))},
          {"envs", object_of(job.environment(Role::helper))},
-         {"run", Json::text_or_null(job.options().command)}}));
+         {"run", Json::text_or_null(job.command())}}));
     job.note("this is a job group: start it with `sky jobs launch`. Your command runs on the "
              "helpers too, with ADVISOR_ROLE=helper. "
              "Outside Kubernetes, SkyPilot does not tell them the nodes' addresses.");
   } else if (job.is_spot()) {
     job.note("start it with `sky jobs launch`, or nothing restarts it after an interruption.");
   }
-  job.note(fmt::format(
-      "launch it from the folder with your code. {}",
-      can_stop(job) ? "The machines stop soon after the command ends, and their disks are billed "
-                      "until `sky down`."
-      : deletes_machines(job)
-          ? "The machines and their disks are deleted soon after the command ends."
-          : "The machines are billed until `sky down`, which deletes their disks."));
-  if (job.options().command.empty()) {
-    job.note("without --command, the task rents the machines and runs nothing.");
+  job.note("launch it from the folder with your code. " + ending_words(job));
+  if (const std::vector<std::string> secrets = secrets_of(job); !secrets.empty()) {
+    job.note(fmt::format("launch it with --secret {}.", join(secrets, " --secret ")));
   }
-  job.note_data(stores_on(row, StorageKind::ram)                             ? "/data, a RAM disk,"
-                : stores_on(row, StorageKind::local) && !buys_data_disk(row) ? "the local NVMe disk"
-                                                                             : "the root disk");
-  return to_yaml(documents);
-}
-
-std::string skypilot_probes(Deployment& job) {
-  std::vector<Candidate> rows = job.plan().alternatives;
-  rows.insert(rows.begin(), job.row());
-  std::vector<Json> documents = {Json::object({{"name", job.name() + "-probes"}})};
-  double usd_h = 0;
-  for (Candidate& row : rows) {
-    const auto fixed =
-        is_custom(row) && row.cloud == job.row().cloud ? fixed_shape(job, row) : std::nullopt;
-    if (documents.size() <= probed_candidates && (!is_custom(row) || fixed) &&
-        (documents.size() == 1 || resold_as(job, row.machine_type) != "")) {
-      row.instance = fixed ? fixed->shape.name : row.instance;
-      if (row.helpers) { // the probe has neither them nor their shared storage
-        row.placement = Placement::cpu;
-        row.storage.reset();
-        row.loader_workers =
-            std::max(row.gpus_per_node, static_cast<int>(row.vcpus_per_node) - row.gpus_per_node);
-      }
-      documents.push_back(probe_task(job, row, fixed ? fixed->shape.machine_type : row.machine_type,
-                                     documents.size()));
-      usd_h += row.usd_per_hour.value_or(0) / row.nodes;
-    }
-  }
-  job.note(fmt::format("start it with `sky jobs launch`. It rents one machine at a time, on "
-                       "demand; ten minutes of each is about {}{}.",
-                       format_usd(usd_h / 6), job.is_spot() ? " at their spot prices" : ""));
-  job.note("each needs advisor, built with CUDA: on its path, or in this folder and named by --env "
-           "ADVISOR=PATH. Each log ends with the "
-           "`advisor calibrate` command for its rate; correct its --storage to where your command "
-           "read the data.");
   return to_yaml(documents);
 }
 

@@ -25,7 +25,7 @@ std::string terraform_variables(Deployment& job) {
   const Candidate& row = job.row();
   const std::vector<std::string> types = job.instance_types();
   const auto& helpers = row.helpers;
-  job.note_data(row.storage ? row.storage->tier : "");
+  job.note_machines_only();
   return Json::object(
              {{"advisor",
                Json::object(

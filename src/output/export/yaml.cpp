@@ -2,17 +2,25 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
+
 namespace advisor {
 namespace {
 
-void emit(YAML::Emitter& out, const JsonView& node) {
+// A script is easier to read as a block, which holds plain lines exactly.
+bool fits_a_block(const std::string& text) {
+  return text.ends_with('\n') && !text.ends_with("\n\n") && text.front() > ' ' &&
+         std::ranges::all_of(text, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); });
+}
+
+void emit(YAML::Emitter& out, const JsonView& node, bool keeps_nulls = false) {
   const std::string text = node.dump();
   if (text.starts_with('{')) {
     out << YAML::BeginMap;
     for (const auto& [key, value] : node.members()) {
-      if (!value.is_null()) {
+      if (!value.is_null() || keeps_nulls) {
         out << YAML::Key << key << YAML::Value;
-        emit(out, value);
+        emit(out, value, key == "secrets");
       }
     }
     out << YAML::EndMap;
@@ -23,7 +31,9 @@ void emit(YAML::Emitter& out, const JsonView& node) {
     }
     out << YAML::EndSeq;
   } else if (text.starts_with('"')) {
-    out << YAML::DoubleQuoted << node.text();
+    out << (fits_a_block(node.text()) ? YAML::Literal : YAML::DoubleQuoted) << node.text();
+  } else if (node.is_null()) {
+    out << YAML::Null;
   } else if (text == "true" || text == "false") {
     out << node.flag();
   } else {

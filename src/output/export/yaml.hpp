@@ -8,8 +8,9 @@
 
 namespace advisor {
 
-// Without the members that are null. Every string is quoted, so that none can turn into a number, a
-// flag or structure.
+// Without the members that are null, but for those of `secrets`, where SkyPilot then asks for a
+// value. Every string is quoted or a block, so that none can turn into a number, a flag or
+// structure.
 std::string to_yaml(const std::vector<Json>& documents);
 
 inline Json list_of(std::initializer_list<Json> items) { return std::vector<Json>(items); }

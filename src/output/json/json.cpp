@@ -28,9 +28,11 @@ Json tie_json(const Tie& tie) {
 
 Json workload_json(const Profile& profile) {
   // The same job in another checkout is the same job.
+  Profile measured = profile;
+  measured.source.reset();
   const std::string content = without_folders(
-      to_json(profile).dump(), {profile.model ? profile.model->name : "", profile.loader,
-                                profile.dataset ? profile.dataset->name : ""});
+      to_json(measured).dump(), {profile.model ? profile.model->name : "", profile.loader,
+                                 profile.dataset ? profile.dataset->name : ""});
   Recipe recipe = profile.recipe;
   recipe.batch_size = batch_per_gpu_of(profile);
   return Json::object(
@@ -52,7 +54,8 @@ Json workload_json(const Profile& profile) {
                            {"keep_checkpoints", profile.kept_checkpoints},
                            {"spot_life_s", profile.spot_life_s},
                            {"data_location", to_json(profile.data_location)},
-                           {"dataset", profile.dataset ? to_json(*profile.dataset) : Json()}}));
+                           {"dataset", profile.dataset ? to_json(*profile.dataset) : Json()},
+                           {"source", profile.source ? to_json(*profile.source) : Json()}}));
 }
 
 Json target_json(const Target& target) {

@@ -115,7 +115,8 @@ SavedPlan read_plan(const JsonView& json, std::string name) {
   saved.workload_digest = workload["digest"].text();
   saved.digest_kind = workload.text_or_empty("digest_kind");
   add_settings(workload, saved.workload);
-  for (const char* derived : {"summary", "digest", "digest_kind", "dataset", "training"}) {
+  for (const char* derived :
+       {"summary", "digest", "digest_kind", "dataset", "training", "source"}) {
     saved.workload.erase(derived);
   }
   add_settings(json["target"], saved.request);
@@ -167,8 +168,11 @@ SavedPlan load_plan(const std::filesystem::path& path) {
     paths.push_back(dataset->name);
     std::ranges::transform(dataset->skipped, std::back_inserter(paths), &SkippedFile::path);
   }
-  return read_plan(JsonView::parse(without_folders(json.dump(), paths), path.string()),
-                   path.stem().string());
+  SavedPlan saved = read_plan(JsonView::parse(without_folders(json.dump(), paths), path.string()),
+                              path.stem().string());
+  // Only exports read it, and they need its paths whole.
+  saved.plan.workload.source = workload.optional("source", read_job_source);
+  return saved;
 }
 
 } // namespace advisor

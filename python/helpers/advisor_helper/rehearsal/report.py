@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 from torch import nn
 
 from ..batches import length_of
-from . import outbox
+from . import launch, outbox
 from .adapters import base_parameters, lora_settings, remove_adapters
 from .description import (
     Replay,
@@ -140,6 +141,8 @@ def job_report(
         "recipe": {key: str(value).lower() for key, value in recipe.items()},
         "optimizer": optimizer,
         "ranks": world_size(),
+        "options": launch.options,
+        "one_process": launch.is_one_process(schedule.is_trainers, "RANK" in os.environ),
         "workers": loader.num_workers if loader is not None else None,
         "samples": _samples_in_epoch(loader, passes) if loader is not None else None,
         **schedule.report(accumulation or 1),

@@ -26,6 +26,7 @@ class Schedule:
     kept_checkpoints: int | None = None
     counts: list[Count] = field(default_factory=list)  # of the script's own loops
     repeats: int = 1  # of all of it
+    is_trainers: bool = False  # and not the script's own loop
 
     def report(self, accumulation: int) -> dict[str, Any]:
         """Lengths are in one rank's batches."""
@@ -150,7 +151,7 @@ def read_schedule(frame: FrameType | None, has_loader: bool) -> Schedule:
                 loops = loops_in(frame) + loops
         frame = frame.f_back
     if schedule:
-        schedule.repeats = repeats_of(loops)
+        schedule.repeats, schedule.is_trainers = repeats_of(loops), True
         return schedule
     found = read_loops(loops, has_loader)
     return Schedule(found.place, found.epochs, counts=found.counts, repeats=found.repeats)

@@ -10,6 +10,7 @@ import traceback
 from typing import Any, NoReturn
 
 from . import outbox
+from .launch import watch_options
 from .patching import once_imported
 
 
@@ -52,4 +53,5 @@ def start() -> None:
 
     sys.excepthook = hook
     signal.signal(signal.SIGURG, _tell_place)  # which other programs ignore
+    once_imported("argparse", watch_options)
     once_imported("torch", _rehearse, before=lambda: outbox.send("torch"))

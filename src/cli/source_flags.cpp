@@ -1,0 +1,114 @@
+#include "source_flags.hpp"
+
+#include "advisor/base/shell_words.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace advisor::cli {
+namespace {
+
+// A path that is there, after a flag or a key that is named for data.
+std::string data_named_in(std::string_view command) {
+  for (const ShellWords& words : commands_in(command)) {
+    std::string flag;
+    for (const std::string_view word : words) {
+      const std::string text = literal_of(word).value_or("");
+      const std::size_t equals = text.find('=');
+      const std::string name = fold(equals != std::string::npos ? text.substr(0, equals) : flag);
+      const std::string path = text.substr(equals + 1); // all of it, without one
+      flag = text.starts_with('-') ? text : "";
+      std::error_code ignored;
+      const bool is_data = name.starts_with("data") || name.starts_with("traindata") ||
+                           name == "traindir" || name == "trainfile";
+      if (is_data && std::filesystem::exists(path, ignored)) {
+        return path;
+      }
+    }
+  }
+  return "";
+}
+
+// A machine gets the working folder under another name, and nothing above it.
+std::string from_here(const std::string& path) {
+  const std::filesystem::path whole = std::filesystem::absolute(path).lexically_normal();
+  const std::string inside = whole.lexically_relative(std::filesystem::current_path()).string();
+  return inside.starts_with("..") ? whole.string() : inside;
+}
+
+// Beside a script, a flag may only say what could not be read, and then it changes nothing.
+bool file_settles(const JobSource& source, std::string_view key) {
+  const SourceFile* file = trainer_file_in(source);
+  return file != nullptr && source.command.empty() &&
+         (file->dialect != Dialect::transformers || key == "sharding");
+}
+
+bool is_usual(std::string_view key, const std::string& value) {
+  const auto field = std::ranges::find(recipe_fields(), key, &RecipeField::key);
+  return field != recipe_fields().end() && field->get({}) == value;
+}
+
+TextsByKey typed_settings(const WorkloadFlags& typed, const Profile& profile) {
+  TextsByKey settings;
+  for (const auto& [key, text] : typed.model.recipe) {
+    if (states(typed.model, key)) {
+      settings.emplace(key, recipe_field(key).get(profile.recipe).value_or(""));
+    }
+  }
+  if (typed.epochs) {
+    settings["epochs"] = fmt::format("{}", profile.epochs);
+  }
+  if (typed.model.input_size) {
+    settings["input_size"] = std::to_string(input_size_of(profile));
+  }
+  if (typed.keep_checkpoints && profile.kept_checkpoints) {
+    settings["keep_checkpoints"] = std::to_string(*profile.kept_checkpoints);
+  }
+  return settings;
+}
+
+} // namespace
+
+void settle_source(const WorkloadFlags& typed, std::optional<JobSource> read, Profile& profile) {
+  if (read) {
+    profile.source = std::move(read);
+    profile.source->command = without_secrets(typed.evidence.train_command.value_or(""));
+    profile.source->data = data_named_in(profile.source->command);
+    for (SourceFile& file : profile.source->files) {
+      file.path = from_here(file.path);
+    }
+  }
+  // A bucket's address is worth keeping by itself, since an export can stage from it.
+  const bool has_data = typed.data.size() == 1 && without_secrets(typed.data[0]) == typed.data[0];
+  if (has_data && !profile.source && typed.data[0].starts_with("s3://")) {
+    profile.source.emplace();
+  }
+  if (!profile.source) {
+    return;
+  }
+  JobSource& source = *profile.source;
+  if (has_data && data_named_in(source.command).empty()) {
+    source.data = typed.data[0];
+  }
+  if (source.command.empty() && source.files.empty()) {
+    source.data = typed.data.empty() && !typed.dataset ? source.data
+                  : has_data                           ? typed.data[0]
+                                                       : "";
+    return;
+  }
+  if (typed.model.model && trainer_file_in(source) != nullptr) {
+    source.changes["model"] = *typed.model.model;
+  }
+  for (const auto& [key, value] : typed_settings(typed, profile)) {
+    const auto own = source.own.find(key);
+    if (own != source.own.end() ? own->second != value
+                                : !is_usual(key, value) && file_settles(source, key)) {
+      source.changes[key] = value;
+    } else {
+      source.changes.erase(key);
+    }
+  }
+}
+
+} // namespace advisor::cli

@@ -1,0 +1,82 @@
+#include "file_copies.hpp"
+
+#include "advisor/base/shell_words.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+namespace advisor {
+namespace {
+
+// Every trainer that reads YAML has brought PyYAML.
+constexpr std::string_view copying_function = R"x(copy_with() {
+  python3 -c 'import json, os, sys
+source, copy, changes = sys.argv[1:]
+text = open(source, encoding="utf-8-sig").read()
+if not source.endswith(".json"): import yaml
+config = json.loads(text) if source.endswith(".json") else yaml.safe_load(text)
+for path, value in json.loads(os.path.expandvars(changes)).items():
+    place, names = config, path.split(".")
+    for name in names[:-1]:
+        place[name] = dict(place.get(name) or {})
+        place = place[name]
+    place.pop(names[-1], None) if value is None else place.update({names[-1]: value})
+with open(copy, "w") as file:
+    json.dump(config, file) if source.endswith(".json") else yaml.safe_dump(config, file)' "$@"
+}
+export ADVISOR_COPIES="$(mktemp -d)"
+)x";
+
+std::string name_of_copy(const SourceFile& file) {
+  return fmt::format("$ADVISOR_COPIES/{}.{}", name_of(file.dialect),
+                     file.path.ends_with(".json") ? "json" : "yaml");
+}
+
+} // namespace
+
+std::string copy_of(const SourceFile& file) { return '"' + name_of_copy(file) + '"'; }
+
+void add_launcher_entries(const JobSource& source, const Candidate& row, EntriesByFile& entries) {
+  const SourceFile* trainer = trainer_file_in(source);
+  const SourceFile* engine = file_in(source, Dialect::deepspeed);
+  const auto own = source.own.find("distributed_type");
+  const std::string type = own != source.own.end() ? own->second : "";
+  if (engine != nullptr && trainer != nullptr && type != "deepspeed") {
+    const bool is_v1 = trainer->dialect == Dialect::llamafactory_v1;
+    entries[trainer->dialect].push_back(
+        {is_v1 ? "dist_config.config_file" : "deepspeed", copy_of(*engine)});
+  }
+  if (file_in(source, Dialect::accelerate) == nullptr) {
+    return;
+  }
+  const int gpus = row.nodes * row.gpus_per_node;
+  Entries& launcher = entries[Dialect::accelerate];
+  launcher.insert(launcher.end(), {{"num_processes", std::to_string(gpus)},
+                                   {"num_machines", std::to_string(row.nodes)},
+                                   {"gpu_ids", "null"}});
+  if (type == "no" || type == "false" || type == "multi_gpu") {
+    launcher.push_back({"distributed_type", gpus > 1 ? R"("MULTI_GPU")" : R"("NO")"});
+  } else if (type == "deepspeed") { // which would otherwise reach the other nodes by ssh
+    launcher.push_back({"deepspeed_config.deepspeed_multinode_launcher", R"("standard")"});
+    launcher.push_back(engine != nullptr
+                           ? Entry{"deepspeed_config.deepspeed_config_file", copy_of(*engine)}
+                           : Entry{"deepspeed_config.gradient_accumulation_steps",
+                                   std::to_string(row.accumulation_steps)});
+  }
+}
+
+std::string copying_files(const JobSource& source, EntriesByFile entries) {
+  std::string script(source.files.empty() ? "" : copying_function);
+  for (const SourceFile& file : source.files) {
+    std::vector<std::string> members;
+    for (const Entry& entry : entries[file.dialect]) {
+      members.push_back(fmt::format(R"("{}": {})", entry.key, entry.json));
+    }
+    script += fmt::format("copy_with {} {} {} || exit\n", shell_word(file.path), copy_of(file),
+                          shell_quoted("{\n  " + join(members, ",\n  ") + "\n}"));
+  }
+  return script;
+}
+
+} // namespace advisor
