@@ -171,6 +171,12 @@ void RehearsedScript::describe_in(std::optional<JobSource>& source) const {
     kept.own.erase("accumulation");
   }
   kept.own["input_size"] = std::to_string(job_->input_size);
+  kept.own.insert(job_->machines.begin(), job_->machines.end());
+  for (const auto& [flag, value] : job_->options) {
+    if (fold(flag) == "warmupsteps" || fold(flag) == "warmupiters") {
+      kept.own["warmup_steps"] = value;
+    }
+  }
   kept.own["ranks"] = std::to_string(job_->seen.ranks);
   if (job_->seen.workers) {
     kept.own["workers"] = std::to_string(*job_->seen.workers);

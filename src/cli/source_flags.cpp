@@ -16,13 +16,11 @@ std::string data_named_in(std::string_view command) {
     for (const std::string_view word : words) {
       const std::string text = literal_of(word).value_or("");
       const std::size_t equals = text.find('=');
-      const std::string name = fold(equals != std::string::npos ? text.substr(0, equals) : flag);
+      const std::string name = equals != std::string::npos ? text.substr(0, equals) : flag;
       const std::string path = text.substr(equals + 1); // all of it, without one
       flag = text.starts_with('-') ? text : "";
       std::error_code ignored;
-      const bool is_data = name.starts_with("data") || name.starts_with("traindata") ||
-                           name == "traindir" || name == "trainfile";
-      if (is_data && std::filesystem::exists(path, ignored)) {
+      if (names_data(name) && std::filesystem::exists(path, ignored)) {
         return path;
       }
     }
@@ -35,6 +33,34 @@ std::string from_here(const std::string& path) {
   const std::filesystem::path whole = std::filesystem::absolute(path).lexically_normal();
   const std::string inside = whole.lexically_relative(std::filesystem::current_path()).string();
   return inside.starts_with("..") ? whole.string() : inside;
+}
+
+std::string with_paths_from_here(const std::string& command) {
+  const std::string here = std::filesystem::current_path().string() + "/";
+  std::vector<ScriptEdit> edits;
+  for (const ShellWords& words : commands_in(command)) {
+    for (const std::string_view word : words) {
+      const std::string text = literal_of(word).value_or("");
+      const std::size_t value = text.find('=') + 1;
+      if (text.substr(value).starts_with(
+              here)) { // "./" keeps a program from being sought on the PATH
+        edits.push_back(
+            {word, shell_word(text.substr(0, value) + "./" + text.substr(value + here.size()))});
+      }
+    }
+  }
+  return edited(command, edits);
+}
+
+// Of a trainer's file, if it names just one.
+std::string data_among(const TextsByKey& paths) {
+  std::vector<std::string> found;
+  for (const auto& [key, path] : paths) {
+    if (names_data(key)) {
+      found.push_back(path);
+    }
+  }
+  return found.size() == 1 ? found.front() : "";
 }
 
 // Beside a script, a flag may only say what could not be read, and then it changes nothing.
@@ -73,11 +99,16 @@ TextsByKey typed_settings(const WorkloadFlags& typed, const Profile& profile) {
 void settle_source(const WorkloadFlags& typed, std::optional<JobSource> read, Profile& profile) {
   if (read) {
     profile.source = std::move(read);
-    profile.source->command = without_secrets(typed.evidence.train_command.value_or(""));
-    profile.source->data = data_named_in(profile.source->command);
-    for (SourceFile& file : profile.source->files) {
+    JobSource& fresh = *profile.source;
+    fresh.command =
+        without_secrets(with_paths_from_here(typed.evidence.train_command.value_or("")));
+    for (SourceFile& file : fresh.files) {
       file.path = from_here(file.path);
     }
+    for (auto& [key, path] : fresh.paths) {
+      path = path.starts_with('~') ? path : from_here(path);
+    }
+    fresh.data = fresh.files.empty() ? data_named_in(fresh.command) : data_among(fresh.paths);
   }
   // A bucket's address is worth keeping by itself, since an export can stage from it.
   const bool has_data = typed.data.size() == 1 && without_secrets(typed.data[0]) == typed.data[0];
@@ -88,7 +119,7 @@ void settle_source(const WorkloadFlags& typed, std::optional<JobSource> read, Pr
     return;
   }
   JobSource& source = *profile.source;
-  if (has_data && data_named_in(source.command).empty()) {
+  if (has_data && data_named_in(source.command).empty() && data_among(source.paths).empty()) {
     source.data = typed.data[0];
   }
   if (source.command.empty() && source.files.empty()) {

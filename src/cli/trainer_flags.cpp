@@ -77,9 +77,8 @@ void TrainerFiles::describe_in(std::optional<JobSource>& source) const {
   for (const auto& [key, value] : alone.recipe) {
     kept.own[key] = value;
   }
-  if (!alone.distributed_type.empty()) {
-    kept.own["distributed_type"] = alone.distributed_type;
-  }
+  kept.paths = alone.paths;
+  kept.own.insert(alone.to_start.begin(), alone.to_start.end());
   keep("epochs", alone.steps ? std::optional(0.0) : alone.epochs);
   keep("input_size", alone.sequence_length);
   keep("keep_checkpoints", std::optional(alone.kept_checkpoints.value_or(0)));

@@ -125,6 +125,7 @@ Freedom freedom_of(const Job& job, const Filters& filters, const Recipe& own) {
   const bool splits = language && allows(filters, Change::parallelism) &&
                       model.parameters >= least_split_parameters &&
                       own.quantize == Quantization::none && own.offload.empty();
+  const SourceFile* file = job.profile.source ? trainer_file_in(*job.profile.source) : nullptr;
   return {.batch = is_open("batch_size") && !normalizes_batches,
           .accumulation = language && is_unwritten && own.lora == 0 && is_unset("batch_size") &&
                           is_unset("accumulation") && !own.global_batch,
@@ -137,7 +138,10 @@ Freedom freedom_of(const Job& job, const Filters& filters, const Recipe& own) {
           .tp = splits && is_unset("tp"),
           .pp = splits && is_unset("pp"),
           .cp = splits && is_unset("cp"),
-          .ep = splits && is_unset("ep")};
+          .ep = splits && is_unset("ep"),
+          .whole_blocks_only = file != nullptr && is_open("recompute"),
+          .fsdp_only =
+              file != nullptr && file->dialect == Dialect::torchtune && is_open("sharding")};
 }
 
 std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& own,
@@ -165,7 +169,13 @@ std::vector<Recipe> recipes_within(const ModelDescription& model, const Recipe& 
        doublings_up_to(std::min(most_cp, model.input_size / least_tokens_a_part)));
   vary(recipes, freedom.ep, &Recipe::ep, doublings_up_to(std::min(most_ep, experts_in(model))));
   std::erase_if(recipes, [&](const Recipe& recipe) {
-    return !is_usual(model, recipe, own, freedom.accumulation) || why_unsuited(model, recipe);
+    const bool is_unsayable =
+        (freedom.whole_blocks_only && recipe.recompute == Recompute::selective &&
+         own.recompute != Recompute::selective) ||
+        (freedom.fsdp_only && recipe.sharding != own.sharding &&
+         recipe.sharding != Sharding::zero2 && recipe.sharding != Sharding::fsdp);
+    return is_unsayable || !is_usual(model, recipe, own, freedom.accumulation) ||
+           why_unsuited(model, recipe);
   });
   return recipes;
 }

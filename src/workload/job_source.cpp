@@ -1,19 +1,11 @@
 #include "advisor/workload/job_source.hpp"
 
+#include "advisor/base/text.hpp"
+
 #include <algorithm>
 
 namespace advisor {
 namespace {
-
-TextsByKey read_texts_by_key(const JsonView& json, std::string_view key) {
-  TextsByKey texts;
-  if (const auto found = json.find(key)) {
-    for (const auto& [name, value] : found->members()) {
-      texts[name] = value.text();
-    }
-  }
-  return texts;
-}
 
 Json texts_json(const TextsByKey& texts) {
   Json json = Json::object();
@@ -24,6 +16,16 @@ Json texts_json(const TextsByKey& texts) {
 }
 
 } // namespace
+
+TextsByKey read_texts_by_key(const JsonView& json, std::string_view key) {
+  TextsByKey texts;
+  if (const auto found = json.find(key)) {
+    for (const auto& [name, value] : found->members()) {
+      texts[name] = value.text();
+    }
+  }
+  return texts;
+}
 
 const SourceFile* file_in(const JobSource& source, Dialect dialect) {
   const auto found = std::ranges::find(source.files, dialect, &SourceFile::dialect);
@@ -36,6 +38,12 @@ const SourceFile* trainer_file_in(const JobSource& source) {
   return found != source.files.end() ? &*found : nullptr;
 }
 
+bool names_data(std::string_view key) {
+  const std::string name = fold(key);
+  return name.starts_with("data") || name.starts_with("traindata") || name == "traindir" ||
+         name == "trainfile";
+}
+
 JobSource read_job_source(const JsonView& json) {
   const auto file = [](const JsonView& item) {
     return SourceFile{item["path"].text(), item["dialect"].name<Dialect>()};
@@ -45,6 +53,7 @@ JobSource read_job_source(const JsonView& json) {
           .data = json.text_or_empty("data"),
           .output = json.text_or_empty("output"),
           .own = read_texts_by_key(json, "own"),
+          .paths = read_texts_by_key(json, "paths"),
           .changes = read_texts_by_key(json, "changes"),
           .options = read_texts_by_key(json, "options"),
           .is_one_process = json.flag_or_false("one_process")};
@@ -59,6 +68,7 @@ Json to_json(const JobSource& source) {
                        {"data", Json::text_or_null(source.data)},
                        {"output", Json::text_or_null(source.output)},
                        {"own", texts_json(source.own)},
+                       {"paths", texts_json(source.paths)},
                        {"changes", texts_json(source.changes)},
                        {"options", texts_json(source.options)},
                        {"one_process", source.is_one_process}});

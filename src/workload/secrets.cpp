@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <ranges>
 #include <set>
 
 namespace advisor {
@@ -30,44 +29,41 @@ std::string variable_for(std::string_view name) {
   return variable;
 }
 
-// A language model's own tokens, and the keys of its rows, are no secrets.
-bool names_secret(std::string_view name) {
-  const std::string variable = variable_for(name);
-  return !variable.empty() && std::isalpha(static_cast<unsigned char>(variable.front())) != 0 &&
-         fits_any(variable, {"*token", "*key", "*secret*", "*password", "*passwd", "*_pass",
-                             "*credentials", "*_auth"}) &&
-         !fits_any(variable, {"*[be]os_token",
-                              "*pad_token",
-                              "*unk_token",
-                              "*mask_token",
-                              "*sep_token",
-                              "*cls_token",
-                              "*image_token",
-                              "*per_token",
-                              "*text_key",
-                              "*input_key",
-                              "*output_key",
-                              "*label_key",
-                              "*image_key",
-                              "*prompt_key",
-                              "*json_key",
-                              "*response_key",
-                              "*chosen_key",
-                              "*rejected_key",
-                              "*data_key",
-                              "*sort_key",
-                              "*placeholder_token",
-                              "*initializer_token",
-                              "*application_credentials"});
+bool looks_random(const std::string& text) {
+  return text.size() >= 16 && text.find_first_of("/ ") == std::string::npos &&
+         std::ranges::any_of(text, [](unsigned char c) { return std::isdigit(c) != 0; });
 }
 
-// By its own look: a well-known kind of token, or an address with a password or a signature.
-bool looks_secret(const std::string& value) {
-  return fits_any(value, {"*://*:*@*", "http*://*[?]*=*"}) ||
-         (value.size() >= 20 && std::ranges::any_of(value, ::isupper) &&
-          value.find_first_of("/. ") == std::string::npos &&
-          (value.starts_with("hf_") || value.starts_with("sk-") || value.starts_with("ghp_") ||
-           value.starts_with("AKIA")));
+// A language model has tokens too, and its rows have keys, so those two words alone prove nothing.
+bool is_secret_setting(std::string_view name, const std::string& value) {
+  const std::string variable = variable_for(name);
+  if (!matches_pattern("[a-z]*", variable) || fits_any(value, {"", "true", "false", "none"})) {
+    return false;
+  }
+  const bool may_be = fits_any(variable, {"*token", "*key"});
+  return fits_any(variable, {"*secret*", "*password", "*passwd", "pass", "*_pass", "auth", "*_auth",
+                             "*_credentials", "token", "*apikey"}) ||
+         (may_be && (name == variable || looks_random(value) ||
+                     fits_any(variable, {"*api_*", "*access_*", "hf_*", "*hub_*", "*auth_*",
+                                         "*wandb_*", "*private_*", "*session_*"})));
+}
+
+// By its own look: a well-known kind of token anywhere in it, or an address with a login or a
+// query.
+bool looks_secret(std::string text) {
+  const bool has_login = fits_any(text, {"http*://*@*", "*://*:*@*"}) &&
+                         text.find('@') < text.find('/', text.find("://") + 3);
+  if (has_login || fits_any(text, {"http*://*[?]*=*", "*bearer ?*", "*authorization:*",
+                                   R"(*token"*:*"*)", R"(*password"*:*"*)", R"(*api_key"*:*"*)"})) {
+    return true;
+  }
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return !is_name_character(c) && c != '-'; }, ' ');
+  return std::ranges::any_of(split(text, ' '), [](const std::string& part) {
+    return part.size() >= 20 && part != lower(part) &&
+           fits_any(part, {"hf_*", "sk-*", "gh[pousr]_*", "github_pat_*", "glpat-*", "xox?-*",
+                           "A[KS]IA*"});
+  });
 }
 
 // It calls itself for a command in quotes, as after `bash -c`.
@@ -88,14 +84,17 @@ std::string masked(std::string_view script, int depth, int& unnamed) {
       const std::string before = is_named ? shell_word(name) + "=" : "";
       const bool is_login = flag == "login" && !is_named && !text.starts_with('-');
       flag = (text.starts_with('-') && !is_named) || text == "login" ? text : "";
-      if (literal && names_secret(name) && !fits_any(value, {"", "true", "false", "none"})) {
+      // What the shell works out is no secret itself, but its default may be.
+      const bool is_written = literal || text.find(":-") != std::string::npos;
+      const bool is_nested =
+          literal && value.find(' ') != std::string::npos && depth < most_nested_commands;
+      const std::string inner = is_nested ? masked(value, depth + 1, unnamed) : value;
+      if (is_written && is_secret_setting(name, value)) {
         edits.push_back({word, before + "\"$" + variable_for(name) + "\""});
-      } else if (literal && value.find(' ') != std::string::npos && depth < most_nested_commands) {
-        if (const std::string inner = masked(value, depth + 1, unnamed); inner != value) {
-          edits.push_back({word, before + shell_quoted(inner)});
-        }
-      } else if (looks_secret(value) || (is_login && literal)) {
+      } else if (looks_secret(inner) || (is_login && literal)) {
         edits.push_back({word, before + "\"$SECRET_" + std::to_string(++unnamed) + "\""});
+      } else if (inner != value) {
+        edits.push_back({word, before + shell_quoted(inner)});
       }
     }
   }
@@ -109,24 +108,39 @@ std::string without_secrets(std::string_view command) {
   return masked(command, 0, unnamed);
 }
 
-std::vector<std::string> secrets_read_by(std::string_view command) {
-  const std::vector<ShellWords> commands = commands_in(command);
-  // NAME="$NAME" passes one on, where any other assignment gives it a value.
-  const auto is_set = [&](const std::string& name) {
-    return std::ranges::any_of(std::views::join(commands), [&](std::string_view word) {
-      return word.starts_with(name + "=") && word.find(name, 1) == std::string_view::npos;
-    });
-  };
-  std::set<std::string> names;
-  for (auto at = command.find('$'); at != std::string_view::npos; at = command.find('$', at + 1)) {
-    const std::string_view rest =
-        command.substr(at + (command.substr(at).starts_with("${") ? 2 : 1));
-    const std::string name(rest.begin(), std::ranges::find_if_not(rest, is_name_character));
-    if (name == variable_for(name) && names_secret(name) && !is_set(name)) {
-      names.insert(name);
+std::vector<std::string> variables_read_by(std::string_view command) {
+  std::set<std::string> read;
+  std::set<std::string> given;
+  for (const ShellWords& words : commands_in(command)) {
+    for (const std::string_view word : words) {
+      for (auto at = word.find('$'); at != std::string_view::npos; at = word.find('$', at + 1)) {
+        const std::string_view rest = word.substr(at + (word.substr(at).starts_with("${") ? 2 : 1));
+        const std::string name(rest.begin(), std::ranges::find_if_not(rest, is_name_character));
+        // In single quotes only our own marks count, since awk and others use $ too.
+        const bool is_read =
+            !literal_of(word) || is_secret_setting(name, name) || name.starts_with("SECRET_");
+        const bool has_default = rest.substr(name.size()).starts_with(":-");
+        if (is_read && !has_default && name == variable_for(name) &&
+            matches_pattern("[a-z]*", name)) {
+          read.insert(name);
+        }
+      }
+      // NAME="$NAME" passes one on, where any other assignment gives it a value.
+      const std::string_view name = word.substr(0, word.find('='));
+      if (words.front() == "for" ||
+          (name != word && word.find(name, 1) == std::string_view::npos)) {
+        given.emplace(name);
+      }
     }
   }
-  return {names.begin(), names.end()};
+  std::vector<std::string> names;
+  std::ranges::copy_if(read, std::back_inserter(names), [&](const std::string& name) {
+    return !given.contains(name) &&
+           !fits_any(name, {"home", "pwd", "user", "*path", "tmpdir", "hostname", "random", "*rank",
+                            "nnodes", "world_size", "master_*", "num_workers", "advisor_*",
+                            "slurm_*", "skypilot_*"});
+  });
+  return names;
 }
 
 } // namespace advisor

@@ -254,7 +254,7 @@ void commands(std::string_view text) {
   }
   require(passed <= text.data() + text.size());
   require(literal_of(shell_word(text)) == text);
-  secrets_read_by(without_secrets(text));
+  variables_read_by(without_secrets(text));
   const std::string script(text);
   with_entries(script, dialect_of(script, {}), {{"--workers", "2"}}, false);
 }

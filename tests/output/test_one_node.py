@@ -85,8 +85,10 @@ def test_a_disk_that_is_too_small_or_a_mistyped_bucket_stops_the_task(on_nvme, d
 # It saves a checkpoint, and then begins another that it never ends.
 INTERRUPTED = """
 if [ -e first/weights.pt ]; then echo */* >resumed; exit; fi
-mkdir first second && echo 1 >first/weights.pt && echo 1 >first/state
-until [ -e go ]; do echo . >>log; sleep 0.2; done
+mkdir .cache partial second && echo 1 | tee .cache/token partial/weights.pt >partial/state
+until [ -e rename ]; do echo . >>log; sleep 0.2; done
+mv partial first
+until [ -e go ]; do sleep 0.2; done
 echo 2 >second/state
 while echo 2 >>second/weights.pt; do sleep 0.2; done
 """
@@ -107,7 +109,9 @@ def test_a_spot_job_gets_its_last_whole_checkpoint_back(plans, net, tmp_path, re
 
     node, pod = start()
     listed = kept / "node-0.files"
-    wait_for(lambda: listed.exists() and "first/weights.pt" in listed.read_text())
+    wait_for(lambda: listed.exists() and "partial/weights.pt" in listed.read_text())
+    (node.root / "job/rename").touch()
+    wait_for(lambda: "first/weights.pt" in listed.read_text())
     (node.root / "job/go").touch()
     growing = node.root / "job/second/weights.pt"
     wait_for(lambda: growing.exists() and growing.stat().st_size > 50)
@@ -117,3 +121,4 @@ def test_a_spot_job_gets_its_last_whole_checkpoint_back(plans, net, tmp_path, re
     assert start()[1].wait(100) == 0
     assert (kept / "node-0/resumed").read_text() == "first/state first/weights.pt\n"
     assert (kept / "node-0.status").read_text() == "exit 0\n"
+    assert not (kept / "node-0/.cache").exists()

@@ -60,7 +60,7 @@ def started(plan, *flags, env=None):
     for name in PROGRAMS:
         (folder / "bin" / name).write_text(f"#!{sys.executable}\n{RECORD}")
         (folder / "bin" / name).chmod(0o755)
-    done = run("export", plan, "--to", "skypilot", "--results", "none", *flags)
+    done = run("export", plan, "--to", "skypilot", "--results", "none", "--setup", "true", *flags)
     given = {
         "PATH": f"{folder}/bin:/usr/bin:/bin",
         "TMPDIR": str(folder),
@@ -153,11 +153,14 @@ def test_the_files_of_accelerate_and_deepspeed_follow_the_plan(tmp_path):
 
 
 def test_a_larger_global_batch_takes_fewer_steps(tmp_path):
-    plan = planned(tmp_path, *FOUR_GPUS, job_yaml=FILES["axolotl"] + "max_steps: 1000\n")
+    plan = planned(
+        tmp_path, *FOUR_GPUS, job_yaml=FILES["axolotl"] + "max_steps: 1000\nwarmup_steps: 400\n"
+    )
     started(plan)
     assert load(plan)["recommendation"]["global_batch"] == 4 * 8
     copy = (tmp_path / "copy-axolotl.yaml").read_text()
     assert "max_steps: 250\n" in copy and "learning_rate: 2e-4\n" in copy
+    assert "warmup_steps: 100\n" in copy
 
 
 def test_a_setting_that_the_trainer_lacks_is_refused(tmp_path):
@@ -171,8 +174,66 @@ def test_what_only_the_user_knows_is_asked_for(tmp_path):
         assert f"needs {flag}" in run("export", plan, "--to", "kubernetes", *flags, code=2).stderr
         flags += [flag, "none"]
     run("export", plan, "--to", "kubernetes", *flags)
-    error = run("export", plan, "--to", "skypilot", "--command", "sh go", code=2).stderr
-    assert "does not name that file" in error
+    note = run("export", plan, "--to", "skypilot", "--command", "sh go").stderr
+    assert "does not name that file" in note and "ADVISOR_COPIES/axolotl.yaml" in note
+    assert str(MODEL) in run("export", plan, "--to", "skypilot", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("trainer", "more", "asked"),
+    [
+        (
+            "axolotl",
+            "plugins: [axolotl.integrations.cut_cross_entropy.CutCrossEntropyPlugin]",
+            "CutCross",
+        ),
+        ("axolotl", "datasets: [{path: /elsewhere/train.jsonl}]", "needs --data-from"),
+        ("torchtune", "quantizer: {groupsize: 256}", "--command"),
+    ],
+)
+def test_what_a_file_needs_and_the_machine_lacks_is_asked_for(tmp_path, trainer, more, asked):
+    (tmp_path / "llama").symlink_to(MODEL)
+    plan = planned(
+        tmp_path, *FOUR_GPUS, job_yaml=FILES[trainer].replace(str(MODEL), "llama") + more
+    )
+    assert asked in run("export", plan, "--to", "script", code=2).stderr
+
+
+def test_the_copy_names_the_staged_data_and_paths_from_the_working_folder(tmp_path):
+    (tmp_path / "configs").mkdir()
+    (tmp_path / "configs/llama").symlink_to(MODEL)
+    (tmp_path / "chats.jsonl").write_text('{"text": "a"}\n')
+    job = (
+        FILES["axolotl"].replace(str(MODEL), "./llama")
+        + "datasets: [{path: /away/a.jsonl, type: x}]"
+    )
+    plan = planned(tmp_path, *FOUR_GPUS, **{"configs/job_yaml": job})
+    script = run("export", plan, "--to", "slurm", "--data-from", tmp_path / "chats.jsonl").stdout
+    started(plan, "--data-from", "none")  # for its recorders
+    node = script.partition("<<'END_OF_NODE'\n")[2].partition("END_OF_NODE")[0]
+    subprocess.run(
+        ["bash", "-c", node], cwd=tmp_path, env={"PATH": f"{tmp_path}/bin:/usr/bin"}, check=True
+    )
+    copy = yaml.safe_load((tmp_path / "copy-axolotl.yaml").read_text())
+    assert copy["datasets"] == [{"path": str(tmp_path / "chats.jsonl"), "type": "x"}]
+    assert copy["base_model"] == "configs/llama"
+
+
+def test_the_search_chooses_only_what_torchtune_can_be_told(tmp_path):
+    for machine in ("g6e.xlarge", "g6e.12xlarge"):
+        job = ("--instance", machine, "--max-nodes", 1, "--samples", "10k", "--allow", "recipe")
+        assert started(planned(tmp_path, *job, job_yaml=FILES["torchtune"])).startswith("tune run")
+
+
+def test_a_users_command_loses_a_whole_list_and_gets_its_launchers_file_copied(tmp_path):
+    plan = planned(tmp_path, *FOUR_GPUS, "--lora-targets", "q,k", job_yaml=FILES["trl"])
+    (tmp_path / "one.yaml").write_text("distributed_type: 'NO'\nnum_processes: 1\n")
+    command = "accelerate launch --config_file one.yaml sft.py --config job.yaml"
+    words = started(plan, "--command", f"{command} --lora_target_modules a b c --seed 1")
+    assert words.endswith("copy-accelerate.yaml sft.py --config copy-trl.yaml --seed 1")
+    assert "distributed_type: MULTI_GPU" in (tmp_path / "copy-accelerate.yaml").read_text()
+    one_gpu = ("--command", f"CUDA_VISIBLE_DEVICES=0 {command}")
+    assert "Leave that flag out" in run("export", plan, "--to", "slurm", *one_gpu, code=2).stderr
 
 
 def test_every_key_that_is_written_is_in_its_trainers_source():
@@ -226,6 +287,13 @@ def with_source(plans, folder, **source):
             "torchrun --nproc-per-node 4 t.py --batch_size {all} --lr -1",
         ),
         (
+            "/home/me/.venv/bin/python t.py --out /mine/run --save=~/last.pt --init /models/a.pt",
+            {"--devices": "1"},
+            {"devices": "1", "nodes": "1"},
+            "torchrun --nproc-per-node 4 t.py --out output/run --save=output/last.pt"
+            " --init /models/a.pt --devices 4",
+        ),
+        (
             "yolo detect train data=a.yaml batch=4 device=0",
             {},
             {"batch_size": "4", "workers": "8"},
@@ -253,6 +321,7 @@ def test_the_plans_own_command_is_refused_where_it_would_not_be_the_plan(plans, 
     assert "loader workers" in error("--data-from", "none", own={"workers": "1"})
     unsure = {"own": {"batch_size": "8"}, "options": {"--batch-size": "24"}}
     assert "--batch-size" in error("--data-from", "none", **unsure)
+    assert "4 devices a node" in error("--data-from", "none", own={"devices": "1"})
     assert "--max-gpus 1" in error("--data-from", "none", one_process=True)
 
 
@@ -267,6 +336,9 @@ def test_a_rehearsal_shows_a_script_that_trains_alone_and_keeps_no_secret(tmp_pa
     command = (
         f"WANDB_API_KEY=Secret1 {python_with('torch')} t.py --hub_token Secret2 --api-key='Secret 3'"
         f" --from {token} --db https://me:Secret4@host/ --eos_token '</s>' --then 'X_TOKEN=Secret5 a'"
+        f' --repo https://{token}@host/a --kwargs \'{{"token": "Secret6"}}\' --pass Secret7'
+        " --header 'Authorization: Bearer Secret8' --hf-token ${HF_TOKEN:-Secret9} --seed $RUN_SEED"
+        " --csv-img-key filepath --class_token sks"
     )
     job = ("--rehearse", "--instance", "g5.xlarge", "--max-nodes", 1, "--train-cmd", command)
     run("recommend", *job, "-o", "plan.json", cwd=tmp_path)
@@ -274,10 +346,12 @@ def test_a_rehearsal_shows_a_script_that_trains_alone_and_keeps_no_secret(tmp_pa
     assert plan["workload"]["source"]["one_process"] and "Secret" not in json.dumps(plan)
     assert "rehearsal-one-process" in {finding["code"] for finding in plan["findings"]}
     task = yaml.safe_load(run("export", "plan.json", "--to", "skypilot", cwd=tmp_path).stdout)
-    names = "API_KEY HUB_TOKEN SECRET_1 SECRET_2 WANDB_API_KEY X_TOKEN"
+    names = "API_KEY HF_TOKEN HUB_TOKEN PASS RUN_SEED WANDB_API_KEY X_TOKEN"
+    names += " SECRET_1 SECRET_2 SECRET_3 SECRET_4 SECRET_5"
+    assert "--csv-img-key filepath --class_token sks" in task["run"]
     assert task["secrets"] == dict.fromkeys(names.split()) and "--eos_token '</s>'" in task["run"]
     stopped = subprocess.run(["bash", "-c", task["run"]], env={}, capture_output=True, text=True)
-    assert stopped.returncode != 0 and "API_KEY: the job needs this secret" in stopped.stderr
+    assert stopped.returncode != 0 and "API_KEY: the job needs this variable" in stopped.stderr
 
 
 @pytest.fixture(scope="module")
@@ -296,7 +370,20 @@ def test_trl_trains_from_the_copy_and_resumes_on_a_new_spot_machine(small_llama,
     )
     machine = ("--instance", "g5.xlarge", "--max-nodes", 1, "--market", "spot")
     plan = planned(tmp_path, *machine, "--batch-size", 2, "--global-batch", 4, job_yaml=job)
-    script = yaml.safe_load(run("export", plan, "--to", "skypilot", "--name", "a").stdout)["run"]
+    script = yaml.safe_load(
+        run(
+            "export",
+            plan,
+            "--to",
+            "skypilot",
+            "--name",
+            "a",
+            "--setup",
+            "true",
+            "--data-from",
+            "none",
+        ).stdout
+    )["run"]
     kept = tmp_path / "bucket/a/sky-1"
     given = {"SKYPILOT_TASK_ID": "sky-1", "SKYPILOT_NODE_RANK": "0", "HF_HUB_OFFLINE": "1"}
     given |= {

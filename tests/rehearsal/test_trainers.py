@@ -73,6 +73,9 @@ def test_a_trainer_gives_its_recipe_and_the_counts_of_a_real_step(trainer, input
     ] == learnt
     assert not codes(profile) & {"rehearsal-cut-short", "rehearsal-made-up", "rehearsal-own-kernel"}
 
+    assert not profile["source"]["one_process"]
+    assert ("devices" in profile["source"]["own"]) == (trainer == "lightning")
+
     seen, truth = profile["rehearsal"], counted_for_real(command + for_cpu, inputs)
     print(trainer, seen, truth)
     for key in ("parameters", "trainable_parameters"):

@@ -37,7 +37,8 @@ struct TrainerJob {
   std::vector<Finding> findings;
   std::vector<SourceFile> files; // with a DeepSpeed file that one of them names
   std::string output;
-  std::string distributed_type; // of Accelerate's file, in lower case
+  TextsByKey paths;    // as in JobSource
+  TextsByKey to_start; // what else an export must know, by the keys of `JobSource::own`
 };
 
 // What the user said beside the files. It wins, and what follows from it follows: with no adapters

@@ -20,6 +20,9 @@ struct Freedom {
   bool pp = false;
   bool cp = false;
   bool ep = false;
+  // An export writes the choice into the trainer's file, so these keep to what that can say.
+  bool whole_blocks_only = false; // of recomputation
+  bool fsdp_only = false;
 
   auto operator<=>(const Freedom&) const = default;
 };

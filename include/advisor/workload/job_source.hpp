@@ -35,6 +35,8 @@ struct SourceFile {
 
 using TextsByKey = std::map<std::string, std::string, std::less<>>;
 
+TextsByKey read_texts_by_key(const JsonView& json, std::string_view key); // which may be absent
+
 struct JobSource {
   std::string command;
   std::vector<SourceFile> files;
@@ -42,7 +44,10 @@ struct JobSource {
   std::string output; // the folder that a trainer's file writes to
   // What it runs with by itself: a recipe's keys, and epochs, input_size, workers, ranks and
   // keep_checkpoints. A job that counts steps has those, and step_samples for the size of one.
+  // A Lightning script has devices and nodes, and a file may have distributed_type, plugins or
+  // method.
   TextsByKey own;
+  TextsByKey paths;            // the local files that a trainer's file names, by their dotted keys
   TextsByKey changes;          // of those, by flags
   TextsByKey options;          // the counts and switches that its argument parser had, by flag
   bool is_one_process = false; // nothing in the script joins other GPUs
@@ -52,11 +57,19 @@ struct JobSource {
 const SourceFile* file_in(const JobSource& source, Dialect dialect);
 const SourceFile* trainer_file_in(const JobSource& source);
 
+// Whether a flag or a key is named for the training data.
+bool names_data(std::string_view key);
+
+// Whether a path leads out of the working folder, which is all that a machine gets.
+inline bool is_outside(std::string_view path) {
+  return path.starts_with('/') || path.starts_with('~') || path.starts_with("..");
+}
+
 // Each token, key or password in a shell command becomes a variable.
 std::string without_secrets(std::string_view command);
 
-// The names of such variables that a command reads and does not set.
-std::vector<std::string> secrets_read_by(std::string_view command);
+// Those that a command reads and does not set, less those that every node has.
+std::vector<std::string> variables_read_by(std::string_view command);
 
 JobSource read_job_source(const JsonView& json);
 Json to_json(const JobSource& source);

@@ -29,6 +29,7 @@ struct RehearsedJob {
   std::optional<std::int64_t> validation_samples;
   std::optional<int> kept_checkpoints;
   TextsByKey options;          // the counts and switches of its argument parser, by flag
+  TextsByKey machines;         // the devices and nodes that its trainer is told to use
   bool is_one_process = false; // nothing in it joins other GPUs
   std::vector<Finding> findings;
 };

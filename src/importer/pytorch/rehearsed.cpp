@@ -102,11 +102,8 @@ RehearsedJob import_rehearsal(const JsonView& report, const ImportOptions& optio
                        "kept_checkpoints", [](const JsonView& kept) { return kept.integer(1); }),
                    .is_one_process = report.flag_or_false("one_process"),
                    .findings = report.list("notes", read_note)};
-  if (const auto parsed = report.find("options")) {
-    for (const auto& [flag, value] : parsed->members()) {
-      job.options[flag] = value.text();
-    }
-  }
+  job.options = read_texts_by_key(report, "options");
+  job.machines = read_texts_by_key(report, "machines");
   for (const auto& [key, value] : report["recipe"].members()) {
     job.recipe[key] = value.text();
   }

@@ -68,7 +68,7 @@ void read_mixed_precision(const Section& file, Reading& reading) {
 void read_accelerate(const Section& file, Reading& reading) {
   file.let_auto_defer();
   const std::string type = file.word("distributed_type", "no");
-  reading.job.distributed_type = type;
+  reading.job.to_start["distributed_type"] = type;
   read_mixed_precision(file, reading);
   set_no_parallelism(reading);
   reading.set("sharding", Sharding::ddp);

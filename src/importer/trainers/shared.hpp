@@ -54,6 +54,9 @@ void read_torchtune(const Section& file, Reading& reading);
 void read_accelerate(const Section& file, Reading& reading);
 void read_deepspeed(const Section& file, Reading& reading);
 
+// Once the trainer's file has been read.
+void read_needs_to_start(Document& document, Reading& reading);
+
 Sharding sharding_of_stage(int zero_stage);
 
 } // namespace advisor::trainers

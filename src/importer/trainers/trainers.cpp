@@ -74,7 +74,7 @@ TrainerJob read_files(const std::vector<std::filesystem::path>& paths, Reading& 
     file.first->read(section, reading);
     reading.job.files.push_back({section.path().string(), file.first->dialect});
     if (role == Role::trainer) {
-      reading.job.output = section.peek("output_dir");
+      read_needs_to_start(*file.second, reading);
     }
   }
   if (const auto& key = reading.deepspeed_key; key && !files.contains(Role::engine)) {

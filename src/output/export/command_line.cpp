@@ -99,7 +99,8 @@ std::string with_entries(const std::string& script, Dialect dialect, const Entri
                          bool adds) {
   std::vector<ScriptEdit> edits;
   for (const Start& start : trainers_in(script)) {
-    const std::vector<Argument> arguments = arguments_of(start);
+    const std::vector<Argument> arguments =
+        arguments_of(start, dialect == Dialect::trl || dialect == Dialect::transformers);
     std::vector<ScriptEdit> added;
     for (const Entry& entry : entries) {
       std::string text = adds ? as_argument(dialect, entry) : "";
@@ -129,10 +130,14 @@ std::string with_path_replaced(const std::string& script, std::string_view with,
                                const PathMatch& rest_of) {
   std::vector<ScriptEdit> edits;
   for (const ShellWords& words : commands_in(script)) {
+    std::string flag;
     for (const std::string_view word : words) {
       const std::string text = literal_of(word).value_or("");
       const std::size_t value = text.find('=') + 1; // the whole, without one
-      if (const auto rest = rest_of(text.substr(value))) {
+      const std::string before =
+          std::exchange(flag, text.starts_with('-') && value == 0 ? text : "");
+      if (const auto rest =
+              rest_of(value > 0 ? text.substr(0, value - 1) : before, text.substr(value))) {
         edits.push_back({word, (value > 0 ? shell_word(text.substr(0, value)) : "") +
                                    std::string(with) + (rest->empty() ? "" : shell_word(*rest))});
       }

@@ -22,7 +22,9 @@ std::string with_entries(const std::string& script, Dialect dialect, const Entri
 std::string with_arguments(const std::string& script, std::string_view arguments);
 
 // `rest_of` gives what stays of a word, or of a value after "=", that begins with the sought path.
-using PathMatch = std::function<std::optional<std::string>(const std::string&)>;
+// `key` is the flag before it, if there is one.
+using PathMatch =
+    std::function<std::optional<std::string>(const std::string& key, const std::string& path)>;
 std::string with_path_replaced(const std::string& script, std::string_view with,
                                const PathMatch& rest_of);
 

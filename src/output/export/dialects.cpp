@@ -43,7 +43,9 @@ constexpr auto spellings_of_settings = std::to_array<Spelling>({
     {in_yolo, "batch_size", R"(batch=<pass>;device="<devices>")"},
     {in_deepspeed, "batch_size", "train_micro_batch_size_per_gpu=#;train_batch_size=<global>"},
     {on_transformers, "accumulation", "gradient_accumulation_steps=#"},
-    {{Dialect::torchtune, Dialect::deepspeed}, "accumulation", "gradient_accumulation_steps=#"},
+    {in_tune, "accumulation=1", "gradient_accumulation_steps=1"},
+    {in_tune, "accumulation", "gradient_accumulation_steps=#;optimizer_in_bwd=false"},
+    {in_deepspeed, "accumulation", "gradient_accumulation_steps=#"},
     {in_factory_v1, "accumulation", "global_batch_size=<global>"},
     {in_yolo, "accumulation", "nbs=<global>"},
     {on_transformers, "workers", "dataloader_num_workers=#"},
@@ -56,6 +58,8 @@ constexpr auto spellings_of_settings = std::to_array<Spelling>({
     {on_transformers, "steps", "max_steps=#"},
     {in_factory_v1, "steps", "max_steps=#"},
     {in_tune, "steps", "max_steps_per_epoch=#"},
+    {on_transformers, "warmup_steps", "warmup_steps=#"},
+    {in_tune, "warmup_steps", "lr_scheduler.num_warmup_steps=#"},
     {in_axolotl, "input_size", "sequence_len=#"},
     {in_trl, "input_size", "max_length=#;max_seq_length=null"},
     {{Dialect::llamafactory, Dialect::llamafactory_v1}, "input_size", "cutoff_len=#"},
@@ -125,7 +129,7 @@ constexpr auto spellings_of_settings = std::to_array<Spelling>({
     {in_trl, "fused_loss=true", ""},
     {{Dialect::transformers}, "fused_loss=true", "use_liger_kernel=true"},
     {in_factory, "fused_loss=true", "enable_liger_kernel=true"},
-    {in_axolotl, "fused_loss=true", "chunked_cross_entropy=true"},
+    {in_axolotl, "fused_loss=true", "chunked_cross_entropy=true;liger_cross_entropy=null"},
     {in_tune, "fused_loss=true",
      R"(loss={"_component_":"torchtune.modules.loss.CEWithChunkedOutputLoss"})"},
     {in_axolotl, "packing", "sample_packing=#"},
@@ -206,6 +210,13 @@ std::optional<Entries> entries_for(Dialect dialect, const JobSetting& setting,
     const std::string key = entry.substr(0, equals);
     entries.push_back({dialect == Dialect::axolotl && key == "optim" ? "optimizer" : key,
                        filled(entry.substr(equals + 1), setting, row)});
+  }
+  // The 8-bit optimizers of bitsandbytes do not work under FSDP 2, and torchao's does.
+  if (dialect == Dialect::axolotl && row.recipe.optimizer == Optimizer::adam8bit &&
+      row.recipe.sharding > Sharding::zero1 &&
+      (setting.key == "sharding" || setting.key == "optimizer")) {
+    std::erase_if(entries, [](const Entry& entry) { return entry.key == "optimizer"; });
+    entries.push_back({"optimizer", R"("adamw_torch_8bit")"});
   }
   return entries;
 }

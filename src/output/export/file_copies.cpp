@@ -9,7 +9,8 @@
 namespace advisor {
 namespace {
 
-// Every trainer that reads YAML has brought PyYAML.
+// Every trainer that reads YAML has brought PyYAML. A key such as `a=x|y` is set only if it is x or
+// y.
 constexpr std::string_view copying_function = R"x(copy_with() {
   python3 -c 'import json, os, sys
 source, copy, changes = sys.argv[1:]
@@ -17,11 +18,14 @@ text = open(source, encoding="utf-8-sig").read()
 if not source.endswith(".json"): import yaml
 config = json.loads(text) if source.endswith(".json") else yaml.safe_load(text)
 for path, value in json.loads(os.path.expandvars(changes)).items():
-    place, names = config, path.split(".")
+    path, _, only_from = path.partition("=")
+    place, names = config, [int(name) if name.isdigit() else name for name in path.split(".")]
     for name in names[:-1]:
-        place[name] = dict(place.get(name) or {})
+        below = place[name] if isinstance(place, list) else place.get(name)
+        place[name] = below.copy() if isinstance(below, (dict, list)) else {}
         place = place[name]
-    place.pop(names[-1], None) if value is None else place.update({names[-1]: value})
+    if value is None: place.pop(names[-1], None)
+    elif not only_from or str(place.get(names[-1])).lower() in only_from.split("|"): place[names[-1]] = value
 with open(copy, "w") as file:
     json.dump(config, file) if source.endswith(".json") else yaml.safe_dump(config, file)' "$@"
 }
@@ -54,11 +58,10 @@ void add_launcher_entries(const JobSource& source, const Candidate& row, Entries
   Entries& launcher = entries[Dialect::accelerate];
   launcher.insert(launcher.end(), {{"num_processes", std::to_string(gpus)},
                                    {"num_machines", std::to_string(row.nodes)},
-                                   {"gpu_ids", "null"}});
-  if (type == "no" || type == "false" || type == "multi_gpu") {
-    launcher.push_back({"distributed_type", gpus > 1 ? R"("MULTI_GPU")" : R"("NO")"});
-  } else if (type == "deepspeed") { // which would otherwise reach the other nodes by ssh
-    launcher.push_back({"deepspeed_config.deepspeed_multinode_launcher", R"("standard")"});
+                                   {"gpu_ids", "null"},
+                                   gpus > 1 ? Entry{"distributed_type=no|false", R"("MULTI_GPU")"}
+                                            : Entry{"distributed_type=multi_gpu", R"("NO")"}});
+  if (type == "deepspeed") {
     launcher.push_back(engine != nullptr
                            ? Entry{"deepspeed_config.deepspeed_config_file", copy_of(*engine)}
                            : Entry{"deepspeed_config.gradient_accumulation_steps",
@@ -71,7 +74,7 @@ std::string copying_files(const JobSource& source, EntriesByFile entries) {
   for (const SourceFile& file : source.files) {
     std::vector<std::string> members;
     for (const Entry& entry : entries[file.dialect]) {
-      members.push_back(fmt::format(R"("{}": {})", entry.key, entry.json));
+      members.push_back(fmt::format("{}: {}", json_text(entry.key), entry.json));
     }
     script += fmt::format("copy_with {} {} {} || exit\n", shell_word(file.path), copy_of(file),
                           shell_quoted("{\n  " + join(members, ",\n  ") + "\n}"));

@@ -3,6 +3,7 @@
 #include "advisor/output/flags.hpp"
 #include "command_line.hpp"
 #include "file_copies.hpp"
+#include "job_paths.hpp"
 
 #include <fmt/core.h>
 
@@ -25,9 +26,7 @@ std::string usual_command(const Plan& plan, const JobSource& source, const Sourc
                                              shell_word(launcher->path), module, arguments)
                                : program + " " + arguments;
   };
-  // These two choose the method by their command, and a file does not always show which.
-  const bool is_clear =
-      std::ranges::count(plan.warnings, "trainer-priced-as-dpo", &Finding::code) == 0;
+  const bool is_clear = !source.own.contains("method");
   const std::string method = is_dpo ? "dpo" : "sft";
   switch (file.dialect) {
   case Dialect::axolotl:
@@ -49,14 +48,22 @@ std::string usual_command(const Plan& plan, const JobSource& source, const Sourc
   }
 }
 
-// Axolotl's command line cannot unset a key, so its file is copied even if the plan did not read
-// it.
+// Axolotl's command line cannot unset a key, and Accelerate's cannot overrule all of its file. So
+// their files are copied even if the plan did not read them.
 JobSource with_files_of(const std::string& command, JobSource source) {
   for (const Start& start : trainers_in(command)) {
     const auto path = start.arguments.empty() ? std::nullopt : literal_of(start.arguments.front());
     if (start.starter == Starter::axolotl && trainer_file_in(source) == nullptr && path &&
         matches_pattern("[!-]*.y*ml", *path) && path->find("://") == std::string::npos) {
       source.files.push_back({*path, Dialect::axolotl});
+    }
+    for (const Argument& argument : arguments_of(start)) {
+      const bool is_first = file_in(source, Dialect::accelerate) == nullptr;
+      const std::string_view before(start.name.data(), argument.whole.data());
+      if (start.starter == Starter::accelerate && argument.key == "--config_file" &&
+          argument.value && is_first && before.find(".py") == std::string_view::npos) {
+        source.files.push_back({*argument.value, Dialect::accelerate});
+      }
     }
   }
   return source;
@@ -65,10 +72,14 @@ JobSource with_files_of(const std::string& command, JobSource source) {
 std::string as_flags(const std::vector<JobSetting>& settings) {
   std::vector<std::string> words;
   for (const JobSetting& setting : settings) {
-    const bool is_flag = setting.key != "workers" && setting.key != "steps";
-    words.push_back(is_flag ? join(flags_for({setting.key + "=" + setting.value}), " ")
-                            : setting.value +
-                                  (setting.key == "steps" ? " steps" : " loader workers a GPU"));
+    static const std::map<std::string, std::string> counted = {{"workers", "loader workers a GPU"},
+                                                               {"steps", "steps"},
+                                                               {"warmup_steps", "steps of warm-up"},
+                                                               {"devices", "devices a node"},
+                                                               {"nodes", "nodes"}};
+    words.push_back(counted.contains(setting.key)
+                        ? setting.value + " " + counted.at(setting.key)
+                        : join(flags_for({setting.key + "=" + setting.value}), " "));
   }
   return join(words, ", ");
 }
@@ -101,11 +112,11 @@ void ask_for(Deployment& job, Dialect dialect, const std::vector<JobSetting>& le
 
 // The folder that a known trainer writes to, if it must be moved or named.
 std::optional<std::string> output_folder(const std::string& own, const CommandNeeds& needs) {
-  const bool is_outside = own.empty() || own.find_first_of("/~$") == 0 || own.starts_with("..");
+  const bool is_lost = own.empty() || own.starts_with('$') || is_outside(own);
   if (!needs.trial.empty()) {
     return fmt::format("{}/trial-{}", own.empty() ? usual_output : own, needs.trial);
   }
-  return needs.keeps_folder && is_outside ? std::optional(usual_output) : std::nullopt;
+  return needs.keeps_folder && is_lost ? std::optional(usual_output) : std::nullopt;
 }
 
 // Sharding and offload belong to whichever file brings DeepSpeed or FSDP.
@@ -148,38 +159,26 @@ EntriesByFile entries_by_file(Deployment& job, const JobSource& source, Dialect 
   return entries;
 }
 
-std::string with_copies(const std::string& command, const JobSource& source) {
-  std::string result = command;
+std::string with_copies(Deployment& job, const JobSource& source) {
+  std::string result = job.command();
   for (const SourceFile& file : source.files) {
     const std::string name = std::filesystem::path(file.path).filename().string();
     const std::string before = result;
-    result = with_path_replaced(before, copy_of(file), [&](const std::string& path) {
-      return path == name || path.ends_with("/" + name) ? std::optional<std::string>("")
-                                                        : std::nullopt;
-    });
+    result = with_path_replaced(
+        before, copy_of(file), [&](const auto& /*key*/, const std::string& path) {
+          return path == name || path.ends_with("/" + name) ? std::optional<std::string>("")
+                                                            : std::nullopt;
+        });
     const bool is_named_by_a_file = file.dialect == Dialect::deepspeed && source.files.size() > 1;
     if (result == before && !is_named_by_a_file) {
-      throw InputError(
-          fmt::format("the plan's settings go into a copy of {0}, and the command does "
-                      "not name that file. Give a --command that does.",
-                      file.path),
-          "command");
+      const std::string text = fmt::format(
+          "the plan's settings go into a copy of {}, and the command does not name that file",
+          file.path);
+      if (job.runs_own_command()) {
+        throw InputError(text + ". Give a --command that does.", "command");
+      }
+      job.note(fmt::format("{}. It must read {}.", text, copy_of(file)));
     }
-  }
-  return result;
-}
-
-std::string with_staged_data(Deployment& job, const std::string& command) {
-  std::string own = job.source().data;
-  own.erase(own.find_last_not_of('/') + 1);
-  const std::string result =
-      with_path_replaced(command, R"("$ADVISOR_DATA")", [&](const std::string& path) {
-        return !own.empty() && (path == own || path.starts_with(own + "/"))
-                   ? std::optional(path.substr(own.size()))
-                   : std::nullopt;
-      });
-  if (result.find("ADVISOR_DATA") == std::string::npos) {
-    job.note("the command does not name the data, so it must read it from $ADVISOR_DATA.");
   }
   return result;
 }
@@ -203,14 +202,25 @@ JobCommand with_settings(Deployment& job, const CommandNeeds& needs) {
       dialect < Dialect::ultralytics ? output_folder(own_output, needs) : std::nullopt;
   std::vector<JobSetting> settings = settings_for(job);
   if (moved) {
-    settings.push_back({"output", std::string(trim(Json(*moved).dump())), false});
+    settings.push_back({"output", json_text(*moved), false});
     job.note(fmt::format("the trainer writes to {}.", *moved));
   }
   if (needs.resumes) {
     settings.push_back({"resume", "true", false});
   }
   EntriesByFile entries = entries_by_file(job, source, dialect, settings);
-  JobCommand result{copying_files(source, entries), with_copies(job.command(), source)};
+  EntriesByFile with_paths = entries;
+  std::ranges::move(path_entries(source, needs.has_data), std::back_inserter(with_paths[dialect]));
+  JobCommand result{copying_files(source, with_paths), with_copies(job, source)};
+  if (needs.is_elsewhere) {
+    ask_for_outside_paths(job);
+  }
+  if (needs.is_elsewhere && job.runs_own_command()) {
+    result.command = with_programs_by_name(result.command);
+  }
+  if (needs.keeps_folder && job.runs_own_command() && dialect >= Dialect::ultralytics) {
+    result.command = with_outputs_inside(job, result.command, result.preparing);
+  }
   // On the command line a key would win over the copy's.
   result.command = with_entries(result.command, dialect, entries[dialect], file == nullptr);
   const bool takes_flags =

@@ -11,6 +11,7 @@ std::string command_of(const Plan& plan, const ExportOptions& options);
 
 struct CommandNeeds {
   bool has_data = false;     // $ADVISOR_DATA is set, and takes the place of the data's path
+  bool is_elsewhere = false; // on a machine that has only the working folder
   bool keeps_folder = false; // only what is written in the working folder outlives the machine
   bool resumes = false;      // after an interruption that folder comes back
   std::string_view trial;    // shell text that tells apart the trials which share that folder

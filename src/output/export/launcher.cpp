@@ -22,12 +22,13 @@ std::string torchrun_flags(const Candidate& row) {
                            row.nodes, each, rendezvous_wait_s);
 }
 
+// Its DeepSpeed would otherwise reach the other nodes by ssh.
 std::string accelerate_flags(const Candidate& row) {
-  return fmt::format("--num_machines {} --num_processes {}{}", row.nodes,
-                     row.nodes * row.gpus_per_node,
-                     row.nodes == 1 ? ""
-                                    : " --machine_rank $NODE_RANK --main_process_ip $MASTER_ADDR "
-                                      "--main_process_port $MASTER_PORT");
+  return fmt::format(
+      "--num_machines {} --num_processes {}{}", row.nodes, row.nodes * row.gpus_per_node,
+      row.nodes == 1 ? ""
+                     : " --machine_rank $NODE_RANK --main_process_ip $MASTER_ADDR "
+                       "--main_process_port $MASTER_PORT --deepspeed_multinode_launcher standard");
 }
 
 // torchrun takes its defaults from the PET_ variables, so one inside the user's script joins too.
@@ -56,6 +57,14 @@ bool would_train_elsewhere(const Candidate& row, const Argument& argument) {
          (key == "multigpu" && row.nodes * row.gpus_per_node == 1);
 }
 
+[[noreturn]] void refuse_flag(const Candidate& row, std::string_view flag) {
+  throw InputError(
+      fmt::format("--command: with its {}, it would not train on the plan's {} x {} GPUs "
+                  "together. Leave that flag out.",
+                  flag, row.nodes, row.gpus_per_node),
+      "command");
+}
+
 // The command's own flags come after ours, and would win. The one that the plan was made from was
 // for the machines of that day, so it loses them.
 std::string without_other_machines(const Deployment& job, const std::string& command) {
@@ -69,30 +78,30 @@ std::string without_other_machines(const Deployment& job, const std::string& com
   for (const Start& start : trainers_in(command)) {
     for (const Argument& argument : arguments_of(start)) {
       const std::string key = fold(argument.key);
-      const bool is_past_launcher =
-          start.starter == Starter::python ||
-          std::string_view(start.name.data(), argument.whole.data()).find(".py") !=
-              std::string_view::npos;
+      const std::string_view before(start.name.data(), argument.whole.data());
+      const bool is_past_launcher = start.starter == Starter::python ||
+                                    before.find(".py") != std::string_view::npos ||
+                                    before.find(" -m ") != std::string_view::npos;
       if (job.runs_own_command() && !is_past_launcher && argument.key.starts_with("--") &&
           std::ranges::count(of_a_launcher, key) > 0) {
         const bool is_switch = key == "standalone" || key == "multigpu";
         edits.push_back(
             {is_switch ? argument.whole.substr(0, argument.key.size()) : argument.whole, ""});
       } else if (!is_past_launcher && would_train_elsewhere(row, argument)) {
-        throw InputError(
-            fmt::format("--command: with its {}, it would not train on the plan's {} x "
-                        "{} GPUs together. Leave that flag out.",
-                        argument.key, row.nodes, row.gpus_per_node),
-            "command");
+        refuse_flag(row, argument.key);
       }
     }
   }
-  if (job.runs_own_command()) {
-    for (const ShellWords& words : commands_in(command)) {
-      for (const std::string_view word : words) {
-        if (literal_of(word).value_or("").starts_with("CUDA_VISIBLE_DEVICES=")) {
-          edits.push_back({word, "CUDA_DEVICE_ORDER=PCI_BUS_ID"}); // it keeps the shell's grammar
-        }
+  for (const ShellWords& words : commands_in(command)) {
+    for (const std::string_view word : words) {
+      const std::string text = literal_of(word).value_or("");
+      if (!text.starts_with("CUDA_VISIBLE_DEVICES=")) {
+        continue;
+      }
+      if (job.runs_own_command()) {
+        edits.push_back({word, "CUDA_DEVICE_ORDER=PCI_BUS_ID"}); // it keeps the shell's grammar
+      } else if (std::ssize(split(text, ',')) < row.gpus_per_node && !text.ends_with('=')) {
+        refuse_flag(row, "CUDA_VISIBLE_DEVICES");
       }
     }
   }

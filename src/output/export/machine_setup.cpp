@@ -38,6 +38,18 @@ constexpr std::string_view mounting_local_disks = R"x(if ! mountpoint -q /scratc
 fi
 )x";
 
+// The trainers need a newer Python than many images have, and uv fetches one.
+constexpr std::string_view installing_with_uv = R"(set -- -r requirements.txt
+{}python3 -m pip install -q --upgrade --target ~/advisor-uv uv
+~/advisor-uv/bin/uv venv -q --seed --allow-existing --python '>=3.11' ~/advisor-env
+~/advisor-uv/bin/uv pip install --python ~/advisor-env "$@"
+)";
+
+// With a command of their own, or an image, the user has seen to it.
+bool installs_by_itself(const Deployment& job) {
+  return job.options().setup.empty() && job.runs_own_command() && !job.has_machine_image();
+}
+
 bool has_data_on_local_disk(const Candidate& row) {
   return stores_on(row, StorageKind::local) && !buys_data_disk(row);
 }
@@ -82,26 +94,29 @@ std::string_view work_disk_of(const Deployment& job, bool is_container) {
 }
 
 std::string installing_software(Deployment& job) {
-  if (!job.options().setup.empty()) {
-    return job.options().setup + "\n";
+  if (!installs_by_itself(job)) {
+    return job.options().setup.empty() ? "" : job.options().setup + "\n";
   }
-  // With a command of their own, or an image, the user has seen to it.
-  if (!job.runs_own_command() || job.has_machine_image()) {
-    return "";
+  if (const auto plugins = job.source().own.find("plugins"); plugins != job.source().own.end()) {
+    throw InputError(fmt::format("the trainer's file uses {}, which advisor cannot install. Give "
+                                 "--setup CMD or an --image that does.",
+                                 plugins->second),
+                     "setup");
   }
   std::vector<std::string> packages = packages_for(job);
-  if (packages.empty()) {
-    job.note("the machines install the requirements.txt of your folder, and stop if it has none. "
-             "Give --setup CMD or --image for another way.");
-    return "python3 -m pip install -r requirements.txt\n";
-  }
-  job.note(fmt::format("the machines install the requirements.txt of your folder, or else {}. Give "
-                       "--setup CMD or --image for another way.",
-                       join(packages, " ")));
+  job.note(
+      fmt::format("the machines install the requirements.txt of your folder, {}. Give --setup "
+                  "CMD or --image for another way.",
+                  packages.empty() ? "and stop if it has none" : "or else " + join(packages, " ")));
   std::ranges::transform(packages, packages.begin(), shell_word);
-  return fmt::format("if [ -f requirements.txt ]; then python3 -m pip install -r requirements.txt; "
-                     "else python3 -m pip install {}; fi\n",
-                     join(packages, " "));
+  return fmt::format(installing_with_uv, packages.empty()
+                                             ? ""
+                                             : fmt::format("[ -f requirements.txt ] || set -- {}\n",
+                                                           join(packages, " ")));
+}
+
+std::string finding_software(const Deployment& job) {
+  return installs_by_itself(job) ? "[ ! -d ~/advisor-env ] || . ~/advisor-env/bin/activate\n" : "";
 }
 
 } // namespace advisor

@@ -17,4 +17,7 @@ std::string_view work_disk_of(const Deployment& job, bool is_container);
 // The user's --setup; else the working folder's requirements.txt; else a known trainer.
 std::string installing_software(Deployment& job);
 
+// The lines with which the job's script finds what that installed.
+std::string finding_software(const Deployment& job);
+
 } // namespace advisor

@@ -101,7 +101,7 @@ std::string node_script(Deployment& job, const NodeTerms& terms) {
   }
   std::string script;
   for (const std::string& name : secrets_of(job)) {
-    script += fmt::format(": \"${{{}:?the job needs this secret}}\"\n", name);
+    script += fmt::format(": \"${{{}:?the job needs this variable}}\"\n", name);
   }
   script += terms.first_lines;
   for (const Place* place : {&terms.code, &terms.data, &terms.keeping.place}) {
@@ -127,6 +127,7 @@ std::string node_script(Deployment& job, const NodeTerms& terms) {
   const bool keeps = terms.keeping.place.is_somewhere();
   const JobCommand own =
       with_settings(job, {.has_data = terms.data.is_somewhere(),
+                          .is_elsewhere = terms.has_own_folder,
                           .keeps_folder = keeps || (terms.has_own_folder && job.runs_own_command()),
                           .resumes = keeps && job.is_spot(),
                           .trial = terms.trial});
@@ -144,10 +145,11 @@ Place data_place(Deployment& job) {
       own.find_first_of("*?[{") == std::string::npos) {
     return parse_place(own, "--data-from");
   }
-  // One small file goes along with the code.
+  // One small file, or a trainer's text, goes along with the code.
   const bool is_staged = job.row().hours_by_phase.staging > 0;
-  const bool goes_along = !is_staged && !own.starts_with('/') && !own.starts_with("..") &&
-                          folder_at(own).names_a_file();
+  const bool goes_along =
+      !is_staged && !is_outside(own) &&
+      (folder_at(own).names_a_file() || trainer_file_in(job.source()) != nullptr);
   if (own.empty() ? !is_staged : goes_along) {
     return parse_place(given, "--data-from");
   }
@@ -168,7 +170,7 @@ Place asked_place(const Deployment& job, const std::string& given, std::string_v
 std::vector<std::string> secrets_of(const Deployment& job) {
   // The user's own command may get its variables in any way.
   std::vector<std::string> names =
-      job.runs_own_command() ? secrets_read_by(job.command()) : std::vector<std::string>();
+      job.runs_own_command() ? variables_read_by(job.command()) : std::vector<std::string>();
   for (const std::string& name : job.options().secrets) {
     if (!matches_pattern("[a-z_]*", name) || matches_pattern("*[!a-z0-9_]*", name)) {
       throw InputError(

@@ -195,7 +195,7 @@ RayWork ray_work(Deployment& job) {
   }
   const NodeTerms terms{
       .rendezvous = {"$MASTER_ADDR", "$NODE_RANK"},
-      .first_lines = exporting(job.environment(Role::trainer)),
+      .first_lines = exporting(job.environment(Role::trainer)) + finding_software(job),
       .code = parse_place(job.options().code, "--code-from"),
       .data = data_place(job),
       .data_folder = staged_data_folder,

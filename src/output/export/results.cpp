@@ -19,7 +19,7 @@ copy() { mkdir -p "$2" && to=$(cd "$2" && pwd) && (cd "$1" && xargs -rd '\n' cp 
 constexpr std::string_view bucket_functions =
     R"(put() { cat >"$state/put" && rclone copyto --ignore-times "$state/put" "$1"; }
 show() { rclone cat "$ADVISOR_RESULTS" --include "/node-*.$1"; }
-copy() { rclone copy --transfers 16 --ignore-times --files-from-raw - "$1" "$2"; }
+copy() { rclone copy --transfers 16 --copy-links --ignore-times --files-from-raw - "$1" "$2"; }
 )";
 
 // Only the files in a node's list are whole: it is written after they are copied.
@@ -30,17 +30,19 @@ done
 sed -n "s/^$node\t//p" "$state/earlier" >"$state/kept"
 )";
 
-// The first write shows that the place can be written, before any training is paid for. Files are
-// told by their change time, which a move or an unpacking cannot set back. The clock is coarse, so
-// the work starts a second after each mark.
-constexpr std::string_view marking =
-    R"(echo running | put "$copies.status" && touch "$state/mark" && sleep 1 || exit
-keep() {
-  touch "$state/next" && sleep 1 || return
-  find . -xdev -type f -cnewer "$state/mark" -printf '%P\n' >"$state/new"
-  copy . "$copies" <"$state/new" && cat "$state/new" >>"$state/kept" && mv "$state/next" "$state/mark"
+// The first write shows that the place can be written, before any training is paid for. A file is
+// new if its line of the listing is, which a renamed folder or an old date cannot hide. The clock
+// is coarse, so the work starts a second later. A home folder's caches and logins are never copied.
+constexpr std::string_view marking = R"x(files() {
+  find . -xdev \( -name .cache -o -name .config -o -name .local -o -name .aws -o -name .ssh -o -name .netrc -o -path ".$state" \) -prune -o -xtype f ! -lname '/*' "$@"
 }
-)";
+list() { files -printf '%i %C@ %s %P\n' | LC_ALL=C sort; }
+keep() {
+  list >"$state/now" && LC_ALL=C comm -13 "$state/seen" "$state/now" | cut -d' ' -f4- >"$state/new"
+  copy . "$copies" <"$state/new" && cat "$state/new" >>"$state/kept" && mv "$state/now" "$state/seen"
+}
+echo running | put "$copies.status" && list >"$state/seen" && sleep 1 || exit
+)x";
 
 // A round waits while weights are being written, so that no list has half of a checkpoint.
 constexpr std::string_view copying_meanwhile = R"(every=${ADVISOR_COPY_EVERY_S:-60}
@@ -51,9 +53,9 @@ weights='\.(pt|pth|bin|ckpt|safetensors|distcp|pkl|tar|h5|npz|tmp)$'
 while [ ! -e "$state/done" ] && sleep 1; do
   tick=$((${tick:-0} + 1))
   [ $tick -ge "$every" ] && touch -d "$((every / 2)) seconds ago" "$state/quiet" || continue
-  find . -xdev -type f -cnewer "$state/quiet" | grep -qE "$weights" && continue
+  files -cnewer "$state/quiet" -print | grep -qE "$weights" && continue
   tick=0 && keep || continue
-  find . -xdev -type f -cnewer "$state/quiet" -printf '%P\n' | grep -E "$weights" | grep -qxFf "$state/new" && continue
+  files -cnewer "$state/quiet" -printf '%P\n' | grep -E "$weights" | grep -qxFf "$state/new" && continue
   still_there | sed "s/^/$node\t/" | put "$copies.files"
 done &
 copier=$!

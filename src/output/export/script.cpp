@@ -12,7 +12,8 @@ std::string machine_script(Deployment& job) {
   const NodeTerms terms{
       .rendezvous = {"${MASTER_ADDR:?the address of the first node}", "$NODE_RANK"},
       .first_lines =
-          row.nodes > 1 ? ": \"${NODE_RANK:?number the nodes from 0}\"\n" : "NODE_RANK=0\n",
+          (row.nodes > 1 ? ": \"${NODE_RANK:?number the nodes from 0}\"\n" : "NODE_RANK=0\n") +
+          finding_software(job),
       .code = parse_place(job.options().code, "--code-from"),
       .data = data_place(job),
       .data_folder = staged_data_folder,

@@ -31,6 +31,9 @@ constexpr auto usual_flags = std::to_array<std::pair<std::string_view, std::stri
     {"workers", "workers|numworkers|nworkers|loaderworkers|dataloadernumworkers"},
     {"epochs", "epochs|numepochs|maxepochs|nepochs|numtrainepochs"},
     {"steps", "maxsteps|maxtrainsteps|maxiters|numsteps|trainsteps|steps|iterations|iters"},
+    {"warmup_steps", "warmupsteps|warmupiters"},
+    {"devices", "devices|gpus|numgpus|trainerdevices"},
+    {"nodes", "numnodes|nodes|trainernumnodes"},
     {"recompute=full", "gradientcheckpointing|activationcheckpointing|gradcheckpointing"},
     {"compile=true", "compile|torchcompile"},
     {"layout=nhwc", "channelslast"},
@@ -62,8 +65,18 @@ std::vector<JobSetting> settings_for(const Deployment& job) {
   }
   // The plan priced the job's samples, and a larger batch covers them in fewer steps.
   if (const auto steps = own_number(source, "steps")) {
-    const double samples = *steps * own_number(source, "step_samples").value_or(1);
-    add_count("steps", std::ceil(samples / std::max(global_batch_of(row), 1)), 0);
+    const double share =
+        own_number(source, "step_samples").value_or(1) / std::max(global_batch_of(row), 1);
+    add_count("steps", std::ceil(*steps * share - 1e-9), 0);
+    if (const auto warmup = own_number(source, "warmup_steps"); warmup > 0 && share != 1) {
+      add_count("warmup_steps", std::ceil(warmup.value_or(0) * share - 1e-9), 0);
+    }
+  }
+  for (const auto& [key, count] :
+       {std::pair{"devices", row.gpus_per_node}, std::pair{"nodes", row.nodes}}) {
+    if (source.own.contains(key)) {
+      add_count(key, count, 0);
+    }
   }
   if (const auto share = checkpoint_share(row)) {
     settings.push_back({"checkpoint_share", fmt::format("{:.4f}", *share), false});
@@ -74,7 +87,8 @@ std::vector<JobSetting> settings_for(const Deployment& job) {
   // In the recipe's order, since offload adds to what sharding sets, and quantization to adapters.
   for (const RecipeField& field : recipe_fields()) {
     if (changes.erase(std::string(field.key)) > 0) {
-      settings.push_back({std::string(field.key), field.get(row.recipe).value_or("")});
+      const bool is_moot = field.key == "sharding" && row.nodes * row.gpus_per_node == 1;
+      settings.push_back({std::string(field.key), field.get(row.recipe).value_or(""), !is_moot});
     }
   }
   for (const auto& [key, value] : changes) {

@@ -20,6 +20,8 @@ struct Entry {
   std::string key;
   std::string json;
 };
+inline std::string json_text(std::string_view text) { return std::string(trim(Json(text).dump())); }
+
 using Entries = std::vector<Entry>;
 
 // Empty if it has no such setting.

@@ -140,6 +140,7 @@ Json work_of(Deployment& job) {
   }
   const NodeTerms terms{
       .rendezvous = {R"($(echo "$SKYPILOT_NODE_IPS" | head -n1))", "$SKYPILOT_NODE_RANK"},
+      .first_lines = finding_software(job),
       .code = parse_place(job.options().code, "--code-from"),
       .data = data_place(job),
       .data_folder = staged_data_folder,

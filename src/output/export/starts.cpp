@@ -54,6 +54,9 @@ std::optional<Start> start_in(const ShellWords& words) {
   if (!name.starts_with("python") || module == "pip" || module == "venv") {
     return std::nullopt;
   }
+  if (module == "accelerate.commands.launch") {
+    return named_by(Starter::accelerate, 2);
+  }
   if (module.starts_with("torch.distributed.")) {
     return named_by(Starter::torchrun, 2);
   }
@@ -89,7 +92,7 @@ std::string_view end_of_arguments(const Start& start) {
   return last.substr(last.size());
 }
 
-std::vector<Argument> arguments_of(const Start& start) {
+std::vector<Argument> arguments_of(const Start& start, bool has_lists) {
   std::vector<Argument> arguments;
   const ShellWords& words = start.arguments;
   for (std::size_t i = 0; i < words.size(); ++i) {
@@ -100,12 +103,16 @@ std::vector<Argument> arguments_of(const Start& start) {
                            literal ? std::optional(text.substr(equals + 1)) : std::nullopt,
                            words[i]});
     } else if (text.starts_with("--") && text != "--") {
-      const bool has_value = i + 1 < words.size() && !words[i + 1].starts_with("--") &&
-                             !(words[i + 1].starts_with('-') && !decimal_number(words[i + 1]));
-      const std::string_view last = words[i + (has_value ? 1 : 0)];
-      arguments.push_back(
-          {text, has_value ? literal_of(last) : "", {words[i].data(), last.data() + last.size()}});
-      i += has_value ? 1 : 0;
+      const auto is_value = [&](std::size_t at) {
+        return at < words.size() && (!words[at].starts_with('-') || decimal_number(words[at]));
+      };
+      const std::size_t flag = i;
+      while (is_value(i + 1) && (has_lists || i == flag)) {
+        ++i;
+      }
+      arguments.push_back({text,
+                           i > flag ? literal_of(words[flag + 1]) : "",
+                           {words[flag].data(), words[i].data() + words[i].size()}});
     }
   }
   return arguments;

@@ -40,6 +40,7 @@ struct Argument {
   std::optional<std::string> value; // empty text for none; unset where the shell works it out
   std::string_view whole;
 };
-std::vector<Argument> arguments_of(const Start& start);
+// With `has_lists`, as for TrainingArguments, a flag's `whole` reaches to the next flag.
+std::vector<Argument> arguments_of(const Start& start, bool has_lists = false);
 
 } // namespace advisor

@@ -12,11 +12,13 @@ from . import outbox
 from .patching import around
 
 USEFUL = re.compile(
-    "batch|bs$|worker|accum|epoch|step|iter|checkpointing|compile|channels|fsdp$", re.IGNORECASE
+    "batch|bs$|worker|accum|epoch|step|iter|checkpointing|compile|channels|devices$|gpus$|nodes$",
+    re.IGNORECASE,
 )
 JOINS = re.compile(rb"init_process_group|init_device_mesh|Accelerator\(|Fabric\(|deepspeed|horovod")
 
 options: dict[str, str] = {}
+machines: dict[str, str] = {}  # that the script's trainer is told to use, whatever a launcher says
 
 
 def watch_options(argparse: Any) -> None:
@@ -31,6 +33,18 @@ def watch_options(argparse: Any) -> None:
             if USEFUL.search(flag) and isinstance(value, int):
                 options[flag] = str(value).lower()
         return parsed
+
+
+def watch_lightning(module: Any) -> None:
+    @around(module.Trainer, "__init__")
+    def make(original: Any, /, *args: Any, **kwargs: Any) -> None:
+        devices = kwargs.get("devices", "auto")
+        if isinstance(devices, str) and "," in devices:
+            devices = devices.strip(",").split(",")
+        count = str(len(devices) if isinstance(devices, (list, tuple)) else devices)
+        machines.update({"nodes": str(kwargs.get("num_nodes", 1))})
+        machines.update({"devices": count} if count.isdigit() else {})
+        original(*args, **kwargs)
 
 
 def is_one_process(has_trainer: bool, is_distributed: bool) -> bool:

@@ -142,6 +142,7 @@ def job_report(
         "optimizer": optimizer,
         "ranks": world_size(),
         "options": launch.options,
+        "machines": launch.machines,
         "one_process": launch.is_one_process(schedule.is_trainers, "RANK" in os.environ),
         "workers": loader.num_workers if loader is not None else None,
         "samples": _samples_in_epoch(loader, passes) if loader is not None else None,

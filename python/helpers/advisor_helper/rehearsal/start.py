@@ -10,7 +10,7 @@ import traceback
 from typing import Any, NoReturn
 
 from . import outbox
-from .launch import watch_options
+from .launch import watch_lightning, watch_options
 from .patching import once_imported
 
 
@@ -54,4 +54,6 @@ def start() -> None:
     sys.excepthook = hook
     signal.signal(signal.SIGURG, _tell_place)  # which other programs ignore
     once_imported("argparse", watch_options)
+    for package in ("lightning.pytorch", "pytorch_lightning"):
+        once_imported(f"{package}.trainer.trainer", watch_lightning)
     once_imported("torch", _rehearse, before=lambda: outbox.send("torch"))
