@@ -62,6 +62,23 @@ SlurmRequest request_for(const Candidate& best, const SlurmShape& shape, double 
   return request;
 }
 
+// The names of a cluster's shapes are our own, so the nearest is told by what it has.
+Finding why_cluster_fails(const Infeasible& failure, const Cluster& cluster) {
+  if (failure.reason.code != "nearest-misses" || !failure.nearest) {
+    return failure.reason;
+  }
+  const Candidate& nearest = *failure.nearest;
+  Finding reason = failure.reason;
+  reason.code = "nearest-on-cluster";
+  reason.details.insert(reason.details.end(),
+                        {{"partition", cluster.shapes.at(nearest.instance).partition},
+                         {"gpus", nearest.gpus_per_node},
+                         {"gpu", nearest.gpu},
+                         {"cpus", nearest.vcpus_per_node},
+                         {"several", nearest.nodes > 1}});
+  return reason;
+}
+
 Candidate unpriced(Candidate candidate) {
   candidate.cost_usd.reset();
   candidate.cost_lines.clear();
@@ -117,7 +134,7 @@ SlurmAnswer ask_cluster(Profile profile, Catalog catalog, const Calibration& cal
   const SearchRequest request = request_on(cluster.cloud, renting);
   const Plan plan = recommend(job, request);
   if (!plan.recommendation) {
-    return {.why_not = plan.infeasible.value_or(Infeasible{}).reason};
+    return {.why_not = why_cluster_fails(plan.infeasible.value_or(Infeasible{}), cluster)};
   }
   Candidate best = *plan.recommendation;
   if (request.target.deadline_hours && waves_of(best, cluster.shapes.at(best.instance)) > 1) {
@@ -128,7 +145,14 @@ SlurmAnswer ask_cluster(Profile profile, Catalog catalog, const Calibration& cal
     best = *row;
   }
   const double data_gib = best.storage && job.input.dataset ? job.input.dataset->bytes / gib : 0;
-  return {request_for(best, cluster.shapes.at(best.instance), data_gib), unpriced(best)};
+  const SlurmShape& shape = cluster.shapes.at(best.instance);
+  if (best.hours && spare_time * best.hours->high > shape.max_hours) {
+    best.warnings.push_back(
+        {"slurm-time-cut",
+         {{"partition", shape.partition}, {"limit", shape.max_hours}, {"slow", best.hours->high}},
+         "slurm"});
+  }
+  return {request_for(best, shape, data_gib), unpriced(best)};
 }
 
 } // namespace advisor

@@ -54,12 +54,12 @@ Finding explain_filter(const Job& job, const Filters& filters, const MachineType
              {"change", needed.empty() ? "all" : name_of(needed.front())}},
             "allow"};
   }
+  case Constraint::max_gpus:
+    return {"too-many-gpus",
+            {{"most", filters.max_gpus}, {"trials", job.schedule.trials > 1}},
+            "max-gpus"};
   case Constraint::quota:
-    return filters.max_gpus && instance.gpus * job.schedule.trials > *filters.max_gpus
-               ? Finding{"too-many-gpus",
-                         {{"most", filters.max_gpus}, {"trials", job.schedule.trials > 1}},
-                         "max-gpus"}
-               : Finding{"none-in-quota", {}, "quota"};
+    return {"none-in-quota", {}, "quota"};
   case Constraint::storage:
     return {"none-with-storage", {{"tiers", filters.storage}}, "storage"};
   default:

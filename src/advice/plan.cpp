@@ -5,6 +5,8 @@
 #include "comparison.hpp"
 #include "explain.hpp"
 #include "neighbours.hpp"
+#include "other_choices.hpp"
+#include "question.hpp"
 #include "savings.hpp"
 
 #include <algorithm>
@@ -38,9 +40,10 @@ bool relax(Filters& filters, Constraint constraint) {
     filters.allowed.insert(filters.allowed.end(),
                            {Change::arm, Change::old_gpus, Change::amd, Change::marketplace});
     return true;
+  case Constraint::max_gpus:
+    return std::exchange(filters.max_gpus, std::nullopt).has_value();
   case Constraint::quota:
-    return !std::exchange(filters.ignores_quotas, true) ||
-           std::exchange(filters.max_gpus, std::nullopt).has_value();
+    return !std::exchange(filters.ignores_quotas, true);
   case Constraint::storage:
     return drop(filters.storage);
   default:
@@ -193,7 +196,7 @@ void warn_of_unlisted_quota(const Filters& filters, const Candidate& winner,
 // One epoch is the default, and what wins it need not win a long run.
 void warn_of_one_epoch(const Job& job, const Candidate& winner, std::vector<Finding>& warnings) {
   if (job.profile.epochs == 1 && winner.hours &&
-      winner.hours_by_phase.training < 0.7 * winner.hours->mid) {
+      winner.hours_by_phase.training < 0.7 * (winner.hours->mid - winner.hours_by_phase.waiting)) {
     warnings.push_back({"one-epoch", {}, "epochs"});
   }
 }
@@ -227,19 +230,6 @@ std::vector<Finding> not_modelled(const Job& job, const Filters& filters) {
   return gaps;
 }
 
-// All that is known of an unnamed model's memory is that it fitted where it was measured.
-SearchRequest with_gpus_known_to_fit(const GpuWork& work, SearchRequest request) {
-  if (!work.guessed_parameters || !request.filters.gpus.empty() ||
-      !request.filters.instances.empty()) {
-    return request;
-  }
-  request.filters.least_gpu_gib = unlimited;
-  for (const GpuAnchor& anchor : work.anchors) {
-    request.filters.least_gpu_gib = std::min(request.filters.least_gpu_gib, anchor.gpu->memory_gib);
-  }
-  return request;
-}
-
 void check_answerable(const Job& job, const Target& target) {
   work_of(job.work);
   if ((target.deadline_hours || target.budget_usd) && !job.schedule.samples) {
@@ -271,13 +261,9 @@ std::optional<double> saving_usd(const Plan& plan) {
 
 Plan recommend(const Job& given, const SearchRequest& asked) {
   check_answerable(given, asked.target);
-  // A job that runs out of memory is not merely late, so a lower confidence does not loosen this.
-  Job job = given;
-  GpuWork& work = job.work.emplace(work_of(given.work));
-  work.memory_z = std::max(work.memory_z, normal_quantile(asked.target.confidence));
-  work.most_global_batch = max_global_batch(job, asked.filters);
-  job.quotas = asked.filters.quotas;
-  const SearchRequest request = with_gpus_known_to_fit(work, asked);
+  const Question question = question_of(given, asked);
+  const Job& job = question.job;
+  const SearchRequest& request = question.request;
   SearchCache cache;
   Search search(job, cache, request);
   Plan plan{.workload = job.profile,
@@ -316,6 +302,9 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
       plan.infeasible->constraint == Constraint::software ||
       plan.infeasible->constraint == Constraint::quota) {
     plan.suggestions = find_savings(job, cache, request, plan.recommendation);
+  }
+  if (!best.empty()) {
+    plan.other_choices = other_choices(job, cache, request, best.front());
   }
   if (!rows.empty()) {
     plan.warnings.insert(plan.warnings.end(), rows.front().warnings.begin(),

@@ -188,6 +188,7 @@ Suggestion suggestion_of(const Job& job, const SearchRequest& request, const Cha
     if (need.ask_for) {
       cautions.push_back({"ask-for-quota",
                           {{"title", need.title},
+                           {"region", has_region(best) ? best.region : ""},
                            {"value", need.ask_for},
                            {"left", need.available},
                            {"is_listed", need.available.has_value()}}});

@@ -82,10 +82,11 @@ Instance to_instance(const MachineDescription& description, const Catalog& catal
                     .block_mib_s = unlimited,
                     .block_iops = unlimited,
                     .local_nvme_gib = local_disk_gib};
-  const auto given_or = [&](std::optional<double> given, const char* field, double usual) {
+  const auto given_or = [&](std::optional<double> given, const char* field, double usual,
+                            const char* unit = "") {
     if (!given) {
       instance.assumed.push_back(
-          {field, in_words({"taken-from-like-machines", {{"usual", usual}}})});
+          {field, in_words({"taken-from-like-machines", {{"usual", usual}, {"unit", unit}}})});
     }
     return given.value_or(usual);
   };
@@ -106,13 +107,13 @@ Instance to_instance(const MachineDescription& description, const Catalog& catal
       description.ram_gib, "ram_gib",
       std::max(usual_per_gpu(&Instance::ram_gib), std::round(instance.vcpus * ram_per_vcpu)));
   instance.network_gbps =
-      given_or(description.network_gbps, "network_gbps", slow(&Instance::network_gbps));
+      given_or(description.network_gbps, "network_gbps", slow(&Instance::network_gbps), "Gbit/s");
   instance.host_to_gpu_gb_s =
-      given_or(std::nullopt, "host_to_gpu_gb_s", slow(&Instance::host_to_gpu_gb_s));
+      given_or(std::nullopt, "host_to_gpu_gb_s", slow(&Instance::host_to_gpu_gb_s), "GB/s");
   const bool fast = description.network_gbps > rdma_above_gbps;
   if (description.network.value_or(fast ? Network::rdma : Network::tcp) == Network::rdma) {
     instance.rdma_gbps =
-        given_or(description.network_gbps, "rdma_gbps", slow_rdma_gbps(catalog, gpu));
+        given_or(description.network_gbps, "rdma_gbps", slow_rdma_gbps(catalog, gpu), "Gbit/s");
   }
   if (!description.cpu) {
     instance.assumed.push_back({"cpu", in_words({"taken-as-slow-cpu"})});

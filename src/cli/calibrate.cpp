@@ -50,7 +50,8 @@ Command calibrate_command() {
           {"calibrate --profile job.json --instance g5.xlarge --workers 3 --storage efs-standard "
            "--observed 210 -o job.json"},
           describe(flags->workload, {describe(flags->machine), run}),
-          [flags] { return run_calibrate(*flags); }};
+          [flags] { return run_calibrate(*flags); },
+          {"profile", "observed", "gpu-util", "instance", "nodes", "workers", "storage", "output"}};
 }
 
 } // namespace advisor::cli

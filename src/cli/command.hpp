@@ -37,6 +37,7 @@ struct Flag {
 struct FlagGroup {
   std::string title;
   std::vector<Flag> flags;
+  bool is_of_job = false; // several commands share it, so the help puts it after their own
 };
 
 // `run` keeps alive what the flags point to.
@@ -46,6 +47,7 @@ struct Command {
   std::vector<std::string> examples;
   std::vector<FlagGroup> groups;
   std::function<Exit()> run;
+  std::vector<std::string> common; // the keys of the flags that its help opens with
 };
 
 // All but its dashes, of its longest name.

@@ -7,9 +7,19 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 namespace advisor::cli {
+namespace {
+
+HeldWarnings*& holder() {
+  static HeldWarnings* current =
+      nullptr; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+  return current;
+}
+
+} // namespace
 
 Flag output_flag(Text& path) {
   return {"-o,--output", "FILE", "Write the result there, whole or not at all", &path};
@@ -20,6 +30,12 @@ FlagGroup describe(OutputFlags& flags) {
       "Output",
       {{"--format", "table|json", "Default: table, or json for a file named *.json", &flags.format},
        output_flag(flags.path)}};
+}
+
+FlagGroup describe(OutputFlags& flags, bool& details, std::string details_help) {
+  FlagGroup group = describe(flags);
+  group.flags.insert(group.flags.begin(), {"--details", "", std::move(details_help), &details});
+  return group;
 }
 
 bool wants_json(const OutputFlags& flags) {
@@ -54,7 +70,39 @@ void print_error(std::string_view message) {
 }
 
 void print_warning(std::string_view message) {
-  print_status(fmt::format("advisor: warning: {}\n", message));
+  if (holder() != nullptr) {
+    holder()->add(message);
+  } else {
+    print_status(fmt::format("advisor: warning: {}\n", message));
+  }
+}
+
+bool has_terminal_beside(const Text& path) {
+  // A device and its links are told by name: only files and folders can be compared.
+  const auto is_terminal = [&](const char* device) { return path == device; };
+  return path && path != "-" &&
+         std::ranges::none_of(std::array{"/dev/stdout", "/dev/stderr", "/dev/tty"}, is_terminal) &&
+         (::isatty(STDOUT_FILENO) != 0 || ::isatty(STDERR_FILENO) != 0);
+}
+
+void print_on_terminal(std::string_view text) {
+  if (::isatty(STDOUT_FILENO) != 0) {
+    print_result(std::nullopt, text);
+  } else {
+    print_status(text);
+  }
+}
+
+HeldWarnings::HeldWarnings() { holder() = this; }
+
+HeldWarnings::~HeldWarnings() {
+  holder() = nullptr;
+  std::ranges::for_each(messages_, print_warning);
+}
+
+void HeldWarnings::forget(const Texts& shown) {
+  std::erase_if(messages_,
+                [&](const std::string& message) { return std::ranges::count(shown, message) > 0; });
 }
 
 ProgressLine::~ProgressLine() { show(""); }

@@ -226,7 +226,9 @@ Command diagnose_command() {
            "diagnose --model resnet50 --dataset imagenet-1k --epochs 90 --instance g5.xlarge "
            "--workers 4 --observed 210 --gpu-util 30%"},
           groups_of(*flags),
-          [flags] { return run_diagnose(*flags); }};
+          [flags] { return run_diagnose(*flags); },
+          {"pid", "seconds", "gpu-log", "observed", "gpu-util", "profile", "model", "instance",
+           "workers"}};
 }
 
 } // namespace advisor::cli

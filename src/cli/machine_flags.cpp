@@ -183,7 +183,7 @@ void choose_placement(const MachineFlags& flags, const Catalog& catalog, Machine
 
 FlagGroup describe(MachineFlags& flags) {
   return {
-      "Machine: --instance, --gpu or --local",
+      "Machine (--instance, --gpu or --local)",
       {{"--instance", "NAME", "A catalog machine", &flags.instance},
        {"--cloud", "CLOUD", "Its cloud", &flags.cloud},
        {"--region", "REGION", "Default: the cloud's usual one", &flags.region},

@@ -30,17 +30,25 @@ Flag recipe_flag(const RecipeField& field, Text& target) {
 
 } // namespace
 
-FlagGroup describe(ModelFlags& flags) {
-  FlagGroup group{"Model",
-                  {{"--model", "M",
-                    "A shipped name, ORG/NAME, config.json, FILE.onnx, timm:NAME or FILE.py:FUNC",
-                    &flags.model},
-                   {"--input-size", "N", "Image side or sequence length; default: the model's",
-                    &flags.input_size},
-                   {"--images", "N",
-                    "In each sample of a vision-language model; default: 1, or 0 for text data",
-                    &flags.images}}};
+std::vector<FlagGroup> describe(ModelFlags& flags) {
+  const FlagGroup model{
+      "Model",
+      {{"--model", "M",
+        "A shipped name, ORG/NAME, config.json, FILE.onnx, timm:NAME or FILE.py:FUNC",
+        &flags.model},
+       {"--input-size", "N", "Image side or sequence length; default: the model's",
+        &flags.input_size},
+       {"--images", "N",
+        "In each sample of a vision-language model; default: 1, or 0 for text data",
+        &flags.images}}};
+  FlagGroup recipe{"Training recipe", {}};
+  FlagGroup adapters{"Adapters", {}};
+  FlagGroup splitting{"Splitting the model over GPUs", {}};
   for (const RecipeField& field : recipe_fields()) {
+    const bool splits = field.rules.most == max_degree || field.key == "sharding";
+    const bool adapts = field.key.starts_with("lora") || field.key == "train_embeddings" ||
+                        field.key == "quantize" || field.key == "fp32_frozen";
+    FlagGroup& group = splits ? splitting : adapts ? adapters : recipe;
     Text& target = flags.recipe[field.key];
     group.flags.push_back(recipe_flag(field, target));
     if (field.is_switch) {
@@ -55,7 +63,7 @@ FlagGroup describe(ModelFlags& flags) {
       }
     }
   }
-  return group;
+  return {model, recipe, adapters, splitting};
 }
 
 bool states(const ModelFlags& flags, std::string_view key) {

@@ -16,7 +16,7 @@ struct ModelFlags {
   std::map<std::string_view, Text> recipe; // by each field's key
 };
 
-FlagGroup describe(ModelFlags& flags);
+std::vector<FlagGroup> describe(ModelFlags& flags);
 
 bool states(const ModelFlags& flags, std::string_view key);
 

@@ -1,6 +1,8 @@
 #include "advisor/base/error.hpp"
 #include "advisor/base/text.hpp"
 #include "config.hpp"
+#include "console.hpp"
+#include "help.hpp"
 #include "output_guard.hpp"
 
 #include <CLI/CLI.hpp>
@@ -12,7 +14,7 @@
 namespace advisor::cli {
 namespace {
 
-void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
+void add_flag(CLI::App& app, const Flag& flag) {
   CLI::Option* option = nullptr;
   if (Text* const* text = std::get_if<Text*>(&flag.target)) {
     option = app.add_option_function<std::string>(
@@ -27,29 +29,33 @@ void add_flag(CLI::App& app, const Flag& flag, const std::string& group) {
   } else {
     option = app.add_flag(flag.names, *std::get<bool*>(flag.target), flag.help);
   }
-  option->type_name(flag.value)->group(group);
+  option->type_name(flag.value);
 }
 
 CLI::App* add_command(CLI::App& root, const Command& command, ConfigFlags& config) {
   CLI::App* app = &root;
   for (const std::string& word : split(command.name, ' ')) {
     const auto known = app->get_subcommands([&](CLI::App* sub) { return sub->get_name() == word; });
-    if (!known.empty()) { // it heads several commands
-      known.front()->description(known.front()->get_description() + "; " + lower(command.summary));
-    }
-    app = known.empty() ? app->add_subcommand(word, command.summary) : known.front();
-    app->footer((known.empty() ? "Examples:" : app->get_footer()) + "\n  advisor " +
-                command.examples.front());
+    app = known.empty() ? app->add_subcommand(word) : known.front();
   }
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      add_flag(*app, flag, group.title);
-    }
+  for (const Flag& flag : flags_of(command)) {
+    add_flag(*app, flag);
   }
-  add_flag(*app, config_flag(&config.file), "Options");
-  add_flag(*app, no_commands_flag(&config.no_commands), "Options");
-  app->footer("Examples:\n  advisor " + join(command.examples, "\n  advisor "));
+  add_flag(*app, config_flag(&config.file));
+  add_flag(*app, no_commands_flag(&config.no_commands));
   return app;
+}
+
+// Of the command that the arguments got as far as.
+std::string help_for(const CLI::App& root, const std::vector<Command>& commands) {
+  std::vector<std::string> words;
+  for (const CLI::App* app = &root; !app->get_subcommands().empty();) {
+    app = app->get_subcommands().front();
+    words.push_back(app->get_name());
+  }
+  const std::string name = join(words, " ");
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  return found != commands.end() ? command_help(*found) : overview_help(commands, name);
 }
 
 void refuse_extras(const std::vector<std::string>& extras, const Command& command) {
@@ -112,14 +118,10 @@ Text* train_command_of(const std::vector<Command>& commands, std::span<char* con
 } // namespace
 
 Exit run_command_line(const std::vector<Command>& commands, int argc, char** argv) {
-  CLI::App root("Finds the cheapest cloud configuration on which a training job meets its target.",
-                "advisor");
+  CLI::App root("", "advisor");
   root.set_version_flag("--version", "advisor " ADVISOR_VERSION);
-  root.footer("Examples:\n  advisor " + commands.front().examples.front() +
-              "\n  advisor recommend --help");
   root.allow_extras(); // so that we can suggest what was meant
   root.require_subcommand(0, 1);
-  root.get_formatter()->column_width(32);
   ConfigFlags config;
   std::vector<CLI::App*> apps;
   std::vector<std::string> names;
@@ -134,6 +136,9 @@ Exit run_command_line(const std::vector<Command>& commands, int argc, char** arg
                           : arguments.end();
   try {
     root.parse(static_cast<int>(dashes - arguments.begin()), argv);
+  } catch (const CLI::CallForHelp&) {
+    print_result(std::nullopt, help_for(root, commands));
+    return Exit::done;
   } catch (const CLI::Success& request) {
     root.exit(request);
     return Exit::done;
@@ -154,7 +159,7 @@ Exit run_command_line(const std::vector<Command>& commands, int argc, char** arg
     }
   }
   if (extras == std::vector<std::string>{"help"}) {
-    root.exit(CLI::CallForHelp());
+    print_result(std::nullopt, help_for(root, commands));
     return Exit::done;
   }
   if (extras.empty()) {

@@ -14,6 +14,7 @@ struct PredictArgs {
   Text sweep;
   PriceFlags prices;
   OutputFlags output;
+  bool details = false;
 };
 
 Exit run_predict(const PredictArgs& flags) {
@@ -37,7 +38,8 @@ Exit run_predict(const PredictArgs& flags) {
   const Candidate candidate = predict_machine(job, machine.request);
   check_price_age(flags.prices, candidate.price_as_of);
   print_result(flags.output.path, json ? prediction_json(candidate, job.profile).dump()
-                                       : prediction_text(candidate, job.profile));
+                                       : prediction_text(candidate, job.profile) +
+                                             (flags.details ? prediction_details(candidate) : ""));
   if (candidate.misfit && (json || flags.output.path)) {
     print_error("the job does not fit: " + misfit_phrase(candidate) + ".");
   }
@@ -59,8 +61,11 @@ Command predict_command() {
                      {{"--sweep", "WHAT", "Vary vcpus, workers, nodes, storage or placement",
                        &flags->sweep}}},
                     describe(flags->prices),
-                    describe(flags->output)}),
-          [flags] { return run_predict(*flags); }};
+                    describe(flags->output, flags->details,
+                             "Also print the recipe, and GPU memory by kind")}),
+          [flags] { return run_predict(*flags); },
+          {"model", "data", "dataset", "profile", "samples", "epochs", "batch-size", "instance",
+           "gpu", "gpus", "nodes", "sweep", "output"}};
 }
 
 } // namespace advisor::cli

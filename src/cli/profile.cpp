@@ -48,7 +48,9 @@ Command profile_command() {
                    false}}},
                 {"Catalog", {catalog_flag(flags->catalogs)}},
                 {"Output", {{"-o,--output", "FILE", "Default: standard output", &flags->path}}}}),
-      [flags] { return run_profile(*flags); }};
+      [flags] { return run_profile(*flags); },
+      {"train-cmd", "train-config", "model", "data", "samples", "epochs", "loader", "python",
+       "trace", "output"}};
 }
 
 } // namespace advisor::cli

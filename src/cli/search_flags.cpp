@@ -87,9 +87,10 @@ std::vector<Change> parse_changes(const Texts& lists) {
 
 FlagGroup describe(TargetFlags& flags) {
   return {"Target",
-          {{"--deadline", "TIME", "Such as 48h or 2d", &flags.deadline},
+          {{"--deadline", "TIME", "The time that the job must finish in, such as 48h or 2d",
+            &flags.deadline},
            {"--throughput", "RATE", "Samples/s over all nodes", &flags.throughput},
-           {"--budget", "USD", "For the whole bill", &flags.budget},
+           {"--budget", "USD", "The most that the whole bill may come to", &flags.budget},
            {"--minimize", "cost|time", "Default: cost", &flags.minimize},
            {"--confidence", "P", "That the target holds; default: 0.9", &flags.confidence}}};
 }
@@ -103,17 +104,18 @@ FlagGroup describe(MachineFilterFlags& flags) {
 }
 
 FlagGroup describe(SearchFlags& flags) {
-  return {"Filters",
+  return {"Search",
           {{"--storage", "LIST", "Storage tiers, or ram", &flags.storage},
            {"--market", "LIST", "on-demand (default), spot, flex, block, or any", &flags.market},
            {"--max-gpus", "N", "Over all nodes and trials", &flags.max_gpus},
            {"--max-nodes", "N", "Default: 4", &flags.max_nodes},
            {"--max-global-batch", "N", "Default: the model's own limit", &flags.max_global_batch},
            {"--allow", "LIST",
-            "records, gpu-augment, gpu-decode, remote, arm, old-gpus, recipe, compile, fused-loss, "
+            "What the search may change: records, gpu-augment, gpu-decode, remote, arm, old-gpus, "
+            "recipe, compile, fused-loss, "
             "offload, parallelism, amd, marketplace, or all",
             &flags.allow},
-           {"--top", "N", "Rows to show; default: 5", &flags.top},
+           {"--top", "N", "Rows in the ranking of --details and the JSON; default: 5", &flags.top},
            {"--exhaustive", "", "Price everything: slow, and the same answer", &flags.exhaustive}}};
 }
 

@@ -183,50 +183,63 @@ ClipRequest clip_of(const WorkloadFlags& flags) {
 } // namespace
 
 std::vector<FlagGroup> describe(WorkloadFlags& flags, const std::vector<FlagGroup>& others) {
-  FlagGroup data{
-      "Workload",
-      {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
-       {"--train-config", "FILE",
-        "Of Axolotl, LLaMA-Factory, TRL, torchtune, DeepSpeed or Accelerate", &flags.train_configs},
-       {"--data", "PATH", "Images, audio, video or text, here or at s3://; quote a glob",
-        &flags.data},
-       {"--tokenizer", "T", "ORG/NAME, a folder or a tokenizer.json; default: the model's",
-        &flags.tokenizer},
-       {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
-       {"--data-location", "CLOUD/REGION", "Of its bucket; default: beside the machines",
-        &flags.data_location},
-       {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
-        &flags.samples},
-       {"--data-size", "SIZE", "The same in bytes, such as 1.5TB", &flags.data_size},
-       {"--shrink-images", "", "As if --data had been shrunk once to what the model needs",
-        &flags.shrink_images},
-       {"--convert-media", "", "As if audio or video had been converted once, to load cheaply",
-        &flags.convert_media},
-       {"--frames", "N", "In a sample of video; default: 16", &flags.frames},
-       {"--frame-stride", "N", "From one of those frames to the next; default: 4",
-        &flags.frame_stride},
-       {"--clip-seconds", "S", "That a sample spans; default: all of a recording",
-        &flags.clip_seconds},
-       {"--sample-rate", "HZ", "That audio is resampled to; default: 16000", &flags.sample_rate},
-       {"--epochs", "N", "Default: 1", &flags.epochs},
-       {"--validation-samples", "N", "Evaluated in each epoch; default: the dataset's own",
-        &flags.validation_samples},
-       {"--trials", "N", "Independent runs of the job, side by side", &flags.trials},
-       {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
-        &flags.checkpoint_every},
-       {"--checkpoint-mib-s", "N", "How fast the job writes one; default: from the machine's disks",
-        &flags.checkpoint_mib_s},
-       {"--keep-checkpoints", "N", "How many stay on the disk; default: 2",
-        &flags.keep_checkpoints},
-       {"--spot-life", "TIME", "How long a spot machine lasts on average, if you know",
-        &flags.spot_life},
-       {"--cpu-ms", "[CPU=]MS", "CPU time a sample: on any vCPU, or on one core of CPU",
+  std::vector<FlagGroup> groups = describe(flags.model);
+  groups.push_back(
+      {"A job from a file",
+       {{"--profile", "FILE", "A saved profile; the other flags override it", &flags.profile},
+        {"--train-config", "FILE",
+         "A trainer's file: of Axolotl, LLaMA-Factory, TRL, torchtune, DeepSpeed or Accelerate",
+         &flags.train_configs}}});
+  groups.push_back(
+      {"Data",
+       {{"--data", "PATH", "Images, audio, video or text, here or at s3://; quote a glob",
+         &flags.data},
+        {"--tokenizer", "T", "ORG/NAME, a folder or a tokenizer.json; default: the model's",
+         &flags.tokenizer},
+        {"--dataset", "NAME", "A shipped dataset profile", &flags.dataset},
+        {"--data-location", "CLOUD/REGION", "Of its bucket; default: beside the machines",
+         &flags.data_location},
+        {"--samples", "N", "The whole dataset's size, if --data is a part or absent",
+         &flags.samples},
+        {"--data-size", "SIZE", "The same in bytes, such as 1.5TB", &flags.data_size},
+        {"--shrink-images", "", "As if --data had been shrunk once to what the model needs",
+         &flags.shrink_images}}});
+  groups.push_back(
+      {"Audio and video",
+       {{"--convert-media", "", "As if audio or video had been converted once, to load cheaply",
+         &flags.convert_media},
+        {"--frames", "N", "In a sample of video; default: 16", &flags.frames},
+        {"--frame-stride", "N", "From one of those frames to the next; default: 4",
+         &flags.frame_stride},
+        {"--clip-seconds", "S", "That a sample spans; default: all of a recording",
+         &flags.clip_seconds},
+        {"--sample-rate", "HZ", "That audio is resampled to; default: 16000",
+         &flags.sample_rate}}});
+  groups.push_back(
+      {"Length and checkpoints",
+       {{"--epochs", "N", "Default: 1", &flags.epochs},
+        {"--validation-samples", "N", "Evaluated in each epoch; default: the dataset's own",
+         &flags.validation_samples},
+        {"--trials", "N", "Independent runs of the job, side by side", &flags.trials},
+        {"--checkpoint-every", "TIME", "Default: each epoch, and on spot at least hourly",
+         &flags.checkpoint_every},
+        {"--checkpoint-mib-s", "N",
+         "How fast the job writes one; default: from the machine's disks", &flags.checkpoint_mib_s},
+        {"--keep-checkpoints", "N", "How many stay on the disk; default: 2",
+         &flags.keep_checkpoints},
+        {"--spot-life", "TIME", "How long a spot machine lasts on average, if you know",
+         &flags.spot_life}}});
+  FlagGroup loader{"The loader and the probes", describe(flags.loader)};
+  loader.flags.insert(
+      loader.flags.end(),
+      {{"--cpu-ms", "[CPU=]MS", "CPU time a sample: on any vCPU, or on one core of CPU",
         &flags.cpu_ms},
        {"--time-limit", "TIME", "For all probes together; default: 30s, or 3m with --train-cmd",
-        &flags.time_limit}}};
-  const std::vector<Flag> loader = describe(flags.loader);
-  data.flags.insert(data.flags.end(), loader.begin(), loader.end());
-  std::vector<FlagGroup> groups = {describe(flags.model), data, describe(flags.evidence)};
+        &flags.time_limit}});
+  groups.insert(groups.end(), {loader, describe(flags.evidence)});
+  for (FlagGroup& group : groups) {
+    group.is_of_job = true;
+  }
   groups.insert(groups.end(), others.begin(), others.end());
   return groups;
 }

@@ -35,6 +35,18 @@ HelperReport helper_report(const Input& input, const Assumptions& assumptions,
           usd_h ? std::optional(*usd_h * count) : std::nullopt};
 }
 
+MemoryReport memory_report(const DeviceEstimate& device, double all_gib) {
+  const auto& [weights, gradients, optimizer, activations] = device.allocated_gib_by_role;
+  const double preprocessing_gib = device.preprocessing.memory_gib;
+  return {weights,
+          gradients,
+          optimizer,
+          activations,
+          preprocessing_gib,
+          std::max(all_gib - device.allocated_gib - preprocessing_gib, 0.0),
+          device.gpu->memory_gib};
+}
+
 void add_batches(Candidate& candidate, const Training& training,
                  const std::optional<DeviceEstimate>& device) {
   candidate.batch_per_gpu = device ? device->batching.micro : training.usual_batch;
@@ -181,6 +193,7 @@ Candidate evaluate(const Job& job, const Configuration& config) {
   if (device && device->memory_gib) { // it is known of a model that was named
     const CheckpointWrite write =
         checkpoint_write(input, config, job.schedule.checkpoint_mib_s, assumptions);
+    candidate.gpu_memory_by_kind = memory_report(*device, *device->memory_gib);
     candidate.checkpoint_gib = training.files.checkpoint_gib;
     candidate.checkpoints = {training.files.kept_checkpoints, write.mib_s, write.disk,
                              training.files.disk_gib};

@@ -122,6 +122,10 @@ Constraint find_sales(const Job& job, const Filters& filters, const Menu& menu,
     sales.clear();
     return Constraint::software;
   }
+  if (filters.max_gpus && instance.gpus * job.schedule.trials > *filters.max_gpus) {
+    sales.clear();
+    return Constraint::max_gpus;
+  }
   for (Sale& sale : sales) {
     sale.most_nodes = most_nodes(job, filters, menu, instance, sale);
   }

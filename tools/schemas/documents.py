@@ -106,6 +106,8 @@ def plan(candidate: Schema, slurm_request: Schema) -> Schema:
         candidate=maybe(candidate),
         reason=maybe(TEXT),
     )
+    remedy = record("Remedy", **each(many(TEXT), "flags without"), candidate=candidate)
+    contrast = one_of("another-gpu another-seller large-cloud faster cheaper more-gpus")
     return record(
         workload=workload(candidate),
         target=record(
@@ -125,8 +127,10 @@ def plan(candidate: Schema, slurm_request: Schema) -> Schema:
         infeasible=maybe(
             record("Infeasible", constraint=TEXT, reason=TEXT, nearest=maybe(candidate))
         ),
+        remedies=added(many(remedy)),
         slurm=added(maybe(slurm)),
         alternatives=many(candidate),
+        other_choices=added(many(record("Choice", contrast=contrast, candidate=candidate))),
         tie=maybe(record(alternatives=many(COUNT), settled_by=TEXT)),
         frontier=many(
             record(

@@ -16,6 +16,34 @@ struct Infeasible {
   std::optional<Candidate> nearest;
 };
 
+// A change to the question, after which something meets the target.
+struct Remedy {
+  std::vector<std::string> settings; // each key=value
+  std::vector<std::string> dropped;  // the keys to leave out
+  Candidate candidate;               // what is then recommended
+};
+
+// What sets another choice apart. All but the last have another GPU or seller than the
+// recommendation, and than each other.
+enum class Contrast : std::uint8_t {
+  another_gpu,
+  another_seller,
+  large_cloud,
+  faster,
+  cheaper,
+  more_gpus
+};
+constexpr auto spellings(Contrast /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"another-gpu", "another-seller", "large-cloud", "faster", "cheaper", "more-gpus"});
+}
+
+// It meets the target too.
+struct OtherChoice {
+  Contrast contrast = Contrast::another_gpu;
+  Candidate candidate;
+};
+
 // The machine that a price list would have picked.
 struct LowestHourly {
   Candidate candidate;
@@ -92,6 +120,8 @@ struct Plan {
   std::vector<Finding> warnings;
   std::vector<Finding> not_modelled;
   std::optional<SlurmAnswer> slurm; // beside the rest, which is about renting
+  std::vector<OtherChoice> other_choices;
+  std::vector<Remedy> remedies; // from `find_remedies`, where nothing meets the target
 };
 
 std::vector<Finding> findings_of(const Plan& plan); // the gravest first
@@ -107,5 +137,10 @@ std::optional<double> saving_usd(const Plan& plan);
 // The best of every configuration that the filters allow. The result does not depend on the number
 // of threads or on the catalog's order.
 Plan recommend(const Job& given, const SearchRequest& asked);
+
+// The least change of the target that is met, and a filter whose lifting meets the target as it is;
+// the smaller first. Failing both, several changes at once. Each is proved by searching with it.
+std::vector<Remedy> find_remedies(const Job& given, const SearchRequest& asked,
+                                  const Infeasible& failure);
 
 } // namespace advisor

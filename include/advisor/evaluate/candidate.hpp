@@ -52,6 +52,18 @@ struct CheckpointReport {
   ADVISOR_FIELD(double, room_gib, .most = 1e9); // on each node, for them and the weights
 };
 
+// What fills one GPU at the peak of a step. All but the last add up to `gpu_memory_gib`.
+struct MemoryReport {
+  ADVISOR_RECORD(MemoryReport, SavedAs);
+  ADVISOR_FIELD(double, weights_gib, .most = 1e12); // with their 16-bit or gathered copies
+  ADVISOR_FIELD(double, gradients_gib, .most = 1e12);
+  ADVISOR_FIELD(double, optimizer_gib, .most = 1e12);
+  ADVISOR_FIELD(double, activations_gib, .most = 1e12);
+  ADVISOR_FIELD(double, preprocessing_gib, .most = 1e12);
+  ADVISOR_FIELD(double, overhead_gib, .most = 1e12); // the CUDA context and the allocator's cache
+  ADVISOR_FIELD(double, capacity_gib, .least = 1e-3, .most = 1e12);
+};
+
 struct SpotReport {
   ADVISOR_RECORD(SpotReport, SavedAs);
   ADVISOR_FIELD(double, life_hours, .least = 1e-12); // of one machine, on average
@@ -138,6 +150,7 @@ struct Candidate {
   ADVISOR_FIELD(std::optional<double>, gpu_utilization, .most = 1, .needed = true);
   ADVISOR_FIELD(std::optional<double>, gpu_memory_gib);
   ADVISOR_FIELD(std::optional<double>, gpu_allocated_gib, .added = true); // of that, in tensors
+  ADVISOR_FIELD(std::optional<MemoryReport>, gpu_memory_by_kind, .added = true);
   ADVISOR_FIELD(double, host_memory_gib);
   ADVISOR_FIELD(double, shared_memory_gib, .most = 1e9); // for the workers' queued batches
   ADVISOR_FIELD(double, boot_disk_gib, .most = 1e6); // zero where the machine's price includes it

@@ -15,6 +15,7 @@ enum class Constraint : std::uint8_t {
   region,
   market,
   software,
+  max_gpus,
   quota,
   storage,
   precision,
@@ -33,10 +34,10 @@ enum class Constraint : std::uint8_t {
 };
 constexpr auto spellings(Constraint /*tag*/) {
   return std::to_array<std::string_view>(
-      {"cloud",      "instance",   "gpu",        "availability", "region",        "market",
-       "software",   "quota",      "storage",    "precision",    "parallelism",   "global-batch",
-       "shards",     "gpu-memory", "disk-space", "host-memory",  "interruptions", "run-length",
-       "throughput", "deadline",   "budget",     "none"});
+      {"cloud",        "instance",   "gpu",        "availability", "region",      "market",
+       "software",     "max-gpus",   "quota",      "storage",      "precision",   "parallelism",
+       "global-batch", "shards",     "gpu-memory", "disk-space",   "host-memory", "interruptions",
+       "run-length",   "throughput", "deadline",   "budget",       "none"});
 }
 
 // The first constraint that a configuration breaks, and by what factor.

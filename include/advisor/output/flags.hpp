@@ -29,4 +29,14 @@ std::vector<std::string> flags_for(const std::vector<std::string>& settings);
 std::string command_text(std::string_view command, std::vector<std::string> settings,
                          const std::vector<std::string>& changes, std::size_t indent);
 
+// The same with the training command written out, so that it runs as it is. Empty where a command
+// may hold a secret, or needs a shell of its own.
+std::string runnable_text(std::string_view command, std::vector<std::string> settings,
+                          const std::vector<std::string>& changes, std::size_t indent);
+
+std::vector<std::string> without_keys(std::vector<std::string> settings,
+                                      const std::vector<std::string>& keys);
+
+std::string shell_word(const std::string& value); // quoted only where a shell needs it
+
 } // namespace advisor

@@ -96,6 +96,16 @@ Json suggestion_json(const Suggestion& suggestion) {
                        {"candidate", to_json(suggestion.candidate)}});
 }
 
+Json other_choice_json(const OtherChoice& choice) {
+  return Json::object({{"contrast", choice.contrast}, {"candidate", to_json(choice.candidate)}});
+}
+
+Json remedy_json(const Remedy& remedy) {
+  return Json::object({{"flags", flags_for(remedy.settings)},
+                       {"without", flags_for(remedy.dropped)},
+                       {"candidate", to_json(remedy.candidate)}});
+}
+
 Json candidate_or_null(const std::optional<Candidate>& candidate) {
   return candidate ? to_json(*candidate) : Json();
 }
@@ -147,9 +157,11 @@ Json to_json(const Plan& plan) {
        {"filters", filters_json(plan.request.filters)},
        {"recommendation", candidate_or_null(plan.recommendation)},
        {"infeasible", infeasible},
+       {"remedies", Json::array(plan.remedies, remedy_json)},
        {"slurm", plan.slurm ? slurm_json(*plan.slurm) : Json()},
        {"alternatives",
         Json::array(plan.alternatives, [](const Candidate& row) { return to_json(row); })},
+       {"other_choices", Json::array(plan.other_choices, other_choice_json)},
        {"fallbacks", plan.fallbacks},
        {"tie", plan.tie ? tie_json(*plan.tie) : Json()},
        {"frontier", Json::array(plan.frontier, point_json)},

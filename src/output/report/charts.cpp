@@ -1,5 +1,6 @@
 #include "charts.hpp"
 
+#include "../text/phrases.hpp"
 #include "content.hpp"
 #include "svg.hpp"
 
@@ -213,15 +214,87 @@ Chart bill_chart(const Candidate& row) {
   return {"The bill by item", "At the middle estimate.", svg.finish("The bill by item", y)};
 }
 
+// One bar that stands for the whole GPU, over a legend with the figures.
+Chart memory_chart(const Candidate& row, const MemoryReport& memory) {
+  constexpr double pitch = 24;
+  constexpr double bar_height = 34;
+  const Table table = memory_table(row);
+  const double used_gib = table.total.at(1).number.value_or(0);
+  const double per_gib = (chart_width - 2) / std::max(memory.capacity_gib, used_gib);
+  const auto kinds = kinds_of(memory);
+  Svg svg;
+  svg.rect("free", 1, 1, per_gib * memory.capacity_gib, bar_height);
+  double x = 1;
+  double y = bar_height + 14;
+  const auto legend = [&](std::string_view style, const std::vector<Cell>& line) {
+    svg.rect(style, 1, y + 2, 13, 13);
+    svg.text("", 22, y + 13, line.at(0).text);
+    svg.text("end", 300, y + 13, line.at(1).text);
+    svg.text("tick end", chart_width - 1, y + 13, line.at(2).text);
+    y += pitch;
+  };
+  for (const std::vector<Cell>& line : table.rows) {
+    // A kind has the same colour in every report.
+    const auto kind =
+        std::ranges::find(kinds, line.at(0).text, [](const auto& each) { return each.first; });
+    const std::string style = fmt::format("kind{}", kind - kinds.begin());
+    svg.rect(style, x, 1, per_gib * kind->second, bar_height);
+    x += per_gib * kind->second;
+    legend(style, line);
+  }
+  const double free_gib = std::max(memory.capacity_gib - used_gib, 0.0);
+  legend("free", {{"free"},
+                  {format_bytes(std::round(free_gib * kib) / kib * gib)},
+                  {fmt::format("{:.0f}%", 100 * free_gib / memory.capacity_gib)}});
+  return {"GPU memory by kind",
+          fmt::format("What one {} holds at the peak of a step: {} of its {} GiB.", row.gpu,
+                      format_number(used_gib), format_number(memory.capacity_gib)),
+          svg.finish("GPU memory by kind", y)};
+}
+
+Chart phase_chart(const Table& phases) {
+  constexpr double pitch = 30;
+  constexpr double left = 96;
+  double longest = 0;
+  for (const auto& line : phases.rows) {
+    longest = std::max(longest, line.at(1).number.value_or(0));
+  }
+  Svg svg;
+  double y = 6;
+  for (const auto& line : phases.rows) {
+    const double width = (plot_right - left - 110) * line.at(1).number.value_or(0) / longest;
+    svg.text("end", left - 8, y + 13, line.at(0).text);
+    svg.rect(line.at(0).text == "training" ? "chosen" : "bar", left, y + 1, width, 16);
+    svg.text("tick", left + width + 6, y + 13,
+             fmt::format("{}, {}", line.at(1).text, line.at(2).text));
+    y += pitch;
+  }
+  return {"Time by phase", fmt::format("At the middle estimate of {}.", phases.total.at(1).text),
+          svg.finish("Time by phase", y)};
+}
+
 } // namespace
 
-std::vector<Chart> charts_of(const Plan& plan, const Candidate& shown) {
-  std::vector<Chart> charts = {stage_chart(shown), cost_chart(plan, shown)};
-  if (!plan.vcpu_curve.empty()) {
-    charts.push_back(vcpu_chart(plan, shown));
+std::vector<Chart> charts_of(const Plan& plan) {
+  std::vector<Chart> charts;
+  const Candidate* described = described_row(plan);
+  const Candidate* shown = shown_row(plan);
+  if (described != nullptr && described->gpu_memory_by_kind) {
+    charts.push_back(memory_chart(*described, *described->gpu_memory_by_kind));
   }
-  if (!shown.cost_lines.empty()) {
-    charts.push_back(bill_chart(shown));
+  if (const Table phases = described != nullptr ? phase_table(*described) : Table{};
+      !phases.rows.empty()) {
+    charts.push_back(phase_chart(phases));
+  }
+  if (shown == nullptr) {
+    return charts;
+  }
+  if (!shown->cost_lines.empty()) {
+    charts.push_back(bill_chart(*shown));
+  }
+  charts.insert(charts.end(), {stage_chart(*shown), cost_chart(plan, *shown)});
+  if (!plan.vcpu_curve.empty()) {
+    charts.push_back(vcpu_chart(plan, *shown));
   }
   return charts;
 }

@@ -14,6 +14,6 @@ struct Chart {
 };
 
 // Those that the plan has the figures for.
-std::vector<Chart> charts_of(const Plan& plan, const Candidate& shown);
+std::vector<Chart> charts_of(const Plan& plan);
 
 } // namespace advisor

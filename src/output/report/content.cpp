@@ -1,6 +1,7 @@
 #include "content.hpp"
 
 #include "../text/buying_text.hpp"
+#include "../text/gravity.hpp"
 #include "../text/phrases.hpp"
 #include "advisor/base/text.hpp"
 #include "advisor/output/wording.hpp"
@@ -98,6 +99,25 @@ std::vector<double> team_bills(const Report& report) {
   return bills;
 }
 
+Cell share_cell(double share) {
+  return {share < 0.005 ? "under 1%" : fmt::format("{:.0f}%", 100 * share), share};
+}
+
+std::string recipe_label(std::string_view key) {
+  constexpr auto labels = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"batch_size", "micro-batch"},
+       {"lora", "LoRA rank"},
+       {"lora_targets", "LoRA targets"},
+       {"quantize", "frozen weights"},
+       {"half_weights", "16-bit weights"},
+       {"tp", "tensor parallelism"},
+       {"pp", "pipeline stages"},
+       {"cp", "context parallelism"},
+       {"ep", "expert parallelism"}});
+  const auto* found = std::ranges::find(labels, key, [](const auto& each) { return each.first; });
+  return found != labels.end() ? std::string(found->second) : replaced(std::string(key), "_", " ");
+}
+
 } // namespace
 
 bool is_numeric(const Table& table, std::size_t column) {
@@ -113,6 +133,11 @@ const Candidate* shown_row(const Plan& plan) {
   return plan.infeasible && plan.infeasible->nearest && !plan.infeasible->nearest->misfit
              ? &*plan.infeasible->nearest
              : nullptr;
+}
+
+const Candidate* described_row(const Plan& plan) {
+  return !plan.recommendation && plan.slurm && plan.slurm->candidate ? &*plan.slurm->candidate
+                                                                     : shown_row(plan);
 }
 
 std::string headline(const Plan& plan) {
@@ -159,7 +184,7 @@ std::vector<Figure> facts(const SavedPlan& saved) {
       {"To submit",
        plan.slurm && plan.slurm->request ? join(sbatch_command(*plan.slurm->request), " ") : ""},
       {"Why", plan.infeasible ? sentence_of(plan.infeasible->reason) : ""},
-      {"Recipe", row != nullptr ? chosen_sentence(*row) : ""},
+      {"To set", row != nullptr ? chosen_sentence(*row) : ""},
       {"Trials", row != nullptr ? trials_sentence(*row) : ""},
       {"Batch", row != nullptr ? raised_batch_sentence(*row) : ""},
       {"Job", saved.job},
@@ -177,7 +202,8 @@ std::vector<Figure> facts(const SavedPlan& saved) {
 }
 
 std::vector<std::string> cautions(const Plan& plan) {
-  std::vector<std::string> lines = sentences_of(plan.warnings);
+  std::vector<std::string> lines;
+  std::ranges::transform(graded_warnings(plan), std::back_inserter(lines), &GradedWarning::text);
   if (const Candidate* row = shown_row(plan)) {
     for (const std::string& assumption : sentences_of(row->assumptions)) {
       lines.push_back("Assumed: " + assumption + ".");
@@ -204,6 +230,67 @@ Table bill_table(const Candidate& row) {
          money(shown[i])});
   }
   table.total = {{"Total"}, {""}, money(std::reduce(usd.begin(), usd.end()))};
+  return table;
+}
+
+Table recipe_table(const Candidate& row, const Plan& plan) {
+  constexpr auto always = std::to_array<std::string_view>(
+      {"batch_size", "global_batch", "accumulation", "precision", "recompute", "sharding"});
+  Recipe recipe = row.recipe;
+  recipe.accumulation = row.accumulation_steps;
+  Table table{{"Setting", "Value", "From"}};
+  for (const RecipeField& field : recipe_fields()) {
+    const auto value = field.get(recipe);
+    if (!value || (value == field.get({}) && std::ranges::count(always, field.key) == 0)) {
+      continue;
+    }
+    const bool is_chosen =
+        std::ranges::count(row.chosen, as_assignments({{&field, *value}}).front()) > 0;
+    const bool follows = (field.key == "global_batch" || field.key == "accumulation") &&
+                         value != field.get(plan.workload.recipe);
+    table.rows.push_back({{recipe_label(field.key)},
+                          {!field.is_switch   ? replaced(*value, ",", ", ")
+                           : *value == "true" ? "on"
+                                              : "off"},
+                          {is_chosen ? "the search"
+                           : follows ? "the GPU count"
+                                     : "the job"}});
+  }
+  return table;
+}
+
+Table memory_table(const Candidate& row) {
+  Table table{{"Kind", "Size", "Of the GPU"}};
+  if (const auto& memory = row.gpu_memory_by_kind) {
+    const auto line = [&](std::string_view name, double size_gib) {
+      return std::vector<Cell>{{std::string(name)},
+                               {format_bytes(size_gib * gib), size_gib},
+                               share_cell(size_gib / memory->capacity_gib)};
+    };
+    double all_gib = 0;
+    for (const auto& [name, size_gib] : kinds_of(*memory)) {
+      all_gib += size_gib;
+      if (size_gib > 0) {
+        table.rows.push_back(line(name, size_gib));
+      }
+    }
+    table.total = line("Total", all_gib);
+  }
+  return table;
+}
+
+Table phase_table(const Candidate& row) {
+  Table table{{"Phase", "Time", "Share"}};
+  if (row.hours) {
+    for (const auto& [name, hours] : phases_of(row.hours_by_phase)) {
+      if (hours * seconds_per_hour >= 0.5) {
+        table.rows.push_back({{std::string(name)},
+                              {format_hours(hours), hours},
+                              share_cell(hours / row.hours->mid)});
+      }
+    }
+    table.total = {{"Total"}, hours_cell(row), {""}};
+  }
   return table;
 }
 

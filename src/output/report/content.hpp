@@ -29,12 +29,18 @@ struct Figure {
 // The recommendation, else the nearest miss, else null.
 const Candidate* shown_row(const Plan& plan);
 
+// Whose recipe, memory and time are shown: that row, or else the cluster's.
+const Candidate* described_row(const Plan& plan);
+
 std::string headline(const Plan& plan);
 std::vector<Figure> key_figures(const Candidate& row, std::optional<double> runs_per_month);
 std::vector<Figure> facts(const SavedPlan& saved);
 std::vector<std::string> cautions(const Plan& plan);
 
 Table bill_table(const Candidate& row);
+Table recipe_table(const Candidate& row, const Plan& plan);
+Table memory_table(const Candidate& row); // no rows where the plan does not have it by kind
+Table phase_table(const Candidate& row);  // no rows for a job with no length
 Table candidate_table(const Plan& plan);
 Table change_table(const Plan& plan);
 Table evidence_table(const Candidate& row);

@@ -69,7 +69,9 @@ std::string plan_html(const SavedPlan& saved, const Report& report) {
     html += fmt::format("<dt>{}</dt><dd>{}</dd>\n", fact.label, html_escaped(fact.value));
   }
   html += R"(</dl></section><div class="charts">)";
-  for (const Chart& chart : row != nullptr ? charts_of(plan, *row) : std::vector<Chart>{}) {
+  const Candidate* described = described_row(plan);
+  html += described != nullptr ? card("The recipe", recipe_table(*described, plan)) : "";
+  for (const Chart& chart : charts_of(plan)) {
     html +=
         fmt::format("<figure class=\"card\"><h2>{}</h2><figcaption>{}</figcaption>{}</figure>\n",
                     chart.title, html_escaped(chart.caption), chart.svg);

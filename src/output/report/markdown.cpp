@@ -75,8 +75,13 @@ std::string plan_section(const SavedPlan& saved, const Report& report) {
   for (const Figure& fact : facts(saved)) {
     text += fmt::format("- **{}:** {}\n", fact.label, escaped(fact.value));
   }
-  text += "\n" +
-          (plan.recommendation ? section("The bill", bill_table(*plan.recommendation)) : "") +
+  text += "\n";
+  if (const Candidate* described = described_row(plan)) {
+    text += section("The recipe", recipe_table(*described, plan)) +
+            section("GPU memory at its peak", memory_table(*described)) +
+            section("Time by phase", phase_table(*described));
+  }
+  text += (plan.recommendation ? section("The bill", bill_table(*plan.recommendation)) : "") +
           section("Candidates", candidate_table(plan)) +
           section("Changes worth making", change_table(plan)) +
           (row != nullptr ? section("Evidence", evidence_table(*row)) : "");

@@ -6,10 +6,12 @@ namespace advisor {
 
 inline constexpr std::string_view page_style = R"css(
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #17202c; --soft: #5a6575;
-  --rule: #dfe3e9; --accent: #1d5fd1; --muted: #9aa7b8; --limit: #b8480b; }
+  --rule: #dfe3e9; --accent: #1d5fd1; --muted: #9aa7b8; --limit: #b8480b;
+  --kind0: #1d5fd1; --kind1: #56b4e9; --kind2: #009e73; --kind3: #e69f00; --kind4: #cc79a7; }
 @media screen and (prefers-color-scheme: dark) {
   :root { --page: #0f141b; --card: #181f29; --ink: #e6ebf2; --soft: #9eabbc; --rule: #2b3543;
-    --accent: #6ea8ff; --muted: #5f6e82; --limit: #ffa15c; }
+    --accent: #6ea8ff; --muted: #5f6e82; --limit: #ffa15c;
+    --kind0: #4a86e8; --kind1: #a5dcf7; --kind2: #2fbf94; --kind3: #f0b429; --kind4: #e092bd; }
 }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--ink); overflow-wrap: anywhere;
@@ -34,6 +36,9 @@ svg { display: block; width: 100%; max-width: 520px; height: auto; font-size: 12
 .tick { fill: var(--soft); } .end { text-anchor: end; } .middle { text-anchor: middle; }
 .strong { font-weight: 700; } .limit, .limit-text { fill: var(--limit); }
 .grid { stroke: var(--rule); } .bar, .other { fill: var(--muted); } .chosen { fill: var(--accent); }
+.kind0 { fill: var(--kind0); } .kind1 { fill: var(--kind1); } .kind2 { fill: var(--kind2); }
+.kind3 { fill: var(--kind3); } .kind4 { fill: var(--kind4); } .kind5 { fill: var(--muted); }
+.free { fill: var(--page); stroke: var(--muted); }
 .whisker { stroke: var(--ink); stroke-width: 1.5; }
 .range { stroke: var(--muted); stroke-width: 2; } .range.chosen { stroke: var(--accent); }
 .curve { fill: none; stroke: var(--soft); stroke-width: 1.5; }

@@ -11,21 +11,6 @@
 namespace advisor {
 namespace {
 
-// As a shell takes it: on several lines if it is long, each but the last ending in a backslash.
-std::string command_lines(const std::vector<std::string>& words) {
-  const std::string indent(label_width, ' ');
-  std::string text;
-  std::string line = indent;
-  for (const std::string& word : words) {
-    if (line != indent && line.size() + word.size() + 3 > terminal_columns) {
-      text += line + " \\\n";
-      line = indent + " ";
-    }
-    line += line == indent ? word : " " + word;
-  }
-  return printable(text + line + "\n");
-}
-
 std::string need_phrase(const QuotaNeed& need) {
   const std::string amount = need.unit == QuotaUnit::vcpus  ? plural(need.needed, "vCPU")
                              : need.unit == QuotaUnit::gpus ? plural(need.needed, "GPU")
@@ -45,6 +30,20 @@ std::string slurm_time(int minutes) {
 
 } // namespace
 
+std::string command_lines(const std::vector<std::string>& words, std::size_t indent_width) {
+  const std::string indent(indent_width, ' ');
+  std::string text;
+  std::string line = indent;
+  for (const std::string& word : words) {
+    if (line != indent && line.size() + word.size() + 3 > terminal_columns) {
+      text += line + " \\\n";
+      line = indent + " ";
+    }
+    line += line == indent ? word : " " + word;
+  }
+  return printable(text + line + "\n");
+}
+
 std::string market_prefix(const Candidate& candidate) {
   const Market market = candidate.market.value_or(Market::on_demand);
   return market == Market::on_demand ? "" : std::string(name_of(market)) + " ";
@@ -58,10 +57,10 @@ std::string terms_lines(const Candidate& candidate) {
   return labelled("Terms", terms_phrase(candidate));
 }
 
-std::string quota_requests(const Candidate& candidate) {
+std::string quota_requests(const Candidate& candidate, std::size_t indent_width) {
   std::string text;
   for (const QuotaNeed& need : candidate.quota) {
-    text += need.request.empty() ? "" : command_lines(split(need.request, ' '));
+    text += need.request.empty() ? "" : command_lines(split(need.request, ' '), indent_width);
   }
   return text;
 }

@@ -14,13 +14,6 @@
 namespace advisor {
 namespace {
 
-std::string_view limit_phrase(Stage stage) {
-  constexpr auto phrases = std::to_array<std::string_view>(
-      {"reading from storage", "preprocessing on the CPU", "moving samples to the GPU", "the GPU",
-       "exchanging gradients"});
-  return phrases.at(static_cast<std::size_t>(stage));
-}
-
 std::string storage_phrase(const Candidate& candidate, const StorageReport& storage) {
   const DataLocation& from = candidate.data_from;
   const std::string place = fmt::format("{}/{}", from.cloud, from.region);
@@ -97,6 +90,15 @@ std::string model_phrase(const ModelDescription& model, const Profile& workload)
   return join(parts, ", ");
 }
 
+} // namespace
+
+std::string_view limit_phrase(Stage stage) {
+  constexpr auto phrases = std::to_array<std::string_view>(
+      {"reading from storage", "preprocessing on the CPU", "moving samples to the GPU", "the GPU",
+       "exchanging gradients"});
+  return phrases.at(static_cast<std::size_t>(stage));
+}
+
 // The limiting stage says nothing of the time that is not spent training.
 std::string long_phases_phrase(const Candidate& candidate) {
   constexpr double long_share = 0.1;
@@ -113,8 +115,6 @@ std::string long_phases_phrase(const Candidate& candidate) {
 std::string range_phrase(Range range, std::string (*format)(double)) {
   return fmt::format("{} ({} to {})", format(range.mid), format(range.low), format(range.high));
 }
-
-} // namespace
 
 std::string misfit_phrase(const Candidate& candidate) {
   return candidate.misfit ? sentence_of(*candidate.misfit) : "";
@@ -156,6 +156,45 @@ std::vector<std::pair<std::string_view, double>> phases_of(const JobHours& hours
           {"cold start", hours.cold_start},   {"validation", hours.validation},
           {"checkpoints", hours.checkpoints}, {"interruptions", hours.interruptions},
           {"waiting", hours.waiting}};
+}
+
+std::string time_phrase(const JobHours& hours) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : phases_of(hours)) {
+    if (value * seconds_per_hour >= 0.5) {
+      parts.push_back(fmt::format("{} {}", name, format_hours(value)));
+    }
+  }
+  return join(parts, ", ");
+}
+
+std::vector<std::pair<std::string_view, double>> kinds_of(const MemoryReport& memory) {
+  return {{"weights", memory.weights_gib},
+          {"gradients", memory.gradients_gib},
+          {"optimizer", memory.optimizer_gib},
+          {"activations", memory.activations_gib},
+          {"preprocessing", memory.preprocessing_gib},
+          {"context and cache", memory.overhead_gib}};
+}
+
+std::string memory_phrase(const Candidate& candidate) {
+  if (!candidate.gpu_memory_by_kind) {
+    return "";
+  }
+  std::vector<std::string> parts;
+  for (const auto& [name, size_gib] : kinds_of(*candidate.gpu_memory_by_kind)) {
+    if (size_gib > 0) {
+      parts.push_back(fmt::format("{} {}", name, format_bytes(size_gib * gib)));
+    }
+  }
+  return "at its peak, " + join(parts, ", ");
+}
+
+std::string recipe_phrase(const Candidate& candidate) {
+  // Any other precision, so that its own is always named.
+  const Recipe usual{.precision = candidate.recipe.precision == Precision::fp32 ? Precision::amp
+                                                                                : Precision::fp32};
+  return join(flags_for(as_assignments(changes_between(usual, candidate.recipe))), " ");
 }
 
 std::string chosen_sentence(const Candidate& candidate) {

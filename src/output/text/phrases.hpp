@@ -14,6 +14,13 @@ chosen_sentence(const Candidate& candidate); // these three are empty where ther
 std::string trials_sentence(const Candidate& candidate);
 std::string raised_batch_sentence(const Candidate& candidate); // empty where it was not
 std::vector<std::pair<std::string_view, double>> phases_of(const JobHours& hours);
+std::vector<std::pair<std::string_view, double>> kinds_of(const MemoryReport& memory); // in GiB
+std::string time_phrase(const JobHours& hours);
+std::string memory_phrase(const Candidate& candidate);      // empty where it is not known
+std::string recipe_phrase(const Candidate& candidate);      // as flags
+std::string long_phases_phrase(const Candidate& candidate); // starts with "; ", or is empty
+std::string range_phrase(Range range, std::string (*format)(double));
+std::string_view limit_phrase(Stage stage);
 std::string job_phrase(const Profile& workload);
 std::string setup_phrase(const Candidate& candidate);
 std::string speed_phrase(const Candidate& candidate);

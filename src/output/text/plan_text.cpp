@@ -4,7 +4,9 @@
 #include "advisor/output/terminal.hpp"
 #include "advisor/output/wording.hpp"
 #include "buying_text.hpp"
+#include "gravity.hpp"
 #include "phrases.hpp"
+#include "verdict_phrases.hpp"
 
 #include <fmt/core.h>
 
@@ -108,10 +110,46 @@ std::string what_to_set(const Candidate& candidate) {
 }
 
 std::string details(const Candidate& candidate) {
-  return labelled("Set-up", setup_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
+  const auto limit = std::ranges::find(candidate.stages, candidate.bottleneck, &StageReport::stage);
+  return labelled("Set-up", setup_phrase(candidate)) +
+         labelled("Recipe", recipe_phrase(candidate)) + labelled("Speed", speed_phrase(candidate)) +
          labelled("Stage limits", evidence_phrase(candidate)) +
+         labelled("Rests on", limit != candidate.stages.end() ? sentence_of(limit->evidence) : "") +
+         labelled("GPU memory", memory_phrase(candidate)) +
+         labelled("Time", time_phrase(candidate.hours_by_phase)) +
          labelled("Bill", bill_phrase(candidate)) + labelled("Spot", spot_phrase(candidate)) +
          terms_lines(candidate) + quota_lines(candidate);
+}
+
+std::string other_choices_phrase(const Plan& plan) {
+  std::vector<std::string> parts;
+  for (const auto& [contrast, row] : plan.other_choices) {
+    const std::string changes = changes_phrase(row);
+    parts.push_back(fmt::format("{}{} ({})", choice_phrase(row),
+                                changes.empty() ? "" : ", with " + changes,
+                                contrast_phrase(contrast)));
+  }
+  return join(parts, "; ");
+}
+
+std::string remedy_lines(const Plan& plan, const std::vector<std::string>& asked) {
+  std::string text;
+  for (const Remedy& remedy : plan.remedies) {
+    text += labelled("To meet it", fmt::format("{}. That gives {}.", remedy_phrase(remedy),
+                                               choice_phrase(remedy.candidate)));
+    text += asked.empty() ? ""
+                          : command_text("recommend", without_keys(asked, remedy.dropped),
+                                         remedy.settings, label_width);
+  }
+  return text;
+}
+
+std::string graded_lines(const Plan& plan) {
+  std::string text;
+  for (const GradedWarning& warning : graded_warnings(plan)) {
+    text += labelled(is_grave(warning) ? "Warning" : "Note", warning.text);
+  }
+  return text;
 }
 
 } // namespace
@@ -145,6 +183,7 @@ std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
           labelled("On spot", lost_spot_phrase(plan)) +
           labelled("Today", plan.current ? current_phrase(*plan.current, plan) : "") +
           labelled("Faster", plan.recommendation ? faster_phrase(plan, *plan.recommendation) : "");
+  text += labelled("Other choices", other_choices_phrase(plan)) + remedy_lines(plan, asked);
   if (plan.lowest_hourly) {
     const Candidate& loser = plan.lowest_hourly->candidate;
     text += labelled(
@@ -168,7 +207,7 @@ std::string plan_text(const Plan& plan, const std::vector<std::string>& asked) {
     text += labelled("Assumed", join(sentences_of(shown->assumptions), "; "));
   }
   return text + labelled("Not modelled", join(sentences_of(plan.not_modelled), "; ")) +
-         warning_lines(sentences_of(plan.warnings)) +
+         graded_lines(plan) +
          labelled("Searched", format_number(static_cast<double>(plan.configurations)) +
                                   " configurations, priced or ruled out by a bound. Ranges run "
                                   "from the 10th to the 90th percentile.");

@@ -47,16 +47,6 @@ std::string stage_bars(const Candidate& candidate) {
                rows);
 }
 
-std::string time_phrase(const JobHours& hours) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : phases_of(hours)) {
-    if (value * seconds_per_hour >= 0.5) {
-      parts.push_back(fmt::format("{} {}", name, format_hours(value)));
-    }
-  }
-  return join(parts, ", ");
-}
-
 std::string bill_table(const Candidate& candidate) {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(candidate.cost_lines.size());
@@ -94,6 +84,12 @@ std::string prediction_text(const Candidate& predicted, const Profile& workload)
           labelled("Price", price_phrase(candidate)) +
           labelled("Assumed", join(sentences_of(candidate.assumptions), "; "));
   return text + warning_lines(sentences_of(candidate.warnings)) + bill_table(candidate);
+}
+
+std::string prediction_details(const Candidate& predicted) {
+  return predicted.gpu.empty() ? ""
+                               : "\n" + labelled("Recipe", recipe_phrase(predicted)) +
+                                     labelled("GPU memory", memory_phrase(predicted));
 }
 
 } // namespace advisor

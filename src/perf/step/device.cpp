@@ -280,6 +280,7 @@ DeviceEstimate on_machines(const GpuWork& work, const Passes& passes, const Batc
     const GpuMemory memory = gpu_memory(step, calibration.memory, work.memory_z);
     device.memory_gib = shown_gib(memory, *passes.gpu);
     device.allocated_gib = memory.allocated;
+    device.allocated_gib_by_role = memory.by_role;
     device.needed_gib = needed_gib(memory, passes.has_run);
     device.offloaded_gib = tensor_bytes(step).on_host / gib;
   }

@@ -79,6 +79,7 @@ struct DeviceEstimate {
   Batching batching;
   std::optional<double> memory_gib; // not known of a model that nobody named
   double allocated_gib = 0;
+  ByRole allocated_gib_by_role{};
   double needed_gib = 0;    // without preprocessing
   double offloaded_gib = 0; // of host memory, for each GPU
   Basis basis = Basis::estimated;

@@ -17,6 +17,8 @@ struct TensorBytes {
 };
 TensorBytes tensor_bytes(const Step& step);
 
+using ByRole = std::array<double, 4>; // in the order of TensorRole
+
 // The peak of one GPU, in GiB. The first two together are what torch.cuda.max_memory_reserved
 // counts.
 struct GpuMemory {
@@ -24,6 +26,7 @@ struct GpuMemory {
   double cached = 0;    // freed, but held by the allocator while the GPU has room
   double needed = 0;    // the least in which it runs: the first, and the CUDA context
   double margin = 0;    // what it may need besides, at the end of its range
+  ByRole by_role{};     // what `allocated` is made of, at the moment of the peak
 };
 
 // `z` says how far up its range the margin reaches.

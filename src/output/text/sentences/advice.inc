@@ -87,6 +87,7 @@
  "{saving_usd:usd}}|meet the target{usd:? for about {usd:usd}}}{one_off_usd:? after a one-off "
  "{one_off_usd:usd}}, on {machines}.{moves_augmentation:? That takes all of your own "
  "augmentation to move to the GPU.}"},
+{"named-change", "{name:change}"},
 {"caution-batch", "{global:?the global batch stays|retune the learning rate}"},
 {"caution-convergence", "check that it converges"},
 {"caution-shrinking",

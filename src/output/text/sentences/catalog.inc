@@ -3,7 +3,7 @@
 {"not-a-cloud", "is not among the clouds"},
 {"tier-name-taken", "is taken on that cloud"},
 {"shape-not-sold", "{name} is not sold: {rules:; or}."},
-{"taken-from-like-machines", "not given: {usual:number}, from cloud machines like it"},
+{"taken-from-like-machines", "not given: {usual:number}{unit:? {unit}}, from cloud machines like it"},
 {"taken-as-slow-cpu", "not given: as slow as the slowest tenth of GPU hosts"},
 {"feed-lacks-region", "locations.json lacks the region"},
 {"not-usd", "must be USD"},

@@ -22,7 +22,7 @@
 {"change-flex", "queueing for flex-start machines"},
 {"change-block", "booking the machines beforehand"},
 {"change-quota", "a larger quota"},
-{"ask-for-quota", "ask for {value:number} of {title}{is_listed:?|, which your files do not show}"},
+{"ask-for-quota", "ask for {value:number} of {title}{region:? in {region}}{is_listed:?|, which your files do not show}"},
 {"none-in-quota", "your quota has no room for any machine that passes the filters"},
 {"too-many-gpus",
  "every machine that passes the filters has over {most:#GPU}{trials:? for all the trials}; raise "
@@ -73,6 +73,13 @@
  "what `scontrol show nodes` prints.}"},
 {"too-many-trials",
  "it could run one trial in time, but has too few GPUs for all {trials:number} of them"},
+{"nearest-on-cluster",
+ "the nearest, {nodes:#node} of the partition {partition} with {gpus} x {gpu} and "
+ "{cpus:#CPU}{several:? each}, {why}{enough_nodes:?; with --max-nodes {enough_nodes}, the job meets "
+ "its target unchanged}"},
+{"slurm-time-cut",
+ "the partition {partition} ends a job after {limit:hours}, which is little over the {slow:hours} "
+ "that this one could take. --time is cut to that limit, so save checkpoints to resume from."},
 {"slurm-limits-unknown",
  "the partitions' limits are not known. Add what `scontrol show partitions -o` prints, with a "
  "second --slurm."},
