@@ -228,9 +228,9 @@ Chart memory_chart(const Candidate& row, const MemoryReport& memory) {
   double y = bar_height + 14;
   const auto legend = [&](std::string_view style, const std::vector<Cell>& line) {
     svg.rect(style, 1, y + 2, 13, 13);
-    svg.text("", 22, y + 13, line.at(0).text);
-    svg.text("end", 300, y + 13, line.at(1).text);
-    svg.text("tick end", chart_width - 1, y + 13, line.at(2).text);
+    svg.text("legend", 22, y + 13, line.at(0).text);
+    svg.text("legend end", 300, y + 13, line.at(1).text);
+    svg.text("legend tick end", chart_width - 1, y + 13, line.at(2).text);
     y += pitch;
   };
   for (const std::vector<Cell>& line : table.rows) {
@@ -254,7 +254,7 @@ Chart memory_chart(const Candidate& row, const MemoryReport& memory) {
 
 Chart phase_chart(const Table& phases) {
   constexpr double pitch = 30;
-  constexpr double left = 96;
+  constexpr double left = 116;
   double longest = 0;
   for (const auto& line : phases.rows) {
     longest = std::max(longest, line.at(1).number.value_or(0));
@@ -262,10 +262,10 @@ Chart phase_chart(const Table& phases) {
   Svg svg;
   double y = 6;
   for (const auto& line : phases.rows) {
-    const double width = (plot_right - left - 110) * line.at(1).number.value_or(0) / longest;
-    svg.text("end", left - 8, y + 13, line.at(0).text);
+    const double width = (plot_right - left - 116) * line.at(1).number.value_or(0) / longest;
+    svg.text("legend end", left - 8, y + 13, line.at(0).text);
     svg.rect(line.at(0).text == "training" ? "chosen" : "bar", left, y + 1, width, 16);
-    svg.text("tick", left + width + 6, y + 13,
+    svg.text("legend tick", left + width + 6, y + 13,
              fmt::format("{}, {}", line.at(1).text, line.at(2).text));
     y += pitch;
   }

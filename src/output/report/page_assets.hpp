@@ -31,6 +31,7 @@ dt, figcaption, ul { color: var(--soft); }
 dd { margin: 0; }
 ul { margin: 12px 0 0; padding-left: 18px; font-size: 13px; }
 .charts { display: grid; gap: 0 12px; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); }
+.charts > :last-child:nth-child(odd) { grid-column: 1 / -1; }
 figcaption { margin-bottom: 8px; font-size: 13px; }
 svg { display: block; width: 100%; max-width: 520px; height: auto; font-size: 12px; fill: var(--ink); }
 .tick { fill: var(--soft); } .end { text-anchor: end; } .middle { text-anchor: middle; }
@@ -58,7 +59,7 @@ th[aria-sort] { color: var(--accent); }
 th[aria-sort=ascending] button::after { content: " \25B4"; }
 th[aria-sort=descending] button::after { content: " \25BE"; }
 @media (max-width: 520px) { dl { grid-template-columns: 1fr; gap: 0; } dd { margin-bottom: 8px; }
-  .card { padding: 12px; }
+  .card { padding: 12px; } .legend { font-size: 15px; }
   .evidence thead { display: none; } .evidence tr { display: block; padding: 6px 0; }
   .evidence td { display: inline-block; padding: 0 8px 0 0; border: 0; }
   .evidence td:first-child { font-weight: 600; }

@@ -155,7 +155,11 @@ std::string runnable_text(std::string_view command, std::vector<std::string> set
   std::vector<std::string> parts =
       changed_words(without_keys(std::move(settings), {"train-cmd"}), changes);
   if (!training.empty()) {
+    constexpr std::size_t one_line = 80;
     training.front().insert(0, "-- ");
+    if (const std::string whole = join(training, " "); whole.size() <= one_line) {
+      training = {whole};
+    }
     parts.insert(parts.end(), training.begin(), training.end());
   }
   return wrapped_command(command, parts, indent);

@@ -74,6 +74,13 @@ std::string first_sentence(const std::string& text) {
   return stop == std::string::npos ? text : text.substr(0, stop + 1);
 }
 
+bool is_tied(const Plan& plan, const Candidate& row) {
+  return plan.tie && std::ranges::any_of(plan.tie->alternatives, [&](int place) {
+           const Candidate& tied = plan.alternatives.at(static_cast<std::size_t>(place));
+           return tied.cloud == row.cloud && tied.instance == row.instance;
+         });
+}
+
 // The best, and the best of those that make other changes.
 std::vector<const Suggestion*> distinct_suggestions(const Plan& plan) {
   std::vector<const Suggestion*> picked;
@@ -156,7 +163,10 @@ private:
       if (contrast != Contrast::more_gpus &&
           (cluster_ == nullptr || contrast >= Contrast::large_cloud)) {
         const std::string phrase = (cluster_ != nullptr ? "rent " : "") + choice_phrase(row);
-        const std::string told = fmt::format("{}; {}", phrase, contrast_phrase(contrast));
+        const std::string told = fmt::format("{}; {}", phrase,
+                                             contrast < Contrast::large_cloud && is_tied(plan_, row)
+                                                 ? "too close to call"
+                                                 : contrast_phrase(contrast));
         choices_.push_back(margin + told.size() <= terminal_columns ? told : phrase);
       }
     }
@@ -170,27 +180,34 @@ private:
                                          settings, margin + 2));
   }
 
+  void add_advice(const Suggestion& suggestion) {
+    const std::string sentence = saving_phrase(suggestion, plan_.request.target.minimize);
+    if (suggestion.change == "quota") {
+      advice_.push_back(
+          {sentence + ":", if_narrow(quota_requests(suggestion.candidate, margin + 2)), sentence});
+    } else {
+      advice_.push_back(
+          {sentence + ":", command_with(suggestion.settings),
+           fmt::format("{}: add {}", sentence, join(flags_for(suggestion.settings), " "))});
+    }
+  }
+
   void list_advice() {
+    std::vector<const Suggestion*> suggestions = distinct_suggestions(plan_);
+    // Where more quota would meet the target, nothing about the job or the target need change.
+    if (const auto raise = std::ranges::find(suggestions, "quota", &Suggestion::change);
+        best_ == nullptr && raise != suggestions.end()) {
+      add_advice(**raise);
+      suggestions.erase(raise);
+    }
     for (const Remedy& remedy : plan_.remedies) {
-      const std::string sentence =
-          fmt::format("{}{}. That gets you {}", remedy_phrase(remedy),
-                      advice_.empty() ? ", the smallest change found" : "",
-                      choice_phrase(remedy.candidate));
+      const std::string sentence = fmt::format("{}{}. That gets you {}", remedy_phrase(remedy),
+                                               advice_.empty() ? ", the smallest change found" : "",
+                                               choice_phrase(remedy.candidate));
       advice_.push_back({sentence, command_with(remedy.settings, remedy.dropped), sentence});
     }
-    for (const Suggestion* suggestion : distinct_suggestions(plan_)) {
-      const std::string sentence = saving_phrase(*suggestion, plan_.request.target.minimize);
-      const bool is_quota = suggestion->change == "quota";
-      const std::string command = is_quota
-                                      ? if_narrow(quota_requests(suggestion->candidate, margin + 2))
-                                      : command_with(suggestion->settings);
-      advice_.push_back({sentence + ":", command,
-                         is_quota ? sentence
-                                  : fmt::format("{}: add {}", sentence,
-                                                join(flags_for(suggestion->settings), " "))});
-      if (is_quota && best_ == nullptr) { // it is the quota that stands in the way
-        std::rotate(advice_.begin(), advice_.end() - 1, advice_.end());
-      }
+    for (const Suggestion* suggestion : suggestions) {
+      add_advice(*suggestion);
     }
   }
 
