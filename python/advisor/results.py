@@ -159,6 +159,16 @@ class Stage(TypedDict):
     evidence: str
 
 
+class Memory(TypedDict):
+    weights_gib: float
+    gradients_gib: float
+    optimizer_gib: float
+    activations_gib: float
+    preprocessing_gib: float
+    overhead_gib: float
+    capacity_gib: float
+
+
 class Checkpoint(TypedDict):
     kept: int
     mib_s: float
@@ -216,6 +226,7 @@ class Candidate(TypedDict):
     gpu_utilization: float | None
     gpu_memory_gib: float | None
     gpu_allocated_gib: float | None
+    gpu_memory_by_kind: Memory | None
     host_memory_gib: float
     shared_memory_gib: float
     boot_disk_gib: float
@@ -234,6 +245,12 @@ class Infeasible(TypedDict):
     constraint: str
     reason: str
     nearest: Candidate | None
+
+
+class Remedy(TypedDict):
+    flags: list[str]
+    without: list[str]
+    candidate: Candidate
 
 
 class SlurmRequest(TypedDict):
@@ -257,6 +274,11 @@ class Slurm(TypedDict):
     reason: str | None
 
 
+class Choice(TypedDict):
+    contrast: Literal["another-gpu", "another-seller", "large-cloud", "faster", "cheaper", "more-gpus"]
+    candidate: Candidate
+
+
 class Suggestion(TypedDict):
     change: str
     summary: str
@@ -276,8 +298,10 @@ class Plan(TypedDict):
     recommendation: Candidate | None
     on_spot: Candidate | None
     infeasible: Infeasible | None
+    remedies: list[Remedy]
     slurm: Slurm | None
     alternatives: list[Candidate]
+    other_choices: list[Choice]
     tie: dict[str, Any] | None
     frontier: list[dict[str, Any]]
     vcpu_curve: list[dict[str, Any]]

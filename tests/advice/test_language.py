@@ -49,7 +49,7 @@ def test_a_large_model_gets_a_recipe_that_predict_repeats(tmp_path):
 
 
 def test_the_first_lines_say_what_to_set_and_results_are_never_changed():
-    text = run("recommend", *LARGE, "--samples", "100k").stdout
+    text = run("recommend", *LARGE, "--samples", "100k", "--details").stdout
     assert "Train with --batch-size" in text.split("\n\n")[0]
     plan = run_json("recommend", *LARGE, "--samples", "100k", "--allow", "all", "--cloud", "aws")
     for row in (plan["recommendation"], *plan["alternatives"]):

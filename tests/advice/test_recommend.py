@@ -116,7 +116,7 @@ def test_text_fits_a_hundred_columns(args):
 
 
 def test_the_table_opens_with_the_answer():
-    text = run("recommend", *RESNET50, "--deadline", "48h").stdout
+    text = run("recommend", *RESNET50, "--deadline", "48h", "--details").stdout
     plan = run_json("recommend", *RESNET50, "--deadline", "48h")
     opening = " ".join(text.split("\n\n")[0].split())
     assert opening.startswith(
@@ -149,7 +149,8 @@ def test_nothing_meets_the_target(flags, constraint):
     assert plan["infeasible"]["constraint"] == constraint
     nearest = plan["infeasible"]["nearest"]
     assert (nearest["cost_usd"] is None) == (constraint in ("gpu-memory", "precision"))
-    assert constraint in " ".join(run("recommend", *RESNET50, *flags, code=3).stdout.split())
+    text = run("recommend", *RESNET50, *flags, "--details", code=3).stdout
+    assert constraint in " ".join(text.split())
 
 
 @pytest.mark.parametrize(
@@ -309,7 +310,7 @@ def test_a_plan_is_not_written_as_text_under_the_name_of_a_page(tmp_path):
 
 
 def test_a_plan_says_what_it_ranks_by_and_warns_of_one_short_epoch():
-    endless = ("recommend", "--model", "resnet50", "--loader", "synthetic")
+    endless = ("recommend", "--model", "resnet50", "--loader", "synthetic", "--details")
     assert "lowest cost a sample" in run(*endless).stdout
     assert (
         "lowest hourly cost at 900 samples/s or more" in run(*endless, "--throughput", 900).stdout

@@ -47,7 +47,8 @@ def printed_commands(text):
 def test_the_flags_and_the_printed_command_repeat_each_saving(folder, name):
     job = ("recommend", *JOBS[name].split())
     plan = run_json(*job, code=(0, 3))
-    commands = printed_commands(run(*job, code=(0, 3)).stdout)
+    text = run(*job, "--details", code=(0, 3)).stdout
+    commands = printed_commands(text)[len(plan["remedies"]) :]
     assert len(commands) == len(plan["suggestions"]) > 0
     for saving, command in zip(plan["suggestions"], commands, strict=True):
         for again in (run_json(*job, *saving["flags"]), run_json(*command)):

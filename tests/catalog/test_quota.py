@@ -148,6 +148,7 @@ def test_a_raise_counts_what_is_in_use_and_says_what_it_saves(quota):
     assert (unseen["title"], unseen["available"]) == ("GPUS_ALL_REGIONS", None)
     assert (need["available"], need["ask_for"]) == (1, need["needed"] + 5)
     assert saving["saving_hours"] > 0
+    assert f"{need['title']} in us-central1" in saving["summary"]
 
 
 def test_the_projects_limit_and_the_trials_count(quota):
@@ -237,6 +238,8 @@ def test_max_gpus_holds_over_nodes_and_trials():
         rows = rows_of(run_json(*fastest, "--trials", trials))
         assert max(trials * row["nodes"] * row["gpus_per_node"] for row in rows) in range(3, 7)
     assert "raise --max-gpus" in run(*fastest, "--instance", "p5.48xlarge", code=3).stdout
+    failure = run_json(*fastest, "--instance", "p5.48xlarge", code=3)["infeasible"]
+    assert failure["constraint"] == "max-gpus" and failure["nearest"]["gpus_per_node"] == 8
 
 
 def test_a_pattern_picks_machines_and_allows_nothing():
@@ -254,7 +257,7 @@ def test_a_pattern_picks_machines_and_allows_nothing():
 
 def test_gcps_limit_for_all_regions_is_asked_for_and_a_report_has_the_terms(tmp_path):
     job = ("recommend", "--model", "resnet50", *IMAGENET, "--cloud", "gcp", "--market", "flex")
-    assert "--quota-id=GPUS-ALL-REGIONS-per-project" in run(*job).stdout
+    assert "--quota-id=GPUS-ALL-REGIONS-per-project" in run(*job, "--details").stdout
     run(*job, "-o", tmp_path / "plan.json")
     report = run("report", tmp_path / "plan.json", "--format", "markdown").stdout
     assert "a wait of up to 2 h" in report and "A new account has less" in report

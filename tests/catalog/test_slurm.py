@@ -74,7 +74,7 @@ def test_a_time_limit_takes_more_gpus_and_one_that_is_too_short_is_explained(lis
 
 def test_the_text_has_a_command_in_which_names_stay_words(listing):
     cluster = listing("n1|idle|gpu:a40:2|32|128000|a$(b)")
-    text = run(*JOB, "--slurm", cluster).stdout
+    text = run(*JOB, "--slurm", cluster, "--details").stdout
     command = text[text.index("sbatch") : text.index("job.sh")].replace("\\\n", "")
     assert shlex.split(command)[1:] == plan_for(cluster)["slurm"]["sbatch"]
     assert "'a$(b)'" in command and "Or rent" in text and "show partitions" in text
@@ -209,3 +209,17 @@ def test_one_gpu_runs_the_trials_one_after_another(listing, trials):
     node = listing("a1|idle|gpu:a100-sxm4-40gb:1|24|125000|gpu|infinite")
     answer = plan_for(node, "--trials", trials, "--deadline", "60d")["slurm"]
     assert answer["reason"] is None and answer["request"]["waves"] == trials
+
+
+def test_a_cluster_that_is_too_slow_is_told_by_what_it_has():
+    reason = plan_for(LISTINGS / "nodes.txt", "--deadline", "2h", code=(0, 3))["slurm"]["reason"]
+    assert reason.startswith("the nearest, 1 node of the partition gpu with 4 x a100-pcie-80gb and")
+
+
+def test_a_time_that_the_partition_cuts_short_is_warned_of():
+    cut = plan_for(LISTINGS / "nodes.txt", *LIMITS)["slurm"]
+    assert cut["request"]["time_minutes"] < 1.1 * 60 * cut["candidate"]["hours"]["high"]
+    assert "slurm-time-cut" in [finding["code"] for finding in cut["candidate"]["findings"]]
+    warning = "Warning  the partition gpu ends a job after 24 h"
+    assert warning in run(*JOB, "--slurm", LISTINGS / "nodes.txt", *LIMITS).stdout
+    assert "ends a job" not in run(*JOB, "--slurm", LISTINGS / "nodes.txt").stdout

@@ -71,14 +71,36 @@ def on_a_terminal(command, typed=b"", **options):
 @pytest.mark.parametrize("command", ["", "catalog", *COMMANDS])
 def test_every_help_has_an_example_whose_flags_exist(command):
     text = run(*command.split(), "--help").stdout
-    examples = re.findall(r"^  advisor (.*)", text.partition("Examples:")[2], re.M)
+    examples = re.findall(r"^  advisor (.*)", text.replace("\\\n", ""), re.M)
     assert examples
     for example in examples:
         words = shlex.split(example.partition("|")[0])
-        known = run(*words[: 2 if words[0] == "catalog" else 1], "--help").stdout.partition(
-            "Examples:"
-        )[0]
+        own_help = run(*words[: 2 if words[0] == "catalog" else 1], "--help").stdout
+        known = own_help.partition("Usage:")[2]
         assert [word for word in words if word.startswith("-") and word not in known] == []
+
+
+@pytest.mark.parametrize("command", ["", "catalog", *COMMANDS])
+def test_help_opens_with_examples_and_lists_each_flag_once_within_the_screen(command):
+    lines = run(*command.split(), "--help").stdout.splitlines()
+    assert lines.index("Examples:") <= 2 and max(map(len, lines)) <= 100
+    entries = [line for line in lines if re.match(r"  -", line)]
+    listed = [flag for line in entries for flag in re.findall(r"--[\w-]+", line.split("  ")[1])]
+    assert len(listed) == len(set(listed))
+    if command in COMMANDS:
+        script = run("completion", "bash").stdout.partition(f'"{command}"\\ *)')[2]
+        assert set(listed) == set(re.search(r'then words="(.*?)"', script)[1].split())
+
+
+def test_help_puts_the_common_flags_first_and_the_commands_in_groups():
+    text = run("recommend", "--help").stdout
+    common, _, rest = text.partition("Common flags:")[2].partition("\n\n")
+    assert text.index("Usage:") < text.index("Common flags:") < text.index("\n  -")
+    assert all(f" {flag} " in common for flag in ("--model", "--data", "--deadline", "--details"))
+    assert rest.index("--region") < rest.index("--virtual-stages")
+    overview = run("--help").stdout
+    assert set(re.findall(r"^  (\w+(?: \w+)?)  ", overview, re.M)) == set(COMMANDS)
+    assert overview.index("Plan a job:") < overview.index("\n  recommend")
 
 
 def test_help_is_a_word_too():

@@ -33,7 +33,7 @@ def is_old(row):
 
 
 def first_lines(*args):
-    return " ".join(run(*args).stdout.split("\n\n")[0].split())
+    return " ".join(run(*args, "--details").stdout.split("\n\n")[0].split())
 
 
 def memory_of_gpus():

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from conftest import IMAGENET, run, run_json, stage
@@ -147,3 +149,10 @@ def test_a_loader_of_bytes_lifts_the_limit_of_one_training_process():
     floats, octets = rates("pytorch"), rates("pytorch-uint8")
     assert 1500 < floats[0] < 3000 < octets[0]
     assert octets[1] == pytest.approx(4 * floats[1])
+
+
+def test_the_assumed_rates_of_an_unpriced_machine_have_their_units():
+    job = ("--model", "resnet50", "--dataset", "imagenet-1k", "--gpu", "a100-sxm4-80gb")
+    assumed = " ".join(run_json("predict", *job, "--nodes", 2)["assumptions"])
+    assert re.search(r"network rate \(not given: [\d.]+ Gbit/s,", assumed)
+    assert re.search(r"copy rate to the GPU \(not given: [\d.]+ GB/s,", assumed)

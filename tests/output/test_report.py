@@ -58,12 +58,68 @@ def show(browser, folder, *args, width=1200):
 @pytest.mark.parametrize("name", PLANS)
 def test_every_kind_of_plan_draws_within_a_phone(browser, plans, tmp_path, name):
     find = show(browser, tmp_path, plans[name], width=360)
-    assert len(find("figure svg")) == {"endless": 3, "infeasible": 3}.get(name, 4)
+    assert len(find("figure svg")) == {"endless": 4, "infeasible": 5}.get(name, 6)
     assert all(chart.size["height"] > 30 for chart in find("figure svg"))
     assert len(find("svg rect.limit")) == 1
     assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
     assert not re.search(r"\b(nan|inf)\b", (tmp_path / "report.html").read_text())
+
+
+@pytest.fixture(scope="module")
+def language_plan(tmp_path_factory):
+    path = tmp_path_factory.mktemp("language") / "plan.json"
+    model = ROOT / "examples/llama-70b/config.json"
+    run("recommend", "--model", model, "--samples", 100_000, "--market", "spot", "-o", path)
+    return path
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_memory_is_drawn_to_scale_and_no_label_leaves_its_chart(
+    browser, language_plan, tmp_path, width
+):
+    memory = load(language_plan)["recommendation"]["gpu_memory_by_kind"]
+    find = show(browser, tmp_path, language_plan, width=width)
+    whole = find("rect.free")[0].rect["width"]
+    for kind, name in enumerate(("weights", "gradients", "optimizer", "activations")):
+        share = find(f"rect.kind{kind}")[0].rect["width"] / whole
+        assert share == pytest.approx(memory[f"{name}_gib"] / memory["capacity_gib"], abs=0.01)
+    for chart in find("figure svg")[:2]:
+        left, right = chart.rect["x"], chart.rect["x"] + chart.rect["width"]
+        for label in chart.find_elements("css selector", "text"):
+            assert left - 1 <= label.rect["x"] <= right + 1 - label.rect["width"], label.text
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+
+
+def table_under(markdown, title):
+    rows = markdown.partition(f"#### {title}\n\n")[2].partition("\n\n")[0].splitlines()[2:]
+    cells = [[cell.strip(" *") for cell in row.split("|")[1:-1]] for row in rows]
+    return {name: rest for name, *rest in cells}
+
+
+def test_the_recipe_memory_and_phases_are_the_plans(language_plan):
+    best = load(language_plan)["recommendation"]
+    markdown = run("report", language_plan).stdout
+    recipe = table_under(markdown, "The recipe")
+    assert recipe["sharding"] == [best["recipe"]["sharding"], "the search"]
+    assert recipe["precision"] == ["bf16", "the job"]
+    assert recipe["global batch"] == [str(best["global_batch"]), "the GPU count"]
+    memory = table_under(markdown, "GPU memory at its peak")
+    sizes = {name: float(size.removesuffix(" GiB")) for name, (size, _) in memory.items()}
+    assert sizes.pop("Total") == pytest.approx(best["gpu_memory_gib"], rel=0.005)
+    assert sum(sizes.values()) == pytest.approx(best["gpu_memory_gib"], rel=0.005)
+    phases = table_under(markdown, "Time by phase")
+    for name in ("training", "interruptions"):
+        assert phases[name][1] == f"{best['hours_by_phase'][name] / best['hours']['mid']:.0%}"
+    page = run("report", language_plan, "--format", "html").stdout
+    assert all(title in page for title in ("The recipe", "GPU memory by kind", "Time by phase"))
+
+
+def test_a_plan_without_memory_by_kind_or_a_length_leaves_those_out(plans):
+    for form in ("markdown", "html"):
+        old = run("report", ROOT / "tests/fixtures/v1/plan.json", "--format", form).stdout
+        assert "The recipe" in old and "Time by phase" in old and "GPU memory" not in old
+        assert "Time by phase" not in run("report", plans["endless"], "--format", form).stdout
 
 
 def test_the_page_opens_with_the_answer_and_sorts(browser, plans, tmp_path):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from conftest import BINARY, ROOT, python_with, run_json
+from conftest import BINARY, ROOT, python_with, run, run_json
 
 pytestmark = pytest.mark.usefixtures("two_clouds")
 
@@ -48,3 +48,32 @@ def test_a_loss_in_one_kernel_holds_the_logits_and_their_gradient():
 
     logits_gib = 64 * 2048 * 50368 * 2 / 2**30  # PyTorch's loss holds six times this
     assert 1 < (peak_gib() - peak_gib("--fused-loss")) / logits_gib < 3
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--model resnet50 --dataset imagenet-1k --placement gpu-decode",
+        "--model vit_base_patch16_224 --recompute full --precision fp32",
+        "--model llama_7b --lora 16 --quantize nf4",
+        "--model llama_7b --gpus 8 --sharding fsdp --accumulation 4",
+    ],
+)
+def test_memory_by_kind_adds_up(flags):
+    row = run_json("predict", "--gpu", "a100-sxm4-80gb", *flags.split())
+    kinds = dict(row["gpu_memory_by_kind"])
+    assert kinds.pop("capacity_gib") == 80
+    assert sum(kinds.values()) == pytest.approx(row["gpu_memory_gib"], rel=1e-4)
+    assert (kinds.pop("preprocessing_gib") > 0) == ("gpu-decode" in flags)
+    del kinds["overhead_gib"]
+    assert sum(kinds.values()) == pytest.approx(row["gpu_allocated_gib"], rel=1e-4)
+
+
+def test_the_models_state_is_told_apart_as_plain_arithmetic_has_it():
+    job = ("predict", "--model", "gpt2_large", "--gpu", "a100-sxm4-80gb", "--precision", "fp32")
+    job += ("--batch-size", 4, "--accumulation", 2)
+    kinds = run_json(*job)["gpu_memory_by_kind"]
+    weights_gib = 774e6 * 4 / 2**30
+    state = [kinds[f"{name}_gib"] for name in ("weights", "gradients", "optimizer")]
+    assert state == pytest.approx([weights_gib, weights_gib, 2 * weights_gib], rel=0.01)
+    assert "optimizer 5.77 GiB" in " ".join(run(*job, "--details").stdout.split())

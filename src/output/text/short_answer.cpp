@@ -165,7 +165,7 @@ private:
         const std::string phrase = (cluster_ != nullptr ? "rent " : "") + choice_phrase(row);
         const std::string told = fmt::format("{}; {}", phrase,
                                              contrast < Contrast::large_cloud && is_tied(plan_, row)
-                                                 ? "too close to call"
+                                                 ? "within the uncertainty"
                                                  : contrast_phrase(contrast));
         choices_.push_back(margin + told.size() <= terminal_columns ? told : phrase);
       }

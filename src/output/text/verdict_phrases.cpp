@@ -263,6 +263,11 @@ std::string saving_phrase(const Suggestion& suggestion, Objective objective) {
   for (const std::string& name : changes_named(suggestion)) {
     names.push_back(sentence_of({"named-change", {{"name", name}}}));
   }
+  for (std::string& name : names) { // in a list, the clause after a comma would run on
+    if (const auto comma = name.find(", "); names.size() > 1 && comma != std::string::npos) {
+      name = fmt::format("{} ({})", name.substr(0, comma), name.substr(comma + 2));
+    }
+  }
   const Candidate& row = suggestion.candidate;
   const std::string usd = row.cost_usd ? " for " + format_usd(row.cost_usd->mid) : "";
   const std::string gain = !suggestion.saving_usd ? "meet the target" + usd
