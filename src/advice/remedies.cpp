@@ -212,12 +212,13 @@ std::vector<Lift> lifts_for(const Job& job, const Filters& filters, const Infeas
     }
   }
   add(!filters.storage.empty(), lift_of("storage", &Filters::storage));
-  // A quota file's region can follow from the regions that are named.
-  add(!filters.any_region && filters.quotas.empty(), {"region", [](Reworded& asked) {
-                                                        asked.request.filters.any_region = true;
-                                                        asked.request.filters.regions.clear();
-                                                        asked.settings.emplace_back("region=any");
-                                                      }});
+  // Azure's listing names no region, so its quotas could move with the regions that are asked for.
+  const bool has_loose_quota = std::ranges::count(filters.quotas, "azure", &QuotaLimit::cloud) > 0;
+  add(!filters.any_region && !has_loose_quota, {"region", [](Reworded& asked) {
+                                                  asked.request.filters.any_region = true;
+                                                  asked.request.filters.regions.clear();
+                                                  asked.settings.emplace_back("region=any");
+                                                }});
   add(lacks(Market::on_demand), lift_to_market(Market::on_demand));
   add(filters.max_gpus.has_value(),
       {"max-gpus", [](Reworded& asked) { asked.request.filters.max_gpus = most_gpus_tried; }});

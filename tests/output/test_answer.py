@@ -62,6 +62,11 @@ UNMET = {
     "nodes": (f"{LARGE} --instance p4d.24xlarge --max-nodes 1", [], ["--instance"]),
     "gpu-and-time": (f"{LARGE} --gpu t4 --deadline 1h", ["--deadline"], ["--gpu"]),
     "quota": (f"{IMAGES} --cloud aws --quota no-quota.json", [], ["--cloud"]),
+    "quota-elsewhere": (
+        f"{IMAGES} --cloud aws --quota small-quota.json --region eastus",
+        ["--region"],
+        [],
+    ),
     "cluster-too": (f"{IMAGES} {CLUSTER} --deadline 10m", ["--deadline"], []),
 }
 QUESTIONS = RENTED | ON_CLUSTER | {f"unmet-{name}": row[0] for name, row in UNMET.items()}
@@ -314,7 +319,7 @@ def test_a_script_sees_no_verdict_beside_a_saved_plan_and_a_terminal_no_second_o
 def test_the_answer_for_a_script_repeats_its_command(photos):
     script = ("python", "train.py", "--data", "photos", "--batch-size", "32")
     shutil.copytree(photos, "photos", dirs_exist_ok=True)
-    job = ("recommend", "--rehearse", "--samples", "1000000", "--loader", "pytorch", "--")
+    job = ("recommend", "--rehearse", "--samples", "1000000", "--loader", "synthetic", "--")
     text = run(*job, *script, env=with_torch()).stdout
     assert_fits(text)
     command = commands_in(text)[0]

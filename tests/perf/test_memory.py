@@ -54,7 +54,7 @@ def test_a_loss_in_one_kernel_holds_the_logits_and_their_gradient():
     "flags",
     [
         "--model resnet50 --dataset imagenet-1k --placement gpu-decode",
-        "--model vit_base_patch16_224 --recompute full --precision fp32",
+        "--model vit_base_patch16_224 --recompute full --loader synthetic",
         "--model llama_7b --lora 16 --quantize nf4",
         "--model llama_7b --gpus 8 --sharding fsdp --accumulation 4",
     ],

@@ -267,8 +267,9 @@ private:
                   : row(extent, "Try", advice.without_command);
     }
     if (best_ == nullptr && advice_.empty()) {
-      text += row(extent, "Try",
-                  "changing the job itself, since no looser target or wider filter is enough");
+      text += row(
+          extent, "Try",
+          "changing the job itself, since no looser target or wider filter was found to be enough");
     }
     return text;
   }
