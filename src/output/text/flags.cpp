@@ -48,7 +48,7 @@ std::string for_a_shell(const std::string& setting) {
     return fmt::format("{} \"${}\"", words.front(), variable);
   }
   const std::string& value = words.back();
-  return words.front() + (value.starts_with('-') ? "=" : " ") + shell_word(value);
+  return words.front() + (value.starts_with('-') ? "=" : " ") + quoted_if_needed(value);
 }
 
 // It errs towards hiding: any name that hints at one, any address, and any long run of letters and
@@ -114,7 +114,7 @@ std::string wrapped_command(std::string_view command, const std::vector<std::str
 
 } // namespace
 
-std::string shell_word(const std::string& value) {
+std::string quoted_if_needed(const std::string& value) {
   return is_plain_word(value) ? value : shell_quoted(printable(value));
 }
 

@@ -300,7 +300,7 @@ std::string next_step_phrase(const Plan& plan, const Asking& asking) {
                    "save the plan by adding -o plan.json, then run: advisor export plan.json "
                    "--to {}",
                    asking.export_target)
-             : fmt::format("advisor export {} --to {}", shell_word(asking.saved_as),
+             : fmt::format("advisor export {} --to {}", quoted_if_needed(asking.saved_as),
                            asking.export_target);
 }
 
