@@ -193,6 +193,13 @@ void warn_of_unlisted_quota(const Filters& filters, const Candidate& winner,
   }
 }
 
+void warn_of_one_process(const Job& job, const Candidate& winner, std::vector<Finding>& warnings) {
+  if (job.profile.source && job.profile.source->is_one_process &&
+      winner.nodes * winner.gpus_per_node > 1) {
+    warnings.push_back({"rehearsal-one-process", {}, "max-gpus"});
+  }
+}
+
 // One epoch is the default, and what wins it need not win a long run.
 void warn_of_one_epoch(const Job& job, const Candidate& winner, std::vector<Finding>& warnings) {
   if (job.profile.epochs == 1 && winner.hours &&
@@ -284,6 +291,7 @@ Plan recommend(const Job& given, const SearchRequest& asked) {
       plan.on_spot = on_spot(job, request.filters, best.front().config);
     }
     warn_of_unlisted_quota(request.filters, rows.front(), plan.warnings);
+    warn_of_one_process(job, rows.front(), plan.warnings);
     warn_of_one_epoch(job, rows.front(), plan.warnings);
     plan.tie = tie_among(job, rows, request.target.minimize);
     plan.lowest_hourly = lowest_hourly(job, request, search.lowest_hourly(), rows.front());

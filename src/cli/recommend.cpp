@@ -54,23 +54,12 @@ Texts question_of(RecommendArgs flags) {
   return settings_of(groups_of(flags));
 }
 
-// SkyPilot does not reach every seller, nor buy in every market.
-std::string export_target_for(const Plan& plan, const Job& job) {
-  try {
-    export_plan(read_plan(JsonView::parse(to_json(plan).dump(), ""), "plan"), "skypilot",
-                {.command = "true"}, *job.catalog, *job.calibration);
-    return "skypilot";
-  } catch (const std::exception&) {
-    return "env";
-  }
-}
-
 ShortAnswer answer_to(const RecommendArgs& flags, const Plan& plan, const Job& job, bool is_saved) {
   if (flags.details) {
     return {plan_text(plan, question_of(flags))};
   }
   return short_answer(plan, {question_of(flags), is_saved ? flags.output.path.value_or("") : "",
-                             export_target_for(plan, job)});
+                             usual_export_target(plan, *job.catalog, *job.calibration)});
 }
 
 Exit run_recommend(const RecommendArgs& flags) {

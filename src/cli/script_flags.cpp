@@ -120,9 +120,6 @@ void RehearsedScript::rehearse(const WorkloadFlags& flags, std::optional<std::in
   print_status(rehearsal_text(job, outcome->loader));
   findings_ = job.findings;
   findings_.insert(findings_.end(), outcome->findings.begin(), outcome->findings.end());
-  if (job.is_one_process) {
-    findings_.push_back({"rehearsal-one-process", {}, "max-gpus"});
-  }
   std::erase_if(findings_, [&](const Finding& finding) {
     return finding.code == "rehearsal-optimizer" && states(flags.model, "optimizer");
   });

@@ -48,6 +48,13 @@ bool is_secret_setting(std::string_view name, const std::string& value) {
                                          "*wandb_*", "*private_*", "*session_*"})));
 }
 
+// Weights & Biases' keys, among others, have no mark. Nor has a commit, but its flag tells.
+bool is_bare_key(std::string_view name, const std::string& value) {
+  return value.size() >= 32 && looks_random(value) &&
+         std::ranges::all_of(value, [](unsigned char c) { return std::isalnum(c) != 0; }) &&
+         !fits_any(std::string(name), {"*revision", "*commit", "*hash", "*sha*", "*id"});
+}
+
 // By its own look: a well-known kind of token anywhere in it, or an address with a login or a
 // query.
 bool looks_secret(std::string text) {
@@ -91,7 +98,7 @@ std::string masked(std::string_view script, int depth, int& unnamed) {
       const std::string inner = is_nested ? masked(value, depth + 1, unnamed) : value;
       if (is_written && is_secret_setting(name, value)) {
         edits.push_back({word, before + "\"$" + variable_for(name) + "\""});
-      } else if (looks_secret(inner) || (is_login && literal)) {
+      } else if (looks_secret(inner) || is_bare_key(name, value) || (is_login && literal)) {
         edits.push_back({word, before + "\"$SECRET_" + std::to_string(++unnamed) + "\""});
       } else if (inner != value) {
         edits.push_back({word, before + shell_quoted(inner)});

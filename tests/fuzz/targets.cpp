@@ -25,7 +25,7 @@
 #include "dataset/naming.hpp"
 #include "dataset/text/text_scan.hpp"
 #include "importer/routes.hpp"
-#include "output/export/command_line.hpp"
+#include "output/export/starts.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -255,8 +255,13 @@ void commands(std::string_view text) {
   require(passed <= text.data() + text.size());
   require(literal_of(shell_word(text)) == text);
   variables_read_by(without_secrets(text));
-  const std::string script(text);
-  with_entries(script, dialect_of(script, {}), {{"--workers", "2"}}, false);
+  for (const Start& start : trainers_in(text)) {
+    std::vector<ScriptEdit> edits = {{end_of_arguments(start), ""}};
+    for (const Argument& argument : arguments_of(start, text.size() % 2 == 0)) {
+      edits.push_back({argument.whole, std::string(argument.whole)});
+    }
+    require(edited(text, edits) == text);
+  }
 }
 
 void gpu_logs(std::string_view text) {

@@ -339,15 +339,23 @@ def test_a_rehearsal_shows_a_script_that_trains_alone_and_keeps_no_secret(tmp_pa
         f' --repo https://{token}@host/a --kwargs \'{{"token": "Secret6"}}\' --pass Secret7'
         " --header 'Authorization: Bearer Secret8' --hf-token ${HF_TOKEN:-Secret9} --seed $RUN_SEED"
         " --csv-img-key filepath --class_token sks"
+        f" Secret{'0a' * 20} --revision {'0a' * 20}"
     )
-    job = ("--rehearse", "--instance", "g5.xlarge", "--max-nodes", 1, "--train-cmd", command)
+    run("profile", "--rehearse", "--train-cmd", command, "-o", "job.json", cwd=tmp_path)
+    job = ("--profile", "job.json", "--instance", "g5.xlarge", "--max-nodes", 1)
     run("recommend", *job, "-o", "plan.json", cwd=tmp_path)
     plan = load(tmp_path / "plan.json")
     assert plan["workload"]["source"]["one_process"] and "Secret" not in json.dumps(plan)
-    assert "rehearsal-one-process" in {finding["code"] for finding in plan["findings"]}
+    assert "one process" not in json.dumps(plan["findings"])
+    assert (
+        "one process"
+        in run(
+            "recommend", "--profile", "job.json", "--instance", "g5.12xlarge", cwd=tmp_path
+        ).stdout
+    )
     task = yaml.safe_load(run("export", "plan.json", "--to", "skypilot", cwd=tmp_path).stdout)
     names = "API_KEY HF_TOKEN HUB_TOKEN PASS RUN_SEED WANDB_API_KEY X_TOKEN"
-    names += " SECRET_1 SECRET_2 SECRET_3 SECRET_4 SECRET_5"
+    names += " SECRET_1 SECRET_2 SECRET_3 SECRET_4 SECRET_5 SECRET_6"
     assert "--csv-img-key filepath --class_token sks" in task["run"]
     assert task["secrets"] == dict.fromkeys(names.split()) and "--eos_token '</s>'" in task["run"]
     stopped = subprocess.run(["bash", "-c", task["run"]], env={}, capture_output=True, text=True)

@@ -40,6 +40,11 @@ struct Exported {
 
 std::vector<std::string> export_targets();
 
+// SkyPilot where it can rent the plan's machines, and else the script for those that the user
+// rents.
+std::string usual_export_target(const Plan& plan, const Catalog& catalog,
+                                const Calibration& calibration);
+
 // The catalog prices what must be rounded up. Throws an Unmet if the plan has no recommendation or
 // the export would miss its target, and an InputError if the target cannot take the plan.
 Exported export_plan(const SavedPlan& saved, std::string_view target, const ExportOptions& options,

@@ -37,6 +37,4 @@ std::string runnable_text(std::string_view command, std::vector<std::string> set
 std::vector<std::string> without_keys(std::vector<std::string> settings,
                                       const std::vector<std::string>& keys);
 
-std::string quoted_if_needed(const std::string& value); // quoted only where a shell needs it
-
 } // namespace advisor

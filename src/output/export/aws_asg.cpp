@@ -31,12 +31,12 @@ Json launch_template(const Deployment& job) {
        {"Version", colon == std::string::npos ? "$Default" : given.substr(colon + 1)}});
 }
 
-std::string disks_phrase(const Deployment& job, Role role) {
+std::string disks_phrase(const Deployment& job, NodeRole role) {
   const Candidate& row = job.row();
   std::string phrase = fmt::format(
       "a gp3 root disk of {} GiB",
-      format_number(role == Role::helper ? planned_disk_gib(job, role) : row.boot_disk_gib));
-  if (role == Role::trainer && buys_data_disk(row) && row.storage) {
+      format_number(role == NodeRole::helper ? planned_disk_gib(job, role) : row.boot_disk_gib));
+  if (role == NodeRole::trainer && buys_data_disk(row) && row.storage) {
     phrase += fmt::format(", and an {} of {} GiB at {} IOPS and {} MiB/s", row.storage->tier,
                           format_number(row.storage->size_gib),
                           format_number(row.storage->iops.value_or(0)),
@@ -49,8 +49,8 @@ std::string disks_phrase(const Deployment& job, Role role) {
 
 std::string auto_scaling_group(Deployment& job) {
   const Candidate& row = job.row();
-  const Role role = job.options().helpers ? Role::helper : Role::trainer;
-  if (role == Role::helper && !row.helpers) {
+  const NodeRole role = job.options().helpers ? NodeRole::helper : NodeRole::trainer;
+  if (role == NodeRole::helper && !row.helpers) {
     throw InputError("--helpers: this plan has none. Leave it out.", "helpers");
   }
   // A subnet lies in one zone, and a group spreads its machines over all that it is given.
@@ -65,9 +65,9 @@ std::string auto_scaling_group(Deployment& job) {
               "where the machines go, and what they boot");
   const HelperReport helpers = row.helpers.value_or(HelperReport{});
   std::vector<std::string> types =
-      role == Role::helper ? std::vector{helpers.instance} : job.instance_types();
+      role == NodeRole::helper ? std::vector{helpers.instance} : job.instance_types();
   types.resize(std::min(types.size(), most_types));
-  const int count = role == Role::helper ? helpers.count : row.nodes;
+  const int count = role == NodeRole::helper ? helpers.count : row.nodes;
   const Json machines = Json::object({{"LaunchTemplateSpecification", launch_template(job)},
                                       {"Overrides", Json::array(types, [](const std::string& type) {
                                          return Json::object({{"InstanceType", type}});
@@ -79,7 +79,7 @@ std::string auto_scaling_group(Deployment& job) {
                     {"OnDemandPercentageAboveBaseCapacity", job.is_spot() ? 0 : 100},
                     {"SpotAllocationStrategy", "capacity-optimized-prioritized"}});
   const Json group = Json::object(
-      {{"AutoScalingGroupName", job.name() + (role == Role::helper ? "-helpers" : "")},
+      {{"AutoScalingGroupName", job.name() + (role == NodeRole::helper ? "-helpers" : "")},
        {"MinSize", 0},
        {"MaxSize", count},
        {"DesiredCapacity", count},
@@ -94,7 +94,7 @@ std::string auto_scaling_group(Deployment& job) {
   job.note(fmt::format("create it with --region {}. A group cannot carry disks, so its launch "
                        "template must have {}. The workers are in its tags.",
                        row.region, disks_phrase(job, role)));
-  if (row.helpers && role == Role::trainer) {
+  if (row.helpers && role == NodeRole::trainer) {
     job.note(fmt::format("the plan needs a second group, of {} x {}: export it with --helpers.",
                          helpers.count, helpers.instance));
   }

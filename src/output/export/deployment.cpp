@@ -104,10 +104,10 @@ std::vector<std::string> Deployment::instance_types() const {
   return types;
 }
 
-Variables Deployment::environment(Role role) const {
+Variables Deployment::environment(NodeRole role) const {
   const int workers =
-      role == Role::helper && row_.helpers ? row_.helpers->workers : row_.loader_workers;
-  const int processes = role == Role::helper ? 1 : row_.gpus_per_node;
+      role == NodeRole::helper && row_.helpers ? row_.helpers->workers : row_.loader_workers;
+  const int processes = role == NodeRole::helper ? 1 : row_.gpus_per_node;
   const auto& raised = row_.global_batch_raised_from;
   const auto& saves = row_.checkpoints;
   Variables variables = {
@@ -138,7 +138,7 @@ Variables Deployment::environment(Role role) const {
     variables.emplace_back(name, recipe_field(key).get(row_.recipe).value_or(""));
   }
   if (row_.helpers) {
-    variables.emplace_back("ADVISOR_ROLE", role == Role::helper ? "helper" : "trainer");
+    variables.emplace_back("ADVISOR_ROLE", role == NodeRole::helper ? "helper" : "trainer");
   }
   return variables;
 }

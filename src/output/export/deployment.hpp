@@ -8,7 +8,7 @@ namespace advisor {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
-enum class Role : std::uint8_t { trainer, helper };
+enum class NodeRole : std::uint8_t { trainer, helper };
 
 // One export in the making. It keeps account of what the target could not express.
 class Deployment {
@@ -54,7 +54,7 @@ public:
   [[nodiscard]] std::vector<std::string> instance_types() const;
 
   // What the training command needs to know.
-  [[nodiscard]] Variables environment(Role role) const;
+  [[nodiscard]] Variables environment(NodeRole role) const;
 
   void note(std::string text) { notes_.push_back(std::move(text)); }
   void note_machines_only(); // what a target that runs no command leaves to the user

@@ -54,14 +54,14 @@ std::string phrase_of(const Volume& volume) {
                      format_number(volume.mib_s));
 }
 
-double boot_gib(const Deployment& job, Role role) {
+double boot_gib(const Deployment& job, NodeRole role) {
   const double node_gib = job.row().boot_disk_gib;
-  return role == Role::helper ? std::min(node_gib, job.calibration().assumptions.boot_disk_gib)
-                              : node_gib;
+  return role == NodeRole::helper ? std::min(node_gib, job.calibration().assumptions.boot_disk_gib)
+                                  : node_gib;
 }
 
 // What the plan's bill has for one machine's disks.
-std::vector<Volume> planned_disks(const Deployment& job, Role role, const Instance& instance,
+std::vector<Volume> planned_disks(const Deployment& job, NodeRole role, const Instance& instance,
                                   bool with_data) {
   const Candidate& row = job.row();
   std::vector<Volume> disks;
@@ -91,25 +91,25 @@ bool takes_usual_boot_disk(const Cloud& cloud, const Instance& instance) {
   return boot == nullptr || attaches_to(*boot, instance);
 }
 
-bool takes_only_hyperdisk(const Deployment& job, Role role) {
+bool takes_only_hyperdisk(const Deployment& job, NodeRole role) {
   const Candidate& row = job.row();
   const Instance* listed = find_instance(
-      job.cloud(), role == Role::helper && row.helpers ? row.helpers->instance : row.instance);
+      job.cloud(), role == NodeRole::helper && row.helpers ? row.helpers->instance : row.instance);
   return listed != nullptr && !takes_usual_boot_disk(job.cloud(), *listed);
 }
 
 std::vector<DiskChoice> ebs_choices() { return {{"ebs-gp3", "gp3"}, {"ebs-io2", "io2"}}; }
 
-double planned_disk_gib(const Deployment& job, Role role) {
+double planned_disk_gib(const Deployment& job, NodeRole role) {
   const Candidate& row = job.row();
-  const bool with_data = role == Role::trainer && buys_data_disk(row);
+  const bool with_data = role == NodeRole::trainer && buys_data_disk(row);
   return boot_gib(job, role) + (with_data && row.storage ? row.storage->size_gib : 0);
 }
 
-Disk root_disk(Deployment& job, Role role, const std::vector<DiskChoice>& choices,
+Disk root_disk(Deployment& job, NodeRole role, const std::vector<DiskChoice>& choices,
                double least_gib) {
   const Candidate& row = job.row();
-  const bool helper = role == Role::helper && row.helpers;
+  const bool helper = role == NodeRole::helper && row.helpers;
   const Instance* listed = helper ? nullptr : find_instance(job.cloud(), row.instance);
   Instance instance = listed != nullptr ? *listed : Instance{.block_mib_s = unlimited};
   instance.family.clear(); // the choices are those that it takes

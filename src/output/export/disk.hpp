@@ -25,11 +25,11 @@ struct Disk {
 
 // The cheapest choice that is as large and as fast as the plan's; failing that, as fast as the job
 // uses it. It accounts for the difference, and refuses if there is none.
-Disk root_disk(Deployment& job, Role role, const std::vector<DiskChoice>& choices,
+Disk root_disk(Deployment& job, NodeRole role, const std::vector<DiskChoice>& choices,
                double least_gib = 0);
 
 // What the plan's bill has for that one disk.
-double planned_disk_gib(const Deployment& job, Role role);
+double planned_disk_gib(const Deployment& job, NodeRole role);
 
 // All that EC2 boots from.
 std::vector<DiskChoice> ebs_choices();
@@ -37,7 +37,7 @@ std::vector<DiskChoice> ebs_choices();
 bool takes_usual_boot_disk(const Cloud& cloud, const Instance& instance);
 
 // Of a machine of GCP.
-bool takes_only_hyperdisk(const Deployment& job, Role role);
+bool takes_only_hyperdisk(const Deployment& job, NodeRole role);
 
 // Whether the data lies on a disk that is bought apart from the machine.
 bool buys_data_disk(const Candidate& row);

@@ -42,7 +42,7 @@ std::string eksctl_groups(Deployment& job) {
   const std::vector<DiskChoice> choices = {
       {.tier = "ebs-gp3", .label = "gp3", .max_iops = 16000, .max_mib_s = 1000},
       {.tier = "ebs-io2", .label = "io2"}};
-  const Disk disk = root_disk(job, Role::trainer, choices, node_disk_gib(job));
+  const Disk disk = root_disk(job, NodeRole::trainer, choices, node_disk_gib(job));
   std::vector<Json> groups = {node_group(job, job.name(), job.instance_types(), row.nodes, disk)};
   groups.front()
       .set("taints",
@@ -52,7 +52,7 @@ std::string eksctl_groups(Deployment& job) {
       .set("efaEnabled", row.rdma ? Json(true) : Json());
   if (const auto& helpers = row.helpers) {
     groups.push_back(node_group(job, job.name() + "-helpers", {helpers->instance}, helpers->count,
-                                root_disk(job, Role::helper, choices)));
+                                root_disk(job, NodeRole::helper, choices)));
   }
   job.note("the nodes start at once, and are billed until you scale them to zero. `--to "
            "kubernetes` writes the Job, with its workers and shared memory.");

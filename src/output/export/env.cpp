@@ -37,7 +37,7 @@ std::string shell_variables(Deployment& job) {
                          {"ADVISOR_SAMPLES_PER_S", middle(row.samples_per_s)},
                          {"ADVISOR_HOURS", middle(row.hours)},
                          {"ADVISOR_COST_USD", middle(row.cost_usd)}};
-  for (const auto& entry : job.environment(Role::trainer)) {
+  for (const auto& entry : job.environment(NodeRole::trainer)) {
     if (entry.first != "ADVISOR_ROLE") {
       variables.push_back(entry);
     }

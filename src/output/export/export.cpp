@@ -110,4 +110,16 @@ Exported export_plan(const SavedPlan& saved, std::string_view target, const Expo
   return {text, deployment.finish()};
 }
 
+std::string usual_export_target(const Plan& plan, const Catalog& catalog,
+                                const Calibration& calibration) {
+  SavedPlan machines{.plan = plan};
+  machines.plan.workload.source.reset(); // what the job lacks would be asked for by any target
+  try {
+    export_plan(machines, "skypilot", {}, catalog, calibration);
+    return "skypilot";
+  } catch (const Error&) {
+    return "script";
+  }
+}
+
 } // namespace advisor

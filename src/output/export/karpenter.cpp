@@ -34,7 +34,7 @@ Json node_pool(Deployment& job, const std::string& name, const std::vector<std::
                                                            {"consolidateAfter", "5m"}})}})}});
 }
 
-Json node_class(Deployment& job, const std::string& name, Role role) {
+Json node_class(Deployment& job, const std::string& name, NodeRole role) {
   const ExportOptions& options = job.options();
   const std::string cluster =
       job.required(options.cluster, "--cluster",
@@ -42,13 +42,13 @@ Json node_class(Deployment& job, const std::string& name, Role role) {
   const Json discovered =
       list_of({Json::object({{"tags", Json::object({{"karpenter.sh/discovery", cluster}})}})});
   const Disk disk =
-      root_disk(job, role, ebs_choices(), role == Role::trainer ? node_disk_gib(job) : 0);
+      root_disk(job, role, ebs_choices(), role == NodeRole::trainer ? node_disk_gib(job) : 0);
   const Json ebs = Json::object({{"volumeSize", fmt::format("{}Gi", disk.size_gib)},
                                  {"volumeType", disk.label},
                                  {"iops", disk.iops},
                                  {"throughput", disk.mib_s},
                                  {"deleteOnTermination", true}});
-  const bool on_nvme = role == Role::trainer && uses_local_disk(job.row());
+  const bool on_nvme = role == NodeRole::trainer && uses_local_disk(job.row());
   return Json::object(
       {{"apiVersion", "karpenter.k8s.aws/v1"},
        {"kind", "EC2NodeClass"},
@@ -70,12 +70,12 @@ std::string karpenter_pools(Deployment& job) {
   job.require(job.options().cluster + job.options().role, "--cluster and --role",
               "your cluster's name, and its nodes' IAM role");
   const std::string name = job.name();
-  std::vector<Json> documents = {node_class(job, name, Role::trainer)};
+  std::vector<Json> documents = {node_class(job, name, NodeRole::trainer)};
   if (const auto& helpers = row.helpers) {
     const Json limits =
         Json::object({{"cpu", fmt::format("{:.0f}", helpers->vcpus * helpers->count)}});
     documents.push_back(node_pool(job, name + "-helpers", {helpers->instance}, limits, {}));
-    documents.push_back(node_class(job, name + "-helpers", Role::helper));
+    documents.push_back(node_class(job, name + "-helpers", NodeRole::helper));
   }
   const std::vector<std::string> types = job.instance_types();
   documents.insert(

@@ -15,7 +15,7 @@ namespace advisor {
 namespace {
 
 struct Group {
-  Role role = Role::trainer;
+  NodeRole role = NodeRole::trainer;
   std::string name;
   int count = 1;
   std::vector<std::string> types;
@@ -46,7 +46,7 @@ Json variables(const Deployment& job, const Group& group) {
     all.emplace_back("ADVISOR_HELPERS_HOST", job.name() + "-helpers");
   }
   // The image's own command has no shell of ours before it, so its torchrun is told here.
-  const bool joins = row.nodes > 1 && group.role == Role::trainer && group.command.empty();
+  const bool joins = row.nodes > 1 && group.role == NodeRole::trainer && group.command.empty();
   if (joins) {
     all.insert(all.end(), {{"PET_MASTER_ADDR", "$(MASTER_ADDR)"},
                            {"PET_MASTER_PORT", std::string(Rendezvous{}.port)},
@@ -87,8 +87,8 @@ int efa_interfaces(const Deployment& job) {
 Json container(const Deployment& job, const Group& group, const std::vector<Json>& mounts) {
   const ExportOptions& options = job.options();
   const std::string memory = fmt::format("{:.0f}Mi", group.room.memory_mib);
-  const double disk_gib = group.role == Role::trainer ? pod_disk_gib(job) : 0;
-  const int efa = group.role == Role::trainer ? efa_interfaces(job) : 0;
+  const double disk_gib = group.role == NodeRole::trainer ? pod_disk_gib(job) : 0;
+  const int efa = group.role == NodeRole::trainer ? efa_interfaces(job) : 0;
   // No CPU limit: it would throttle the loaders.
   const Json requests = Json::object(
       {{"cpu", fmt::format("{:.0f}m", group.room.millicpus)},
@@ -97,10 +97,10 @@ Json container(const Deployment& job, const Group& group, const std::vector<Json
   const Json limits = Json::object(
       {{"memory", memory},
        {gpu_resource(job),
-        group.role == Role::trainer ? Json(std::to_string(job.row().gpus_per_node)) : Json()},
+        group.role == NodeRole::trainer ? Json(std::to_string(job.row().gpus_per_node)) : Json()},
        {"vpc.amazonaws.com/efa", efa > 0 ? Json(std::to_string(efa)) : Json()}});
   return Json::object(
-      {{"name", group.role == Role::trainer ? "train" : "preprocess"},
+      {{"name", group.role == NodeRole::trainer ? "train" : "preprocess"},
        {"image",
         job.required(options.image, "--image", "the container image that trains the model")},
        {"command",
@@ -124,10 +124,10 @@ Json pod(const Deployment& job, const Group& group) {
                {"sizeLimit", size_gib > 0 ? Json(fmt::format("{:.0f}Gi", size_gib)) : Json()}})}}));
   };
   mount("shm", "/dev/shm", true,
-        group.role == Role::trainer ? shared_memory_gib(row)
-                                    : std::ceil(group.room.memory_mib / 1024 * 0.8));
+        group.role == NodeRole::trainer ? shared_memory_gib(row)
+                                        : std::ceil(group.room.memory_mib / 1024 * 0.8));
   if (const double size_gib = staged_gib(job);
-      (size_gib > 0 || group.has_data) && group.role == Role::trainer) {
+      (size_gib > 0 || group.has_data) && group.role == NodeRole::trainer) {
     const bool in_ram = stores_on(row, StorageKind::ram);
     mount("data", "/data", in_ram, in_ram ? std::ceil(1.05 * size_gib) : size_gib);
   }
@@ -158,7 +158,7 @@ int retries_of(const Deployment& job, const Group& group) {
   constexpr double unlucky = 4; // times the expected number: machines may last a quarter as long
   const auto& spot = job.row().spot;
   const double losses = 1 + (spot ? std::ceil(unlucky * spot->interruptions) : 0);
-  const int others = group.role == Role::trainer ? group.count - 1 : 0;
+  const int others = group.role == NodeRole::trainer ? group.count - 1 : 0;
   return static_cast<int>(std::min(2 * group.count + losses * others, 1e6));
 }
 
@@ -208,7 +208,7 @@ void note_node_disk(Deployment& job) {
       "a Job cannot choose its node's disk. Give the kubelet {}{}.",
       root_gib > 0
           ? fmt::format("{} GiB{}",
-                        format_number(std::max(root_gib, planned_disk_gib(job, Role::trainer))),
+                        format_number(std::max(root_gib, planned_disk_gib(job, NodeRole::trainer))),
                         speed)
           : "the local NVMe disk",
       row.cloud == "aws" ? ", as `--to karpenter` and `--to eksctl` do" : ""));
@@ -308,12 +308,12 @@ std::string kubernetes_job(Deployment& job) {
                          types.front(), join(too_small, " or ")));
   }
   std::vector<Json> documents;
-  Group trainers{Role::trainer, job.name(), row.nodes, types, room};
+  Group trainers{NodeRole::trainer, job.name(), row.nodes, types, room};
   add_command(job, trainers);
   add_documents(job, trainers, documents);
   if (const auto& helpers = row.helpers) {
     add_documents(job,
-                  {Role::helper,
+                  {NodeRole::helper,
                    job.name() + "-helpers",
                    helpers->count,
                    {helpers->instance},

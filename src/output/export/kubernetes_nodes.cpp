@@ -91,7 +91,7 @@ const char* gpu_resource(const Deployment& job) {
   return job.is_on_amd() ? "amd.com/gpu" : "nvidia.com/gpu";
 }
 
-Json placement_on(const Deployment& job, Role role, const std::vector<std::string>& types) {
+Json placement_on(const Deployment& job, NodeRole role, const std::vector<std::string>& types) {
   const Candidate& row = job.row();
   const auto tolerate = [](const char* key) {
     return Json::object({{"key", key}, {"operator", "Exists"}, {"effect", "NoSchedule"}});
@@ -106,7 +106,7 @@ Json placement_on(const Deployment& job, Role role, const std::vector<std::strin
   const std::vector<std::string> labels = as_labelled(row, types);
   const std::string& first = types.front();
   const bool is_attached =
-      row.cloud == "gcp" && role == Role::trainer && row.machine_type != row.instance;
+      row.cloud == "gcp" && role == NodeRole::trainer && row.machine_type != row.instance;
   const Json selector = Json::object(
       {{type_label, labels.size() == 1 ? Json(labels.front()) : Json()},
        {"nebius.com/resource-preset",

@@ -12,7 +12,7 @@ inline constexpr const char* job_label = "advisor/job";
 const char* gpu_resource(const Deployment& job);
 
 // A pod's nodeSelector, affinity and tolerations, for these types of machine, the best first.
-Json placement_on(const Deployment& job, Role role, const std::vector<std::string>& types);
+Json placement_on(const Deployment& job, NodeRole role, const std::vector<std::string>& types);
 
 // Throws an Unmet if the seller has no nodes to offer.
 void note_node_labels(Deployment& job);

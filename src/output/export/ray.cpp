@@ -101,7 +101,7 @@ Json node_type(Deployment& job, const NodeType& node, int workers) {
                                         : azure_node(job, node)}});
 }
 
-std::optional<Disk> disk_for(Deployment& job, Role role) {
+std::optional<Disk> disk_for(Deployment& job, NodeRole role) {
   const Candidate& row = job.row();
   if (row.cloud == "azure") {
     if (buys_data_disk(row)) {
@@ -140,7 +140,7 @@ NodeType small_head(Deployment& job) {
     job.refuse("its head must not be on spot, and the catalog has no CPU-only machine there. Make "
                "the plan on demand");
   }
-  const double disk_gib = planned_disk_gib(job, Role::helper) + added_image_gib(job);
+  const double disk_gib = planned_disk_gib(job, NodeRole::helper) + added_image_gib(job);
   const double disk_usd_month = usd_per_month(boot_volume(job.cloud(), disk_gib), row.region);
   job.add_cost(
       fmt::format("the head must not be on spot, so it is an extra {} on demand", best->name),
@@ -149,7 +149,7 @@ NodeType small_head(Deployment& job) {
   return {best->name, 0, 0, false, row.cloud == "azure" ? std::nullopt : std::optional(disk)};
 }
 
-std::vector<std::string> preparing(const Deployment& job, Role role) {
+std::vector<std::string> preparing(const Deployment& job, NodeRole role) {
   std::vector<std::string> commands;
   for (const auto& [key, value] : job.environment(role)) {
     commands.push_back(
@@ -195,7 +195,7 @@ RayWork ray_work(Deployment& job) {
   }
   const NodeTerms terms{
       .rendezvous = {"$MASTER_ADDR", "$NODE_RANK"},
-      .first_lines = exporting(job.environment(Role::trainer)) + finding_software(job),
+      .first_lines = exporting(job.environment(NodeRole::trainer)) + finding_software(job),
       .code = parse_place(job.options().code, "--code-from"),
       .data = data_place(job),
       .data_folder = staged_data_folder,
@@ -256,7 +256,7 @@ std::string ray_cluster(Deployment& job) {
                                  row.cloud));
   }
   const NodeType gpu_node{row.machine_type, row.vcpus_per_node, row.gpus_per_node, job.is_spot(),
-                          disk_for(job, Role::trainer)};
+                          disk_for(job, NodeRole::trainer)};
   int workers = row.nodes - (job.is_spot() ? 0 : 1);
   Json types =
       Json::object({{"head", node_type(job, job.is_spot() ? small_head(job) : gpu_node, 0)}});
@@ -277,9 +277,9 @@ std::string ray_cluster(Deployment& job) {
   if (const auto& helpers = row.helpers) {
     types.set("helper", node_type(job,
                                   {helpers->instance, helpers->vcpus, 0, job.is_spot(),
-                                   disk_for(job, Role::helper)},
+                                   disk_for(job, NodeRole::helper)},
                                   helpers->count)
-                            .set("initialization_commands", preparing(job, Role::helper)));
+                            .set("initialization_commands", preparing(job, NodeRole::helper)));
     workers += helpers->count;
   }
   const Json document = Json::object(
@@ -289,7 +289,7 @@ std::string ray_cluster(Deployment& job) {
        {"auth", Json::object({{"ssh_user", "ubuntu"}})},
        {"head_node_type", "head"},
        {"available_node_types", types},
-       {"initialization_commands", preparing(job, Role::trainer)},
+       {"initialization_commands", preparing(job, NodeRole::trainer)},
        {"file_mounts", work.writing_the_driver.empty() ? Json() : Json::object({{"~/work", "."}})},
        {"setup_commands", list_of({installing_ray})},
        {"head_setup_commands", on_head}});

@@ -195,7 +195,7 @@ std::string sagemaker_request(Deployment& job) {
                     {"ContainerEntrypoint",
                      list_of({"/bin/sh", "-c", R"x(eval "$(printf %b "$@")")x", "advisor"})},
                     {"ContainerArguments", as_arguments(node_script(job, terms))}});
-  Variables variables = job.environment(Role::trainer);
+  Variables variables = job.environment(NodeRole::trainer);
   std::erase_if(variables, [](const auto& variable) { return variable.second.empty(); });
   Json request = Json::object(
       {{"TrainingJobName", job.name()},

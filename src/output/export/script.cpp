@@ -31,7 +31,7 @@ std::string machine_script(Deployment& job) {
                          terms.work_disk));
   }
   return fmt::format("#!/bin/bash\n{}set -e\n{}set +e\n{}\n",
-                     exporting(job.environment(Role::trainer)), setup, script);
+                     exporting(job.environment(NodeRole::trainer)), setup, script);
 }
 
 } // namespace advisor

@@ -60,7 +60,7 @@ Json network_tier(Deployment& job) {
   return "best";
 }
 
-Json resources(Deployment& job, Role role) {
+Json resources(Deployment& job, NodeRole role) {
   Json json = Json::object({{"use_spot", job.is_spot()}, {"autostop", autostop(job)}});
   if (job.row().boot_disk_gib > 0) {
     const Disk disk = root_disk(job, role, disk_tiers(job, role));
@@ -196,7 +196,7 @@ std::string ending_words(const Deployment& job) {
 Json trainers(Deployment& job) {
   refuse_what_it_lacks(job);
   const Candidate& row = job.row();
-  Json wanted = resources(job, Role::trainer);
+  Json wanted = resources(job, NodeRole::trainer);
   const std::string first = fixed_type(job);
   std::vector<Json> ordered = {machine(job, row, zone_of(job), first, row.gpu)};
   const std::vector<std::string> types = job.instance_types();
@@ -221,7 +221,7 @@ Json trainers(Deployment& job) {
               {"num_nodes", row.nodes},
               {"resources", wanted.set("network_tier", network_tier(job)).set("ordered", ordered)},
               {"config", flex_start(row)},
-              {"envs", object_of(job.environment(Role::trainer))}})
+              {"envs", object_of(job.environment(NodeRole::trainer))}})
       .merge(work_of(job));
 }
 
@@ -239,9 +239,9 @@ std::string skypilot_task(Deployment& job) {
         {{"name", job.name() + "-helpers"},
          {"workdir", "."},
          {"num_nodes", helpers->count},
-         {"resources", resources(job, Role::helper)
+         {"resources", resources(job, NodeRole::helper)
                            .merge(machine(job, row, zone_of(job), helpers->instance, ""))},
-         {"envs", object_of(job.environment(Role::helper))},
+         {"envs", object_of(job.environment(NodeRole::helper))},
          {"run", Json::text_or_null(job.command())}}));
     job.note("this is a job group: start it with `sky jobs launch`. Your command runs on the "
              "helpers too, with ADVISOR_ROLE=helper. "

@@ -40,7 +40,7 @@ SkyProvider provider_of(const Deployment& job) {
           .is_container = is_container};
 }
 
-std::vector<DiskChoice> disk_tiers(const Deployment& job, Role role) {
+std::vector<DiskChoice> disk_tiers(const Deployment& job, NodeRole role) {
   const Candidate& row = job.row();
   if (row.cloud == "aws") {
     return {{"ebs-gp3", "medium", 3500, 218},

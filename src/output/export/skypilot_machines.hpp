@@ -19,7 +19,7 @@ struct SkyProvider {
 SkyProvider provider_of(const Deployment& job);
 
 // What it makes of each disk_tier.
-std::vector<DiskChoice> disk_tiers(const Deployment& job, Role role);
+std::vector<DiskChoice> disk_tiers(const Deployment& job, NodeRole role);
 
 // It takes no zone on Azure, which charges nothing between them.
 std::string zone_of(Deployment& job);

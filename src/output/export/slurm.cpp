@@ -106,7 +106,7 @@ exec srun --kill-on-bad-exit=1 --export=ALL --cpus-per-task="$SLURM_CPUS_PER_TAS
                      fmt::arg("setup", options.setup.empty()
                                            ? ""
                                            : fmt::format("{{\n{}\n}} || exit\n", options.setup)),
-                     fmt::arg("variables", exporting(job.environment(Role::trainer))),
+                     fmt::arg("variables", exporting(job.environment(NodeRole::trainer))),
                      fmt::arg("end", end), fmt::arg("script", script));
 }
 

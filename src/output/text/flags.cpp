@@ -1,5 +1,6 @@
 #include "advisor/output/flags.hpp"
 
+#include "advisor/base/shell_words.hpp"
 #include "advisor/workload/recipe.hpp"
 
 #include <fmt/core.h>
@@ -29,13 +30,6 @@ std::vector<std::string> arguments_for(const std::string& setting) {
                    : std::vector{flag_of(key), value};
 }
 
-bool is_plain_word(const std::string& value) {
-  return !value.empty() && std::ranges::all_of(value, [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("-_.,=/:+%").find(static_cast<char>(c)) != std::string_view::npos;
-  });
-}
-
 std::string for_a_shell(const std::string& setting) {
   std::vector<std::string> words = arguments_for(setting);
   if (words.size() == 1) {
@@ -48,7 +42,7 @@ std::string for_a_shell(const std::string& setting) {
     return fmt::format("{} \"${}\"", words.front(), variable);
   }
   const std::string& value = words.back();
-  return words.front() + (value.starts_with('-') ? "=" : " ") + quoted_if_needed(value);
+  return words.front() + (value.starts_with('-') ? "=" : " ") + shell_word(printable(value));
 }
 
 // It errs towards hiding: any name that hints at one, any address, and any long run of letters and
@@ -77,7 +71,7 @@ std::vector<std::string> words_to_show(const std::string& command) {
     }
     const bool sets_variable = !word.starts_with('-') && word.find('=') != std::string::npos &&
                                std::isupper(static_cast<unsigned char>(word.front())) != 0;
-    if (!is_plain_word(word) || sets_variable || may_be_secret(word)) {
+    if (shell_word(word) != word || sets_variable || may_be_secret(word)) {
       return {};
     }
   }
@@ -113,10 +107,6 @@ std::string wrapped_command(std::string_view command, const std::vector<std::str
 }
 
 } // namespace
-
-std::string quoted_if_needed(const std::string& value) {
-  return is_plain_word(value) ? value : shell_quoted(printable(value));
-}
 
 std::string flag_of(std::string_view key) { return "--" + replaced(std::string(key), "_", "-"); }
 

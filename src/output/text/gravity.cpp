@@ -12,7 +12,7 @@ constexpr auto stopping_codes = std::to_array<std::string_view>(
     {"unavailable", "unpriced", "memory-tight", "memory-unknown", "loader-memory-growing",
      "slurm-time-cut", "quota-unlisted", "global-batch-untried", "old-gpu", "amd-gpu", "arm-host",
      "marketplace-host", "needs-gpu-pipeline", "needs-gpu-video", "command-failed",
-     "rehearsal-cut-short"});
+     "rehearsal-cut-short", "rehearsal-one-process"});
 
 constexpr auto minor_codes = std::to_array<std::string_view>(
     {"allow-unused", "spot-life-unused", "location-unused", "storage-not-measured",

@@ -296,12 +296,14 @@ private:
       text = row(extent, "Next", next_step_phrase(plan_, asking_));
     }
     const std::size_t unshown = warnings_.size() - std::min(extent.warnings, warnings_.size());
-    return text + row(extent, text.empty() ? "Next" : "",
-                      fmt::format("add --details for {}{}",
-                                  unshown > 0 ? plural(unshown, "more warning") + ", " : "",
-                                  cluster_ != nullptr ? "the rented plans and what was assumed"
-                                  : best_ != nullptr  ? "the bill, the ranking and what was assumed"
-                                                      : "the nearest plan and what was assumed"));
+    return text +
+           row(extent, text.empty() ? "Next" : "",
+               fmt::format("{}add --details for {}{}",
+                           cluster_ != nullptr ? "`advisor export --to slurm` writes job.sh; " : "",
+                           unshown > 0 ? plural(unshown, "more warning") + ", " : "",
+                           cluster_ != nullptr ? "the rented plans"
+                           : best_ != nullptr  ? "the bill, the ranking and what was assumed"
+                                               : "the nearest plan and what was assumed"));
   }
 
   [[nodiscard]] std::string text_of(const Extent& extent) const {

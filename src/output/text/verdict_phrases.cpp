@@ -1,6 +1,7 @@
 #include "verdict_phrases.hpp"
 
 #include "advisor/base/plural.hpp"
+#include "advisor/base/shell_words.hpp"
 #include "advisor/output/flags.hpp"
 #include "advisor/output/wording.hpp"
 #include "buying_text.hpp"
@@ -295,13 +296,14 @@ std::string next_step_phrase(const Plan& plan, const Asking& asking) {
   if (!plan.recommendation) {
     return "";
   }
-  return asking.saved_as.empty()
-             ? fmt::format(
-                   "save the plan by adding -o plan.json, then run: advisor export plan.json "
-                   "--to {}",
-                   asking.export_target)
-             : fmt::format("advisor export {} --to {}", quoted_if_needed(asking.saved_as),
-                           asking.export_target);
+  const std::optional<JobSource>& source = plan.workload.source;
+  const bool has_command =
+      source && (!source->command.empty() || trainer_file_in(*source) != nullptr);
+  const bool is_saved = !asking.saved_as.empty();
+  return fmt::format("{}advisor export {} --to {}{}",
+                     is_saved ? "" : "add -o plan.json, then run: ",
+                     is_saved ? shell_word(printable(asking.saved_as)) : "plan.json",
+                     asking.export_target, has_command ? "" : " --command CMD");
 }
 
 } // namespace advisor

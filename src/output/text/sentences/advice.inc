@@ -100,7 +100,7 @@
 {"change-old-gpus", "an older GPU, which needs a PyTorch built for CUDA 12"},
 {"change-recipe", "letting the search choose the micro-batch, recomputation and sharding"},
 {"change-compile", "torch.compile"},
-{"change-fused-loss", "a loss that never holds all of the logits, such as Liger's"},
+{"change-fused-loss", "a fused loss"},
 {"change-offload", "offloading to host memory"},
 {"change-parallelism", "splitting the model over GPUs, as torchtitan and Megatron can"},
 {"change-packing", "packing the samples to the full length"},

@@ -29,8 +29,7 @@
  "at {place}, it has updated the weights many times with no sign of a new batch, so its steps "
  "cannot be told apart. Feed it from a DataLoader, or describe the job with --model."},
 {"rehearsal-one-process",
- "the script trains in one process. A plan with more GPUs needs DistributedDataParallel in it; "
- "--max-gpus 1 plans for it as it is."},
+ "the script trains in one process, so add DistributedDataParallel to it, or give --max-gpus 1."},
 {"rehearsal-repeats", "the loop at {place} trains {number:#time}, and all of them are counted."},
 {"rehearsal-unread-loop",
  "the loop at {place} trains more than once, and one run is counted. --trials N counts more."},
