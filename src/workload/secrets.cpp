@@ -61,7 +61,7 @@ bool looks_secret(std::string text) {
   const bool has_login = fits_any(text, {"http*://*@*", "*://*:*@*"}) &&
                          text.find('@') < text.find('/', text.find("://") + 3);
   if (has_login || fits_any(text, {"http*://*[?]*=*", "*bearer ?*", "*authorization:*",
-                                   R"(*token"*:*"*)", R"(*password"*:*"*)", R"(*api_key"*:*"*)"})) {
+                                   R"(*token":*"*)", R"(*password":*"*)", R"(*api_key":*"*)"})) {
     return true;
   }
   std::ranges::replace_if(
@@ -95,12 +95,14 @@ std::string masked(std::string_view script, int depth, int& unnamed) {
       const bool is_written = literal || text.find(":-") != std::string::npos;
       const bool is_nested =
           literal && value.find(' ') != std::string::npos && depth < most_nested_commands;
-      const std::string inner = is_nested ? masked(value, depth + 1, unnamed) : value;
+      int with_inner = unnamed;
+      const std::string inner = is_nested ? masked(value, depth + 1, with_inner) : value;
       if (is_written && is_secret_setting(name, value)) {
         edits.push_back({word, before + "\"$" + variable_for(name) + "\""});
       } else if (looks_secret(inner) || is_bare_key(name, value) || (is_login && literal)) {
         edits.push_back({word, before + "\"$SECRET_" + std::to_string(++unnamed) + "\""});
       } else if (inner != value) {
+        unnamed = with_inner;
         edits.push_back({word, before + shell_quoted(inner)});
       }
     }

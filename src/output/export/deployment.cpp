@@ -180,6 +180,14 @@ void Deployment::note_checkpoints() {
   }
 }
 
+void Deployment::note_helpers() {
+  if (row_.helpers) {
+    note(
+        fmt::format("the plan also has {} x {} that preprocess. Start your workers there yourself.",
+                    row_.helpers->count, row_.helpers->instance));
+  }
+}
+
 void Deployment::note_rdma(std::string_view remedy) {
   if (row_.rdma) {
     note(fmt::format("the plan counts on RDMA between its nodes: {}.", remedy));

@@ -60,6 +60,7 @@ public:
   void note_machines_only(); // what a target that runs no command leaves to the user
   void note_shared_storage();
   void note_checkpoints();
+  void note_helpers(); // for a target that starts nothing on them
   void note_rdma(std::string_view remedy);
   void add_cost(std::string_view change, double usd_per_hour);
   void slow_to(std::string_view change, Range samples_per_s);

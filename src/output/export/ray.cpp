@@ -207,6 +207,7 @@ RayWork ray_work(Deployment& job) {
                   R"("$ADVISOR_RUN")"}};
   const std::string software = installing_software(job);
   const std::string setup = mounting + (software.empty() ? "" : "cd ~/work\n" + software);
+  job.note_helpers();
   // JSON's strings are Python's too.
   const std::string driver = fmt::format(
       ray_driver, fmt::arg("gpus", job.row().gpus_per_node), fmt::arg("nodes", job.row().nodes),

@@ -26,6 +26,8 @@ std::string machine_script(Deployment& job) {
                        "nothing back: the machines are billed until you delete them.",
                        row.nodes > 1 ? "each machine" : "the machine",
                        row.nodes > 1 ? ", with NODE_RANK and MASTER_ADDR set" : ""));
+  job.note_rdma("rent them on one fabric, with an image that uses it");
+  job.note_helpers();
   if (!terms.work_disk.empty() && !terms.keeping.place.is_somewhere()) {
     job.note(fmt::format("if {0} is on another disk than your folder, the job runs in {0}/work.",
                          terms.work_disk));
