@@ -30,7 +30,7 @@ def skypilot(path):
 
 
 def skypilot_dry_run(path):
-    """What `sky launch --dryrun` would rent. With no accounts, every cloud is said to be enabled."""
+    """What `sky launch --dryrun` would rent. Every cloud is said to be enabled."""
     import sky
     from sky import check, execution
     from sky.backends import CloudVmRayBackend

@@ -20,7 +20,9 @@ set -e
 cd "$1"
 for name in $3; do
   [ -e "/$name" ] || continue
-  if [ -L "/$name" ]; then cp -a "/$name" .; else mkdir -p "$name"; mount --rbind "/$name" "$name"; fi
+  if [ -L "/$name" ]; then cp -a "/$name" .; continue; fi
+  mkdir -p "$name"
+  mount --rbind "/$name" "$name"
 done
 mount -t tmpfs tmpfs dev/shm
 mount -t proc proc proc

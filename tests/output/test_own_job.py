@@ -110,7 +110,10 @@ def test_the_copy_of_a_trainers_file_is_the_job_that_was_priced(tmp_path, traine
     assert "Secret" not in plan.read_text() + run("export", plan, "--to", "slurm").stdout
 
 
-TORCHRUN = "--nnodes 2 --nproc-per-node 4 --node-rank 1 --master-addr first --master-port 29500 --rdzv-conf timeout=3600"
+TORCHRUN = (
+    "--nnodes 2 --nproc-per-node 4 --node-rank 1 --master-addr first --master-port 29500"
+    " --rdzv-conf timeout=3600"
+)
 
 
 @pytest.mark.parametrize(
@@ -278,7 +281,8 @@ def with_source(plans, folder, **source):
             "CUDA_VISIBLE_DEVICES=0 torchrun --nproc_per_node=2 t.py -b 32 --data=d/x >log",
             {"--batch-size": "32", "--workers": "2"},
             {"batch_size": "32", "workers": "2"},
-            "torchrun --nproc-per-node 4 t.py -b 32 --data=d/x --batch-size {batch} --workers {workers}",
+            "torchrun --nproc-per-node 4 t.py -b 32 --data=d/x"
+            " --batch-size {batch} --workers {workers}",
         ),
         (  # its flag counts the samples of both ranks
             "torchrun --standalone --nproc-per-node 2 t.py --batch_size 64 --lr -1",
@@ -334,8 +338,9 @@ def test_a_rehearsal_shows_a_script_that_trains_alone_and_keeps_no_secret(tmp_pa
     )
     token = "hf_" + "Secret" * 6
     command = (
-        f"WANDB_API_KEY=Secret1 {python_with('torch')} t.py --hub_token Secret2 --api-key='Secret 3'"
-        f" --from {token} --db https://me:Secret4@host/ --eos_token '</s>' --then 'X_TOKEN=Secret5 a'"
+        f"WANDB_API_KEY=Secret1 {python_with('torch')} t.py --hub_token Secret2"
+        " --api-key='Secret 3' --eos_token '</s>'"
+        f" --from {token} --db https://me:Secret4@host/ --then 'X_TOKEN=Secret5 a'"
         f' --repo https://{token}@host/a --kwargs \'{{"token": "Secret6"}}\' --pass Secret7'
         " --header 'Authorization: Bearer Secret8' --hf-token ${HF_TOKEN:-Secret9} --seed $RUN_SEED"
         " --csv-img-key filepath --class_token sks"
@@ -372,7 +377,8 @@ def small_llama(tmp_path_factory, photos):
 
 def test_trl_trains_from_the_copy_and_resumes_on_a_new_spot_machine(small_llama, tmp_path):
     job = (
-        f"model_name_or_path: {small_llama}/llama\ndataset_name: {small_llama}/rows\nmax_length: 32\n"
+        f"model_name_or_path: {small_llama}/llama\ndataset_name: {small_llama}/rows\n"
+        "max_length: 32\n"
         "packing: false\nuse_peft: true\nuse_cpu: true\nbf16: false\nmax_steps: 4\nsave_steps: 2\n"
         f"per_device_train_batch_size: 4\noutput_dir: {tmp_path}/elsewhere\nlogging_steps: 1\n"
     )

@@ -20,6 +20,11 @@ std::optional<std::string> literal_of(std::string_view word);
 // As `shell_quoted`, but it leaves a path or a key=value as people type it.
 std::string shell_word(std::string_view text);
 
+// The part of a script from one of its words to the end of a later one.
+inline std::string_view from_to(std::string_view first, std::string_view last) {
+  return {first.begin(), last.end()};
+}
+
 // A part of a script, and what takes its place. An empty part marks where to insert.
 struct ScriptEdit {
   std::string_view part;

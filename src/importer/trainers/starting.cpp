@@ -19,7 +19,7 @@ void add_paths(const Section& file, const Node& node, const std::string& key, Te
   for (std::size_t i = 0; i < node.children.size(); ++i) {
     const Node& child = node.children[i];
     const std::string name = node.kind == NodeKind::list ? std::to_string(i) : child.key;
-    add_paths(file, child, key.empty() ? name : key + "." + name, paths);
+    add_paths(file, child, key.empty() ? name : join({key, name}, "."), paths);
   }
   if (node.kind != NodeKind::scalar || !matches(key, input_keys)) {
     return;

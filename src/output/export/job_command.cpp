@@ -59,9 +59,8 @@ JobSource with_files_of(const std::string& command, JobSource source) {
     }
     for (const Argument& argument : arguments_of(start)) {
       const bool is_first = file_in(source, Dialect::accelerate) == nullptr;
-      const std::string_view before(start.name.data(), argument.whole.data());
       if (start.starter == Starter::accelerate && argument.key == "--config_file" &&
-          argument.value && is_first && before.find(".py") == std::string_view::npos) {
+          argument.value && is_first && argument.is_launchers) {
         source.files.push_back({*argument.value, Dialect::accelerate});
       }
     }

@@ -78,16 +78,12 @@ std::string without_other_machines(const Deployment& job, const std::string& com
   for (const Start& start : trainers_in(command)) {
     for (const Argument& argument : arguments_of(start)) {
       const std::string key = fold(argument.key);
-      const std::string_view before(start.name.data(), argument.whole.data());
-      const bool is_past_launcher = start.starter == Starter::python ||
-                                    before.find(".py") != std::string_view::npos ||
-                                    before.find(" -m ") != std::string_view::npos;
-      if (job.runs_own_command() && !is_past_launcher && argument.key.starts_with("--") &&
+      if (job.runs_own_command() && argument.is_launchers && argument.key.starts_with("--") &&
           std::ranges::count(of_a_launcher, key) > 0) {
         const bool is_switch = key == "standalone" || key == "multigpu";
         edits.push_back(
             {is_switch ? argument.whole.substr(0, argument.key.size()) : argument.whole, ""});
-      } else if (!is_past_launcher && would_train_elsewhere(row, argument)) {
+      } else if (argument.is_launchers && would_train_elsewhere(row, argument)) {
         refuse_flag(row, argument.key);
       }
     }
@@ -185,7 +181,7 @@ std::vector<ScriptEdit> launcher_edits(const Candidate& row, const Start& start)
     if (is_alone && row.recipe.sharding == Sharding::ddp && !row.recipe.half_weights) {
       return {};
     }
-    return {{{start.program.data(), start.name.data() + start.name.size()},
+    return {{from_to(start.program, start.name),
              fmt::format("torchrun {} -m trl.scripts.{}", torchrun_flags(row), start.name)}};
   default:
     break;

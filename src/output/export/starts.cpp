@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 namespace advisor {
 namespace {
@@ -95,13 +96,19 @@ std::string_view end_of_arguments(const Start& start) {
 std::vector<Argument> arguments_of(const Start& start, bool has_lists) {
   std::vector<Argument> arguments;
   const ShellWords& words = start.arguments;
+  const auto program = std::ranges::find_if(words, [](std::string_view word) {
+    return word == "-m" || word.find(".py") != std::string_view::npos;
+  });
+  const auto is_launchers = [&](std::size_t at) {
+    return start.starter != Starter::python && std::cmp_less(at, program - words.begin());
+  };
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::optional<std::string> literal = literal_of(words[i]);
     const std::string text = literal.value_or(replaced(std::string(words[i]), "\"", ""));
     if (const std::size_t equals = text.find('='); equals != std::string::npos) {
       arguments.push_back({text.substr(0, equals),
                            literal ? std::optional(text.substr(equals + 1)) : std::nullopt,
-                           words[i]});
+                           words[i], is_launchers(i)});
     } else if (text.starts_with("--") && text != "--") {
       const auto is_value = [&](std::size_t at) {
         return at < words.size() && (!words[at].starts_with('-') || decimal_number(words[at]));
@@ -110,9 +117,8 @@ std::vector<Argument> arguments_of(const Start& start, bool has_lists) {
       while (is_value(i + 1) && (has_lists || i == flag)) {
         ++i;
       }
-      arguments.push_back({text,
-                           i > flag ? literal_of(words[flag + 1]) : "",
-                           {words[flag].data(), words[i].data() + words[i].size()}});
+      arguments.push_back({text, i > flag ? literal_of(words[flag + 1]) : "",
+                           from_to(words[flag], words[i]), is_launchers(flag)});
     }
   }
   return arguments;

@@ -39,6 +39,7 @@ struct Argument {
   std::string key;                  // with its dashes
   std::optional<std::string> value; // empty text for none; unset where the shell works it out
   std::string_view whole;
+  bool is_launchers = false; // it comes before the program that a launcher starts
 };
 // With `has_lists`, as for TrainingArguments, a flag's `whole` reaches to the next flag.
 std::vector<Argument> arguments_of(const Start& start, bool has_lists = false);

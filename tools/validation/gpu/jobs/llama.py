@@ -126,7 +126,7 @@ class LossInParts(torch.autograd.Function):
 
 
 def selective_contexts() -> Any:
-    """Keeps what attention and every second linear layer put out, as docs/reference/recipes.md has it."""
+    """Keeps what attention and every second linear layer put out, as the manual has it."""
     products: collections.Counter[object] = collections.Counter()
 
     def is_kept(which_pass: object, operator: Any, *_args: Any, **_kwargs: Any) -> bool:
