@@ -188,9 +188,9 @@ def test_a_change_is_a_command_that_saves_what_it_says(name):
 
 @pytest.mark.parametrize("name", ["images", "qlora", "flex", "block", "own-machines"])
 def test_the_next_step_runs(name):
-    step = re.search(r"add (-o \S+), then run: advisor (.*)", ask(RENTED[name]).stdout)
+    step = re.search(r"add (-o \S+), then: advisor (.*)", ask(RENTED[name]).stdout)
     ask(RENTED[name], *step[1].split(), code=0)
-    assert run(*step[2].split()).stdout
+    assert run(*shlex.split(step[2])).stdout
 
 
 @pytest.mark.parametrize("name", UNMET)

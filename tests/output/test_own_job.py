@@ -327,6 +327,7 @@ def test_the_plans_own_command_is_refused_where_it_would_not_be_the_plan(plans, 
     assert "--batch-size" in error("--data-from", "none", **unsure)
     assert "4 devices a node" in error("--data-from", "none", own={"devices": "1"})
     assert "--max-gpus 1" in error("--data-from", "none", one_process=True)
+    assert "--max-gpus 1" in error("--command", "python t.py", one_process=True)
 
 
 def test_a_rehearsal_shows_a_script_that_trains_alone_and_keeps_no_secret(tmp_path):

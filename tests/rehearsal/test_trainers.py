@@ -162,7 +162,7 @@ def test_recommend_answers_from_the_script_alone_and_flags_win(inputs, tmp_path)
     said = " ".join(done.stderr.split())
     assert "--batch-size 4 --precision amp --layout nhwc --optimizer sgd --compile" in said, said
     assert "started on 4 GPUs" in said and "with 2 workers" in said
-    assert "did not show what is evaluated" in said
+    assert "did not show any validation" in said
     plan = json.loads(done.stdout)
     best, job = plan["recommendation"], plan["workload"]
     assert (job["samples"], job["epochs"], best["batch_per_gpu"]) == (1_000_000, 7, 128)

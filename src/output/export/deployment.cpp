@@ -61,7 +61,9 @@ std::string Deployment::name() const {
   std::string label;
   for (const char c :
        lower(given.empty() ? "train-" + saved_.model : given).substr(0, longest_name)) {
-    label += is_label_character(c) ? c : '-';
+    if (is_label_character(c) || !given.empty() || !label.ends_with('-')) {
+      label += is_label_character(c) ? c : '-';
+    }
   }
   label.erase(label.find_last_not_of('-') + 1);
   if (!given.empty() && (label != given || label.front() < 'a')) {

@@ -95,7 +95,8 @@ void ask_for(Deployment& job, Dialect dialect, const std::vector<JobSetting>& le
         "the plan rests on {}, and advisor knows no way to set that in {}. {}", as_flags(left),
         dialect == Dialect::script ? "your command" : name_of(dialect),
         dialect == Dialect::script
-            ? "Change the script and make the plan again, or give a --command that sets it."
+            ? "Give the script a flag for it, such as --workers or --batch-size, and make the plan "
+              "again. Or set it in the script, and repeat your command as --command."
             : "State another value for it and make the plan again, or give a --command of your own "
               "script that sets it.");
     if (!may_go_on) {
@@ -104,8 +105,8 @@ void ask_for(Deployment& job, Dialect dialect, const std::vector<JobSetting>& le
     job.note(text);
     return;
   }
-  job.note(fmt::format("the plan rests on {}. The job gets these as variables, and your command "
-                       "must apply them.",
+  job.note(fmt::format("your command must apply {}. It can read the plan's settings from variables "
+                       "such as $ADVISOR_BATCH_PER_GPU and $NUM_WORKERS.",
                        as_flags(left)));
 }
 
@@ -149,7 +150,13 @@ EntriesByFile entries_by_file(Deployment& job, const JobSource& source, Dialect 
     if (owner != Dialect::deepspeed && file_in(source, Dialect::deepspeed) != nullptr) {
       is_set = add(Dialect::deepspeed) || is_set;
     }
-    if (!is_set && setting.is_needed) {
+    const auto own = source.own.find(setting.key);
+    const bool has_more = setting.key == "workers" && own != source.own.end() &&
+                          whole_number(own->second) > whole_number(setting.value);
+    if (!is_set && has_more) { // which costs some memory, and no time
+      job.note(fmt::format("the script has {} loader workers a GPU, and the plan needs only {}.",
+                           own->second, setting.value));
+    } else if (!is_set && setting.is_needed) {
       left.push_back(setting);
     }
   }

@@ -206,7 +206,7 @@ std::string launching(Deployment& job, const std::string& command, const Rendezv
   const std::vector<Start> starts = trainers_in(given);
   const bool is_bare = !starts.empty() && starts.front().starter == Starter::python;
   const int gpus = row.nodes * row.gpus_per_node;
-  if (gpus > 1 && job.runs_own_command() && job.source().is_one_process) {
+  if (gpus > 1 && (job.runs_own_command() || is_bare) && job.source().is_one_process) {
     throw InputError(
         fmt::format("the plan has {} GPUs, and the script that it was made from trains in one "
                     "process. Make the plan with --max-gpus 1, or add DistributedDataParallel to "

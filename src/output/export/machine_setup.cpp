@@ -95,6 +95,9 @@ std::string_view work_disk_of(const Deployment& job, bool is_container) {
 
 std::string installing_software(Deployment& job) {
   if (!installs_by_itself(job)) {
+    if (job.options().setup.empty() && !job.has_machine_image() && !job.command().empty()) {
+      job.note("nothing installs your software. Give --setup CMD, unless the command does that.");
+    }
     return job.options().setup.empty() ? "" : job.options().setup + "\n";
   }
   if (const auto plugins = job.source().own.find("plugins"); plugins != job.source().own.end()) {

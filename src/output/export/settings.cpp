@@ -61,7 +61,7 @@ std::vector<JobSetting> settings_for(const Deployment& job) {
   add_count("accumulation", row.accumulation_steps, 1);
   if (const int workers = row.loader_workers / row.gpus_per_node; workers > 0) {
     settings.push_back({"workers", std::to_string(workers),
-                        own_number(source, "workers").value_or(workers) < workers});
+                        own_number(source, "workers").value_or(workers) != workers});
   }
   // The plan priced the job's samples, and a larger batch covers them in fewer steps.
   if (const auto steps = own_number(source, "steps")) {

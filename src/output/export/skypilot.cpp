@@ -249,7 +249,9 @@ std::string skypilot_task(Deployment& job) {
   } else if (job.is_spot()) {
     job.note("start it with `sky jobs launch`, or nothing restarts it after an interruption.");
   }
-  job.note("launch it from the folder with your code. " + ending_words(job));
+  job.note(fmt::format("run `sky {}launch FILE` in the folder with your code. ",
+                       row.helpers || job.is_spot() ? "jobs " : "") +
+           ending_words(job));
   if (const std::vector<std::string> secrets = secrets_of(job); !secrets.empty()) {
     job.note(fmt::format("launch it with --secret {}.", join(secrets, " --secret ")));
   }

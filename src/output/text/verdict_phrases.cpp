@@ -92,10 +92,14 @@ std::string large_item_sentence(const Candidate& best) {
       largest = &line;
     }
   }
-  return largest != nullptr && best.cost_usd && largest->usd > large_share * best.cost_usd->mid
-             ? fmt::format("{} of that is for {}.", format_usd(largest->usd),
-                           replaced(largest->item, "-", " "))
-             : "";
+  if (largest == nullptr || !best.cost_usd || largest->usd <= large_share * best.cost_usd->mid) {
+    return "";
+  }
+  const DataLocation& from = best.data_from;
+  return fmt::format("{} of that is for {}.", format_usd(largest->usd),
+                     largest->item == "data-transfer" && !from.cloud.empty()
+                         ? fmt::format("moving the data from {}/{}", from.cloud, from.region)
+                         : replaced(largest->item, "-", " "));
 }
 
 std::string cluster_time_sentence(const SlurmRequest& request, const Candidate& best) {
@@ -139,8 +143,8 @@ std::string settings_phrase(const Candidate& best) {
   });
   std::vector<std::string> parts = {batch_phrase(best), join(flags_for(chosen), " ")};
   if (rate_of(best, Stage::cpu)) {
-    parts.push_back(plural(best.loader_workers, "loader worker") +
-                    (best.nodes > 1 ? " per node" : ""));
+    parts.push_back(plural(best.loader_workers / std::max(best.gpus_per_node, 1), "loader worker") +
+                    " per GPU");
   }
   if (best.helpers) {
     parts.push_back(plural(best.helpers->workers, "worker") + " per helper");
@@ -300,10 +304,9 @@ std::string next_step_phrase(const Plan& plan, const Asking& asking) {
   const bool has_command =
       source && (!source->command.empty() || trainer_file_in(*source) != nullptr);
   const bool is_saved = !asking.saved_as.empty();
-  return fmt::format("{}advisor export {} --to {}{}",
-                     is_saved ? "" : "add -o plan.json, then run: ",
+  return fmt::format("{}advisor export {} --to {}{}", is_saved ? "" : "add -o plan.json, then: ",
                      is_saved ? shell_word(printable(asking.saved_as)) : "plan.json",
-                     asking.export_target, has_command ? "" : " --command CMD");
+                     asking.export_target, has_command ? "" : " --command 'python train.py'");
 }
 
 } // namespace advisor

@@ -82,7 +82,7 @@
 {"rehearsal-not-learnt", "the rehearsal did not show {gaps:;}."},
 {"unlearnt-epochs", "how long the job runs, so it is taken to be one pass over its samples (--epochs)"},
 {"unlearnt-samples", "the size of the dataset (--samples)"},
-{"unlearnt-validation", "what is evaluated, so nothing is (--validation-samples)"},
+{"unlearnt-validation", "any validation, so its time is left out (--validation-samples)"},
 {"unlearnt-accumulation", "two updates, so each batch is taken to have one (--accumulation)"},
 {"unlearnt-optimizer", "an optimizer, so the usual one is taken (--optimizer)"},
 {"unlearnt-loader", "the rate of a DataLoader, so the input is taken to keep up (--data or --loader)"},
