@@ -8,15 +8,15 @@ namespace {
 
 constexpr double nearly_as_likely = 0.5; // of the distance to the end of a range
 
-bool keeps_gpus_busy(Stage stage) { return stage == Stage::gpu || stage == Stage::sync; }
+bool is_measured(Stage stage, const Candidate& predicted) {
+  return std::ranges::find(predicted.stages, stage, &StageReport::stage)->basis == Basis::measured;
+}
 
 // An estimate of the loader knows only cropping and flipping, and it assumes the best number of
 // workers. So a real one can be any amount slower, which a GPU seldom is.
 bool loader_could_be_that_slow(const Explanation& best, const Candidate& predicted,
                                bool workers_known) {
-  const bool loader_timed =
-      std::ranges::find(predicted.stages, Stage::cpu, &StageReport::stage)->basis ==
-      Basis::measured;
+  const bool loader_timed = is_measured(Stage::cpu, predicted);
   const double doubtful_above = !workers_known ? nearly_as_likely : loader_timed ? unlimited : 1;
   return keeps_gpus_busy(best.change.stage) && best.change.factor < 1 &&
          best.surprise > doubtful_above;
@@ -47,7 +47,7 @@ bool were_gpus_busy(const Candidate& predicted, double gpu_utilization) {
   return gpu_utilization >= nearly * std::min(unhindered, 1.0);
 }
 
-StageChange blame(std::vector<Explanation> found, const Candidate& predicted,
+Explanation blame(std::vector<Explanation> found, const Candidate& predicted,
                   const ObservedRun& run, bool workers_known) {
   const auto rank = [&](const Explanation& e) {
     // A run far below the GPU's range says more about a pipeline that was expected to limit it, or
@@ -68,14 +68,28 @@ StageChange blame(std::vector<Explanation> found, const Candidate& predicted,
       ask_between(best.change.stage, other.change.stage, predicted, run, workers_known);
     }
   }
-  return best.change;
+  return best;
+}
+
+std::vector<StageChange> alone_or_shared(const Explanation& alone,
+                                         const std::optional<SharedExplanation>& shared,
+                                         const Candidate& predicted, const ObservedRun& run) {
+  if (!shared || alone.surprise <= 1 || shared->surprise + nearly_as_likely > alone.surprise) {
+    return {alone.change};
+  }
+  const Stage stage = alone.change.stage;
+  const Stage partner = shared->changes.front().stage;
+  if (could_limit(partner, predicted, run) && !is_measured(stage, predicted) &&
+      !is_measured(partner, predicted)) {
+    ask_between(stage, partner, predicted, run, true);
+  }
+  return shared->changes;
 }
 
 bool could_limit(Stage stage, const Candidate& predicted, const ObservedRun& run) {
   if (run.limit) {
     return stage == *run.limit;
   }
-  // nvidia-smi counts waiting for gradients as busy.
   return !run.gpu_utilization ||
          keeps_gpus_busy(stage) == were_gpus_busy(predicted, *run.gpu_utilization);
 }

@@ -139,6 +139,43 @@ public:
     return Explanation{{stage, high}, surprise_of(now, {stage, high}, spread)};
   }
 
+  // The profile after each change in turn.
+  [[nodiscard]] Profile changed(Profile profile, const std::vector<StageChange>& changes) const {
+    for (const StageChange& change : changes) {
+      profile = changed(profile, predict(profile), change);
+    }
+    return profile;
+  }
+
+  // Between nodes, the step and the exchange overlap only in part, so one alone may explain a fast
+  // run only by a huge factor. This speeds up both. In logs each takes a share in proportion to its
+  // variance, which is the likeliest split where both count alike.
+  [[nodiscard]] std::optional<SharedExplanation> share(const Profile& profile, const Candidate& now,
+                                                       StageChange alone, double observed) const {
+    const Stage partner = alone.stage == Stage::gpu ? Stage::sync : Stage::gpu;
+    if (now.nodes == 1 || alone.factor <= 1 || !keeps_gpus_busy(alone.stage) ||
+        !rate_of(now, partner)) {
+      return std::nullopt;
+    }
+    const auto spread_of = [&](Stage stage) {
+      const Range range = rate_of(now, stage).value_or(Range{});
+      return std::max(std::log(range.high / range.mid), least_spread);
+    };
+    const double own = spread_of(alone.stage);
+    const double other = spread_of(partner);
+    const auto split = [&](double factor) {
+      const double partners =
+          std::min(std::pow(factor, other * other / (own * own)), largest_factor);
+      return std::vector<StageChange>{{partner, partners}, {alone.stage, factor}};
+    };
+    const auto changes =
+        split(bisect({1, alone.factor}, 1 + 1e-5, [&](double factor) {
+                return predict(changed(profile, split(factor))).samples_per_s.mid >= observed;
+              }).high);
+    return SharedExplanation{changes, std::hypot(surprise_of(now, changes.front(), other),
+                                                 surprise_of(now, changes.back(), own))};
+  }
+
 private:
   // In units of the distance from the middle of the stage's range to its end.
   [[nodiscard]] double surprise_of(const Candidate& now, StageChange change, double spread) const {
@@ -217,23 +254,26 @@ Calibrated calibrate(const Profile& profile, const Catalog& catalog, const Calib
         found.push_back(*explanation);
       }
     }
+    if (!found.empty()) {
+      const Explanation best = blame(found, now, run, workers_known);
+      const auto changes = alone_or_shared(
+          best, calibrator.share(result.profile, now, best.change, observed_per_s), now, run);
+      result.is_shared = changes.size() > 1;
+      result.changes.insert(result.changes.end(), changes.begin(), changes.end());
+      result.profile = calibrator.changed(result.profile, changes);
+      result.after = calibrator.predict(result.profile);
+      return result;
+    }
     const double limit = rate_of(now, now.bottleneck).value_or(Range{}).mid;
-    if (found.empty() && ((named && !run.limit_was_seen) || limit >= observed_per_s ||
-                          limit * largest_factor < observed_per_s)) {
+    if ((named && !run.limit_was_seen) || limit >= observed_per_s ||
+        limit * largest_factor < observed_per_s) {
       break;
     }
     // A run that beat several limits shows that each is at least that fast.
     result.changes.push_back(
-        found.empty()
-            ? StageChange{now.bottleneck,
-                          (1 + close_enough) / (1 - calibration.tie_loss) * observed_per_s / limit}
-            : blame(found, now, run, workers_known));
+        {now.bottleneck, (1 + close_enough) / (1 - calibration.tie_loss) * observed_per_s / limit});
     result.profile = calibrator.changed(result.profile, now, result.changes.back());
     now = calibrator.predict(result.profile);
-    if (!found.empty()) {
-      result.after = now;
-      return result;
-    }
   }
   throw InputError({"no-explanation",
                     {{"stage", named},

@@ -62,6 +62,42 @@ def test_a_run_that_beats_two_limits_lifts_both(job):
     assert predicted(job, STARVED)["samples_per_s"]["mid"] == pytest.approx(800, rel=0.01)
 
 
+TWO_NODES = ("--instance", "g5.4xlarge", "--nodes", 2, "--storage", "instance-nvme")
+ONE_NODE = ("--instance", "g5.4xlarge", "--storage", "instance-nvme")
+
+
+def limit_of(candidate, name):
+    return stage(candidate, name)["samples_per_s"]
+
+
+@pytest.mark.parametrize("share", [0.8, 0.9, 0.97])
+def test_a_fast_run_between_two_limits_does_not_inflate_the_gpu(job, share):
+    before, saved = predicted(job, TWO_NODES), job.read_bytes()
+    observed = share * limit_of(before, "sync")
+    flags = ("--profile", job, *TWO_NODES, "--observed", observed, "-o", job)
+    assert "on one GPU" in run("calibrate", *flags, code=2).stderr
+    assert job.read_bytes() == saved
+
+    said = " ".join(run("calibrate", *flags, "--stage", "gpu").stderr.split())
+    after = predicted(job, TWO_NODES)
+    assert "do together" in said and "or more" not in said
+    assert after["samples_per_s"]["mid"] == pytest.approx(observed, rel=1e-3)
+    assert after["bottleneck"] == "gpu"
+    assert limit_of(after, "gpu") < 1.3 * observed
+
+
+def test_a_gpu_that_was_measured_alone_leaves_most_of_a_gain_to_the_exchange(job):
+    alone = predicted(job, ONE_NODE)["samples_per_s"]["mid"]
+    run("calibrate", "--profile", job, *ONE_NODE, "--observed", alone, "--stage", "gpu", "-o", job)
+    before = predicted(job, TWO_NODES)
+    observed = 0.95 * limit_of(before, "gpu")
+    run("calibrate", "--profile", job, *TWO_NODES, "--observed", observed, "-o", job)
+    after = predicted(job, TWO_NODES)
+    assert after["samples_per_s"]["mid"] == pytest.approx(observed, rel=1e-3)
+    gain = {name: limit_of(after, name) / limit_of(before, name) for name in ("gpu", "sync")}
+    assert gain["gpu"] < min(1.15, gain["sync"])
+
+
 def test_a_rate_that_nothing_explains_leaves_the_profile_alone(job):
     saved = job.read_bytes()
     for flags in (("--observed", "1e9"), ("--observed", 500, "--stage", "gpu"), ()):

@@ -113,6 +113,20 @@ def test_a_rate_that_two_stages_explain_is_neither_named_nor_saved(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_it_asks_for_no_figure_that_was_given():
+    machine = ("--instance", "g5.4xlarge", "--nodes", 2, *NVME)
+    found = diagnose(*JOB, *machine, "--gpu-util", "98%", "--observed", 800)
+    [asked] = [each["text"] for each in found["findings"] if each["code"] == "two-stages-fit"]
+    assert "--pid" in asked and "--workers" in asked
+    assert "--gpu-util" not in asked and "--storage" not in asked
+
+
+def test_fewer_workers_are_not_called_more():
+    machine = ("--instance", "g5.2xlarge", "--workers", 64, *NVME)
+    fix = diagnose(*JOB, *machine, *STARVED)["suggestions"][0]
+    assert fix["summary"].startswith("Lower the loader's workers from 64 to ")
+
+
 def test_a_busy_gpu_s_rate_stands_in_for_the_model(tmp_path):
     flags = ("--instance", "g5.xlarge", "--observed", 300, "--save", tmp_path / "job.json")
     run("diagnose", *flags, "--gpu-util", "40%", code=2)  # that would be a guess

@@ -14,6 +14,7 @@ struct Calibrated {
   Candidate before;
   Candidate after;
   std::vector<StageChange> changes; // several, where the run beat several predicted limits
+  bool is_shared = false;           // the run shows only what the last two changes do together
 };
 
 struct ObservedRun {

@@ -127,6 +127,15 @@ bool accept(const Calibrated& result, const MachineRequest& machine, const Verdi
   return true;
 }
 
+// It asks only for what is not known yet.
+Finding two_stages_fit(const RunFacts& run, const MachineRequest& machine, const Verdict& verdict) {
+  return {"two-stages-fit",
+          {{"watched", run.seen.host.has_value()},
+           {"gpu_share", verdict.gpu_share.has_value()},
+           {"workers", run.seen.host || machine.workers},
+           {"storage", machine.storage != nullptr}}};
+}
+
 // `learnt.profile` is set only if it has the CPU time that was seen.
 void add_calibration(const RunFacts& run, MachineRequest machine, const Verdict& verdict,
                      const Profile& start, const Catalog& catalog, const Calibration& calibration,
@@ -205,7 +214,7 @@ Learnt learn_from(const RunFacts& run, const Verdict& verdict, const Profile& gi
                       learnt);
     } catch (const InputError& error) { // what was seen still stands
       learnt.findings.push_back(error.finding().code == "two-explanations"
-                                    ? Finding{"two-stages-fit"}
+                                    ? two_stages_fit(run, machine, verdict)
                                     : Finding{"not-priced", {{"why", error.finding()}}});
     }
   }

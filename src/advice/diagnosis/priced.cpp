@@ -58,7 +58,10 @@ void price_free_fixes(const Job& job, MachineRequest machine, const Candidate& t
       return !was_watched; // what was seen outranks the prediction
     }
     if (!was_watched) {
-      fix.summary = {"set-workers", {{"from", today.loader_workers}, {"to", other.loader_workers}}};
+      fix.summary = {"set-workers",
+                     {{"from", today.loader_workers},
+                      {"to", other.loader_workers},
+                      {"fewer", other.loader_workers < today.loader_workers}}};
     }
     fix = priced_as(fix, other, today);
     return false;

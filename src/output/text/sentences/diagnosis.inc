@@ -143,7 +143,7 @@
 {"since-cpus-are-spare", "since the job does not fill its CPUs"},
 {"so-that-loading-overlaps", "so that loading overlaps training"},
 {"so-that-reads-overlap", "which helps if each read is slow, and not if the storage is at its limit"},
-{"set-workers", "Raise the loader's workers from {from} to {to} on each machine."},
+{"set-workers", "{fewer:?Lower|Raise} the loader's workers from {from} to {to} on each machine."},
 {"try-more-workers", "Try more loader workers (num_workers), up to the number of vCPUs."},
 {"no-room-for-workers",
  "More workers would help, but memory has no room for one. Make each smaller, as by keeping the "
@@ -215,7 +215,8 @@
  "--loader FILE.py:FUNC."},
 {"two-stages-fit",
  "the prediction fits this run with either of two stages as its limit, so it was not used. Give "
- "--pid, --gpu-util, --workers or --storage, or --stage if you know the limit."},
+ "{watched:?|--pid, }{gpu_share:?|--gpu-util, }{workers:?|--workers, }{storage:?|--storage, }the figures "
+ "of a run on another machine, or --stage if you know the limit."},
 {"prediction-disagrees",
  "the prediction puts this rate down to the {stage} stage, which the evidence rules out, so it was "
  "not used. Check --observed, the model and the batch size."},
