@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -366,6 +367,26 @@ def test_a_rehearsal_shows_a_script_that_trains_alone_and_keeps_no_secret(tmp_pa
     assert task["secrets"] == dict.fromkeys(names.split()) and "--eos_token '</s>'" in task["run"]
     stopped = subprocess.run(["bash", "-c", task["run"]], env={}, capture_output=True, text=True)
     assert stopped.returncode != 0 and "API_KEY: the job needs this variable" in stopped.stderr
+
+
+@pytest.mark.parametrize("installs_pytorch", [True, False])
+def test_a_pytorch_that_cannot_use_the_gpu_stops_the_node(tmp_path, installs_pytorch):
+    shutil.copytree(MODEL, tmp_path / "model")
+    job = FILES["trl"].replace(str(MODEL), "model")
+    plan = planned(tmp_path, "--cloud", "runpod", "--samples", "10k", job_yaml=job)
+    task = run("export", plan, "--to", "skypilot", "--results", "none", "--data-from", "none")
+    installers = tmp_path / "advisor-uv/bin"
+    installers.mkdir(parents=True)
+    for name in ("python3", "uv"):
+        (installers / name).symlink_to("/bin/true")
+    if installs_pytorch:
+        (tmp_path / "advisor-env").symlink_to(Path(python_with("torch")).parents[1])
+    given = {"HOME": tmp_path, "PATH": f"{installers}:/usr/bin:/bin", "CUDA_VISIBLE_DEVICES": ""}
+    command = ["bash", "-c", yaml.safe_load(task.stdout)["setup"]]
+    done = subprocess.run(command, cwd=tmp_path, env=given, capture_output=True, text=True)
+    assert done.returncode == installs_pytorch
+    assert ("cannot use this GPU" in done.stderr) == installs_pytorch
+    assert "ModuleNotFoundError" not in done.stderr
 
 
 @pytest.fixture(scope="module")

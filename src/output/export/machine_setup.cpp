@@ -45,6 +45,15 @@ constexpr std::string_view installing_with_uv = R"(set -- -r requirements.txt
 ~/advisor-uv/bin/uv pip install --python ~/advisor-env "$@"
 )";
 
+// The newest PyTorch drops old drivers and GPUs, and trainers then go on with the CPU. Only a
+// kernel that runs shows both.
+constexpr std::string_view trying_the_gpu =
+    R"x([ ! -e ~/advisor-env/bin/torchrun ] || ~/advisor-env/bin/python -c 'import torch; torch.ones(1, device="cuda").add(1).item()' || {
+  echo "advisor: the installed PyTorch cannot use this GPU or its driver. Name a build that can in requirements.txt, or export again with --setup or --image" >&2
+  exit 1
+}
+)x";
+
 // With a command of their own, or an image, the user has seen to it.
 bool installs_by_itself(const Deployment& job) {
   return job.options().setup.empty() && job.runs_own_command() && !job.has_machine_image();
@@ -112,10 +121,10 @@ std::string installing_software(Deployment& job) {
                   "CMD or --image for another way.",
                   packages.empty() ? "and stop if it has none" : "or else " + join(packages, " ")));
   std::ranges::transform(packages, packages.begin(), shell_word);
-  return fmt::format(installing_with_uv, packages.empty()
-                                             ? ""
-                                             : fmt::format("[ -f requirements.txt ] || set -- {}\n",
-                                                           join(packages, " ")));
+  const std::string or_else =
+      packages.empty() ? ""
+                       : fmt::format("[ -f requirements.txt ] || set -- {}\n", join(packages, " "));
+  return fmt::format(installing_with_uv, or_else).append(trying_the_gpu);
 }
 
 std::string finding_software(const Deployment& job) {
